@@ -1,0 +1,1 @@
+"""Geometry, rules, kernels and readers. Nothing here imports Plotly or Streamlit."""

@@ -1,0 +1,143 @@
+"""One spatial axis, and which cell each tap of each window reads."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Shape = tuple[int, ...]
+PadMode = Literal["constant", "reflect", "symmetric", "replicate", "circular"]
+
+
+class Cell(IntEnum):
+    """What lies at a position. A cell of a grid has the greatest kind among its axes."""
+
+    INPUT = 0
+    INSERTED = 1
+    PADDING = 2
+    CROPPED = 3
+    OVERHANG = 4
+
+
+def ceil_div(numerator: int, denominator: int) -> int:
+    return -(-numerator // denominator)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Positions count from the first input cell, so the low padding is negative.
+
+    A negative pad crops. `count` is the number of windows that the dialect keeps, and `dropped`
+    the number after those that it discards. With `crop_first`, padding copies only from what a
+    crop leaves.
+    """
+
+    length: int
+    kernel: int = 1
+    stride: int = 1
+    dilation: int = 1
+    low: int = 0
+    high: int = 0
+    pad_mode: PadMode = "constant"
+    crop_first: bool = False
+    input_dilation: int = 1
+    count: int = 0
+    dropped: int = 0
+
+    @property
+    def span(self) -> int:
+        """Cells from a window's first tap to its last."""
+        return self.dilation * (self.kernel - 1) + 1
+
+    @property
+    def extent(self) -> int:
+        """The input's length once zeros are inserted."""
+        return (self.length - 1) * self.input_dilation + 1
+
+    @property
+    def padded(self) -> int:
+        return self.low + self.extent + self.high
+
+    @property
+    def uncropped(self) -> int:
+        """Input cells that negative pads leave."""
+        return self.extent + min(self.low, 0) + min(self.high, 0)
+
+    @property
+    def overhang(self) -> int:
+        """Cells by which the last kept window passes the end of the padding."""
+        return max(0, (self.count - 1) * self.stride + self.span - self.padded) if self.count else 0
+
+    def start(self, window: int) -> int:
+        return window * self.stride - self.low
+
+    def end(self, window: int) -> int:
+        """The position of a window's last tap."""
+        return self.start(window) + self.span - 1
+
+    def positions(self, windows: Array) -> Array:
+        """The position of every tap, one row for each window."""
+        taps = np.arange(self.kernel) * self.dilation
+        return np.asarray(windows[:, None] * self.stride - self.low + taps)
+
+    def locate(self, positions: Array) -> tuple[Array, Array]:
+        """The input index that each position holds (−1 for none), and its `Cell` kind."""
+        in_input = (positions >= 0) & (positions < self.extent)
+        in_padded = (positions >= -self.low) & (positions < self.extent + self.high)
+        on_grid = positions % self.input_dilation == 0
+        kinds = np.where(
+            in_padded,
+            np.where(in_input, np.where(on_grid, Cell.INPUT, Cell.INSERTED), Cell.PADDING),
+            np.where(in_input, Cell.CROPPED, Cell.OVERHANG),
+        ).astype(np.int8)
+        sources = np.where(in_input & on_grid, positions // self.input_dilation, -1)
+        if self.pad_mode != "constant" and self.length:
+            sources = np.where(kinds == Cell.PADDING, self._copied_from(positions), sources)
+        return sources, kinds
+
+    def _copied_from(self, positions: Array) -> Array:
+        first = max(0, -self.low) if self.crop_first else 0
+        size = max(1, self.uncropped) if self.crop_first else self.length
+        offset = positions - first
+        if self.pad_mode == "replicate":
+            offset = np.clip(offset, 0, size - 1)
+        elif self.pad_mode == "circular":
+            offset = offset % size
+        else:
+            repeats_edge = self.pad_mode == "symmetric"
+            period = 2 * size if repeats_edge else max(1, 2 * size - 2)
+            offset = offset % period
+            offset = np.where(offset < size, offset, period - repeats_edge - offset)
+        return np.asarray(offset + first)
+
+    def tap_run(self, tap: int, windows: range) -> tuple[slice, slice] | None:
+        """Where one tap lands on the input: a slice of `windows`, and the cells that they read."""
+        offset = tap * self.dilation - self.low
+        first = max(windows.start, ceil_div(-offset, self.stride))
+        last = min(windows.stop - 1, (self.length - 1 - offset) // self.stride)
+        if last < first:
+            return None
+        cells = slice(first * self.stride + offset, last * self.stride + offset + 1, self.stride)
+        return slice(first - windows.start, last + 1 - windows.start), cells
+
+    def taps_within(self, windows: Array, begin: int, end: int) -> Array:
+        """How many taps of each window lie in [begin, end); negative once a window is past it."""
+        starts = windows * self.stride - self.low
+        first = np.maximum(0, -((starts - begin) // self.dilation))
+        stop = np.minimum(self.kernel, -((starts - end) // self.dilation))
+        return np.asarray(stop - first)
+
+    def forward(self) -> "Axis":
+        """The convolution that this axis transposes: its windows are the stamps on our output."""
+        return Axis(
+            length=self.count,
+            kernel=self.kernel,
+            stride=self.input_dilation,
+            dilation=self.dilation,
+            low=self.span - 1 - self.low,
+            high=max(0, self.span - 1 - self.high),
+            count=self.length,
+        )

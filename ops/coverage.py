@@ -1,0 +1,59 @@
+"""Which cells the windows miss, and which windows miss the input. Cost follows the kernel alone."""
+
+import math
+
+import numpy as np
+
+from .axis import Array, Axis
+
+_MOST_COPIES_TRACED = 100_000
+
+
+def _union_size(begins: Array, ends: Array) -> int:
+    """The size of the union of [begin, end) ranges whose bounds both ascend."""
+    covered_to = np.concatenate([begins[:1], ends[:-1]])
+    return int(np.maximum(0, ends - np.maximum(begins, covered_to)).sum())
+
+
+def readers(axis: Axis, positions: Array) -> Array:
+    """How many kept windows read each position."""
+    offsets = positions[:, None] + axis.low - np.arange(axis.kernel) * axis.dilation
+    hit = (offsets % axis.stride == 0) & (offsets >= 0) & (offsets < axis.count * axis.stride)
+    return np.asarray(hit.sum(axis=1))
+
+
+def unread_cells(axis: Axis) -> int | None:
+    """Input cells that no kept window reads; None where that would take too long to tell."""
+    if axis.input_dilation > 1:
+        return empty_windows(axis.forward())
+    if axis.pad_mode != "constant":
+        return _unread_despite_copies(axis)
+    taps = np.arange(axis.kernel)
+    offsets = taps * axis.dilation - axis.low
+    # Taps a period apart read the same residue of the stride, so only they can overlap.
+    period = axis.stride // math.gcd(axis.stride, axis.dilation)
+    quotients, residues = np.divmod(offsets, axis.stride)
+    begins = np.maximum(quotients, 0)
+    overlapped = quotients + axis.count - period * axis.dilation // axis.stride
+    begins = np.where(taps >= period, np.maximum(begins, overlapped), begins)
+    ends = np.minimum(quotients + axis.count, -((residues - axis.length) // axis.stride))
+    return axis.length - int(np.maximum(0, ends - begins).sum())
+
+
+def _unread_despite_copies(axis: Axis) -> int | None:
+    if axis.count * axis.kernel > _MOST_COPIES_TRACED:
+        return None
+    sources, _ = axis.locate(axis.positions(np.arange(axis.count)))
+    return axis.length - len(np.unique(sources[sources >= 0]))
+
+
+def empty_windows(axis: Axis) -> int:
+    """Kept windows none of whose taps reads the input."""
+    if axis.pad_mode != "constant":
+        return 0
+    if axis.input_dilation > 1:
+        return unread_cells(axis.forward()) or 0
+    offsets = np.arange(axis.kernel)[::-1] * axis.dilation - axis.low
+    begins = np.clip(-(offsets // axis.stride), 0, axis.count)
+    ends = np.clip(-((offsets - axis.length) // axis.stride), 0, axis.count)
+    return axis.count - _union_size(begins, ends)

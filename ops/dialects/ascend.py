@@ -1,0 +1,317 @@
+"""Ascend CANN's aclnn convolutions. These follow the documentation; no hardware was run."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from .. import params, rules
+from ..axis import Axis, Shape
+from ..plan import Conv, Plan
+from ..request import Request, axes_of, both_sides
+from ..signature import REQUIRED, Framework, Kind, Operator, Pairs, Param, SideOrder
+from ..words import listed
+
+if TYPE_CHECKING:
+    from ..layer import Layer
+
+_NOT_RUN = "This dialect follows Ascend's documentation and was not run on Ascend hardware."
+_WIDE_FLOATS = ("float32", "float16", "bfloat16")
+_MOST_ATLAS_SIZE = 1_000_000
+_MOST_SIDE = 255
+_MOST_CONV3D_KERNEL = 511
+_MOST_QUANT_STRIDE = 63
+
+_STRIDE = replace(params.STRIDE, default=None)
+_PADDING = replace(
+    params.PADDING, default=None, help="One number for each axis, or two in 1-D and 2-D."
+)
+_DILATION = replace(params.DILATION, default=None)
+_WINDOW = (_STRIDE, _PADDING, _DILATION)
+_TRANSPOSITION = (
+    Param("transposed", Kind.FLAG, False, "Stamp the kernel instead of sliding it.", "transposed"),
+    replace(params.OUTPUT_PADDING, name="outputPadding", default=None),
+    params.GROUPS,
+)
+_OUTPUT = Param("output", Kind.TENSOR, None, aliases=("out",))
+_SOC = params.choice("soc", ("950", "A2", "A3"), "The product. This keyword is stridelens's own.")
+_MATH = params.choice(
+    "cubeMathType", (0, 1, 2, 3), "0 keeps the dtype, 1 and 3 use HF32, 2 uses float16."
+)
+
+
+def _is_atlas(request: Request) -> bool:
+    soc = str(request["soc"]).upper()
+    return (soc if soc in _SOC.choices else request.choice("soc")) != "950"
+
+
+def _need_at_most(request: Request, what: str, values: Shape, most: int, last: int) -> None:
+    """Bound a value on the last axes."""
+    for index in range(max(0, len(values) - last), len(values)):
+        if values[index] > most:
+            cause = f"{what} is {values[index]} {request.on_axis(index)}, above the limit of {most}"
+            raise request.refusal(f"{cause} on soc={request['soc']}", f"Use at most {most}.")
+
+
+def _need_atlas_sizes(request: Request, weight: Shape, most: int = _MOST_ATLAS_SIZE) -> None:
+    if _is_atlas(request) and (size := max(*request.shape, *weight)) > most:
+        cause = f"A tensor has a size of {size:,}, above the limit of {most:,} on A2 and A3"
+        raise request.refusal(cause, f"Use at most {most:,}, or split the tensor.")
+
+
+def _promoted(request: Request, transposed: bool) -> str:
+    narrow = ("hifloat8", "float8_e4m3fn") if transposed else ("hifloat8",)
+    allowed = _WIDE_FLOATS + (() if _is_atlas(request) else narrow)
+    pair = request.dtype_of(0), request.dtype_of(1)
+    for dtype in pair:
+        if dtype not in allowed:
+            kind = "transposed" if transposed else "forward"
+            cause = f"A {kind} convolution on soc={request['soc']} does not take {dtype}"
+            raise request.refusal(cause, f"Use {listed(allowed, 'or')}.")
+    if pair[0] == pair[1]:
+        return pair[0]
+    if set(pair) <= set(_WIDE_FLOATS):
+        return "float32"
+    raise request.refusal(f"{pair[0]} does not pair with {pair[1]}", "Give both the same dtype.")
+
+
+def _bias_dtype(request: Request, promoted: str, transposed: bool) -> str:
+    narrow = promoted not in _WIDE_FLOATS
+    dtype = request.dtypes[2] if len(request.dtypes) > 2 else "float32" if narrow else promoted
+    if not request["bias"]:
+        return dtype
+    if narrow and transposed:
+        raise request.refusal(f"A transposed {promoted} convolution takes no bias", "Use None.")
+    allowed = (promoted,) if _is_atlas(request) and not narrow else _WIDE_FLOATS
+    if dtype not in allowed:
+        cause = f"The bias is {dtype} on soc={request['soc']}"
+        raise request.refusal(cause, f"Use a bias of {listed(allowed, 'or')}.")
+    return dtype
+
+
+def _number_formats(request: Request, transposed: bool = False) -> dict[str, Any]:
+    promoted, math_type = _promoted(request, transposed), request.choice("cubeMathType")
+    if math_type == 2 and "bfloat16" in (promoted, request.dtype):
+        raise request.refusal("cubeMathType=2 does not take bfloat16", "Use cubeMathType=0.")
+    operand_format = None
+    if promoted == "float32":
+        if math_type == 0 and _is_atlas(request):
+            cause = "cubeMathType=0 does not take float32 on A2 and A3"
+            raise request.refusal(cause, "Use cubeMathType=1, or float16.")
+        hf32 = "hf32-11" if _is_atlas(request) else "hf32-10"
+        operand_format = (None, hf32, "float16", hf32)[math_type]
+    return {
+        "bias": bool(request["bias"]),
+        "weight_dtype": request.dtype_of(1),
+        "bias_dtype": _bias_dtype(request, promoted, transposed),
+        "output_dtype": promoted,
+        "operand_format": operand_format,
+    }
+
+
+def _pads(request: Request, two_sided: bool) -> Pairs:
+    rank = request.rank
+    if request["padding"] is None:
+        return both_sides((0,) * rank)
+    flat = request.integers("padding", (2 * rank, rank) if two_sided else (rank,), scalar=False)
+    pairs = both_sides(flat) if len(flat) == rank else SideOrder.PAIRS.pairs(flat)
+    for index, pair in enumerate(pairs):
+        request.at_least("padding", min(pair), index)
+    return pairs
+
+
+def _axes(request: Request, weight: Shape, two_sided: bool) -> list[Axis]:
+    ones = (1,) * request.rank
+    stride, dilation = request.per_axis("stride", ones), request.per_axis("dilation", ones)
+    return axes_of(request.shape[2:], weight[2:], stride, dilation, _pads(request, two_sided))
+
+
+def _forward_plan(request: Request, axes: list[Axis], conv: Conv, **options: Any) -> Plan:
+    options.setdefault("notes", (_NOT_RUN,))
+    plan = request.plan([rules.floor(axis) for axis in axes], conv, **options)
+    empty = 0 in plan.lengths or not conv.in_channels
+    request.fitting(plan, fewest=0 if empty else 1)
+    if empty and not _is_atlas(request):
+        spatial = all(axis.length or not axis.count for axis in plan.axes)
+        if not spatial or 0 not in plan.output_shape:
+            cause = (
+                f"The input {request.shape} is empty where the output {plan.output_shape} is not"
+            )
+            raise request.refusal(cause, "Make that size at least 1.")
+    return plan
+
+
+def _transposed_plan(request: Request, axes: list[Axis], conv: Conv) -> Plan:
+    given_back = request.per_axis("outputPadding", (0,) * request.rank)
+    request.need_output_padding_below("outputPadding", axes, given_back)
+    if _is_atlas(request):
+        _need_at_most(request, "The kernel", conv.weight_shape[2:], _MOST_SIDE, last=2)
+    else:
+        request.need_cells(request.shape[1:])
+    for index, axis in enumerate(axes):
+        reach = axis.span - 1
+        if request.rank == 3 and index > 0 and not 0 <= reach - axis.low <= _MOST_SIDE:
+            cause = (
+                f"dilation·(kernel − 1) − padding is {reach - axis.low} "
+                f"{request.on_axis(index)}, outside 0 to {_MOST_SIDE}"
+            )
+            raise request.refusal(cause, f"Use padding={max(0, reach - _MOST_SIDE)} to {reach}.")
+    sized = list(map(rules.transposed, axes, given_back))
+    plan = request.plan(sized, replace(conv, given_back=given_back), notes=(_NOT_RUN,))
+    return request.fitting(plan, fewest=0)
+
+
+def _lower_convolution(request: Request) -> Plan:
+    request.need_dimensions(3, 4, 5)
+    transposed, rank = request.flag("transposed"), request.rank
+    no_channels = request.shape[1] == 0 and not transposed and not _is_atlas(request)
+    weight = request.weight_shape(may_be_empty=1 if no_channels else None)
+    _need_atlas_sizes(request, weight)
+    axes = _axes(request, weight, two_sided=rank == 2 or (rank == 1 and not transposed))
+    numbers = _number_formats(request, transposed)
+    groups = request.integer("groups")
+    conv = request.convolution(weight, request.shape[1], groups, transposed, **numbers)
+    if transposed:
+        return _transposed_plan(request, axes, conv)
+    if rank == 3 and _is_atlas(request):
+        _need_at_most(request, "The kernel", weight[2:], _MOST_CONV3D_KERNEL, last=2)
+    return _forward_plan(request, axes, conv)
+
+
+def _lower_depthwise(request: Request) -> Plan:
+    request.need_dimensions(4)
+    request.need_cells(request.shape[1:2])
+    weight, channels = request.weight_shape(), request.shape[1]
+    if weight[1] != 1 or weight[0] % channels:
+        cause = f"The weight {weight} is not (a multiple of {channels}, 1, height, width)"
+        raise request.refusal(cause, f"Use {(channels, 1, *weight[2:])}.")
+    if request.per_axis("kernelSize", weight[2:]) != weight[2:]:
+        cause = f"{request.quoted('kernelSize')} disagrees with the weight {weight}"
+        raise request.refusal(cause, f"Use kernelSize={list(weight[2:])}.")
+    if request.dtype != "hifloat8":
+        request.need_equal_dtypes()
+    _need_atlas_sizes(request, weight)
+    conv = request.convolution(weight, channels, channels, False, **_number_formats(request))
+    return _forward_plan(request, _axes(request, weight, two_sided=False), conv)
+
+
+def _lower_tbc(request: Request) -> Plan:
+    request.need_dimensions(3)
+    weight, pad = request.weight_shape(), request.integer("pad")
+    if not request["bias"]:
+        raise request.refusal("aclnnConvTbc has no bias", "Give one: aclnnConvTbc(x, w, b).")
+    _need_at_most(request, "pad", (pad,), _MOST_SIDE, last=1)
+    _need_atlas_sizes(request, weight)
+    numbers = _number_formats(request)
+    conv = request.convolution(
+        weight, request.shape[2], 1, False, weight_order=(2, 1, 0), **numbers
+    )
+    axis = Axis(request.shape[0], weight[0], low=pad, high=pad)
+    return _forward_plan(request, [axis], conv, order=(1, 2, 0))
+
+
+def _scales(request: Request, filters: int) -> tuple[float, ...]:
+    given = request["scale"]
+    scales = given if isinstance(given, list) else [1.0 if given is None else given]
+    if not all(isinstance(scale, int | float) for scale in scales):
+        raise request.wrong_type("scale", "a number or a list of numbers", 0.5)
+    if isinstance(given, list) and len(scales) != filters:
+        cause = f"scale has {len(scales)} numbers for {filters} output channels"
+        raise request.refusal(cause, "Give one for each channel, or a single number.")
+    return tuple(scales)
+
+
+def _lower_quantised(request: Request) -> Plan:
+    request.need_dimensions(5)
+    weight = request.weight_shape()
+    if {request.dtype_of(0, "int8"), request.dtype_of(1, "int8")} != {"int8"}:
+        raise request.refusal("The input and weight are not both int8", "Use the dtype int8.")
+    for name in ("offset", "transposed", "groups", "offsetx", "roundMode"):
+        if request[name] != (fixed := request.call.operator.param(name).default):
+            raise request.refusal(f"{name} is not supported here", f"Use {name}={fixed}.")
+    axes = _axes(request, weight, two_sided=False)
+    for what, values, most in (
+        ("stride", [axis.stride for axis in axes], _MOST_QUANT_STRIDE),
+        ("padding", [axis.low for axis in axes], _MOST_SIDE),
+        ("dilation", [axis.dilation for axis in axes], _MOST_SIDE),
+    ):
+        _need_at_most(request, what, tuple(values), most, last=2)
+        _need_at_most(request, what, tuple(values), _MOST_ATLAS_SIZE, last=3)
+    _need_atlas_sizes(request, weight, _MOST_ATLAS_SIZE - 1)
+    bias_dtype = request.dtypes[2] if len(request.dtypes) > 2 else "float32"
+    if bias_dtype not in _WIDE_FLOATS:
+        raise request.refusal(f"The bias is {bias_dtype}", f"Use {listed(_WIDE_FLOATS, 'or')}.")
+    conv = replace(
+        request.convolution(weight, request.shape[1], 1, False, bias=bool(request["bias"])),
+        bias_dtype=bias_dtype,
+        output_dtype=request.choice("outputDtype"),
+        scale=_scales(request, weight[0]),
+    )
+    notes = [_NOT_RUN]
+    if request["scale"] is None:
+        notes.append("The values use scale=1. Give the numbers, such as scale=[0.5, 0.25].")
+    if request["bias"] and not _is_atlas(request):
+        notes.append(
+            "The bias is added after the scale, as on A2 and A3. For the 950 the sources disagree."
+        )
+    return _forward_plan(request, axes, conv, dtype="int8", notes=tuple(notes))
+
+
+def _snippet(layer: Layer) -> str:
+    """CANN has no Python form, so this reproduces the documented rule with stridelens."""
+    plan, dtypes = layer.plan, layer.request.dtypes
+    assert plan.conv
+    dtype = f', dtype="{",".join(dtypes)}"' if dtypes else ""
+    bias = f", np.ones({plan.out_channels}, np.float32)" if plan.conv.bias else ""
+    return (
+        "import numpy as np\nimport stridelens\n\n"
+        f"x = np.ones({plan.input_shape}, np.{'int8' if plan.conv.scale else 'float32'})\n"
+        f"w = np.ones({plan.conv.weight_shape}, x.dtype)\n"
+        f"call = {str(layer.request.call)!r}\n"
+        f"y = stridelens.explain(call, x.shape, weight=w.shape{dtype}).run(x, w{bias})\n"
+        f"print(y.shape)  # {plan.output_shape}"
+    )
+
+
+_INVALID = "ACLNN_ERR_PARAM_INVALID"
+ASCEND = Framework(
+    "Ascend CANN", _snippet, _INVALID, _INVALID, _INVALID, _INVALID, list, broadcasts=False
+)
+_OPERANDS = (params.INPUT, params.WEIGHT)
+_ENDING = (_OUTPUT, _MATH, _SOC)
+_QUANTISED = (
+    Param("scale", Kind.OTHER, None, "A number, or one for each output channel.", "scale"),
+    Param("offset", Kind.TENSOR, None, "Must be None."),
+    *_WINDOW,
+    *(replace(param, kind=Kind.OTHER, role="", help="Not supported.") for param in _TRANSPOSITION),
+    Param("offsetx", Kind.OTHER, 0, "Must be 0."),
+    Param("roundMode", Kind.OTHER, None, "Must be None."),
+    _OUTPUT,
+    params.choice("outputDtype", ("float16", "bfloat16"), "Stands for the output tensor's dtype."),
+    _SOC,
+)
+_KERNEL_SIZE = replace(params.KERNEL, name="kernelSize", default=None)
+_TBC = (replace(params.BIAS, default=REQUIRED), Param("pad", Kind.INTEGER, 0, "0 to 255.", "", 0))
+OPERATORS = tuple(
+    Operator(
+        f"aclnn{name}",
+        ASCEND,
+        name,
+        (*_OPERANDS, *signature),
+        lower,
+        rank,
+        functional=True,
+        time_first=lower is _lower_tbc,
+    )
+    for name, signature, lower, rank in (
+        (
+            "Convolution",
+            (params.BIAS, *_WINDOW, *_TRANSPOSITION, *_ENDING),
+            _lower_convolution,
+            None,
+        ),
+        ("ConvDepthwise2d", (_KERNEL_SIZE, params.BIAS, *_WINDOW, *_ENDING), _lower_depthwise, 2),
+        ("ConvTbc", (*_TBC, *_ENDING), _lower_tbc, 1),
+        ("QuantConvolution", (params.BIAS, *_QUANTISED), _lower_quantised, 3),
+    )
+)

@@ -1,0 +1,39 @@
+"""Every limit on what a user may ask for. Each is checked before memory is taken."""
+
+from dataclasses import dataclass
+
+from .errors import Error
+
+
+@dataclass(frozen=True)
+class Limit:
+    what: str
+    most: int
+    way_out: str
+
+    def check(self, amount: int) -> None:
+        if amount > self.most:
+            asked = f"{amount:,}" if amount < 10**30 else "far more"
+            raise Error(
+                f"The limit on {self.what} is {self.most:,}, and this is {asked}. {self.way_out}"
+            )
+
+
+TEXT = Limit("characters in a call or shape", 20_000, "Paste only the layer and its input.")
+NESTING = Limit("nesting depth in a call", 40, "Work the value out and write it as a number.")
+SEQUENCE = Limit("numbers in one argument", 4_096, "Give one number for each axis.")
+DIMENSIONS = Limit("dimensions of a tensor", 8, "Merge the leading dimensions.")
+SIZE = Limit("an axis or an integer argument", 10**9, "Use a smaller number.")
+OUTPUT_SIZE = Limit("an axis of the output", 10**12, "Use a smaller stride or input.")
+KERNEL = Limit("kernel size on one axis", 65_536, "Use a smaller kernel.")
+FILE_BYTES = Limit("bytes in a file", 32 * 2**20, "Crop the tensor or save it as float32.")
+TABLE_BYTES = Limit("bytes in a text table", 2 * 2**20, "Save the tensor as .npy.")
+FILE_CELLS = Limit("cells in a .npy file", 2**24, "Crop the tensor.")
+IMAGE_PIXELS = Limit("pixels in an image", 4096 * 4096, "Scale the image down.")
+RUN_CELLS = Limit("cells in a computed output", 2**31, "Use a smaller input or less padding.")
+DOWNLOAD_CELLS = Limit("cells in a download", 2**22, "Use Explanation.run in Python.")
+DOWNLOAD_WORK = Limit("taps read for a download", 2 * 10**9, "Use Explanation.run in Python.")
+SCREEN_WORK = Limit("taps read for one picture", 2**21, "Use a smaller kernel or fewer channels.")
+LINK_VALUES = Limit("values in a link", 400, "Share the data as a file.")
+GIF_FRAMES = Limit("frames in a GIF", 120, "Ask for fewer frames.")
+EXPORT_PIXELS = Limit("the width of an export in pixels", 8_000, "Lower the width or scale.")

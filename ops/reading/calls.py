@@ -1,0 +1,210 @@
+"""From pasted text, or a live layer, to one bound call."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .. import dialects, limits
+from ..axis import Shape
+from ..errors import Error, suggestion
+from ..signature import REQUIRED, Call, Kind, Operator, Param, is_integer
+from ..words import counted, excerpt, listed
+from . import clean
+from .script import Script
+from .values import Tensor, Unknown, Use
+
+_PRINTED_AVERAGE = re.compile(
+    r"(?<![.\w])AvgPool\dd\(kernel_size=[^=]{1,40}, stride=[^=]{1,40}, padding=[^=]{1,40}\)"
+)
+_PRINT_HIDES_FLAGS = (
+    "print() leaves out an average pool's ceil_mode, count_include_pad and divisor_override. "
+    "Their defaults are assumed: add any that your layer sets."
+)
+_MOST_LAYERS_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A call, with whatever the text says about its tensors."""
+
+    call: Call
+    shape: Shape | None = None
+    weight: Shape | None = None
+    bias: Shape | None = None
+    dtypes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def _matched(
+    operator: Operator, applied: bool, args: list[Any], keywords: dict[str, Any]
+) -> dict[str, Any]:
+    framework = operator.framework
+    accepted = [param for param in operator.params if param.applied == applied]
+    if len(args) > len(accepted):
+        names = ", ".join(param.name for param in accepted if param.kind is not Kind.IGNORED)
+        raise Error(
+            f"{operator.name} takes at most {counted(len(accepted), 'argument')} here ({names}), "
+            f"and got {len(args)}. Put the values for several axes in one tuple.",
+            framework.type_error,
+        )
+    matched = {param.name: value for param, value in zip(accepted, args, strict=False)}
+    by_name = {name.lower(): p.name for p in accepted for name in (p.name, *p.aliases)}
+    for typed, value in keywords.items():
+        if typed == "**":
+            raise Error("The arguments after ** are not known. Write them out in the call.")
+        name = by_name.get(typed.lower())
+        if name is None:
+            known = [param.name for param in accepted]
+            hint = suggestion(typed, known) or f" It takes {listed(known)}."
+            raise Error(
+                f"{operator.name} has no argument {typed[:40]}.{hint}", framework.keyword_error
+            )
+        if name in matched:
+            raise Error(f"{name} is given twice. Remove one of them.", "TypeError")
+        matched[name] = value
+    return matched
+
+
+def _plain(param: Param, value: Any) -> Any:
+    """An argument as plain data."""
+    if isinstance(value, Tensor) and value.values is not None:
+        return _plain(param, value.values)
+    if isinstance(value, tuple | list):
+        return type(value)(_plain(param, item) for item in value)
+    if isinstance(value, Unknown):
+        # print(model) drops the quotes around words.
+        word = value.name.rpartition(".")[2].lower()
+        for choice in param.choices:
+            if isinstance(choice, str) and choice.lower() == word:
+                return choice
+    if isinstance(value, int) and param.kind is not Kind.NUMBER:
+        limits.SIZE.check(abs(value))
+    if isinstance(value, int) and value.bit_length() > 64:
+        limits.SIZE.check(abs(value))
+    if value is None or isinstance(value, int | float | str):
+        return value
+    if param.role == "scale" and isinstance(value, Tensor | Unknown):
+        return None
+    if isinstance(value, Unknown) and value.name:
+        raise Error(
+            f"{param.name} uses {value.name[:40]}, whose value is not known. "
+            "Write the value, or paste the line that sets it too."
+        )
+    raise Error(f"{param.name} cannot be worked out without running code. Write its value.")
+
+
+def _tensor(operator: Operator, param: Param, value: Any) -> Tensor | None:
+    if isinstance(value, Tensor | Unknown | Use) or value is True:
+        return value if isinstance(value, Tensor) else Tensor()
+    if value is None and param.role not in ("input", "weight"):
+        return None
+    raise Error(
+        f"{operator.name} takes a tensor as its {param.name} argument. "
+        f"Put a name there, as in {operator.name}(x, …).",
+        operator.framework.type_error,
+    )
+
+
+def _bind(operator: Operator, use: Use) -> Reading:
+    matched = _matched(operator, False, use.args, use.keywords)
+    if not operator.functional:
+        matched |= _matched(operator, True, use.applied_args, use.applied_keywords)
+    args: dict[str, Any] = {}
+    tensors: dict[str, Tensor] = {}
+    for param in operator.params:
+        if param.name not in matched:
+            if param.default is REQUIRED and param.kind is not Kind.TENSOR:
+                message = f"{operator.name} needs {param.name}. Add it to the call."
+                raise Error(message, operator.framework.type_error)
+        elif param.kind is Kind.TENSOR:
+            tensor = _tensor(operator, param, matched[param.name])
+            args[param.name], tensors[param.role] = tensor and True, tensor or Tensor()
+        elif param.kind is not Kind.IGNORED:
+            args[param.name] = _plain(param, matched[param.name])
+    x, weight, bias = (tensors.get(role, Tensor()) for role in ("input", "weight", "bias"))
+    shape, sample = x.shape, matched.get("input_shape")
+    if shape is None and isinstance(sample, tuple | list) and all(map(is_integer, sample)):
+        shape = (1, *sample)
+    dtypes = (x.dtype or "float32", *([weight.dtype or "float32"] if weight.shape else []))
+    call = replace(operator(**args), typed_by_position=len(use.args))
+    return Reading(call, shape, weight.shape, bias.shape, dtypes if x.dtype or weight.dtype else ())
+
+
+def _bind_likeliest(use: Use) -> Reading:
+    errors = []
+    for operator in dialects.candidates(use.name):
+        try:
+            return _bind(operator, use)
+        except Error as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _described(use: Use) -> str:
+    try:
+        return str(_bind_likeliest(use).call)
+    except Error:
+        return f"{use.name}(…)"
+
+
+def _only_use(script: Script) -> Use:
+    if len(script.uses) == 1:
+        return script.uses[0]
+    shown = "; ".join(map(_described, script.uses[:_MOST_LAYERS_LISTED]))
+    rest = len(script.uses) - _MOST_LAYERS_LISTED
+    more = f"; and {rest} more" if rest > 0 else ""
+    raise Error(f"The text holds {len(script.uses)} layers: {shown}{more}. Keep one of them.")
+
+
+def _lone_input(script: Script, use: Use) -> Tensor | None:
+    """The script's only tensor, for a layer that it never applies itself."""
+    tensors = [v for v in script.variables.values() if isinstance(v, Tensor) and v.shape]
+    applied = [*use.args, *use.keywords.values(), *use.applied_args, *use.applied_keywords.values()]
+    if len(tensors) == 1 and not any(isinstance(value, Tensor | Use) for value in applied):
+        return tensors[0]
+    return None
+
+
+def read_call(text: str) -> Reading:
+    parsed = clean.statements(text)
+    try:
+        script = Script(parsed.statements)
+    except RecursionError:
+        raise Error(f"The text nests deeper than the limit of {limits.NESTING.most}.") from None
+    if not script.uses:
+        for line, problem in parsed.unread:
+            if "(" in line or ")" in line:
+                raise Error(
+                    f"{excerpt(line)} cannot be read: {problem}. Check its brackets and commas."
+                )
+        words = script.other_calls or re.findall(r"^[\w.]+$", clean.plain(text).strip())
+        if not script.other_calls and words and dialects.candidates(words[0]):
+            raise Error(f"{words[0]} has no arguments. Add them in brackets.")
+        raise dialects.unknown_operator(words[:20])
+    use = _only_use(script)
+    reading = _bind_likeliest(use)
+    if reading.shape is None and not use.applied_args and (x := _lone_input(script, use)):
+        reading = replace(reading, shape=x.shape, dtypes=(x.dtype,) if x.dtype else ())
+    if _PRINTED_AVERAGE.search(text):
+        reading = replace(reading, notes=(_PRINT_HIDES_FLAGS,))
+    return reading
+
+
+def read_layer(layer: object) -> Reading:
+    """A live torch.nn layer, read from its attributes."""
+    classes = [cls for cls in type(layer).__mro__ if cls.__module__.startswith("torch.nn")]
+    operator = next(
+        filter(None, (dialects.OPERATORS.get(f"nn.{c.__name__}") for c in classes)), None
+    )
+    if operator is None:
+        if classes:
+            return read_call(repr(layer))
+        raise Error(f"A call must be text or a torch.nn layer, not {type(layer).__name__}.")
+    args = {
+        param.name: getattr(layer, param.name)
+        for param in operator.params
+        if param.kind is not Kind.IGNORED and not param.applied and hasattr(layer, param.name)
+    }
+    if "bias" in args:
+        args["bias"] = args["bias"] is not None
+    return Reading(operator(**args))
