@@ -1,0 +1,1 @@
+"""Comparing systems, translating between them, and test vectors for a new one."""

@@ -1,0 +1,207 @@
+"""One layer through every system."""
+
+import html
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from .. import editing
+from ..axis import Shape
+from ..errors import DrawableError, Error
+from ..layer import Layer
+from ..plan import Pad, Plan
+from ..request import Request
+from ..words import listed
+from .equivalence import difference
+from .systems import SYSTEMS, System, Unsupported
+
+MAP_SIZES = 24
+MAP_STRIDES = 8
+
+
+@dataclass(frozen=True)
+class Row:
+    """`note` says how the result differs from the caller's, or why there is none."""
+
+    system: str
+    output_shape: Shape | None
+    agrees: bool
+    note: str
+    version: str
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Group:
+    """Systems that give one result."""
+
+    plan: Plan
+    systems: list[System]
+    difference: str
+
+    @property
+    def names(self) -> str:
+        return listed(system.name for system in self.systems) if self.systems else "no other system"
+
+    @property
+    def has_values(self) -> bool:
+        return not all(system.shape_only for system in self.systems)
+
+
+def plan_of(request: Request) -> Plan:
+    """The caller's plan, even a refused one: other systems may accept it."""
+    try:
+        plan = Layer.of(request).plan
+    except DrawableError as error:
+        plan = error.plan
+    if isinstance(plan.reduction, Pad):
+        raise Error(
+            "Padding has no size rule to compare. Give a pool or a convolution, or translate it."
+        )
+    return plan
+
+
+def evidence(system: System, plan: Plan) -> str:
+    return "run" if (system.ran_convolutions if plan.conv else system.ran) else "read"
+
+
+def _compared(plan: Plan, other: Plan, shape_only: bool) -> str:
+    if plan.refused:
+        return "a result where the caller's framework has none"
+    return (
+        "another shape" * (plan.counts != other.counts) if shape_only else difference(plan, other)
+    )
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The first group is the caller's own result, unless the caller's framework refuses."""
+
+    request: Request
+    plan: Plan
+    groups: list[Group]
+    unable: dict[str, str]
+
+    @property
+    def verdict(self) -> str:
+        name = self.request.framework.name
+        if self.plan.refused:
+            others = "; ".join(f"{g.names}: {g.plan.output_shape}" for g in self.groups)
+            return f"{name} refuses this layer. " + (
+                f"{others}." if others else "So do all the others."
+            )
+        own, *rest = self.groups
+        verdict = f"{name} gives {self.plan.output_shape}. Agreeing: {own.names}."
+        for group in rest:
+            how = "" if group.plan.counts != self.plan.counts else f", but {group.difference}"
+            verdict += f" Giving {group.plan.output_shape}{how}: {group.names}."
+        return verdict
+
+
+def survey(request: Request) -> Survey:
+    plan = plan_of(request)
+    groups = [] if plan.refused else [Group(plan, [], "")]
+    unable = {}
+    # Systems with values go first, so that one with only a shape can join any of their groups.
+    for system in sorted(SYSTEMS.values(), key=lambda system: system.shape_only):
+        if system.convolutions_only and not plan.conv:
+            continue
+        try:
+            other = system.apply(plan)
+        except Unsupported as reason:
+            unable[system.id] = str(reason)
+            continue
+        group = next((g for g in groups if not _compared(g.plan, other, system.shape_only)), None)
+        if group is None:
+            groups.append(group := Group(other, [], _compared(plan, other, system.shape_only)))
+        group.systems.append(system)
+    return Survey(request, plan, groups, unable)
+
+
+class Comparison(list[Row]):
+    """A list of rows that prints its verdict, and shows as a table in a notebook."""
+
+    def __init__(self, found: Survey) -> None:
+        results: dict[str, tuple[Shape | None, bool, str]] = {
+            system.id: (group.plan.output_shape, not group.difference, group.difference)
+            for group in found.groups
+            for system in group.systems
+        } | {name: (None, False, reason) for name, reason in found.unable.items()}
+        super().__init__(
+            Row(system.id, *results[system.id], system.version, evidence(system, found.plan))
+            for system in SYSTEMS.values()
+            if system.id in results
+        )
+        self.verdict = found.verdict
+
+    def _cells(self) -> Iterator[tuple[str, ...]]:
+        yield ("system", "output", "evidence", "version", "against the caller's")
+        for row in self:
+            yield (
+                row.system,
+                str(row.output_shape or "none"),
+                row.evidence,
+                row.version,
+                row.note or "agrees",
+            )
+
+    def __str__(self) -> str:
+        table = list(self._cells())
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
+        return "\n".join([self.verdict, "", *lines])
+
+    def _repr_html_(self) -> str:
+        rows = (
+            "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row)
+            for index, row in enumerate(self._cells())
+            for tag in ["td" if index else "th"]
+        )
+        return f"<p>{html.escape(self.verdict)}</p><table><tr>{'</tr><tr>'.join(rows)}</tr></table>"
+
+
+def compare(request: Request) -> Comparison:
+    return Comparison(survey(request))
+
+
+@dataclass(frozen=True)
+class MapCell:
+    """What two systems give for one input size and stride. A count of None is a refusal."""
+
+    size: int
+    stride: int
+    counts: tuple[int | None, ...]
+    difference: str
+
+
+def varied(request: Request, axis: int, size: int, stride: int) -> Request:
+    request = editing.with_size(request, editing.dims_of(request).spatial[axis], size)
+    param = request.call.operator.with_role("stride")
+    return editing.with_per_axis(request, param, axis, stride) if param else request
+
+
+def _one_axis_result(system: System, request: Request, axis: int) -> Plan | None:
+    try:
+        result = system.apply(plan_of(request))
+    except (Error, Unsupported):
+        return None
+    return replace(result, axes=(result.axes[axis],))
+
+
+def disagreements(request: Request, axis: int, pair: tuple[System, System]) -> list[MapCell]:
+    """Sizes and strides around the request's own, on one axis."""
+    own = plan_of(request).axes[axis]
+    first_size = max(1, own.length - MAP_SIZES // 2)
+    first_stride = max(1, own.stride * own.input_dilation - MAP_STRIDES // 2)
+    cells = []
+    for stride in range(first_stride, first_stride + MAP_STRIDES):
+        for size in range(first_size, first_size + MAP_SIZES):
+            case = varied(request, axis, size, stride)
+            one, other = (_one_axis_result(system, case, axis) for system in pair)
+            if one and other:
+                how = _compared(one, other, any(system.shape_only for system in pair))
+            else:
+                how = "only one has a result" if one or other else ""
+            cells.append(
+                MapCell(size, stride, tuple(p.counts[0] if p else None for p in (one, other)), how)
+            )
+    return cells

@@ -1,0 +1,91 @@
+"""Whether two plans give the same values, decided from their geometry and not from samples."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from .. import coverage, limits
+from ..axis import Array, Axis, Shape
+from ..kernels.pool import axis_divisors
+from ..plan import Average, Max, Plan
+
+
+def _edge_windows(axis: Axis) -> Array:
+    """Every window that can differ from those in the interior, and one that cannot."""
+    reach = (axis.span + max(axis.low, axis.high, 0)) // axis.stride + 2
+    reach = min(reach, axis.count, 2 * limits.KERNEL.most)
+    return np.unique(np.r_[:reach, axis.count - reach : axis.count])
+
+
+def _factors(axes: Sequence[Axis], windows: Sequence[Array], rule: Average) -> list[Array]:
+    factors = []
+    for axis, part in zip(axes, windows, strict=True):
+        factor = axis_divisors(axis, part, rule)
+        # With nothing to sum, all that matters is whether the division is by zero.
+        factors.append(np.where(axis.taps_within(part, 0, axis.length) > 0, factor, factor != 0))
+    return factors
+
+
+def _constant(rule: Average, factors: Sequence[Array]) -> int | None:
+    if isinstance(rule.divisor, int):
+        return rule.divisor
+    uniform = all(len(set(factor.tolist())) == 1 for factor in factors)
+    return math.prod(int(factor[0]) for factor in factors) if uniform else None
+
+
+def _same_divisors(plan: Plan, other: Plan, offsets: Shape) -> bool:
+    assert isinstance(plan.reduction, Average) and isinstance(other.reduction, Average)
+    windows = [_edge_windows(axis) for axis in plan.axes]
+    ours = _factors(plan.axes, windows, plan.reduction)
+    theirs = _factors(other.axes, list(map(np.add, windows, offsets)), other.reduction)
+    if isinstance(plan.reduction.divisor, int) or isinstance(other.reduction.divisor, int):
+        return _constant(plan.reduction, ours) == _constant(other.reduction, theirs)
+    return all(map(np.array_equal, ours, theirs))
+
+
+def _has_padding(axis: Axis) -> bool:
+    return axis.low > 0 or axis.end(axis.count - 1) >= axis.extent
+
+
+def offsets_within(plan: Plan, other: Plan) -> Shape | None:
+    """Where `plan`'s output begins inside `other`'s, if it is there whole."""
+    offsets = []
+    for ours, theirs in zip(plan.axes, other.axes, strict=True):
+        offset, misaligned = divmod(theirs.low - ours.low, ours.stride)
+        alike = (ours.span, ours.stride, ours.extent) == (theirs.span, theirs.stride, theirs.extent)
+        filled_alike = ours.pad_mode == theirs.pad_mode or not _has_padding(ours)
+        if (
+            misaligned
+            or not (alike and filled_alike)
+            or not 0 <= offset <= theirs.count - ours.count
+        ):
+            return None
+        offsets.append(offset)
+    if isinstance(plan.reduction, Average) and not _same_divisors(plan, other, tuple(offsets)):
+        return None
+    return tuple(offsets)
+
+
+def has_empty_windows(plan: Plan) -> bool:
+    return any(map(coverage.empty_windows, plan.axes))
+
+
+def difference(plan: Plan, other: Plan) -> str:
+    """How `other`'s result differs from `plan`'s, or nothing."""
+    if plan.counts != other.counts:
+        return "another shape"
+    if 0 in plan.counts:
+        return ""
+    if any(ours.low != theirs.low for ours, theirs in zip(plan.axes, other.axes, strict=True)):
+        return "the windows are shifted"
+    if offsets_within(plan, other) is None:
+        return (
+            "other divisors"
+            if isinstance(plan.reduction, Average)
+            else "other values in the padding"
+        )
+    ours, theirs = plan.reduction, other.reduction
+    if isinstance(ours, Max) and isinstance(theirs, Max) and ours.empty != theirs.empty:
+        return "−∞ against −FLT_MAX where a window reads no input" * has_empty_windows(plan)
+    return ""

@@ -1,0 +1,167 @@
+"""For each framework that a layer can be translated to: the calls worth trying."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..axis import PadMode
+from ..dialects import OPERATORS
+from ..plan import Average, Max, Plan
+from ..signature import Call, Pairs, SideOrder
+from .systems import Unsupported
+
+
+@dataclass(frozen=True)
+class Target:
+    """`pad` takes pairs, a mode, a value and the tensor's dimensions; all-negative pairs crop."""
+
+    name: str
+    pad: Callable[[Pairs, PadMode, float, int], Call]
+    candidates: Callable[[Plan], Iterator[Call]]
+    channels_last: bool = False
+    signed_pads: bool = True
+
+
+def _geometry(plan: Plan) -> tuple[tuple[int, ...], ...]:
+    strides = tuple(axis.stride * axis.input_dilation for axis in plan.axes)
+    return plan.kernel, strides, tuple(axis.dilation for axis in plan.axes)
+
+
+def _crops(plan: Plan) -> Pairs:
+    """What a transposed convolution removes from its full size; negative where it adds."""
+    return [(axis.span - 1 - axis.low, axis.span - 1 - axis.high) for axis in plan.axes]
+
+
+def _torch_pad(pairs: Pairs, mode: PadMode, value: float, _: int) -> Call:
+    if mode == "symmetric":
+        raise Unsupported("PyTorch has no symmetric padding")
+    return OPERATORS["F.pad"](
+        pad=SideOrder.LAST_AXIS_FIRST.written(pairs), mode=mode, value=value or None
+    )
+
+
+def _torch_pools(plan: Plan) -> Iterator[Call]:
+    kernel, stride, dilation = _geometry(plan)
+    if isinstance(plan.reduction, Average) and set(dilation) != {1}:
+        raise Unsupported("PyTorch's average pool has no dilation")
+    name, extras = f"nn.MaxPool{plan.rank}d", [dict[str, Any](dilation=dilation)]
+    if isinstance(plan.reduction, Average):
+        name, extras = f"nn.AvgPool{plan.rank}d", [{}, {"count_include_pad": False}]
+    # A stride's worth of extra padding adds one window at the front, which can be cropped.
+    paddings = itertools.product(*((axis.low, axis.low + axis.stride) for axis in plan.axes))
+    for padding, ceil_mode, extra in itertools.product(paddings, (False, True), extras):
+        yield OPERATORS[name](
+            kernel_size=kernel, stride=stride, padding=padding, ceil_mode=ceil_mode, **extra
+        )
+
+
+def _torch_candidates(plan: Plan) -> Iterator[Call]:
+    if not (conv := plan.conv):
+        yield from _torch_pools(plan)
+        return
+    kernel, stride, dilation = _geometry(plan)
+    operator = OPERATORS[f"nn.Conv{'Transpose' * conv.transposed}{plan.rank}d"]
+    layer = operator(
+        in_channels=conv.in_channels, out_channels=conv.out_channels, kernel_size=kernel,
+        stride=stride, dilation=dilation, groups=conv.groups, bias=conv.bias,
+    )  # fmt: skip
+    if conv.transposed:
+        for padding in (tuple(low for low, _ in _crops(plan)), (0,) * plan.rank):
+            extra = tuple(
+                max(0, p - high) for p, (_, high) in zip(padding, _crops(plan), strict=True)
+            )
+            yield layer.changed(padding=padding, output_padding=extra)
+        return
+    yield layer.changed(padding=tuple(axis.low for axis in plan.axes))
+    yield layer.changed(padding="same")
+
+
+def _onnx_pad(pairs: Pairs, mode: PadMode, value: float, ndim: int) -> Call:
+    if mode == "symmetric":
+        raise Unsupported("ONNX has no symmetric padding")
+    pads = SideOrder.BEGINS_THEN_ENDS.written([(0, 0)] * (ndim - len(pairs)) + pairs)
+    name = {"replicate": "edge", "circular": "wrap"}.get(mode, mode)
+    return OPERATORS["onnx.Pad"](pads=pads, mode=name, constant_value=value or None)
+
+
+def _onnx_candidates(plan: Plan) -> Iterator[Call]:
+    """Only explicit pads: with those, every opset infers the shape that the runtime gives."""
+    kernel, strides, dilations = _geometry(plan)
+    common: dict[str, Any] = {"kernel_shape": kernel, "strides": strides}
+    if set(dilations) != {1}:
+        common["dilations"] = dilations
+    if plan.conv:
+        common["group"] = plan.conv.groups
+    pads = [(axis.low, axis.high + axis.overhang) for axis in plan.axes]
+    if plan.transposed:
+        pads = [(low, max(0, high)) for low, high in _crops(plan)]
+        if any(extra := tuple(max(0, -high) for _, high in _crops(plan))):
+            common["output_padding"] = extra
+    # The least padding at the end leaves no room for a window that was dropped.
+    least = [(a.low, max(0, a.end(a.count - 1) + 1 - a.length)) for a in plan.axes]
+    for pairs in (pads,) if plan.transposed else (pads, least):
+        common["pads"] = SideOrder.BEGINS_THEN_ENDS.written(pairs) if any(map(any, pairs)) else None
+        if plan.conv:
+            yield OPERATORS[f"onnx.Conv{'Transpose' * plan.transposed}"](**common)
+        elif any(max(pair) >= size for pair, size in zip(pairs, kernel, strict=True)):
+            continue  # ONNX Runtime refuses these
+        elif isinstance(plan.reduction, Max):
+            yield OPERATORS["onnx.MaxPool"](**common)
+        else:
+            yield from (
+                OPERATORS["onnx.AveragePool"](**common, count_include_pad=n) for n in (0, 1)
+            )
+
+
+def _keras_pad(pairs: Pairs, mode: PadMode, value: float, _: int) -> Call:
+    rank, widest = len(pairs), max(map(max, pairs))
+    if rank > 3:
+        raise Unsupported("Keras's padding layers have at most three axes")
+    if widest <= 0:
+        cropping = SideOrder.NESTED.written([(-low, -high) for low, high in pairs])
+        return OPERATORS[f"keras.layers.Cropping{rank}D"](cropping=cropping)
+    if mode == "constant" and value == 0:
+        return OPERATORS[f"keras.layers.ZeroPadding{rank}D"](
+            padding=SideOrder.NESTED.written(pairs)
+        )
+    if mode == "replicate" and widest == 1:
+        mode = "symmetric"
+    if mode in ("replicate", "circular"):
+        raise Unsupported(f"Keras has no {mode} padding")
+    widths = ((0, 0), *pairs, (0, 0))
+    return OPERATORS["keras.ops.pad"](pad_width=widths, mode=mode, constant_values=value or None)
+
+
+def _keras_candidates(plan: Plan) -> Iterator[Call]:
+    kernel, strides, dilation = _geometry(plan)
+    dilation = tuple(d if k > 1 else 1 for k, d in zip(kernel, dilation, strict=True))
+    if conv := plan.conv:
+        if conv.transposed and conv.groups > 1:
+            raise Unsupported("Keras's transposed convolution has no groups")
+        if max(strides) > 1 and max(dilation) > 1:
+            raise Unsupported("Keras's convolutions take a stride or a dilation, but not both")
+        layer = OPERATORS[f"keras.layers.Conv{plan.rank}D{'Transpose' * conv.transposed}"](
+            filters=conv.out_channels, kernel_size=kernel, strides=strides,
+            dilation_rate=dilation, groups=conv.groups, use_bias=conv.bias,
+        )  # fmt: skip
+    elif max(dilation) > 1:
+        raise Unsupported("Keras's pooling layers have no dilation")
+    else:
+        kind = "Max" if isinstance(plan.reduction, Max) else "Average"
+        layer = OPERATORS[f"keras.layers.{kind}Pooling{plan.rank}D"](
+            pool_size=kernel, strides=strides
+        )
+    yield layer
+    yield layer.changed(padding="same")
+    if plan.transposed:
+        yield layer.changed(output_padding=tuple(max(0, -high) for _, high in _crops(plan)))
+    elif plan.conv and plan.rank == 1:
+        yield layer.changed(padding="causal")
+
+
+TARGETS = {
+    "torch": Target("PyTorch", _torch_pad, _torch_candidates),
+    "onnx": Target("ONNX", _onnx_pad, _onnx_candidates),
+    "keras": Target("Keras", _keras_pad, _keras_candidates, channels_last=True, signed_pads=False),
+}

@@ -1,0 +1,181 @@
+"""The calls in another framework that give the same values.
+
+Each candidate is lowered by its own dialect and kept only if its geometry matches.
+"""
+
+import contextlib
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ..axis import Axis, Shape
+from ..errors import Error, suggestion
+from ..layer import Layer
+from ..plan import Average, Max, Pad, Plan, permuted
+from ..request import Request
+from ..signature import Call, Pairs
+from ..words import excerpt
+from .equivalence import has_empty_windows, offsets_within
+from .systems import Unsupported
+from .targets import TARGETS, Target
+
+
+@dataclass(frozen=True)
+class Translation:
+    """`shape` and `weight` are in the target's own layout."""
+
+    calls: tuple[str, ...]
+    shape: Shape
+    weight: Shape | None
+    notes: tuple[str, ...]
+
+
+def _input_shape(plan: Plan, target: Target) -> Shape:
+    if target.channels_last:
+        return (plan.batch, *plan.lengths, plan.in_channels)
+    as_given = isinstance(plan.reduction, Pad) or target.name == "PyTorch"
+    return (
+        (*plan.leading, *plan.lengths)
+        if as_given
+        else (plan.batch, plan.in_channels, *plan.lengths)
+    )
+
+
+def _weight_shape(plan: Plan, target: Target) -> Shape | None:
+    if not plan.conv:
+        return None
+    first, second, *kernel = permuted(plan.conv.weight_shape, plan.conv.weight_order)
+    return (*kernel, second, first) if target.channels_last else (first, second, *kernel)
+
+
+def _pad_calls(target: Target, axes: Sequence[Axis], value: float, ndim: int) -> list[Call]:
+    mode, pairs = axes[0].pad_mode, [(axis.low, axis.high) for axis in axes]
+    if not any(map(any, pairs)):
+        return []
+    if mode == "constant" and target.signed_pads:
+        return [target.pad(pairs, mode, value, ndim)]
+    grown: Pairs = [(max(low, 0), max(high, 0)) for low, high in pairs]
+    cropped: Pairs = [(min(low, 0), min(high, 0)) for low, high in pairs]
+    pads = [target.pad(grown, mode, value, ndim)] if any(map(any, grown)) else []
+    crops = [target.pad(cropped, "constant", 0, ndim)] if any(map(any, cropped)) else []
+    return crops + pads if axes[0].crop_first else pads + crops
+
+
+def _padded_beforehand(plan: Plan) -> Iterator[tuple[list[Axis], float, Plan]]:
+    """Ways to split a layer into padding (axes and a value) and what is left to do."""
+    yield [], 0, plan
+    rule = plan.reduction
+    if plan.transposed or (isinstance(rule, Average) and rule.divisor == "input"):
+        return
+    # An average must not count the overhang, so that is left to the pool itself.
+    keeps_overhang = isinstance(rule, Average) and rule.divisor == "padded"
+    pads = [
+        axis if keeps_overhang else replace(axis, high=axis.high + axis.overhang)
+        for axis in plan.axes
+    ]
+    rest = tuple(Axis(a.padded, a.kernel, a.stride, a.dilation, count=a.count) for a in pads)
+    yield pads, -math.inf if isinstance(rule, Max) else 0, replace(plan, axes=rest)
+
+
+def _chains(plan: Plan, target: Target) -> Iterator[list[Call]]:
+    ndim = len(_input_shape(plan, target))
+    if isinstance(plan.reduction, Pad):
+        calls = _pad_calls(target, plan.axes, plan.reduction.value, ndim)
+        yield calls or [target.pad([(0, 0)] * plan.rank, "constant", 0, ndim)]
+        return
+    for pads, value, rest in _padded_beforehand(plan):
+        before = _pad_calls(target, pads, value, ndim) if pads else []
+        for call in target.candidates(rest):
+            try:
+                found = Layer.of(
+                    Request(call, _input_shape(rest, target), _weight_shape(plan, target))
+                ).plan
+            except Error:
+                continue
+            if (offsets := offsets_within(rest, found)) is not None:
+                sizes = zip(offsets, found.counts, rest.counts, strict=True)
+                crop = [
+                    Axis(has, low=-skip, high=skip + wanted - has) for skip, has, wanted in sizes
+                ]
+                yield [*before, call, *_pad_calls(target, crop, 0, ndim)]
+
+
+def _runs(calls: Sequence[Call], shape: Shape, weight: Shape | None) -> bool:
+    with contextlib.suppress(Error):
+        for call in calls:
+            shape = Layer.of(
+                Request(call, shape, weight if "Conv" in call.operator.name else None)
+            ).plan.output_shape
+        return True
+    return False
+
+
+def _why_none(plan: Plan, target: Target) -> str:
+    if isinstance(plan.reduction, Average):
+        if isinstance(plan.reduction.divisor, int):
+            return (
+                f"{target.name} has no divisor_override; multiply its average by a constant instead"
+            )
+        return f"no padding that {target.name} offers gives the edge windows the same divisors"
+    return f"{target.name} cannot place the windows or the padding the same way"
+
+
+def _shortest_chain(plan: Plan, target: Target) -> list[Call]:
+    conv, chains = plan.conv, []
+    shape, weight = _input_shape(plan, target), _weight_shape(plan, target)
+    try:
+        if conv and conv.activation:
+            raise Unsupported(f"{conv.activation} is a step of its own there, so leave it out here")
+        if conv and (conv.scale or conv.operand_format or plan.output_dtype != plan.dtype):
+            raise Unsupported("it does not round or scale the way this call does")
+        if plan.rank > 3 and not isinstance(plan.reduction, Pad):
+            raise Unsupported("translation covers at most three spatial axes")
+        for chain in _chains(plan, target):
+            if _runs(chain, shape, weight):
+                chains.append(chain)
+        reason = _why_none(plan, target)
+    except Unsupported as unsupported:
+        reason = str(unsupported)
+    if not chains:
+        raise Error(f"No {target.name} calls give the same values: {reason}.")
+    return min(chains, key=len)
+
+
+def _with_all_spatial_axes(plan: Plan) -> Plan:
+    """A pad of the last axes alone still has the others between them and the channels."""
+    untouched = tuple(
+        Axis(size, count=size, pad_mode=plan.axes[0].pad_mode, crop_first=plan.axes[0].crop_first)
+        for size in plan.leading[2:]
+    )
+    return replace(plan, axes=untouched + plan.axes)
+
+
+def _notes(plan: Plan, target: Target, shape: Shape, weight: Shape | None) -> Iterator[str]:
+    if shape != plan.input_shape or target.channels_last != (plan.order is not None):
+        layout = "channels last" if target.channels_last else "channels first"
+        yield f"{target.name} takes this input as {shape}, {layout}."
+    if plan.conv and (
+        weight != plan.conv.weight_shape or target.channels_last != bool(plan.conv.weight_order)
+    ):
+        yield f"Permute the weight to {weight}, {target.name}'s layout. Do not flip it."
+    if plan.conv and plan.conv.bias and target.name == "ONNX":
+        yield "Pass the bias as the node's third input."
+    if isinstance(plan.reduction, Max) and plan.reduction.indices:
+        yield "The calls give the values only: each framework counts indices in its own way."
+    if isinstance(plan.reduction, Max) and target.name == "ONNX" and has_empty_windows(plan):
+        yield "ONNX Runtime gives −FLT_MAX in place of −∞ where a window reads no input."
+
+
+def translate(layer: Layer, to: str) -> Translation:
+    key = str(to).lower().removeprefix("py")
+    if key not in TARGETS:
+        hint = suggestion(key, TARGETS)
+        raise Error(f"{excerpt(str(to))} is not a target. Use torch, onnx or keras.{hint}")
+    plan, target = layer.plan, TARGETS[key]
+    if layer.request.framework.name == target.name != "ONNX":
+        return Translation((str(layer.request.call),), plan.input_shape, plan.weight_shape, ())
+    if target.channels_last:
+        plan = _with_all_spatial_axes(plan)
+    shape, weight = _input_shape(plan, target), _weight_shape(plan, target)
+    calls = tuple(map(str, _shortest_chain(plan, target)))
+    return Translation(calls, shape, weight, tuple(_notes(plan, target, shape, weight)))

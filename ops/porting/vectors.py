@@ -1,0 +1,138 @@
+"""Test vectors for someone else's compiler: the smallest cases of each edge."""
+
+import itertools
+import json
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from .. import coverage, dialects, editing, kernels
+from ..axis import Array, Axis
+from ..errors import Error
+from ..layer import Layer
+from ..plan import Pad, Plan
+from ..request import Request
+from ..samples import Tensors
+from ..signature import Kind, Operator
+
+FORMAT = 1
+_CASES_OF_EACH_EDGE = 3
+_RANGES = {
+    "kernel": (1, 2, 3, 4),
+    "stride": (1, 2, 3),
+    "padding": (0, 1, 2),
+    "dilation": (1, 2, 3),
+    "output_padding": (0, 1),
+}
+_SIZES = range(1, 6)
+_VARIED_OPTIONS = ("ceil_mode", "count_include_pad", "pad_mode", "transposed")
+
+
+def _pads_only(plan: Plan) -> bool:
+    return isinstance(plan.reduction, Pad)
+
+
+EDGES: dict[str, Callable[[Plan, Axis], object]] = {
+    "plain": lambda plan, axis: axis.count > 1 and (axis.kernel > 1 or _pads_only(plan)),
+    "dropped-window": lambda _, axis: axis.dropped and not axis.high,
+    "dropped-window-in-padding": lambda _, axis: axis.dropped and axis.high,
+    "overhang": lambda _, axis: axis.overhang and axis.count > 1,
+    "overhang-after-padding": lambda _, axis: axis.overhang and axis.high and axis.count > 1,
+    "window-with-no-input": lambda plan, axis: (
+        not _pads_only(plan) and coverage.empty_windows(axis)
+    ),
+    "unread-tail": lambda _, axis: axis.kernel > 1 and axis.end(axis.count - 1) < axis.extent - 1,
+    "uneven-same": lambda plan, axis: (
+        plan.rule == "same" and axis.low != axis.high and axis.length > 1
+    ),
+    "uneven-crop": lambda plan, axis: plan.transposed and axis.low != axis.high and axis.length > 1,
+    "copied-padding": lambda _, axis: (
+        axis.pad_mode != "constant" and axis.low > 0 and axis.length > 2
+    ),
+}
+
+
+def find_operator(name: str) -> Operator:
+    found = dialects.candidates(name.strip()) or dialects.candidates(f"{name.strip()}2d")
+    if not found:
+        raise dialects.unknown_operator([name])
+    return found[0]
+
+
+def _option_settings(operator: Operator) -> Iterator[dict[str, Any]]:
+    settings = {}
+    for param in operator.params:
+        if param.role in _VARIED_OPTIONS or (param.name == "mode" and param.choices):
+            settings[param.name] = param.choices or tuple(map(type(param.default), (0, 1)))
+        elif param.kind is Kind.PER_AXIS and param.choices:
+            settings[param.name] = (param.default, "same")
+    for values in itertools.product(*settings.values()):
+        yield dict(zip(settings, values, strict=True))
+
+
+def _small_requests(operator: Operator) -> Iterator[Request]:
+    """Every small setting, the same on all axes, in order of size."""
+    start = editing.starter(operator, 2)
+    rank, spatial = editing.rank_of(start), editing.dims_of(start).spatial
+    roles = [role for role in _RANGES if editing.role_values(start, role)]
+    settings = itertools.product(_SIZES, *(_RANGES[role] for role in roles))
+    for size, *values in sorted(settings, key=sum):
+        request = start
+        for dim in spatial:
+            request = editing.with_size(request, dim, size)
+        for role, value in zip(roles, values, strict=True):
+            request = editing.with_role(request, role, (value,) * rank)
+        for options in _option_settings(operator):
+            changed = request
+            for name, value in options.items():
+                if value != operator.param(name).default:
+                    changed = editing.with_arg(changed, operator.param(name), value)
+            yield changed
+
+
+def json_values(array: Array) -> Any:
+    """Nested lists in which NaN and the infinities are strings, because JSON lacks them."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(plain, value))
+        return value if math.isfinite(value) else str(value)
+
+    return plain(array.tolist())
+
+
+def _vector(edge: str, layer: Layer, seed: int) -> dict[str, Any]:
+    plan = layer.plan
+    x, weight, bias = Tensors(plan, "random", "random", seed).whole()
+    result = kernels.values_of(kernels.run(plan, x, weight, bias))
+    vector = {
+        "format": FORMAT,
+        "edge": edge,
+        "call": str(layer.request.call),
+        "dtype": plan.dtype,
+        "shape": plan.input_shape,
+        "input": json_values(x.ravel()),
+        "output_shape": plan.output_shape,
+        "output": json_values(result.ravel()),
+        "dropped": [axis.dropped for axis in plan.axes],
+    }
+    if weight is not None:
+        vector |= {"weight_shape": weight.shape, "weight": json_values(weight.ravel())}
+    return vector | ({} if bias is None else {"bias": json_values(bias)})
+
+
+def lines(operator: Operator, seed: int = 0) -> Iterator[str]:
+    found: dict[str, dict[Any, Layer]] = {edge: {} for edge in EDGES}
+    for request in _small_requests(operator):
+        try:
+            layer = Layer.of(request)
+        except Error:
+            continue
+        plan, axis = layer.plan, layer.plan.axes[-1]
+        if 0 in plan.counts or (axis.kernel == 1 and axis.dilation > 1):
+            continue
+        for edge, shows in EDGES.items():
+            if len(found[edge]) < _CASES_OF_EACH_EDGE and shows(plan, axis):
+                found[edge].setdefault((plan.axes, plan.reduction), layer)
+    for edge, layers in found.items():
+        yield from (json.dumps(_vector(edge, layer, seed)) for layer in layers.values())
