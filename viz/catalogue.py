@@ -1,0 +1,53 @@
+"""The examples and lessons on offer."""
+
+import os
+import tomllib
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+
+from .. import assets
+from ..ops.errors import Error
+from ..ops.layer import Problem
+from ..ops.learning.lessons import Lesson, lesson_files, read_lesson
+from . import link
+from .view import View
+
+ASSETS = Path(assets.__file__).parent
+LESSONS_VARIABLE = "STRIDELENS_LESSONS"
+
+
+@dataclass(frozen=True)
+class Example:
+    problem: Problem
+    view: View
+
+
+@cache
+def examples() -> dict[str, Example]:
+    """By title. The first is what the app opens on."""
+    found = {}
+    for entry in tomllib.loads((ASSETS / "examples.toml").read_text("utf-8"))["example"]:
+        problem = Problem(*(entry.get(key, "") for key in ("call", "shape", "weight", "dtype")))
+        found[entry["title"]] = Example(Problem.of(problem.request()), link.read_view(entry))
+    return found
+
+
+@lru_cache(maxsize=256)
+def _lesson(path: Path, modified: float) -> Lesson | Error:
+    try:
+        return read_lesson(path)
+    except Error as error:
+        return error
+
+
+def lessons() -> tuple[dict[str, Lesson], list[str]]:
+    """The lessons by link name, and a message for each faulty file. Edits show at once."""
+    paths = lesson_files(ASSETS / "lessons")
+    if folder := os.environ.get(LESSONS_VARIABLE):
+        paths |= lesson_files(Path(folder))
+    read = {
+        name: _lesson(path, path.stat().st_mtime) for name, path in paths.items() if path.exists()
+    }
+    faults = [str(each) for each in read.values() if isinstance(each, Error)]
+    return {name: each for name, each in read.items() if isinstance(each, Lesson)}, faults

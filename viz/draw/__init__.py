@@ -1,0 +1,1 @@
+"""The parts of a picture, each drawn in pixels on a canvas."""

@@ -1,0 +1,225 @@
+"""The two grids: the one that windows slide over, and the one with a cell for each window."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...ops.axis import Array, Axis, Cell
+from ...ops.plan import Pad
+from ...ops.words import AxisWords, capital
+from ..canvas import Box, Canvas, text_width
+from ..cards import KIND_NAMES, show
+from ..scene import Scene, Subject
+from ..tracks import Track, bounds
+from ..view import Look
+from . import cells, rulers
+from .cells import Grid, Scale
+from .rulers import Ruler
+
+# A 1-D picture is a 2-D one with this single row.
+LONE_ROW = Track(Axis(1, count=1), AxisWords("", "", "", "", ""), range(1), range(1), 0)
+_LARGEST_SIDE_CELL = 52
+_INDEX_ROW = 20
+_NOT_DRAWN = -1
+
+
+@dataclass(frozen=True)
+class Board:
+    grid: Grid
+    rulers: tuple[Ruler | None, Ruler]
+    bottom: float
+
+
+def plane_tracks(scene: Scene) -> tuple[Track, Track]:
+    *_, down, across = LONE_ROW, *scene.tracks
+    return down, across
+
+
+def as_plane(array: Array) -> Array:
+    return array.reshape(math.prod(array.shape[:-1]), array.shape[-1])
+
+
+def _side_names(subject: Subject) -> Sequence[tuple[str, str]]:
+    return subject.plan.reduction.sides if isinstance(subject.plan.reduction, Pad) else ()
+
+
+def gutters(subject: Subject) -> tuple[float, float]:
+    """The room that rulers and indices take, left of the grid and above it."""
+    *outer, across = subject.axes
+    sides = _side_names(subject)
+    above = _INDEX_ROW + (42 if sides else rulers.thickness(across, upright=False))
+    if not outer:
+        return 0, above
+    beside = cells.index_width(bounds(outer[-1])) + 12
+    if sides:
+        label = f"{sides[-2][0]} = {max(abs(outer[-1].low), abs(outer[-1].high))}−"
+        return beside + 14 + max(44, text_width(label, 12, bold=True)), above
+    return beside + rulers.thickness(outer[-1], upright=True), above
+
+
+def range_text(noun: str, shown: range) -> str:
+    if len(shown) == 1:
+        return f"{noun} {show(shown[0])}"
+    return f"{noun}s {show(shown.start)} to {show(shown.stop - 1)}"
+
+
+def _channel_remark(count: int, channel: int) -> list[str]:
+    return [f"channel {channel} of {count}"] if count > 1 else []
+
+
+def _remarks(scene: Scene) -> tuple[str, str]:
+    subject, plan, plane = scene.subject, scene.subject.plan, scene.tracks[-2:]
+    inputs = _channel_remark(plan.in_channels, subject.in_channel)
+    outputs = _channel_remark(plan.out_channels, subject.channel)
+    main, side = (outputs, inputs) if subject.stamps else (inputs, outputs)
+    if scene.depth and scene.slice is not None:
+        kind = Cell(scene.depth.axis.locate(np.array([scene.slice]))[1][0])
+        kind = Cell.CROPPED if subject.stamps and kind != Cell.INPUT else kind
+        main.append(f"slice {show(scene.slice)}" + (kind != Cell.INPUT) * f" ({KIND_NAMES[kind]})")
+        dropped = scene.depth.is_dropped(scene.depth.selected)
+        side.append(f"slice {scene.depth.selected}" + dropped * " (dropped)")
+    main += [range_text(t.words.cell, t.cells) for t in plane if not t.is_whole]
+    side += [range_text(t.words.cell, t.kept) for t in plane if 0 < len(t.kept) < t.axis.count]
+    if subject.view.shade:
+        main.append(
+            "numbers count the " + ("stamps" if subject.stamps else "windows") + " on each cell"
+        )
+    return capital(", ".join(main)), capital(", ".join(side))
+
+
+def _index_anchor(track: Track) -> int:
+    """A detail of the far edge must label the input's last cell."""
+    last = track.axis.extent - 1
+    return last if not track.is_whole and last in track.cells else 0
+
+
+def draw_board(
+    canvas: Canvas, scene: Scene, look: Look, left: float, top: float, cell: int
+) -> Board:
+    subject, (down, across) = scene.subject, plane_tracks(scene)
+    beside, above = gutters(subject)
+    title = subject.titles[0].partition(",")[0] if look.concealed else subject.titles[0]
+    top += canvas.heading(left + beside, top, title, _remarks(scene)[0]) + above
+    grid = Grid(Scale(left + beside, cell, across.cells), Scale(top, cell, down.cells))
+    kinds, values, ramp = as_plane(scene.grid.kinds), scene.grid.values, "value"
+    if subject.view.shade:
+        values, ramp = subject.readers(scene.positions).astype(float), "count"
+    cells.draw_cells(
+        canvas, grid, None if values is None else as_plane(values), kinds, look.numbers, ramp
+    )
+    cells.draw_column_indices(canvas, grid.x, top - 9, _index_anchor(across))
+    top_ruler, left_ruler = Ruler(across, grid.x, top - _INDEX_ROW), None
+    if down is not LONE_ROW:
+        cells.draw_row_indices(canvas, grid.y, grid.x.origin - 5, _index_anchor(down))
+        base = grid.x.origin - cells.index_width(bounds(down.axis)) - 11
+        left_ruler = Ruler(down, grid.y, base, upright=True)
+    board = Board(grid, (left_ruler, top_ruler), grid.y.end + 4)
+    if sides := _side_names(subject):
+        for ruler, names in zip(board.rulers[::-1], sides[::-1], strict=False):
+            if ruler:
+                ruler.draw_sides(canvas, names)
+        extent = cells.box_of(
+            *(s.span(0, t.axis.length - 1) for s, t in ((grid.x, across), (grid.y, down)))
+        )
+        canvas.rect("edge", extent)
+        return board
+    _draw_windows(canvas, scene, look, board)
+    if subject.stamps:
+        _draw_given_back(canvas, scene, grid)
+    if look.concealed or subject.plan.refused:
+        return board
+    return Board(grid, board.rulers, board.bottom + _draw_input_ends(canvas, board))
+
+
+def _draw_windows(canvas: Canvas, scene: Scene, look: Look, board: Board) -> None:
+    down, across = plane_tracks(scene)
+    shown = (
+        (down.windows[:1], across.windows[:1]) if look.concealed else (down.windows, across.windows)
+    )
+    label = "does not fit" if 0 in scene.subject.plan.counts else "dropped"
+    for ruler, windows in zip(board.rulers, shown, strict=True):
+        if ruler:
+            ruler.draw(canvas, windows, label)
+    all_dropped = bool(scene.depth and scene.depth.is_dropped(scene.depth.selected))
+    rulers.draw_outlines(canvas, board.grid, (down, across), shown, all_dropped)
+
+
+def _draw_given_back(canvas: Canvas, scene: Scene, grid: Grid) -> None:
+    conv = scene.subject.plan.conv
+    assert conv
+    *_, rows, columns = 0, 0, *conv.given_back
+    height, width = (track.axis.length for track in plane_tracks(scene))
+    if conv.given_back[-3:-2] and scene.depth and scene.slice is not None:
+        depth = scene.depth.axis.length
+        rows = height if depth - conv.given_back[0] <= scene.slice < depth else rows
+    for first_row, first_column, amount in (
+        (0, width - columns, columns),
+        (height - rows, 0, rows),
+    ):
+        if amount:
+            across, down = grid.x.span(first_column, width - 1), grid.y.span(first_row, height - 1)
+            canvas.rect("returned", cells.box_of(across, down))
+
+
+def _draw_input_ends(canvas: Canvas, board: Board) -> float:
+    """The line that no window may start past, on each axis that drops one."""
+    box, drawn = board.grid.box, False
+    for ruler in board.rulers:
+        if (
+            not ruler
+            or not ruler.track.axis.dropped
+            or ruler.track.axis.length not in ruler.scale.cells
+        ):
+            continue
+        at, drawn = ruler.scale.edge(ruler.track.axis.length), True
+        if ruler.upright:
+            canvas.line("edge", box.left - 3, at, box.right + 8, at)
+        else:
+            canvas.line("edge", at, box.top - 3, at, box.bottom + 8)
+    if not drawn:
+        return 0
+    text = "input ends: no window may start past this line"
+    top_ruler = board.rulers[1]
+    half = text_width(text, 12) / 2
+    x = (
+        top_ruler.scale.edge(top_ruler.track.axis.length)
+        if top_ruler.track.axis.dropped
+        else box.left
+    )
+    x = max(box.left + half, min(x, box.right - half))
+    canvas.text(x - half, box.bottom + 18, text, 12, anchor="start")
+    return 22
+
+
+def draw_side(canvas: Canvas, scene: Scene, look: Look, room: Box, largest: float) -> Grid:
+    down, across = plane_tracks(scene)
+    beside = 0 if down is LONE_ROW else cells.index_width(down.windows) + 6
+    left = room.left + beside
+    top = (
+        room.top
+        + canvas.heading(left, room.top, scene.subject.titles[1], _remarks(scene)[1])
+        + _INDEX_ROW
+    )
+    rows, columns = len(down.windows), len(across.windows)
+    fitting = min((room.right - left) / max(1, columns), (room.bottom - top) / max(1, rows))
+    cell = max(4, int(min(fitting, largest, _LARGEST_SIDE_CELL)))
+    grid = Grid(Scale(left, cell, across.windows), Scale(top, cell, down.windows))
+    if not scene.windows:
+        canvas.text(left, top, "It is empty.", 13, "muted", "start")
+        return grid
+    ghosts = np.array([window.dropped for window in scene.windows]).reshape(rows, columns)
+    ordinary = Cell.OVERHANG if scene.subject.plan.refused else Cell.INPUT
+    values = None if scene.side is None else as_plane(scene.side)
+    cells.draw_cells(canvas, grid, values, np.where(ghosts, _NOT_DRAWN, ordinary), look.numbers)
+    for row, column in np.argwhere(ghosts).tolist():
+        canvas.ghost(grid.cell(down.windows[row], across.windows[column]).inset(min(2.5, cell / 8)))
+    cells.draw_column_indices(canvas, grid.x, top - 9, _last_if_dropped(across), across.axis.count)
+    if down is not LONE_ROW:
+        cells.draw_row_indices(canvas, grid.y, left - 5, _last_if_dropped(down), down.axis.count)
+    return grid
+
+
+def _last_if_dropped(track: Track) -> int:
+    return track.axis.count if track.axis.dropped else 0

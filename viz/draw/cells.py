@@ -1,0 +1,183 @@
+"""Grids of square cells, their numbers and their indices."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...ops.axis import Array, Cell, ceil_div
+from ...ops.words import number
+from ..canvas import Box, Canvas, text_width
+from ..cards import show
+from ..chart import Span
+from ..styles import LEVELS
+
+INDEX_SIZE = 11
+_SMALLEST_NUMBER = 8.5
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Maps the positions of one axis to pixels."""
+
+    origin: float
+    cell: float
+    cells: range
+
+    @property
+    def end(self) -> float:
+        return self.origin + self.cell * len(self.cells)
+
+    def edge(self, position: float) -> float:
+        return self.origin + (position - self.cells.start) * self.cell
+
+    def span(self, first: int, last: int, inset: float = 0) -> Span:
+        """From one cell to another, cut to what is drawn; empty if none of it is."""
+        return max(self.origin, self.edge(first) + inset), min(
+            self.end, self.edge(last + 1) - inset
+        )
+
+
+@dataclass(frozen=True)
+class Grid:
+    x: Scale
+    y: Scale
+
+    @property
+    def box(self) -> Box:
+        return Box(self.x.origin, self.y.origin, self.x.end, self.y.end)
+
+    def cell(self, row: int, column: int) -> Box:
+        return Box.at(self.x.edge(column), self.y.edge(row), self.x.cell, self.y.cell)
+
+
+def box_of(across: Span, down: Span) -> Box:
+    return Box(across[0], down[0], across[1], down[1])
+
+
+def shares(values: Array, among: Array) -> Array:
+    """Where each value lies, from 0 to 1, in the range of the finite ones that `among` marks."""
+    finite = values[among & np.isfinite(values)]
+    if not finite.size or finite.min() == finite.max():
+        return np.full(values.shape, 0.3)
+    halved = values / 2 - finite.min() / 2  # halves cannot overflow
+    share: Array = np.clip(halved / (finite.max() / 2 - finite.min() / 2), 0, 1)
+    return np.where(np.isnan(share), 0, share)
+
+
+def _numbers(values: Array, shown: Array, cell: float) -> tuple[list[str], float]:
+    """Texts for the shown cells and a font size at which all fit, or no texts."""
+    listed = values[shown].tolist()
+    for digits in (4, 3, 2):
+        texts = {v: show(v) if digits == 4 else number(v, digits) for v in set(listed) if v == v}
+        widest = max(
+            (
+                text_width(text, 1)
+                for text in (*texts.values(), "NaN" * any(v != v for v in listed))
+            ),
+            default=0,
+        )
+        size = min(14, cell * 0.44, (cell - 4) / max(widest, 0.1))
+        if size >= (
+            _SMALLEST_NUMBER if digits == 2 else min(11, max(cell * 0.36, _SMALLEST_NUMBER))
+        ):
+            return [texts.get(value, "NaN") for value in listed], math.floor(size * 2) / 2
+    return [], 0
+
+
+def draw_cells(
+    canvas: Canvas,
+    grid: Grid,
+    values: Array | None,
+    kinds: Array,
+    numbers: bool = True,
+    ramp: str = "value",
+) -> None:
+    """Cells of a kind that `Cell` does not have are left out."""
+    cell = grid.x.cell
+    gap = 1 if cell >= 16 else 0.5 if cell >= 6 else 0
+    levels = np.full(kinds.shape, 1)
+    if values is not None:
+        levels = np.rint(shares(values, kinds == Cell.INPUT) * (LEVELS - 1)).astype(int)
+    labelled = np.zeros(kinds.shape, bool)
+    if numbers and values is not None and cell >= 2 * _SMALLEST_NUMBER:
+        labelled = _draw_numbers(canvas, grid, values, kinds)
+    lefts = [grid.x.edge(column) for column in grid.x.cells]
+    tops = [grid.y.edge(row) for row in grid.y.cells]
+    ends = [f"H{left + cell - gap:g}" for left in lefts]
+    starts = [f"{left + gap:g}" for left in lefts]
+    for top, row_kinds, row_levels, row_labelled in zip(
+        tops, kinds.tolist(), levels.tolist(), labelled.tolist(), strict=True
+    ):
+        upper, lower = f"{top + gap:g}", f"{top + cell - gap:g}"
+        for column, kind in enumerate(row_kinds):
+            square = f"M{starts[column]},{upper}{ends[column]}V{lower}H{starts[column]}Z"
+            if kind == Cell.INPUT:
+                canvas.path(f"{ramp}{row_levels[column]}", square)
+            else:
+                box = Box.at(lefts[column], top, cell, cell)
+                _draw_other(canvas, box, square, kind, row_labelled[column])
+    canvas.reach(grid.x.end, grid.y.end)
+
+
+def _draw_other(canvas: Canvas, box: Box, square: str, kind: int, labelled: bool) -> None:
+    """Every kind has a mark of its own, so that none relies on colour."""
+    if kind == Cell.PADDING:
+        canvas.path("padding", square)
+        if not labelled and box.width >= 8:
+            x, y = box.centre
+            canvas.path("speck", f"M{x - 0.7:g},{y - 0.7:g}H{x + 0.7:g}V{y + 0.7:g}H{x - 0.7:g}Z")
+    elif kind == Cell.INSERTED:
+        canvas.rect("inserted", box.inset(box.width * 0.24))
+    elif kind == Cell.OVERHANG:
+        canvas.path("overhang" if box.width >= 16 else "blank", square)
+    elif kind == Cell.CROPPED:
+        canvas.path("blank", square)
+        inner = box.inset(box.width * 0.12)
+        canvas.line("cross", *inner)
+        canvas.line("cross", inner.left, inner.bottom, inner.right, inner.top)
+
+
+def _draw_numbers(canvas: Canvas, grid: Grid, values: Array, kinds: Array) -> Array:
+    shown = (kinds >= Cell.INPUT) & (kinds <= Cell.PADDING)
+    texts, size = _numbers(values, shown, grid.x.cell)
+    if not texts:
+        return np.zeros(kinds.shape, bool)
+    for (row, column), text, kind in zip(
+        np.argwhere(shown).tolist(), texts, kinds[shown].tolist(), strict=True
+    ):
+        x = grid.x.origin + (column + 0.5) * grid.x.cell
+        y = grid.y.origin + (row + 0.5) * grid.y.cell
+        real = kind == Cell.INPUT
+        canvas.text(x, y, text, size if real else max(size - 2, 8), "ink" if real else "muted")
+    return np.asarray(shown)
+
+
+def index_width(cells: range) -> float:
+    ends = (cells.start, cells.stop - 1)
+    return max(text_width(show(position), INDEX_SIZE) for position in ends)
+
+
+def _labelled(scale: Scale, needed: float, anchor: int) -> Sequence[int]:
+    step = ceil_div(math.ceil(needed), max(1, int(scale.cell)))
+    step = next((round_step for round_step in (1, 2, 5, 10) if round_step >= step), step)
+    return [position for position in scale.cells if (position - anchor) % step == 0]
+
+
+def draw_column_indices(
+    canvas: Canvas, scale: Scale, y: float, anchor: int = 0, alert_from: float = math.inf
+) -> None:
+    width = index_width(scale.cells)
+    for position in _labelled(scale, width + 7, anchor):
+        colour = "dropped" if position >= alert_from else "muted"
+        canvas.text(scale.edge(position + 0.5), y, show(position), INDEX_SIZE, colour)
+        canvas.reach(scale.edge(position + 0.5) + width / 2)
+
+
+def draw_row_indices(
+    canvas: Canvas, scale: Scale, x: float, anchor: int = 0, alert_from: float = math.inf
+) -> None:
+    for position in _labelled(scale, INDEX_SIZE + 2, anchor):
+        colour = "dropped" if position >= alert_from else "muted"
+        canvas.text(x, scale.edge(position + 0.5), show(position), INDEX_SIZE, colour, "end")

@@ -1,0 +1,152 @@
+"""One figure to export: a layer, a view and options, and the Plotly figures that it needs."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...ops import limits
+from ...ops.axis import Array, Shape
+from ...ops.errors import Error, suggestion
+from ...ops.layer import Layer
+from ...ops.words import excerpt, listed
+from .. import link, picture
+from ..canvas import Json, themed
+from ..chart import Chart
+from ..view import WIDTHS, Look, View
+
+FORMATS = ("svg", "png", "pdf", "gif", "html")
+THEMES = ("light", "dark", "transparent")
+_USUAL_WIDTH = 940
+_NARROWEST = 200
+_MOST_DEPTH_PAGES = 16
+
+
+@dataclass(frozen=True)
+class Options:
+    """`width` is in pixels before `scale`; None keeps the figure's own. `frames` caps a GIF."""
+
+    theme: str = "light"
+    width: int | None = None
+    scale: float | None = None
+    numbers: bool = True
+    title: bool = True
+    frames: int = 48
+
+
+_OPTION_TYPES: dict[str, tuple[type, ...]] = {
+    "theme": (str,),
+    "width": (int,),
+    "scale": (int, float),
+    "numbers": (bool,),
+    "title": (bool,),
+    "frames": (int,),
+}
+OPTION_KEYS = (*_OPTION_TYPES, *link.VIEW_KEYS)
+
+
+def read_options(settings: Mapping[str, Any]) -> tuple[Options, View]:
+    given = {key: value for key, value in settings.items() if value is not None}
+    for key, value in given.items():
+        if key not in OPTION_KEYS:
+            hint = suggestion(key, OPTION_KEYS) or f" The options are {listed(OPTION_KEYS)}."
+            raise Error(f"{excerpt(key)} is not a figure option.{hint}")
+        if key in _OPTION_TYPES and type(value) not in _OPTION_TYPES[key]:
+            raise Error(
+                f"{key}={excerpt(str(value))} has the wrong type. "
+                f"Give {_OPTION_TYPES[key][-1].__name__}."
+            )
+    options = Options(**{key: value for key, value in given.items() if key in _OPTION_TYPES})
+    if options.theme not in THEMES:
+        raise Error(f"theme={excerpt(options.theme)} is not known. Use {listed(THEMES, 'or')}.")
+    for key, least in (("width", _NARROWEST), ("scale", 0.25), ("frames", 1)):
+        if not given.get(key, least) >= least:
+            raise Error(f"{key}={given[key]} is too small. Use at least {least}.")
+    limits.GIF_FRAMES.check(options.frames)
+    limits.EXPORT_PIXELS.check(
+        int(min(1e12, (options.width or _USUAL_WIDTH) * (options.scale or 2)))
+    )
+    return options, link.read_view(given)
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    layer: Layer
+    view: View
+    options: Options
+    data: Array | None = None
+    weight_data: Array | None = None
+
+    @property
+    def call(self) -> str:
+        return str(self.layer.request.call)
+
+    @property
+    def alt(self) -> str:
+        return f"{self.call}. {picture.alt_text(self.layer.plan)}"
+
+    def chart(self, view: View | None = None, still: bool = True) -> Chart:
+        width = min(max(self.options.width or _USUAL_WIDTH, WIDTHS[0]), WIDTHS[1])
+        look = Look.of_width(
+            width, numbers=self.options.numbers, title=self.call * self.options.title, still=still
+        )
+        subject = picture.subject_of(
+            self.layer.plan, view or self.view, self.data, self.weight_data
+        )
+        return replace(picture.draw(subject, look), alt=self.alt)
+
+    def checked(self) -> "Job":
+        """The app clamps a window that does not exist; a file must not show another one."""
+        hover, wanted = self.chart().hover, self.view.window
+        if wanted is not None and wanted != hover["selected"]:
+            last = ",".join(str(total - 1) for total in hover["totals"])
+            raise Error(f"There is no window {wanted} in this figure. Use one up to window={last}.")
+        return self
+
+    def _page(self, first: Chart, window: Shape) -> View:
+        """The same detail with another window pinned."""
+        on_page = first.hover["slice"] is None or window[0] == first.hover["selected"][0]
+        shown_slice = first.hover["slice"] if on_page else None
+        return replace(
+            self.view, window=window, focus=tuple(first.hover["focus"]), slice=shown_slice
+        )
+
+    def _other_depths(self, first: Chart) -> list[int]:
+        depths = {target["depth"] for target in first.hover["targets"] if "depth" in target}
+        return sorted(depths)[-_MOST_DEPTH_PAGES:]
+
+    def pages(self) -> list[Chart]:
+        """For an interactive file: the chosen view, then each other slice and depth on screen."""
+        first = self.chart(still=False)
+        rest = first.hover["selected"][1:]
+        moves = dict.fromkeys(
+            (t["depth"], t.get("slice")) for t in first.hover["targets"] if "depth" in t
+        )
+        views = (replace(self._page(first, (depth, *rest)), slice=at) for depth, at in moves)
+        return [first, *(self.chart(view, still=False) for view in views)]
+
+    def _frame_windows(self, first: Chart) -> list[Shape]:
+        """The windows on screen in order, with the dropped ones last."""
+        keys = [window["key"] for window in first.hover["windows"]]
+        if depths := self._other_depths(first):
+            keys = [(depth, *key[1:]) for depth, key in itertools.product(depths, keys)]
+        axes = picture.subject_of(self.layer.plan, self.view).axes
+        dropped = [
+            key for key in keys if any(i >= axis.count for i, axis in zip(key, axes, strict=True))
+        ]
+        kept = [key for key in keys if key not in set(dropped)]
+        ending = dropped[-max(1, self.options.frames // 4, self.options.frames - len(kept)) :]
+        return (kept + ending)[-self.options.frames :]
+
+    def figures(self, file_format: str) -> list[Json]:
+        first = self.chart()
+        if file_format != "gif":
+            return [themed(first.figure, self.options.theme)]
+        charts = [self.chart(self._page(first, key)) for key in self._frame_windows(first)]
+        # A GIF's transparency is all or nothing, which would fray the text.
+        theme = "dark" if self.options.theme == "dark" else "light"
+        return [themed(chart.figure, theme) for chart in charts or [first]]
+
+    def scale(self, file_format: str, figure: Json) -> float:
+        fitted: float = self.options.width / figure["layout"]["width"] if self.options.width else 1
+        return fitted * (self.options.scale or (2 if file_format == "png" else 1))

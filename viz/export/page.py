@@ -1,0 +1,41 @@
+"""A figure as one HTML file that keeps hover and play, and needs no network."""
+
+import html
+
+from .. import scripts
+from ..styles import PALETTES
+from .job import Job
+
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<title>{title}</title>
+<style>body {{ margin: 12px; background: {paper}; max-width: {width}; }} {css}</style>
+<body>
+<script>{plotly}</script>
+<script>{script}
+start(document.body, Plotly, THEME, "{theme}", {pages});</script>
+</body>
+</html>
+"""
+_NO_NETWORK = (
+    "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; "
+    "img-src data: blob:"
+)
+
+
+def document(job: Job) -> str:
+    theme = "dark" if job.options.theme == "dark" else "light"
+    return _PAGE.format(
+        policy=_NO_NETWORK,
+        title=html.escape(job.call),
+        paper="transparent" if job.options.theme == "transparent" else PALETTES[theme]["paper"],
+        width=f"{job.options.width}px" if job.options.width else "none",
+        css=scripts.source("chart.css"),
+        plotly=(scripts.plotly_folder() / "plotly.min.js").read_text("utf-8"),
+        script=scripts.picture_script("standalone.js"),
+        theme=theme,
+        pages=scripts.as_script([page.payload(job.call) for page in job.pages()]),
+    )

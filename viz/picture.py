@@ -1,0 +1,201 @@
+"""Laying out the picture of one layer."""
+
+from dataclasses import replace
+
+from ..ops import summary
+from ..ops.axis import Array, Axis, Shape
+from ..ops.plan import Max, Pad, Plan
+from ..ops.samples import Tensors
+from ..ops.words import axis_words
+from . import scene as scenes
+from . import tracks
+from .canvas import Box, Canvas
+from .chart import Chart, Hover
+from .draw import board, depth, kernel, notes, overview
+from .draw.marks import Marker
+from .scene import Scene, Subject
+from .view import Look, View
+
+_GAP = 36
+_LEGEND_HEIGHT = 36
+_CONTROLS_HEIGHT = 36
+_HEADING_HEIGHT = 40
+_SHORTEST_GRID = 250
+_CARD_WIDTH = 400
+
+
+def subject_of(
+    plan: Plan, view: View, x: Array | None = None, weight: Array | None = None
+) -> Subject:
+    return Subject(Tensors(plan, view.values, view.weights, view.seed, x, weight), view)
+
+
+def _side_width(look: Look) -> float:
+    return min(340, max(250, look.width * 0.32))
+
+
+def _main_width(subject: Subject, look: Look) -> float:
+    stacked = len(subject.axes) == 1 or look.concealed
+    return look.width - (0 if stacked else _side_width(look) + _GAP)
+
+
+def _per_axis(given: Shape | None, rank: int) -> list[int | None]:
+    return list(given) if given and len(given) == rank else [None] * rank
+
+
+def _choose_tracks(subject: Subject, look: Look) -> tuple[int, list[tracks.Track]]:
+    axes, view = subject.axes, subject.view
+    *_, down, across = board.LONE_ROW.axis, *axes
+    beside, above = board.gutters(subject)
+    width = _main_width(subject, look)
+    height = look.height - _HEADING_HEIGHT - above - _LEGEND_HEIGHT - 24
+    if len(axes) == 3:
+        height -= depth.height(axes[0], width - beside)
+    cell, columns, rows = tracks.fit(across, down, width - beside, max(height, _SHORTEST_GRID))
+    if columns < len(tracks.bounds(across)) or rows < len(tracks.bounds(down)):
+        height -= overview.height(subject, width - beside)
+        cell, columns, rows = tracks.fit(across, down, width - beside, max(height, _SHORTEST_GRID))
+    capacities = (depth.capacity(width - beside), rows, columns)[-len(axes) :]
+    chosen = [
+        tracks.track(axis, words, capacity, window, focus, subject.most_windows)
+        for axis, words, capacity, window, focus in zip(
+            axes,
+            axis_words(len(axes)),
+            capacities,
+            _per_axis(view.window, len(axes)),
+            _per_axis(view.focus, len(axes)),
+            strict=True,
+        )
+    ]
+    if view.window is None and view.focus is None and not subject.plan.pools:
+        chosen = [_select_telling_window(track, subject.plan) for track in chosen]
+    return cell, chosen
+
+
+def _select_telling_window(track: tracks.Track, plan: Plan) -> tracks.Track:
+    """Padding is best seen in a corner, and a convolution where all its taps are on the input."""
+    if not track.kept or not track.is_whole:
+        return track
+    if isinstance(plan.reduction, Pad):
+        return replace(track, selected=track.kept[0] if track.axis.low > 0 else track.kept[-1])
+    inside = (window for window in track.kept if track.axis.start(window) >= 0)
+    return replace(track, selected=next(inside, track.kept[0]))
+
+
+def _without_outcome(plan: Plan, first_window: bool) -> Plan:
+    """The same input with at most its first window."""
+    if plan.transposed or plan.rule not in ("floor", "ceil") or not first_window:
+        # Here the padding or the window is itself the answer.
+        return replace(plan, axes=tuple(Axis(length) for length in plan.lengths))
+    return replace(
+        plan, axes=tuple(replace(a, count=min(1, a.count), dropped=0) for a in plan.axes)
+    )
+
+
+def _concealed(subject: Subject, look: Look) -> Chart:
+    plan = _without_outcome(subject.plan, look.first_window)
+    if isinstance(plan.reduction, Pad):
+        plan = replace(plan, reduction=Max())
+    view = replace(subject.view, window=(0,) * plan.rank, shade=False, reading="zeros")
+    subject = Subject(replace(subject.tensors, plan=plan), view)
+    canvas, hover = Canvas(), Hover()
+    cell, chosen = _choose_tracks(subject, look)
+    scene, top = scenes.build(subject, chosen), 0.0
+    if scene.depth:
+        top = depth.draw_slices(canvas, Hover(), scene, look, Box.at(0, 0, look.width, 0)).bottom
+    drawn = board.draw_board(canvas, scene, look, 0, top, cell)
+    room = Box.at(drawn.grid.box.left, drawn.bottom + 12, look.width, 0)
+    notes.draw_legend(canvas, room, ("value3", "input"), (), {"window": "first window"})
+    return Chart(canvas.figure(margin=4), hover.data(), f"The input, of shape {plan.input_shape}.")
+
+
+def _draw_legend(canvas: Canvas, scene: Scene, room: Box) -> None:
+    subject, plan = scene.subject, scene.subject.plan
+    first = ("value3", "output" if subject.stamps else "input")
+    if subject.view.shade:
+        first = ("count4", "more often is darker")
+    last = [("selected", "selected")]
+    if isinstance(plan.reduction, Max | Pad) and not plan.refused:
+        last.append(("ring", "the max" if plan.pools else "the cell copied"))
+    words = {"window": "stamp"} if subject.stamps else {}
+    if all(axis.span == axis.kernel for axis in subject.axes):
+        words["tap"] = ""
+    if 0 in plan.counts:
+        words["dropped window"] = "window that does not fit"
+    notes.draw_legend(canvas, room, first, last, words)
+
+
+def alt_text(plan: Plan) -> str:
+    if plan.refused:
+        return f"Windows over an input of shape {plan.input_shape}, for a call that is refused."
+    return f"Windows over an input of shape {plan.input_shape}. {summary.summary(plan)}"
+
+
+def draw(subject: Subject, look: Look) -> Chart:
+    if look.concealed:
+        return _concealed(subject, look)
+    canvas, hover = Canvas(), Hover()
+    cell, chosen = _choose_tracks(subject, look)
+    scene, stacked = scenes.build(subject, chosen), len(chosen) == 1
+    side_width, beside = _side_width(look), board.gutters(subject)[0]
+    # Stamps run from the small grid to the large one, so the two swap places.
+    left = side_width + _GAP if subject.stamps and not stacked else 0
+    top = first_top = notes.title_height(look.title, look.width)
+    room = Box.at(left + beside, top, _main_width(subject, look) - beside, 0)
+
+    strip, maps = None, []
+    if scene.depth:
+        strip = depth.draw_slices(canvas, hover, scene, look, room)
+        top = strip.bottom
+    if not all(track.is_whole for track in chosen[-2:]):
+        maps = overview.draw_overview(canvas, hover, scene, room._replace(top=top))
+        top += overview.height(subject, room.width)
+    if stacked and subject.stamps:
+        side = board.draw_side(canvas, scene, look, Box.at(0, top, look.width, 200), cell)
+        top = side.box.bottom + 20
+    main = board.draw_board(canvas, scene, look, left, top, cell)
+
+    cards = [window.card for window in scene.windows] + (scene.cell_cards or [])
+    if stacked:
+        top = main.bottom + 16
+        if not subject.stamps:
+            side = board.draw_side(canvas, scene, look, Box.at(0, top, look.width, 200), cell)
+            top = side.box.bottom + 24
+        taken = kernel.draw_kernel(
+            canvas, hover, scene, look, Box.at(0, top, side_width, 0), main.grid, strip
+        )
+        card_left = taken.right + _GAP * bool(taken.width)
+        card = notes.card_box(cards, card_left, top, min(_CARD_WIDTH, look.width - card_left))
+    else:
+        column = Box.at(0 if subject.stamps else canvas.width + _GAP, first_top, side_width, 0)
+        top = kernel.draw_kernel(canvas, hover, scene, look, column, main.grid, strip).bottom
+        if scene.depth:
+            top = depth.draw_output_slices(canvas, hover, scene, column._replace(top=top))
+        card = notes.card_box(cards, column.left, 0, side_width)
+        lowest = first_top + look.height - _LEGEND_HEIGHT - _CONTROLS_HEIGHT - card.height - 16
+        area = Box(column.left, top, column.right, max(lowest, top + 190))
+        side = board.draw_side(canvas, scene, look, area, max(cell + 8, 36))
+        card = Box.at(card.left, side.box.bottom + 16, card.width, card.height)
+
+    marker = Marker(hover, scene, main, side, strip, maps)
+    marker.add_windows()
+    marker.add_cells()
+    hover.extra |= {
+        "card": card,
+        "selected": scene.selected,
+        "focus": [track.centre for track in chosen],
+        "totals": [track.axis.count + track.axis.dropped for track in chosen],
+        "slice": scene.slice,
+    }
+    if look.still:
+        for window in hover.windows:
+            if window["key"] == scene.selected:
+                hover.draw(canvas, window["marks"])
+                notes.draw_card(canvas, window["card"], card)
+    canvas.reach(card.right, card.bottom + (not look.still) * _CONTROLS_HEIGHT)
+    canvas.reach(0, main.bottom)
+    notes.draw_title(canvas, look.title, look.width)
+    _draw_legend(canvas, scene, Box(0, canvas.height + 10, max(canvas.width, 480), 0))
+    return Chart(
+        canvas.figure(margin=12 if look.still else 4), hover.data(), alt_text(subject.plan)
+    )

@@ -1,0 +1,182 @@
+// One interactive picture: painting it, hover, pinning, stepping and play.
+
+const PLAY_INTERVAL_MS = 650;
+// Each key moves along one axis, counted from the last.
+const AXIS_KEYS = { ArrowUp: [-2, -1], ArrowDown: [-2, 1], PageUp: [-3, -1], PageDown: [-3, 1] };
+
+class Picture {
+  // `host.move(view)` asks for another page; `host.pinned(view)` reports a pin on this one.
+  constructor(parent, Plotly, theme, host) {
+    Object.assign(this, { Plotly, theme, host });
+    this.root = element("div", "stridelens", parent);
+    this.root.dataset.testid = "stridelens-figure";
+    this.root.setAttribute("role", "figure");
+    this.root.tabIndex = 0;
+    this.stage = element("div", "stage", this.root);
+    this.plot = element("div", "plot", this.stage);
+    this.plot.setAttribute("aria-hidden", "true");
+    this.overlay = this.stage.appendChild(svgElement("svg", { class: "overlay", "aria-hidden": "true" }));
+    this.card = element("div", "card", this.stage);
+    this.card.setAttribute("aria-live", "polite");
+    this.controls = element("div", "controls", this.stage);
+    this.button("‹ Back", () => this.step(-1));
+    this.playButton = this.button("Play", () => this.togglePlay());
+    this.button("Next ›", () => this.step(1));
+    this.counter = element("span", "counter", this.controls);
+    this.stage.addEventListener("pointermove", (event) => this.hovered(event));
+    this.stage.addEventListener("pointerleave", () => this.show());
+    this.stage.addEventListener("click", (event) => this.clicked(event));
+    this.onKey = (event) => this.keyed(event);
+    document.addEventListener("keydown", this.onKey);
+    new ResizeObserver(() => this.fit()).observe(this.root);
+  }
+
+  button(label, action) {
+    const button = element("button", "", this.controls);
+    button.textContent = label;
+    button.addEventListener("click", (event) => {
+      event.stopPropagation();
+      action();
+    });
+    return button;
+  }
+
+  async paint(chart, themeName) {
+    const palette = this.theme.palettes[themeName];
+    const turn = (this.turn = Symbol());
+    if (chart.painted !== this.chart?.painted) this.pause();
+    await this.Plotly.react(this.plot, themed(chart.figure, palette));
+    if (turn !== this.turn) return;
+    Object.assign(this, { chart, palette, pinned: chart.hover.selected, waiting: false });
+    for (const role of ["ink", "muted", "card", "card-edge", "window", "dropped", "dropped-fill"]) {
+      this.root.style.setProperty(`--${role}`, palette[role]);
+    }
+    this.place();
+    this.fit();
+    this.show();
+    this.root.setAttribute("aria-label", chart.alt);
+    this.root.dataset.painted = chart.painted;
+  }
+
+  place() {
+    const { width, height, xaxis, font } = this.chart.figure.layout;
+    const margin = (this.margin = -xaxis.range[0]);
+    const [left, top, right, bottom] = this.chart.hover.card ?? [0, 0, 0, 0];
+    Object.assign(this.stage.style, { width: `${width}px`, height: `${height}px`, fontFamily: font.family });
+    this.overlay.setAttribute("viewBox", `${-margin} ${-margin} ${width} ${height}`);
+    const column = { left: `${left + margin}px`, width: `${right - left}px` };
+    Object.assign(this.card.style, column, { top: `${top + margin}px`, height: `${bottom - top}px` });
+    Object.assign(this.controls.style, column, { top: `${bottom + margin + 6}px` });
+    this.controls.hidden = !this.chart.hover.windows.length;
+  }
+
+  // One scale for both directions keeps cells square in any container.
+  fit() {
+    if (!this.chart || !this.root.clientWidth) return;
+    const { width, height } = this.chart.figure.layout;
+    const room = this.host.room?.(this.root) ?? { zoom: 1, height: Infinity };
+    this.scale = Math.min(room.zoom, this.root.clientWidth / width, room.height / height);
+    this.stage.style.transform = `scale(${this.scale})`;
+    this.root.style.height = `${Math.ceil(height * this.scale)}px`;
+  }
+
+  spotUnder(event) {
+    if (!this.chart) return undefined;
+    const { left, top } = this.stage.getBoundingClientRect();
+    const x = (event.clientX - left) / this.scale - this.margin;
+    const y = (event.clientY - top) / this.scale - this.margin;
+    return spotAt(this.chart.hover, x, y, this.pinned);
+  }
+
+  hovered(event) {
+    const spot = this.spotUnder(event);
+    this.stage.style.cursor = spot?.window || spot?.move ? "pointer" : "";
+    this.show(spot);
+  }
+
+  show(spot) {
+    if (!this.chart) return;
+    const { hover } = this.chart;
+    const pinned = this.pinned && findWindow(hover, this.pinned);
+    spot ??= pinned && windowSpot(pinned);
+    lightUp(this.overlay, spot, this.chart, this.theme.styles, this.palette);
+    const lines = spot?.card ?? hover.hint ?? [];
+    this.card.hidden = !hover.card || !lines.length;
+    this.card.classList.toggle("dropped", Boolean(spot?.window?.dropped));
+    if (lines.join() !== this.cardText) {
+      this.cardText = lines.join();
+      this.card.replaceChildren();
+      for (const line of lines) element("div", "", this.card).textContent = line;
+    }
+    if (pinned) {
+      const totals = hover.totals.map(BigInt);
+      const number = this.pinned.reduce((sum, index, i) => sum * totals[i] + BigInt(index), 0n) + 1n;
+      this.counter.textContent = `${number} of ${totals.reduce((product, total) => product * total)}`;
+    }
+  }
+
+  clicked(event) {
+    const spot = this.spotUnder(event);
+    if (spot?.move) this.host.move(spot.move);
+    else if (spot?.window) {
+      this.pause();
+      this.pin(spot.window.key);
+    }
+  }
+
+  pin(key) {
+    const { hover } = this.chart;
+    this.pinned = key;
+    if (findWindow(hover, key)) {
+      this.show();
+      if (!this.timer) this.host.pinned({ window: key, focus: hover.focus, slice: hover.slice });
+    } else {
+      this.waiting = true;
+      this.host.move({ window: key });
+    }
+  }
+
+  step(by) {
+    this.pause();
+    this.pin(stepped(this.pinned, this.chart.hover.totals, by));
+  }
+
+  pause() {
+    clearInterval(this.timer);
+    this.timer = undefined;
+    this.playButton.textContent = "Play";
+  }
+
+  togglePlay() {
+    if (this.timer) {
+      this.pause();
+      this.pin(this.pinned);
+      return;
+    }
+    const advance = () => {
+      if (!this.root.isConnected) this.pause();
+      else if (!this.waiting) this.pin(stepped(this.pinned, this.chart.hover.totals, 1));
+    };
+    this.timer = setInterval(advance, PLAY_INTERVAL_MS);
+    this.playButton.textContent = "Pause";
+    advance();
+  }
+
+  keyed(event) {
+    if (!this.root.isConnected) return document.removeEventListener("keydown", this.onKey);
+    const focused = this.root.contains(event.target);
+    const idle = !event.target.closest?.("input, textarea, button, a, summary, canvas, [role=tab], [role=option]");
+    const sideways = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    const ours = focused || (idle && (sideways || this.root.matches(":hover")));
+    if (!ours || !this.pinned || event.defaultPrevented || event.altKey || event.ctrlKey || event.metaKey) return;
+    const [axis, by] = AXIS_KEYS[event.key] ?? [];
+    if (sideways) this.step(sideways);
+    else if (this.pinned.at(axis) !== undefined && by) {
+      const total = this.chart.hover.totals.at(axis);
+      this.pause();
+      this.pin(this.pinned.with(axis, (this.pinned.at(axis) + by + total) % total));
+    } else if (event.key === "p" || (event.key === " " && event.target.tagName !== "BUTTON")) this.togglePlay();
+    else return;
+    event.preventDefault();
+  }
+}

@@ -1,0 +1,50 @@
+// The picture as a Streamlit component.
+
+const PIN_DELAY_MS = 250;
+const WIDTH_TOLERANCE = 0.07;
+const mounted = new WeakMap();
+
+function mount(component, Plotly) {
+  const state = { component };
+  const send = (name, value) => state.component.setTriggerValue(name, value);
+  state.picture = new Picture(component.parentElement, Plotly, THEME, {
+    move(view) {
+      clearTimeout(state.pinTimer);
+      send("move", view);
+    },
+    // The link follows a pin, but not every step of a held key.
+    pinned(view) {
+      clearTimeout(state.pinTimer);
+      state.pinTimer = setTimeout(() => send("move", view), PIN_DELAY_MS);
+    },
+    room(root) {
+      const { width, zoom } = state.component.data;
+      if (zoom) return { zoom, height: innerHeight - root.getBoundingClientRect().top - 40 };
+      clearTimeout(state.widthTimer);
+      const wanted = Math.min(Math.max(root.clientWidth, WIDTHS[0]), WIDTHS[1]);
+      if (Math.abs(wanted / width - 1) > WIDTH_TOLERANCE) {
+        state.widthTimer = setTimeout(() => send("room", wanted), PIN_DELAY_MS);
+      }
+      return { zoom: 1, height: Infinity };
+    },
+  });
+  return state;
+}
+
+export default function (component) {
+  const { parentElement, data } = component;
+  loadPlotly(data.plotly).then(
+    (Plotly) => {
+      if (!mounted.get(parentElement)?.picture.root.isConnected) mounted.set(parentElement, mount(component, Plotly));
+      const state = mounted.get(parentElement);
+      const themeName = themeOf(parentElement);
+      state.component = component;
+      if (state.chart === data.chart && state.themeName === themeName) return;
+      const chart = JSON.parse(data.chart);
+      if (chart.painted !== state.picture.chart?.painted) clearTimeout(state.pinTimer);
+      Object.assign(state, { chart: data.chart, themeName });
+      state.picture.paint(chart, themeName);
+    },
+    (error) => (parentElement.textContent = error.message),
+  );
+}

@@ -1,0 +1,87 @@
+// What lies under the pointer. Python has worked out every answer; this only looks them up.
+// A "spot" has marks to light, a card to show, and perhaps a window to pin or a move to ask for.
+
+const inside = (x, y, [left, top, right, bottom]) => x >= left && x < right && y >= top && y < bottom;
+const capital = (text) => text[0].toUpperCase() + text.slice(1);
+const keyText = (key) => (key.length > 1 ? `(${key.join(", ")})` : `${key[0]}`);
+const MOST_READERS_LISTED = 9;
+
+const windowSpot = (window) => ({ marks: window.marks, card: window.card, window });
+const findWindow = (hover, key) => hover.windows.find((window) => window.key.every((index, i) => index === key[i]));
+
+function readersText(count, readers) {
+  if (!count) return "No window reads it.";
+  const listed = readers.length === count && count <= MOST_READERS_LISTED;
+  const names = listed ? `: ${readers.map((window) => keyText(window.key)).join(", ")}` : "";
+  return `Read by ${count} window${count === 1 ? "" : "s"}${names}.`;
+}
+
+function cellSpot(hover, x, y) {
+  const { box, size, lines, kinds, kindNames, values, cards, depthReaders, onPage, copies } = hover.cells;
+  const [down, across] = lines;
+  const row = Math.floor((y - box[1]) / size);
+  const column = Math.floor((x - box[0]) / size);
+  const index = row * across.names.length + column;
+  const covering = onPage
+    ? down.readers[row].flatMap((i) => across.readers[column].map((j) => hover.windows[i * across.windows + j]))
+    : [];
+  const readers = covering.filter((window) => window && !window.dropped);
+  const dropped = covering.find((window) => window?.dropped);
+  const kind = kindNames[kinds[index]];
+  if (dropped && (kind !== "input" || !readers.length)) return windowSpot(dropped);
+  if (copies && kind === "padding" && readers.length) return windowSpot(readers[0]);
+
+  const name = capital([down.names[row], across.names[column]].filter(Boolean).join(", "));
+  const hasValue = values.length && !["cropped", "past the edge"].includes(kind);
+  const count = down.counts[row] * across.counts[column] * depthReaders;
+  const own = cards?.[index] ?? [name, hasValue ? `${capital(kind)}: ${values[index]}` : capital(kind)];
+  const left = box[0] + column * size;
+  const top = box[1] + row * size;
+  return {
+    marks: readers.map((window) => ["lit", ...window.marks[0].slice(1)]),
+    cell: [left + 1, top + 1, left + size - 1, top + size - 1],
+    card: cards ? [...own, `Stamps that land here: ${count}.`] : [...own, readersText(count, readers)],
+    window: readers[0],
+  };
+}
+
+function targetSpot(hover, target, x, y, pinned) {
+  if (target.along) {
+    const window = findWindow(hover, pinned.with(...target.along));
+    return window && windowSpot(window);
+  }
+  const spot = { marks: target.marks ?? [], card: target.card, move: target.move };
+  if (target.map) {
+    const { box, lengths } = target.map;
+    const row = Math.floor(((y - box[1]) / (box[3] - box[1])) * lengths[0]);
+    const column = Math.floor(((x - box[0]) / (box[2] - box[0])) * lengths[1]);
+    const focus = [...hover.focus.slice(0, -2), row, column].slice(-hover.focus.length);
+    spot.move = { focus, window: pinned, slice: hover.slice };
+  } else if ("depth" in target) {
+    spot.move = { window: pinned.with(0, target.depth), focus: hover.focus, slice: target.slice };
+    spot.card ??= [`Depth window ${target.depth}`, "Click to show it."];
+  }
+  return spot;
+}
+
+function spotAt(hover, x, y, pinned) {
+  if (hover.cells && inside(x, y, hover.cells.box)) return cellSpot(hover, x, y);
+  const own = hover.windows.find(({ marks: [[, xs, ys]] }) => {
+    const [across, down] = [hover.spans[xs][0], hover.spans[ys][0]];
+    return inside(x, y, [across[0] - 1, down[0] - 1, across[1] + 1, down[1] + 1]);
+  });
+  if (own) return windowSpot(own);
+  const target = hover.targets.find(({ box }) => inside(x, y, box));
+  return target && targetSpot(hover, target, x, y, pinned);
+}
+
+// The next window in row-major order, wrapping around at either end.
+function stepped(key, totals, by) {
+  const next = [...key];
+  for (let axis = key.length - 1; axis >= 0; axis--) {
+    next[axis] += by;
+    if (next[axis] >= 0 && next[axis] < totals[axis]) break;
+    next[axis] = by > 0 ? 0 : totals[axis] - 1;
+  }
+  return next;
+}
