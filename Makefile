@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: run test lint bench gallery frameworks
+
+run: $(VENV)/.export
+	$(BIN)/python -m stridelens serve $(ARGS)
+
+test: $(VENV)/.test
+	$(BIN)/python -m pytest $(ARGS)
+
+# mypy needs the layout that a wheel has, with ops, viz and assets inside the package.
+lint: $(VENV)/.export $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/typed && mkdir -p build/typed
+	cp -R stridelens app.py build/typed && cp -R ops viz assets build/typed/stridelens
+	$(BIN)/mypy --cache-dir .mypy_cache build/typed
+
+frameworks: $(VENV)/.frameworks
+
+bench: $(VENV)/.bench
+	for name in repaint kernels export load; do $(BIN)/python -m benchmarks.$$name || exit; done
+
+gallery: $(VENV)/.test
+	$(BIN)/python -m stridelens figure --from assets/figures.toml
+	$(BIN)/python -m docs.generate --screenshot
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# One stamp for each extra of pyproject.toml.
+$(VENV)/.%: pyproject.toml requirements.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+.PRECIOUS: $(BIN)/python

@@ -1,0 +1,3 @@
+from stridelens.viz.ui.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Examples, lessons and the gallery, as data files."""

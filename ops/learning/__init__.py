@@ -1,0 +1,1 @@
+"""Lessons, questions and practice. Every answer is worked out, never stored."""

@@ -1,0 +1,100 @@
+"""The public functions. Plotly is imported only when a figure is asked for."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .ops import layer, summary
+from .ops.axis import Shape
+from .ops.kernels import Result
+from .ops.porting import comparison, translation
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+class Explanation:
+    """One layer on one input shape. Get one from `explain`."""
+
+    def __init__(self, explained: layer.Layer) -> None:
+        self._layer = explained
+
+    @property
+    def call(self) -> str:
+        """Canonical text; reading it back gives the same layer."""
+        return str(self._layer.request.call)
+
+    @property
+    def output_shape(self) -> Shape:
+        return self._layer.plan.output_shape
+
+    @property
+    def dropped(self) -> Shape:
+        """Windows dropped on each spatial axis."""
+        return tuple(axis.dropped for axis in self._layer.plan.axes)
+
+    @property
+    def summary(self) -> str:
+        """Why the output has its size, in plain words."""
+        return summary.summary(self._layer.plan)
+
+    def run(self, x: Any, weight: Any = None, bias: Any = None) -> Result:
+        """The layer's output, or (output, indices) where the call asks for indices."""
+        return self._layer.run(x, weight, bias)
+
+    def figure(self, **options: Any) -> Figure:
+        """A Plotly figure. The options are those of `stridelens figure`."""
+        from .viz.export import files
+
+        return files.plotly_figure(files.job(self._layer, options))
+
+    def save(self, path: str | os.PathLike[str], **options: Any) -> None:
+        """Write .svg, .png, .pdf, .gif or .html. The options are those of `stridelens figure`."""
+        from .viz.export import files
+
+        files.save([(files.job(self._layer, options), Path(path))])
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `stridelens explain --json` prints."""
+        plan = self._layer.plan
+        return {
+            "call": self.call,
+            "input_shape": list(plan.input_shape),
+            "output_shape": list(self.output_shape),
+            "dropped": list(self.dropped),
+            "summary": self.summary,
+            "notes": list(plan.notes),
+        }
+
+    def __repr__(self) -> str:
+        return f"{self.call} on {self._layer.plan.input_shape}\n{self.summary}"
+
+    def _repr_html_(self) -> str:
+        from .viz.export import files
+
+        return files.notebook_html(files.job(self._layer, {}))
+
+
+def explain(
+    call: object, shape: Any = None, *, weight: Any = None, dtype: Any = None
+) -> Explanation:
+    """Explain a call, given as text or as a live torch.nn layer.
+
+    `shape` and `weight` are shapes, as integers or text. Raises `Error`.
+    """
+    return Explanation(layer.read(call, shape, weight, dtype))
+
+
+def compare(call: object, shape: Any = None, *, weight: Any = None) -> comparison.Comparison:
+    """One row for each system, with `.system` and `.output_shape` (None: no result)."""
+    return comparison.compare(layer.read_request(call, shape, weight))
+
+
+def translate(call: object, shape: Any = None, *, to: str, weight: Any = None) -> list[str]:
+    """Calls in "torch", "onnx" or "keras" that, run in order, give the same values.
+
+    Each framework keeps its own layout for inputs and weights.
+    """
+    return list(translation.translate(layer.read(call, shape, weight), to).calls)

@@ -1,0 +1,80 @@
+"""The Explore page: the answer, the picture, then the working."""
+
+import contextlib
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from ...ops import summary
+from ...ops.errors import DrawableError, Error
+from ...ops.layer import Layer
+from ...ops.plan import Plan
+from .. import link, picture
+from ..view import Look, View
+from . import call_bar, components, data_tab, exporting, markup, sidebar, values_tab, widgets
+from . import work as works
+from .work import Work
+
+
+def moved(view: View, message: Any) -> View:
+    """The view after a click or a key in the picture."""
+    with contextlib.suppress(Error, AttributeError):
+        place = {key: message.get(key) for key in ("window", "focus", "slice")}
+        return link.read_view(place, replace(view, window=None, focus=None, slice=None))
+    return view
+
+
+def _picture(work: Work, plan: Plan) -> None:
+    def on_move(message: Any) -> None:
+        work.look(**vars(moved(work.view, message)))
+
+    arrays, call = work.own_arrays(plan), str(work.problem.request().call)
+    # Opening a tab or a menu reruns the page, and must not redraw the picture.
+    key = (call, plan, work.view, components.room(), *map(id, arrays))
+    if st.session_state.get("drawn", (None,))[0] != key:
+        chart = picture.draw(work.subject(plan), Look.of_width(components.room()))
+        st.session_state["drawn"] = (key, components.encoded(chart, call), arrays)
+    components.figure("figure", st.session_state["drawn"][1], on_move)
+
+
+def _working(work: Work, layer: Layer) -> None:
+    plan = layer.plan
+    tabs = {
+        "Why this size": lambda: markup.write(
+            markup.table(summary.derivation(plan)),
+            *(markup.paragraph(fact, "aside") for fact in summary.facts(plan)),
+        ),
+        "Values": lambda: values_tab.draw(work, plan),
+        "Your data": lambda: data_tab.draw(work, plan),
+        "Precision": lambda: values_tab.draw_precision(work, plan),
+        "Code": lambda: st.code(layer.snippet(), "python"),
+    }
+    if not plan.conv:
+        del tabs["Precision"]
+    widgets.draw_tabs("tab", tabs)
+
+
+def page() -> None:
+    work, layer, plan = works.load(), None, None
+    notices = [markup.notice(fault) for fault in work.faults]
+    try:
+        layer = work.problem.layer()
+        plan = layer.plan
+        heading = f"{plan.input_shape} → {plan.output_shape}"
+        answer = markup.answer(
+            heading, summary.sentence(plan), [*plan.notes, *work.data_remarks(plan)]
+        )
+    except Error as error:
+        plan = error.plan if isinstance(error, DrawableError) else None
+        answer = markup.answer("No output") + markup.notice(str(error), "error")
+    with st.container(horizontal=True, gap="xsmall"):
+        call_bar.draw(work)
+        exporting.draw_menu(work, layer)
+    markup.write(*notices, answer)
+    if plan:
+        _picture(work, plan)
+    sidebar.draw(work, plan)
+    if layer:
+        _working(work, layer)
+    works.write_link(work)

@@ -1,0 +1,19 @@
+"""The app's frame: its style and its three pages."""
+
+import streamlit as st
+
+from .. import scripts
+from . import compare, explore, learn
+
+_SIDEBAR_WIDTH = 372  # two number boxes abreast keep their − and + buttons
+
+
+def main() -> None:
+    st.set_page_config("stridelens", layout="wide", initial_sidebar_state=_SIDEBAR_WIDTH)
+    st.html(f"<style>{scripts.source('app.css', 'chart.css')}</style>")
+    pages = [
+        st.Page(explore.page, title="Explore", url_path="explore", default=True),
+        st.Page(compare.page, title="Compare", url_path="compare"),
+        st.Page(learn.page, title="Learn", url_path="learn"),
+    ]
+    st.navigation(pages, position="top").run()

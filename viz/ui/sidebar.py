@@ -1,0 +1,189 @@
+"""The controls beside the Explore and Compare pages."""
+
+from functools import partial
+
+import streamlit as st
+
+from ...ops import editing, form, samples
+from ...ops.dialects import OPERATORS
+from ...ops.layer import Problem
+from ...ops.plan import Plan
+from ...ops.request import Request
+from ...ops.signature import Kind, Operator
+from .. import catalogue
+from ..view import READINGS
+from . import widgets
+from .work import Work
+
+
+def _family(operator: Operator) -> str:
+    return f"{operator.framework.name} · {operator.family}"
+
+
+_FAMILIES: dict[str, list[Operator]] = {}
+for _operator in OPERATORS.values():
+    _FAMILIES.setdefault(_family(_operator), []).append(_operator)
+
+
+def _switch(work: Work, family: str | None = None, rank: int | None = None) -> None:
+    """The nearest operator of that family and rank, in the same nn. or F. form if it has one."""
+    request = work.request() or next(iter(catalogue.examples().values())).problem.request()
+    old, rank = request.call.operator, rank or editing.rank_of(request)
+    members = _FAMILIES[family or _family(old)]
+    operator = min(
+        members, key=lambda op: (op.rank not in (rank, None), op.functional != old.functional)
+    )
+    work.pose(Problem.of(editing.switched(request, operator, rank)))
+
+
+def _open_example(work: Work, title: str) -> None:
+    example = catalogue.examples()[title]
+    work.pose(example.problem)
+    work.view = example.view
+
+
+def _menus(work: Work, request: Request | None) -> None:
+    examples, problem = catalogue.examples(), request and Problem.of(request)
+    title = next((name for name, example in examples.items() if example.problem == problem), None)
+    widgets.select(
+        "Example",
+        "example",
+        {name: name for name in examples},
+        title,
+        partial(_open_example, work),
+        placeholder="Choose an example",
+    )
+    family = request and _family(request.call.operator)
+    widgets.select(
+        "Operator",
+        "operator",
+        {name: name for name in _FAMILIES},
+        family,
+        partial(_switch, work),
+        placeholder="Choose an operator",
+    )
+    if request and family:
+        ranks = sorted(
+            {rank for op in _FAMILIES[family] for rank in ([op.rank] if op.rank else (1, 2, 3))}
+        )
+        choice = widgets.bound(
+            "rank", editing.rank_of(request), lambda rank: _switch(work, rank=rank)
+        )
+        st.segmented_control(
+            "Spatial axes",
+            ranks,
+            format_func="{}-D".format,
+            required=True,
+            label_visibility="collapsed",
+            width="stretch",
+            **choice,
+        )
+
+
+def _setter(work: Work, name: str) -> widgets.Handler:
+    return lambda value: work.look(**{name: value})
+
+
+def _shown_part(work: Work, plan: Plan) -> None:
+    subject = work.subject(plan)
+    shown = [("channel shown", "channel", subject.channel, range(plan.out_channels))]
+    if plan.conv:
+        shown = [
+            ("output channel shown", *shown[0][1:]),
+            ("input channel shown", "in_channel", subject.in_channel, subject.channels_read),
+        ]
+    shown.append(("batch item shown", "batch", subject.batch, range(plan.batch)))
+    if shown := [each for each in shown if len(each[-1]) > 1]:
+        with st.container(horizontal=True, key="shown"):
+            for label, name, value, choices in shown:
+                widgets.integer(
+                    label,
+                    f"shown-{name}",
+                    value,
+                    choices.start,
+                    _setter(work, name),
+                    most=choices[-1],
+                )
+
+
+def _sample_choice(
+    work: Work, name: str, own: str, choices: dict[str, str], value: str, is_own: bool
+) -> None:
+    def choose(choice: str) -> None:
+        if choice != "own":
+            setattr(work, own, None)
+            work.look(**{name: choice})
+
+    widgets.select(
+        name,
+        name,
+        choices | ({"own": "Your own"} if is_own else {}),
+        "own" if is_own else value,
+        choose,
+    )
+
+
+def _values(work: Work, plan: Plan) -> None:
+    view, (data, weight) = work.view, work.own_arrays(plan)
+    _sample_choice(
+        work,
+        "values",
+        "data",
+        samples.INPUTS,
+        view.values or samples.default_input(plan),
+        data is not None,
+    )
+    if plan.conv:
+        _sample_choice(
+            work,
+            "weights",
+            "weight_data",
+            samples.WEIGHTS,
+            view.weights or samples.default_weights(plan),
+            weight is not None,
+        )
+    widgets.integer("seed", "seed", view.seed, 0, _setter(work, "seed"))
+
+
+def _view_switches(work: Work, plan: Plan) -> None:
+    if plan.transposed:
+        reading = widgets.bound(
+            "reading",
+            work.view.reading,
+            lambda name: work.look(reading=name, window=None, focus=None, slice=None),
+        )
+        st.radio(
+            "Reading",
+            list(READINGS),
+            format_func=READINGS.__getitem__,
+            label_visibility="collapsed",
+            **reading,
+        )
+    st.toggle(
+        "Shade by how many windows read a cell",
+        **widgets.bound("shade", work.view.shade, _setter(work, "shade")),
+    )
+    _shown_part(work, plan)
+
+
+def draw(work: Work, plan: Plan | None) -> None:
+    """`plan` is None where there is no picture whose view could be changed."""
+    request = work.request()
+    with st.sidebar:
+        _menus(work, request)
+        if request is None:
+            st.caption("The other controls return once the call and shape can be read.")
+            return
+        widgets.draw_rows(list(form.rows(request)), work.edit)
+        with st.container(horizontal=True, key="options"):
+            for field in sorted(form.options(request), key=lambda field: field.kind is Kind.FLAG):
+                widgets.draw_field(field, work.edit)
+        if plan:
+            _view_switches(work, plan)
+        more = st.expander("Batch, channels and values", key="more", on_change="rerun")
+        if more.open:
+            with more, st.container(horizontal=True, key="tensor-options"):
+                for field in form.tensor_fields(request):
+                    widgets.draw_field(field, work.edit)
+                if plan:
+                    _values(work, plan)

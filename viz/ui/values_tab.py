@@ -1,0 +1,87 @@
+"""The output as numbers and as files, and a convolution's rounding error."""
+
+import math
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from ...ops import kernels, own_data, precision
+from ...ops.axis import Array
+from ...ops.errors import Error
+from ...ops.plan import Plan
+from .. import contrast
+from . import components, markup
+from .work import Work
+
+_MOST_PRINTED = 2000
+
+
+def _printed(array: Array) -> str:
+    return np.array2string(
+        array, 110, precision=4, suppress_small=True, separator=", ", threshold=_MOST_PRINTED
+    )
+
+
+def draw(work: Work, plan: Plan) -> None:
+    tensors = work.subject(plan).tensors
+    try:
+        own_data.check_download(tensors)
+    except Error as error:
+        markup.write(markup.notice(f"The picture computes only what is on screen. {error}"))
+        return
+    with st.container(horizontal=True):
+        st.download_button(
+            "Output as .npy",
+            lambda: own_data.npy_bytes(own_data.whole_output(tensors)),
+            "output.npy",
+            on_click="ignore",
+        )
+        st.download_button(
+            "Output as CSV",
+            lambda: own_data.csv_text(own_data.whole_output(tensors)),
+            "output.csv",
+            "text/csv",
+            on_click="ignore",
+        )
+    if max(math.prod(plan.input_shape), plan.work // 100) > 2**20:
+        st.caption("This output is too large to print. Download it instead.")
+        return
+    result = kernels.run(plan, *tensors.whole())
+    named = zip(
+        ("output", "indices"), result if isinstance(result, tuple) else [result], strict=False
+    )
+    st.code("\n\n".join(f"{name} =\n{_printed(array)}" for name, array in named), None)
+
+
+def draw_precision(work: Work, plan: Plan) -> None:
+    subject = work.subject(plan)
+    try:
+        if 0 in plan.output_shape:
+            raise Error("The output is empty, so nothing is rounded.")
+        found = precision.rounding(subject.tensors)
+    except Error as error:
+        markup.write(markup.notice(str(error)))
+        return
+    assert plan.conv
+    method = (
+        "This uses your own data where you gave any, "
+        "and random fractions in place of other floats. "
+        "Sums are kept in float32; hardware may add in another order, so the last bits can differ."
+    )
+    markup.write(markup.paragraph(found.sentence), markup.paragraph(method, "aside"))
+    shown = contrast.tile(plan.counts, components.room())
+    cells: tuple[Any, ...] = (
+        subject.batch,
+        subject.channel,
+        *(slice(part.start, part.stop) for part in shown),
+    )
+    name = (plan.conv.operand_format or plan.output_dtype).partition("-")[0]
+    chart = contrast.difference_chart(
+        (f"In {name}", "In float64", "Error"),
+        found.emulated[cells],
+        found.exact[cells],
+        shown,
+        components.room(),
+    )
+    components.figure("precision", components.encoded(chart, "precision"))

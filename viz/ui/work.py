@@ -1,0 +1,126 @@
+"""What one user is working on. Widgets, the text boxes and the link all derive from it."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import streamlit as st
+
+from ...ops.axis import Array, Shape
+from ...ops.errors import Error
+from ...ops.form import Change
+from ...ops.layer import Problem
+from ...ops.plan import Plan
+from ...ops.request import Request
+from .. import catalogue, link, picture
+from ..scene import Subject
+from ..view import View
+
+
+def _fitting(array: Array | None, shape: Shape | None) -> Array | None:
+    return array if array is not None and array.shape == shape else None
+
+
+@dataclass
+class Work:
+    """Own data outlives a change of shape, so that changing back brings it back."""
+
+    problem: Problem
+    view: View = field(default_factory=View)
+    data: Array | None = None
+    weight_data: Array | None = None
+    data_notes: tuple[str, ...] = ()
+    faults: tuple[str, ...] = ()
+    written_link: dict[str, str] | None = None
+
+    def pose(self, problem: Problem) -> None:
+        """A new problem opens on its own far edge."""
+        self.problem, self.faults, self.written_link = problem, (), None
+        self.view = replace(self.view, window=None, focus=None, slice=None)
+
+    def look(self, **settings: Any) -> None:
+        self.view, self.faults, self.written_link = replace(self.view, **settings), (), None
+
+    def edit(self, change: Change, value: Any) -> None:
+        if request := self.request():
+            self.pose(Problem.of(change(request, value)))
+
+    def request(self) -> Request | None:
+        try:
+            return self.problem.request()
+        except Error:
+            return None
+
+    def own_arrays(self, plan: Plan) -> tuple[Array | None, Array | None]:
+        return _fitting(self.data, plan.input_shape), _fitting(self.weight_data, plan.weight_shape)
+
+    def subject(self, plan: Plan) -> Subject:
+        return picture.subject_of(plan, self.view, *self.own_arrays(plan))
+
+    def data_remarks(self, plan: Plan) -> list[str]:
+        remarks = []
+        for name, kept, used in zip(
+            ("input", "weight"), (self.data, self.weight_data), self.own_arrays(plan), strict=True
+        ):
+            if kept is not None and used is None:
+                remarks.append(
+                    f"Your own {name} has the shape {kept.shape}, so sample values are shown."
+                )
+            elif kept is not None and not link.fits(kept):
+                remarks.append(
+                    f"Your own {name} is too large for a link, which will show sample values."
+                )
+        return remarks
+
+
+def _from_link(query: dict[str, str]) -> Work:
+    found = link.read(query)
+    start = next(iter(catalogue.examples().values())).problem
+    work = Work(found.problem or start, found.view, faults=found.faults)
+    try:
+        plan = work.problem.layer().plan
+    except Error:
+        return work
+    shapes = {
+        "data": plan.input_shape,
+        "weight_data": plan.weight_shape or (0,),
+    }
+    for name, shape in shapes.items():
+        if (flat := getattr(found, name)) is not None:
+            try:
+                setattr(work, name, flat.reshape(shape))
+            except ValueError:
+                work.faults += (
+                    f"Part of the link was left out: {name} has {flat.size} values, "
+                    f"which do not fill {shape}.",
+                )
+    return work
+
+
+def current() -> Work:
+    work: Work = st.session_state["work"]
+    return work
+
+
+def load() -> Work:
+    """The session's work, or that of a link which the user has just opened or gone back to."""
+    query, work = st.query_params.to_dict(), st.session_state.get("work")
+    # After a change the address lags behind, so it is trusted only when nothing was changed.
+    if work is None or ("call" in query and work.written_link not in (None, query)):
+        st.session_state["work"] = _from_link(query)
+    return current()
+
+
+def write_link(work: Work, **extra: str) -> None:
+    problem, arrays = work.problem, (None, None)
+    try:
+        layer = problem.layer()
+        problem, arrays = Problem.of(layer.request), work.own_arrays(layer.plan)  # type: ignore[assignment]
+    except Error:
+        pass
+    query = link.write(problem, work.view, *arrays) | {
+        key: text for key, text in extra.items() if text
+    }
+    # A faulty link stays in the address bar until the user changes something.
+    if query != st.query_params.to_dict() and not work.faults:
+        st.query_params.from_dict(query)
+    work.written_link = st.query_params.to_dict()
