@@ -1,8 +1,7 @@
 """One spatial axis, and which cell each tap of each window reads."""
 
 from dataclasses import dataclass
-from enum import IntEnum
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +11,17 @@ Shape = tuple[int, ...]
 PadMode = Literal["constant", "reflect", "symmetric", "replicate", "circular"]
 
 
-class Cell(IntEnum):
-    """What lies at a position. A cell of a grid has the greatest kind among its axes."""
+class Cell:
+    """What lies at a position. A cell of a grid has the greatest kind among its axes.
 
-    INPUT = 0
-    INSERTED = 1
-    PADDING = 2
-    CROPPED = 3
-    OVERHANG = 4
+    These are plain integers because NumPy is slow to compare arrays with enum members.
+    """
+
+    INPUT: Final = 0
+    INSERTED: Final = 1
+    PADDING: Final = 2
+    CROPPED: Final = 3
+    OVERHANG: Final = 4
 
 
 def ceil_div(numerator: int, denominator: int) -> int:

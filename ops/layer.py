@@ -54,8 +54,10 @@ class Layer:
         """Arrays are converted to a dtype that was asked for; otherwise their own is checked."""
         given = self._checked({"input": x, "weight": weight, "bias": bias})
         plan = self.plan
-        own = tuple(formats.dtype_name(array.dtype.name) for array in given.values())
-        if not self.request.dtypes:
+        if not self.request.dtypes and any(
+            a.dtype != formats.storage(plan.dtype) for a in given.values()
+        ):
+            own = tuple(formats.dtype_name(array.dtype.name) for array in given.values())
             plan = Layer.of(replace(self.request, dtypes=own)).plan
         conv = plan.conv
         dtypes = (None, conv.weight_dtype, conv.bias_dtype) if conv else (None,)

@@ -4,18 +4,13 @@ Each style is one path and all text is one trace, because Plotly's cost follows 
 objects and not their size. Colours stay role names until a theme is known.
 """
 
-import base64
 import html
-import io
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-from PIL import Image
-
-from ..ops.axis import Array
-from .styles import FONT, PALETTES, STYLES
+from .styles import FONT, PALETTES, PILL, STYLES
 
 Json = dict[str, Any]
 Anchor = Literal["start", "middle", "end"]
@@ -81,11 +76,12 @@ def _stops(low: float, high: float, radius: float) -> tuple[str, ...]:
     """Along one axis: each edge, with the control point and the end of its corner."""
     control = radius * 0.45  # where a cubic best follows a quarter circle
     stops = (low, low + control, low + radius, high - radius, high - control, high)
-    return tuple(f"{round(stop, 1):g}" for stop in stops)
+    return tuple(f"{stop:.5g}" for stop in stops)
 
 
 def _rounded(box: Box, radius: float) -> str:
-    radius = min(radius, box.width / 2, box.height / 2)
+    shortest = min(box.width, box.height)
+    radius = min(radius, shortest / (2 if radius >= PILL else 4))
     x, y = _stops(box.left, box.right, radius), _stops(box.top, box.bottom, radius)
     return (
         f"M{x[2]},{y[0]}H{x[3]}C{x[4]},{y[0]} {x[5]},{y[1]} {x[5]},{y[2]}"
@@ -105,9 +101,10 @@ class Canvas:
         self._texts: list[_Text] = []
         self._swatches: list[tuple[float, float, float, str]] = []
         self._images: list[Json] = []
+        self.listed: set[str] = set()  # styles for the legend that have no path of their own
 
     def uses(self, style: str) -> bool:
-        return bool(self._paths.get(style))
+        return style in self.listed or style in self._paths
 
     def reach(self, right: float, bottom: float = 0) -> None:
         self.width, self.height = max(self.width, right), max(self.height, bottom)
@@ -132,6 +129,10 @@ class Canvas:
         for total in range(first, int(box.right + box.bottom), _HATCH_GAP):
             x0, x1 = max(box.left, total - box.bottom), min(box.right, total - box.top)
             self.line("hatch", x0, total - x0, x1, total - x1)
+
+    def cross(self, box: Box) -> None:
+        self.line("cross", *box)
+        self.line("cross", box.left, box.bottom, box.right, box.top)
 
     def ghost(self, box: Box) -> None:
         self.rect("dropped", box)
@@ -162,10 +163,7 @@ class Canvas:
             self.text(x, y + 27, remark, 12, "muted", "start")
         return 40 if remark else 26
 
-    def image(self, box: Box, rgba: Array) -> None:
-        png = io.BytesIO()
-        Image.fromarray(rgba).save(png, "PNG", compress_level=1)
-        source = "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
+    def image(self, box: Box, source: str) -> None:
         placed = {"x": box.left, "y": box.top, "sizex": box.width, "sizey": box.height}
         self._images.append(
             {"source": source, "xref": "x", "yref": "y", "sizing": "stretch", "layer": "below"}
@@ -183,7 +181,7 @@ class Canvas:
                 "layer": "below",
             }
             for name, style in STYLES.items()
-            if self.uses(name)
+            if name in self._paths
         ]
 
     def _traces(self) -> list[Json]:

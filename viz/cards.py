@@ -15,7 +15,7 @@ from ..ops.words import AxisWords, axis_words, coordinates, counted, number
 
 Card = list[str]
 
-KIND_NAMES = {
+KIND_NAMES: dict[int, str] = {
     Cell.INPUT: "input",
     Cell.INSERTED: "inserted zero",
     Cell.PADDING: "padding",

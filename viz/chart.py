@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from .canvas import Box, Canvas, Json
-from .styles import MARK_STYLES, PALETTES, STYLES
+from .styles import MARK_STYLES, PALETTES, PILL, STYLES
 
 Span = tuple[float, float]
 # A style, then two indices into `Hover.spans`: a rectangle for each x span with each y span.
@@ -14,6 +14,7 @@ Mark = list[Any]
 
 THEME = {
     "palettes": PALETTES,
+    "pill": PILL,
     "styles": {name: asdict(STYLES[name]) for name in MARK_STYLES},
 }
 
@@ -28,8 +29,9 @@ class Hover:
     _spans: dict[tuple[Span, ...], int] = field(default_factory=dict)
 
     def spans(self, spans: Iterable[Span]) -> int:
-        rounded = tuple((round(low, 1), round(high, 1)) for low, high in spans if high > low)
-        return self._spans.setdefault(rounded, len(self._spans))
+        # Quarter pixels print short, and int() is far quicker than round().
+        snapped = tuple((int(4 * a) / 4, int(4 * b) / 4) for a, b in spans if b > a)
+        return self._spans.setdefault(snapped, len(self._spans))
 
     def mark(self, style: str, box: Box) -> Mark:
         return [style, self.spans([(box.left, box.right)]), self.spans([(box.top, box.bottom)])]

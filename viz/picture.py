@@ -22,6 +22,7 @@ _CONTROLS_HEIGHT = 36
 _HEADING_HEIGHT = 40
 _SHORTEST_GRID = 250
 _CARD_WIDTH = 400
+_LINE_CELL = 44
 
 
 def subject_of(
@@ -53,7 +54,8 @@ def _choose_tracks(subject: Subject, look: Look) -> tuple[int, list[tracks.Track
         height -= depth.height(axes[0], width - beside)
     cell, columns, rows = tracks.fit(across, down, width - beside, max(height, _SHORTEST_GRID))
     if columns < len(tracks.bounds(across)) or rows < len(tracks.bounds(down)):
-        height -= overview.height(subject, width - beside)
+        aside, on_top = overview.footprint(subject, width - beside)
+        width, height = width - aside, height - on_top
         cell, columns, rows = tracks.fit(across, down, width - beside, max(height, _SHORTEST_GRID))
     capacities = (depth.capacity(width - beside), rows, columns)[-len(axes) :]
     chosen = [
@@ -148,10 +150,19 @@ def draw(subject: Subject, look: Look) -> Chart:
         strip = depth.draw_slices(canvas, hover, scene, look, room)
         top = strip.bottom
     if not all(track.is_whole for track in chosen[-2:]):
-        maps = overview.draw_overview(canvas, hover, scene, room._replace(top=top))
-        top += overview.height(subject, room.width)
+        aside, on_top = overview.footprint(subject, room.width)
+        detail = (
+            _HEADING_HEIGHT
+            + board.gutters(subject)[1]
+            + cell * len(board.plane_tracks(scene)[0].cells)
+        )
+        area = Box.at(left if aside else room.left, top, room.width, detail)
+        maps = overview.draw_overview(canvas, hover, scene, area)
+        left, top = left + aside, top + on_top
     if stacked and subject.stamps:
-        side = board.draw_side(canvas, scene, look, Box.at(0, top, look.width, 200), cell)
+        side = board.draw_side(
+            canvas, scene, look, Box.at(0, top, look.width, 200), max(cell, _LINE_CELL)
+        )
         top = side.box.bottom + 20
     main = board.draw_board(canvas, scene, look, left, top, cell)
 
@@ -159,7 +170,9 @@ def draw(subject: Subject, look: Look) -> Chart:
     if stacked:
         top = main.bottom + 16
         if not subject.stamps:
-            side = board.draw_side(canvas, scene, look, Box.at(0, top, look.width, 200), cell)
+            side = board.draw_side(
+                canvas, scene, look, Box.at(0, top, look.width, 200), max(cell, _LINE_CELL)
+            )
             top = side.box.bottom + 24
         taken = kernel.draw_kernel(
             canvas, hover, scene, look, Box.at(0, top, side_width, 0), main.grid, strip

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 FONT = "Source Sans, Source Sans Pro, Helvetica Neue, Arial, Liberation Sans, sans-serif"
 LEVELS = 8
+PILL = 99  # a corner radius that rounds the ends fully
 VALUE_RGB = (42, 127, 200)
 _COUNT_RGB = (130, 90, 200)
 
@@ -30,6 +31,7 @@ _ROLES = {
     "window-soft": ("rgba(11,98,164,0.8)", "rgba(109,184,245,0.8)"),
     "window-faint": ("rgba(11,98,164,0.33)", "rgba(109,184,245,0.36)"),
     "window-other": ("rgba(112,48,160,0.62)", "rgba(205,160,250,0.7)"),
+    "lattice": ("rgba(90,110,135,0.22)", "rgba(160,175,195,0.2)"),
     "hairline": ("#cfd5dc", "#3c444f"),
     "window-fill": ("#dceaf5", "#17324a"),
     "dropped": ("#c43e0a", "#ff8a5c"),
@@ -61,18 +63,19 @@ class Style:
 STYLES = {
     **{name: Style(name) for name in _RAMPS},
     "padding": Style("padding"),
-    "speck": Style("muted", radius=9),
-    "inserted": Style(line="faint", width=1, radius=99),
+    "lattice": Style(line="lattice", width=0.6),
+    "speck": Style("muted", radius=PILL),
+    "inserted": Style(line="faint", width=1, radius=PILL),
     "blank": Style(line="hairline", width=0.7),
     "overhang": Style(line="faint", width=1, dash="2px,2px"),
     "cross": Style(line="faint", width=1),
     "rule": Style(line="muted", width=1),
     "hatch": Style(line="dropped-soft", width=1.2),
-    "bar": Style("window-fill", "window", 1, radius=9),
-    "plain-bar": Style("padding", "muted", 1, radius=9),
-    "dropped-bar": Style("dropped-fill", "dropped", 1.2, "4px,2px", 9),
-    "bar-tap": Style("window", radius=9),
-    "dropped-tap": Style("dropped", radius=9),
+    "bar": Style("window-fill", "window", 1, radius=PILL),
+    "plain-bar": Style("padding", "muted", 1, radius=PILL),
+    "dropped-bar": Style("dropped-fill", "dropped", 1.2, "4px,2px", PILL),
+    "bar-tap": Style("window", radius=PILL),
+    "dropped-tap": Style("dropped", radius=PILL),
     "faint-window": Style(line="window-faint", width=0.9, radius=6),
     "thin-window": Style(line="window-soft", width=1.1, radius=7),
     "other-window": Style(line="window-other", width=1.1, radius=7),
@@ -86,8 +89,8 @@ STYLES = {
     "lit": Style("selected-fill", "selected", 1.6, radius=4),
     "selected": Style("selected-fill", "selected", 3.2, radius=5),
     "outline": Style(line="selected", width=3.2, radius=5),
-    "selected-bar": Style("selected-fill", "selected", 2, radius=9),
-    "ring": Style(line="ink", width=1.5, radius=99),
+    "selected-bar": Style("selected-fill", "selected", 2, radius=PILL),
+    "ring": Style(line="ink", width=1.5, radius=PILL),
 }
 MARK_STYLES = ("backing", "selected-dropped", "lit", "selected", "outline", "selected-bar", "ring")
 

@@ -13,7 +13,7 @@ MOST_WINDOWS = 48
 _LARGEST_CELL = 46
 _READABLE_CELL = 30
 _SMALLEST_WHOLE_CELL = 13
-_SMALLEST_CELL = 9
+_SMALLEST_CELL = 6
 _USUAL_DETAIL = 14
 
 
@@ -85,7 +85,8 @@ def fit(across: Axis, down: Axis, width: float, height: float) -> tuple[int, int
     if cell >= _SMALLEST_WHOLE_CELL and max(across.count, down.count) <= MOST_WINDOWS:
         return cell, columns, rows
     wanted = min(width / _cells_needed(across), height / _cells_needed(down))
-    cell = int(max(_SMALLEST_CELL, min(wanted, _READABLE_CELL)))
+    # A window too large to show whole at any size might as well be cut at a legible one.
+    cell = int(min(wanted, _READABLE_CELL)) if wanted >= _SMALLEST_CELL else _SMALLEST_WHOLE_CELL
     # More small windows than this add clutter and drawing time, and no insight.
     usual = max(_USUAL_DETAIL, 2 * across.stride + across.span) if rows > 1 else MOST_WINDOWS
     return cell, int(min(width // cell, max(usual, 2 * _cells_needed(across)))), int(height // cell)

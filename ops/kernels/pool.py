@@ -12,7 +12,7 @@ from ..plan import Average, Max
 from . import formats
 from .blocks import Block, Slices, blocks, slices
 
-_BLOCK_CELLS = 2**17
+_BLOCK_CELLS = 2**18
 
 
 def lowest(dtype: np.dtype[np.generic]) -> float:
@@ -29,7 +29,7 @@ def _tiles(x: Array, axes: Sequence[Axis]) -> Iterator[tuple[Block, Array, list[
     shape = (*x.shape[:2], *(axis.count for axis in axes))
     # Wide overlaps would be read again by every block, so they get larger ones.
     overlap = math.prod(ceil_div(axis.span, axis.stride) for axis in axes)
-    budget = _BLOCK_CELLS * (8 if overlap > 64 or read_per_output > 64 else 1)
+    budget = _BLOCK_CELLS * (4 if overlap > 64 or read_per_output > 64 else 1)
     for block in blocks(shape, budget // max(1, read_per_output)):
         local, cells = [], []
         for axis, windows in zip(axes, block[2:], strict=True):

@@ -75,7 +75,7 @@ def _remarks(scene: Scene) -> tuple[str, str]:
     outputs = _channel_remark(plan.out_channels, subject.channel)
     main, side = (outputs, inputs) if subject.stamps else (inputs, outputs)
     if scene.depth and scene.slice is not None:
-        kind = Cell(scene.depth.axis.locate(np.array([scene.slice]))[1][0])
+        kind = int(scene.depth.axis.locate(np.array([scene.slice]))[1][0])
         kind = Cell.CROPPED if subject.stamps and kind != Cell.INPUT else kind
         main.append(f"slice {show(scene.slice)}" + (kind != Cell.INPUT) * f" ({KIND_NAMES[kind]})")
         dropped = scene.depth.is_dropped(scene.depth.selected)

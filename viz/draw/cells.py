@@ -15,6 +15,8 @@ from ..styles import LEVELS
 
 INDEX_SIZE = 11
 _SMALLEST_NUMBER = 8.5
+_SMALLEST_SEPARATE_CELL = 16
+_SMALLEST_SPECKED_CELL = 8
 
 
 @dataclass(frozen=True)
@@ -95,55 +97,84 @@ def draw_cells(
     ramp: str = "value",
 ) -> None:
     """Cells of a kind that `Cell` does not have are left out."""
-    cell = grid.x.cell
-    gap = 1 if cell >= 16 else 0.5 if cell >= 6 else 0
     levels = np.full(kinds.shape, 1)
     if values is not None:
         levels = np.rint(shares(values, kinds == Cell.INPUT) * (LEVELS - 1)).astype(int)
-    labelled = np.zeros(kinds.shape, bool)
-    if numbers and values is not None and cell >= 2 * _SMALLEST_NUMBER:
-        labelled = _draw_numbers(canvas, grid, values, kinds)
-    lefts = [grid.x.edge(column) for column in grid.x.cells]
-    tops = [grid.y.edge(row) for row in grid.y.cells]
-    ends = [f"H{left + cell - gap:g}" for left in lefts]
-    starts = [f"{left + gap:g}" for left in lefts]
-    for top, row_kinds, row_levels, row_labelled in zip(
-        tops, kinds.tolist(), levels.tolist(), labelled.tolist(), strict=True
-    ):
-        upper, lower = f"{top + gap:g}", f"{top + cell - gap:g}"
-        for column, kind in enumerate(row_kinds):
-            square = f"M{starts[column]},{upper}{ends[column]}V{lower}H{starts[column]}Z"
-            if kind == Cell.INPUT:
-                canvas.path(f"{ramp}{row_levels[column]}", square)
-            else:
-                box = Box.at(lefts[column], top, cell, cell)
-                _draw_other(canvas, box, square, kind, row_labelled[column])
+    labelled = numbers and values is not None and _draw_numbers(canvas, grid, values, kinds)
+    styles = [f"{ramp}{level}" for level in range(LEVELS)] + [
+        "",
+        "",
+        "padding",
+        "blank",
+        "overhang",
+    ]
+    codes = np.where(kinds == Cell.INPUT, levels, LEVELS + np.maximum(kinds, 0))
+    if grid.x.cell < _SMALLEST_SEPARATE_CELL:
+        _fill_runs(canvas, grid, codes, [*styles[:-2], "", ""])
+    else:
+        _fill_cells(canvas, grid, codes, styles)
+    _mark_kinds(canvas, grid, kinds, specks=not labelled and grid.x.cell >= _SMALLEST_SPECKED_CELL)
+    if (kinds == Cell.OVERHANG).any():
+        canvas.listed.add("overhang")
     canvas.reach(grid.x.end, grid.y.end)
 
 
-def _draw_other(canvas: Canvas, box: Box, square: str, kind: int, labelled: bool) -> None:
+def _edges(scale: Scale, offset: float, more: int = 0) -> list[str]:
+    steps = range(len(scale.cells) + more)
+    return [f"{scale.origin + step * scale.cell + offset:.5g}" for step in steps]
+
+
+def _fill_cells(canvas: Canvas, grid: Grid, codes: Array, styles: Sequence[str]) -> None:
+    """Each cell on its own, with a gap around it."""
+    far = grid.x.cell - 1
+    columns = list(zip(_edges(grid.x, 1), _edges(grid.x, far), strict=True))
+    for top, bottom, row in zip(
+        _edges(grid.y, 1), _edges(grid.y, far), codes.tolist(), strict=True
+    ):
+        for (left, right), code in zip(columns, row, strict=True):
+            if styles[code]:
+                canvas.path(styles[code], f"M{left},{top}H{right}V{bottom}H{left}Z")
+
+
+def _fill_runs(canvas: Canvas, grid: Grid, codes: Array, styles: Sequence[str]) -> None:
+    """Small cells are many: alike neighbours share a rectangle, under one lattice."""
+    x, y = _edges(grid.x, 0, more=1), _edges(grid.y, 0, more=1)
+    rows, firsts = np.nonzero(np.diff(codes, axis=1, prepend=-1))
+    stops = np.roll(firsts, -1)
+    stops[stops == 0] = codes.shape[1]
+    runs = (part.tolist() for part in (rows, firsts, stops, codes[rows, firsts]))
+    for row, first, stop, code in zip(*runs, strict=True):
+        if styles[code]:
+            canvas.path(styles[code], f"M{x[first]},{y[row]}H{x[stop]}V{y[row + 1]}H{x[first]}Z")
+    canvas.path("lattice", "".join(f"M{at},{y[0]}V{y[-1]}" for at in x))
+    canvas.path("lattice", "".join(f"M{x[0]},{at}H{x[-1]}" for at in y))
+
+
+def _mark_kinds(canvas: Canvas, grid: Grid, kinds: Array, specks: bool) -> None:
     """Every kind has a mark of its own, so that none relies on colour."""
-    if kind == Cell.PADDING:
-        canvas.path("padding", square)
-        if not labelled and box.width >= 8:
-            x, y = box.centre
-            canvas.path("speck", f"M{x - 0.7:g},{y - 0.7:g}H{x + 0.7:g}V{y + 0.7:g}H{x - 0.7:g}Z")
-    elif kind == Cell.INSERTED:
-        canvas.rect("inserted", box.inset(box.width * 0.24))
-    elif kind == Cell.OVERHANG:
-        canvas.path("overhang" if box.width >= 16 else "blank", square)
-    elif kind == Cell.CROPPED:
-        canvas.path("blank", square)
-        inner = box.inset(box.width * 0.12)
-        canvas.line("cross", *inner)
-        canvas.line("cross", inner.left, inner.bottom, inner.right, inner.top)
+    cell = grid.x.cell
+    if specks:
+        left, right, top, bottom = (
+            _edges(s, cell / 2 + side) for s in (grid.x, grid.y) for side in (-0.7, 0.7)
+        )
+        for i, j in np.argwhere(kinds == Cell.PADDING).tolist():
+            canvas.path("speck", f"M{left[j]},{top[i]}H{right[j]}V{bottom[i]}H{left[j]}Z")
+    for i, j in np.argwhere((kinds == Cell.INSERTED) | (kinds == Cell.CROPPED)).tolist():
+        box = grid.cell(grid.y.cells[i], grid.x.cells[j])
+        if kinds[i, j] == Cell.INSERTED:
+            canvas.rect("inserted", box.inset(cell * 0.24))
+        else:
+            canvas.cross(box.inset(cell * 0.12))
 
 
-def _draw_numbers(canvas: Canvas, grid: Grid, values: Array, kinds: Array) -> Array:
+def _draw_numbers(canvas: Canvas, grid: Grid, values: Array, kinds: Array) -> bool:
+    """Returns whether they fit."""
+    if grid.x.cell < 2 * _SMALLEST_NUMBER:
+        return False
     shown = (kinds >= Cell.INPUT) & (kinds <= Cell.PADDING)
     texts, size = _numbers(values, shown, grid.x.cell)
     if not texts:
-        return np.zeros(kinds.shape, bool)
+        return False
     for (row, column), text, kind in zip(
         np.argwhere(shown).tolist(), texts, kinds[shown].tolist(), strict=True
     ):
@@ -151,7 +182,7 @@ def _draw_numbers(canvas: Canvas, grid: Grid, values: Array, kinds: Array) -> Ar
         y = grid.y.origin + (row + 0.5) * grid.y.cell
         real = kind == Cell.INPUT
         canvas.text(x, y, text, size if real else max(size - 2, 8), "ink" if real else "muted")
-    return np.asarray(shown)
+    return True
 
 
 def index_width(cells: range) -> float:

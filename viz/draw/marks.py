@@ -199,10 +199,10 @@ class Marker:
             for w in track.windows
         ]
         readers: list[list[int]] = [[] for _ in track.cells]
-        sources = own_sources.tolist()
+        sources = np.where(kinds == Cell.PADDING, own_sources, -1).tolist()
         for index, positions in enumerate(taps):
             offsets = [position - track.cells.start for position in positions]
-            copies = [sources[offset] for offset in offsets if kinds[offset] == Cell.PADDING]
+            copies = (sources[offset] for offset in offsets)
             originals = [
                 cell - track.cells.start for cell in copies if cell >= 0 and cell in track.cells
             ]

@@ -87,7 +87,6 @@ def draw_legend(
         if style == "dropped":
             canvas.hatch(box)
         if style == "blank":
-            canvas.line("cross", *box)
-            canvas.line("cross", box.left, box.bottom, box.right, box.top)
+            canvas.cross(box)
         canvas.text(x + 21, y + 7.5, text, 12, anchor="start")
         x += width + 16

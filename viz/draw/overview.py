@@ -1,24 +1,34 @@
 """The whole of a large tensor, with the place of the detail marked on it."""
 
+import base64
+import io
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Literal
 
 import numpy as np
+from PIL import Image
 
 from ...ops.axis import Array, Axis
+from ...ops.plan import Plan
+from ...ops.samples import Tensors
 from ..canvas import Box, Canvas
 from ..chart import Hover, Span
 from ..scene import Scene, Subject
 from ..styles import LEVELS, VALUE_RGB, level_alpha
 from ..tracks import Track
+from ..view import View
 from .board import plane_tracks
 from .cells import box_of, shares
 
+Content = Literal["input", "output", "readers"]
 _USUAL_HEIGHT = 84
 _PHOTO_HEIGHT = 190
 _THINNEST = 26
 _WIDE = 3
+_TALL_WIDTH = 84
 _MOST_SAMPLES = 12_000
 _MOST_PHOTO_SAMPLES = 40_000
 _MOST_TAPS = 250_000
@@ -33,7 +43,7 @@ class Map:
     """A picture of all `lengths` cells, as (rows, columns)."""
 
     box: Box
-    lengths: tuple[int, int]
+    lengths: tuple[int, ...]
 
     def span(self, dim: int, first: int, stop: int) -> Span:
         """Widened to stay visible however many cells share a pixel."""
@@ -57,8 +67,14 @@ def _size(subject: Subject, width: float) -> tuple[float, float, bool]:
     return max(_THINNEST, columns * scale), tall, paired
 
 
-def height(subject: Subject, width: float) -> float:
-    return _CAPTION + _size(subject, width)[1] + 20
+def _is_tall(subject: Subject) -> bool:
+    *_, rows, columns = 1, *(axis.extent for axis in subject.axes)
+    return rows > _WIDE * columns and len(subject.axes) == 2 and not _is_photo(subject)
+
+
+def footprint(subject: Subject, width: float) -> tuple[float, float]:
+    """The room taken left of the detail and above it: a tall tensor's map stands beside it."""
+    return (_TALL_WIDTH, 0) if _is_tall(subject) else (0, _CAPTION + _size(subject, width)[1] + 20)
 
 
 def _sample_grid(lengths: Sequence[int], box: Box, budget: float) -> list[Array]:
@@ -71,62 +87,81 @@ def _sample_grid(lengths: Sequence[int], box: Box, budget: float) -> list[Array]
     ]
 
 
-def _pixels(planes: Sequence[Array], photo: bool, rescale: bool) -> Array:
+def _image(planes: Sequence[Array], photo: bool) -> str:
+    """A PNG, as a data URL. A photo keeps its own brightness if that looks like 8-bit pixels."""
     stack = np.stack(planes, axis=-1)
     share = shares(stack, np.ones(stack.shape, bool))
     rgba = np.full((*stack.shape[:2], 4), 255, np.uint8)
     if photo:
-        as_is = not rescale and stack.min() >= 0 and 1 < stack.max() <= 255
-        rgba[..., :3] = stack if as_is else share * 255
+        rgba[..., :3] = stack if stack.min() >= 0 and 1 < stack.max() <= 255 else share * 255
     else:
         rgba[..., :3] = VALUE_RGB
         rgba[..., 3] = 255 * (level_alpha(0) + share[..., 0] * level_alpha(LEVELS))
-    return rgba
+    png = io.BytesIO()
+    Image.fromarray(rgba).save(png, "PNG", compress_level=1)
+    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
 
 
-def _draw_map(canvas: Canvas, scene: Scene, area: Map, of_output: bool) -> bool:
-    subject, plan = scene.subject, scene.subject.plan
-    photo = _is_photo(subject)
-    shaded = subject.view.shade and of_output == subject.stamps
-    colour = photo and not shaded and (plan.out_channels if of_output else plan.in_channels) == 3
-    channels = range(3) if colour else [None]
+def _render(subject: Subject, content: Content, area: Map, depth: int | None) -> str | None:
+    """None where too few samples are affordable. `depth` indexes the tensor that is shown."""
+    plan, photo = subject.plan, _is_photo(subject) and content != "readers"
+    in_colour = photo and (plan.out_channels if content == "output" else plan.in_channels) == 3
+    channels = range(3) if in_colour else [None]
     budget: float = _MOST_PHOTO_SAMPLES if photo else _MOST_SAMPLES
-    if of_output and not shaded:
+    if content == "output":
         taps = max(1, plan.taps_per_output) * len(channels)
         budget = min(budget, (_MOST_PHOTO_TAPS if photo else _MOST_TAPS) / taps)
     if budget < _FEWEST_SAMPLES or 0 in area.lengths:
-        return False
+        return None
     samples = _sample_grid(area.lengths, area.box, budget)
-    index = samples[-len(scene.tracks) :]
-    if scene.depth:
-        on_main_grid = of_output == subject.stamps
-        index = [np.array([scene.slice if on_main_grid else scene.depth.selected]), *samples]
-    if not of_output:
-        index = _on_real_cells(index, plan.axes[-len(index) :], scene)
-    planes = [_plane(subject, index, channel, of_output, shaded) for channel in channels]
-    shape = tuple(map(len, samples))
-    found = [plane.reshape(shape) for plane in planes if plane is not None]
-    if found:
-        canvas.image(area.box, _pixels(found, photo, rescale=shaded))
-    return bool(found)
-
-
-def _on_real_cells(index: list[Array], axes: Sequence[Axis], scene: Scene) -> list[Array]:
-    """Input positions for samples, skipping inserted zeros."""
-    if scene.subject.stamps:
-        return [part * axis.input_dilation for part, axis in zip(index, axes, strict=True)]
-    return [part - part % axis.input_dilation for part, axis in zip(index, axes, strict=True)]
+    index = [np.array([depth or 0]), *samples][-len(subject.axes) :]
+    planes = [_plane(subject, content, index, channel) for channel in channels]
+    found = [plane.reshape(*map(len, samples)) for plane in planes if plane is not None]
+    return _image(found, photo) if found else None
 
 
 def _plane(
-    subject: Subject, index: list[Array], channel: int | None, of_output: bool, shaded: bool
+    subject: Subject, content: Content, index: list[Array], channel: int | None
 ) -> Array | None:
-    if shaded:
+    if content == "readers":
         return subject.readers(index).astype(float)
-    if not of_output:
+    if content == "input":
         return subject.inputs(index, channel).values
     result = subject.outputs(index, channel)
     return result.values if result else None
+
+
+@lru_cache(maxsize=128)
+def _render_sample_input(plan: Plan, view: View, area: Map, depth: int | None) -> str | None:
+    return _render(Subject(Tensors(plan, view.values, seed=view.seed), view), "input", area, depth)
+
+
+def _render_input(subject: Subject, area: Map, depth: int | None) -> str | None:
+    """The input alone does not depend on the window, so moving a control finds it cached."""
+    plan = replace(
+        subject.plan, axes=tuple(map(Axis, subject.plan.lengths)), steps=(), notes=(), rule="other"
+    )
+    view = replace(subject.view, window=None, focus=None, slice=None, reading="zeros")
+    area = Map(Box.at(0, 0, area.box.width, area.box.height), (1, *plan.lengths)[-2:])
+    if subject.tensors.own_input is None:
+        return _render_sample_input(plan, view, area, depth)
+    return _render(Subject(replace(subject.tensors, plan=plan), view), "input", area, depth)
+
+
+def _draw_map(canvas: Canvas, scene: Scene, area: Map, of_main_grid: bool) -> bool:
+    subject = scene.subject
+    depth = scene.slice if of_main_grid or not scene.depth else scene.depth.selected
+    if of_main_grid and subject.view.shade:
+        source = _render(subject, "readers", area, depth)
+    elif of_main_grid == subject.stamps:
+        source = _render(subject, "output", area, depth)
+    else:
+        if scene.depth and depth is not None and of_main_grid:
+            depth = int(scene.depth.axis.locate(np.array([depth]))[0][0])
+        source = _render_input(subject, area, depth)
+    if source:
+        canvas.image(area.box, source)
+    return bool(source)
 
 
 def _frame(
@@ -146,20 +181,25 @@ def draw_overview(canvas: Canvas, hover: Hover, scene: Scene, room: Box) -> list
     """The map of the main grid, then that of the other one if it is drawn."""
     subject, tracks = scene.subject, plane_tracks(scene)
     width, tall, paired = _size(subject, room.width)
+    if _is_tall(subject):
+        width, tall, paired = _THINNEST + 12, room.height - _CAPTION, False
     names = ("output", "input") if subject.stamps else ("input", "output")
     top = room.top + _CAPTION
     down, across = (track.axis for track in tracks)
     main = Map(Box.at(room.left, top, width, tall), (max(1, down.extent), max(1, across.extent)))
-    _draw_map(canvas, scene, main, of_output=subject.stamps)
+    _draw_map(canvas, scene, main, of_main_grid=True)
     _frame(canvas, main, tracks, lambda track: track.cells)
-    caption = f"Whole {names[0]}" + (not paired) * "; the frame marks the detail below"
+    caption = (
+        f"Whole {names[0]}"
+        + (not paired and not _is_tall(subject)) * "; the frame marks the detail below"
+    )
     canvas.text(room.left, room.top + 7, caption, 12, "muted", "start")
     card = [f"The whole {names[0]}", "Click to move the detail there."]
     hover.target(main.box.inset(-4), map={"box": main.box, "lengths": main.lengths}, card=card)
     side = Map(
         Box.at(room.left + max(width, 70) + 30, top, width, tall), (down.count, across.count)
     )
-    if not paired or not _draw_map(canvas, scene, side, of_output=not subject.stamps):
+    if not paired or not _draw_map(canvas, scene, side, of_main_grid=False):
         return [main]
     _frame(canvas, side, tracks, lambda track: track.windows)
     canvas.text(side.box.left, room.top + 7, f"Whole {names[1]}", 12, "muted", "start")

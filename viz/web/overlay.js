@@ -15,7 +15,7 @@ function svgRect([left, top, right, bottom], style, palette) {
     y: top,
     width,
     height,
-    rx: Math.min(style.radius, width / 2, height / 2),
+    rx: Math.min(style.radius, Math.min(width, height) / (style.radius >= THEME.pill ? 2 : 4)),
     fill: palette[style.fill] ?? style.fill,
     stroke: palette[style.line],
     "stroke-width": style.width,

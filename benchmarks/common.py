@@ -1,0 +1,23 @@
+"""What the benchmarks share."""
+
+import sys
+from pathlib import Path
+
+from stridelens.viz.ui import server
+
+from tests import serving
+
+
+def bare_app():
+    """With the same server settings as stridelens, so that only the apps differ."""
+    port = serving.free_port()
+    script = str(Path(__file__).with_name("bare_app.py"))
+    flags = server.flags("127.0.0.1", port, headless=True)
+    return serving.running([sys.executable, "-m", "streamlit", "run", script, *flags], port)
+
+
+def print_table(*rows):
+    header, *body = rows
+    for row in (header, ["---"] * len(header), *body):
+        print("| " + " | ".join(map(str, row)) + " |")
+    print(flush=True)

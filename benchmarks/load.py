@@ -1,0 +1,126 @@
+"""A room of users on loopback, each changing a control about once a second, beside a bare app.
+
+Users speak Streamlit's websocket protocol, so that the machine's cores go to the server.
+"""
+
+import argparse
+import asyncio
+import random
+import time
+from statistics import median, quantiles
+from urllib.parse import urlencode
+
+import psutil
+import websockets
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+
+from tests import serving
+
+from .common import bare_app, print_table
+
+USERS = 30
+REPLY_SECONDS = 30
+MOST_SECONDS = 420
+
+
+class User:
+    def __init__(self, socket, query):
+        self.socket, self.query = socket, query
+        self.widgets, self.errors = {}, 0
+
+    async def rerun(self, label=None, **value):
+        message = BackMsg()
+        message.rerun_script.query_string = self.query
+        if label:
+            message.rerun_script.widget_states.widgets.add(id=self.widgets[label], **value)
+        start = time.perf_counter()
+        await self.socket.send(message.SerializeToString())
+        while True:
+            reply = ForwardMsg.FromString(await asyncio.wait_for(self.socket.recv(), REPLY_SECONDS))
+            if reply.HasField("script_finished"):
+                self.errors += reply.script_finished != ForwardMsg.FINISHED_SUCCESSFULLY
+                return 1000 * (time.perf_counter() - start)
+            self._notice(reply)
+
+    def _notice(self, reply):
+        if reply.HasField("page_info_changed"):
+            self.query = reply.page_info_changed.query_string
+        element = reply.delta.new_element
+        kind = element.WhichOneof("type")
+        self.errors += kind == "exception" or "notice error" in element.html.body
+        if kind in ("checkbox", "number_input"):
+            self.widgets[getattr(element, kind).label] = getattr(element, kind).id
+
+
+async def _user(server, number, changes, times):
+    rng = random.Random(number)
+    call = f"nn.MaxPool2d({9 + number % 5}, {(13 + number % 6, 13 + number // 6)}, (2, 4))"
+    address = server.address.replace("http", "ws") + "/_stcore/stream"
+    await asyncio.sleep(3 * rng.random())
+    async with websockets.connect(address, max_size=None, proxy=None, compression=None) as socket:
+        user = User(socket, urlencode({"call": call, "shape": "1,144,4090"}))
+        await user.rerun()
+        await asyncio.sleep(3)
+        for change in range(changes):
+            pause = asyncio.create_task(asyncio.sleep(rng.uniform(0.5, 1.5)))
+            if change % 2 and "stride width" in user.widgets:
+                taken = await user.rerun("stride width", double_value=9 + change % 11)
+            else:
+                step = change // 2 if "stride width" in user.widgets else change
+                taken = await user.rerun("ceil_mode", bool_value=step % 2 == 0)
+            times.append(taken)
+            await pause
+        assert "call" not in user.query or f"MaxPool2d%28{9 + number % 5}%2C" in user.query
+        return user.errors
+
+
+async def _room(server, reruns):
+    times, memory = [], []
+
+    async def watch():
+        process = psutil.Process(server.process.pid)
+        while True:
+            memory.append((len(times), process.memory_info().rss / 2**20))
+            await asyncio.sleep(1)
+
+    watcher = asyncio.create_task(watch())
+    users = (_user(server, number, -(-reruns // USERS), times) for number in range(USERS))
+    errors = sum(await asyncio.wait_for(asyncio.gather(*users), MOST_SECONDS))
+    watcher.cancel()
+    marks = [
+        next(mb for done, mb in memory if done >= share * reruns) for share in (0.2, 0.6, 0.95)
+    ]
+    return times, errors, ", ".join(f"{mb:.0f}" for mb in (*marks, max(mb for _, mb in memory)))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--reruns", type=int, default=5000)
+    reruns = parser.parse_args().reruns
+    rows, base = [], None
+    for name, start, count in (
+        ("bare app", bare_app, reruns // 4),
+        ("stridelens", serving.app, reruns),
+    ):
+        with start() as server:
+            times, errors, memory = asyncio.run(_room(server, count))
+        slow = quantiles(times, n=20)[-1]
+        base = base or slow
+        rows.append(
+            (
+                name,
+                len(times),
+                f"{median(times):.0f}",
+                f"{slow:.0f}",
+                f"{slow / base:.1f}",
+                errors,
+                memory,
+            )
+        )
+    header = ("App", "Reruns", "Median, ms", "95th percentile", "Ratio", "Errors")
+    print_table((*header, "MB at 20%, 60%, 95%, peak"), *rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,85 @@
+"""From a click on ceil_mode to the repainted chart, beside a bare app; and hover."""
+
+from statistics import median, quantiles
+
+from tests import serving
+
+from .common import bare_app, print_table
+
+ROUNDS, CLICKS = 5, 8
+CASES = {
+    "6×8": ("nn.MaxPool2d(3, stride=3, padding=1)", "1,1,6,8", 1.5),
+    "144×4090": ("nn.MaxPool2d(13, stride=15, padding=(2, 4))", "1,144,4090", 2),
+    "224×224": ("nn.MaxPool2d(3, stride=2, padding=1)", "1,1,224,224", 2),
+}
+# Both clocks stop after the first frame that shows the new chart.
+TIME_CLICK = """async () => {
+  const shown = () => document.querySelector("[data-painted]")?.dataset.painted
+    ?? document.querySelector(".gtitle")?.textContent;
+  const before = shown();
+  const changed = new Promise((done) => {
+    const observer = new MutationObserver(() => {
+      if (shown() && shown() !== before) done(observer.disconnect());
+    });
+    observer.observe(document.body, { subtree: true, childList: true, attributes: true });
+  });
+  const start = performance.now();
+  document.querySelector('input[aria-label="ceil_mode"]').click();
+  await changed;
+  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  return performance.now() - start;
+}"""
+# Each move is sent as a frame begins, and timed until that frame has been laid out and painted.
+TIME_HOVERS = """async () => {
+  const stage = document.querySelector(".stridelens .stage");
+  const { left, top, width, height } = stage.getBoundingClientRect();
+  const times = [];
+  for (let i = 0; i < 200; i++) {
+    const clientX = left + width * ((i * 0.618) % 1), clientY = top + height * ((i * 0.271) % 0.85);
+    await new Promise(requestAnimationFrame);
+    const start = performance.now();
+    stage.dispatchEvent(new PointerEvent("pointermove", { clientX, clientY }));
+    await new Promise((done) => setTimeout(done));
+    times.push(performance.now() - start);
+  }
+  return times;
+}"""
+
+
+def _open(browser, url, ready):
+    page = browser.new_page(viewport={"width": 1440, "height": 900})
+    page.goto(url)
+    page.wait_for_selector(ready)
+    page.wait_for_selector('input[aria-label="ceil_mode"]', state="attached")
+    _clicks(page)
+    return page
+
+
+def _clicks(page):
+    times = []
+    for _ in range(CLICKS):
+        page.wait_for_timeout(250)
+        times.append(page.evaluate(TIME_CLICK))
+    return times
+
+
+def main():
+    with serving.app() as app, bare_app() as bare, serving.chromium() as browser:
+        pages = {"bare": _open(browser, bare.url(), ".gtitle")}
+        for name, (call, shape, _) in CASES.items():
+            pages[name] = _open(browser, app.url(call=call, shape=shape), "[data-painted]")
+        times = {name: [] for name in pages}
+        for _ in range(ROUNDS):
+            for name, page in pages.items():
+                times[name] += _clicks(page)
+        base = median(times["bare"])
+        rows = [("bare app", f"{base:.0f}", "1", "", "")]
+        for name, (*_, goal) in CASES.items():
+            hover = quantiles(pages[name].evaluate(TIME_HOVERS), n=20)[-1]
+            taken = median(times[name])
+            rows.append((name, f"{taken:.0f}", f"{taken / base:.2f}", goal, f"{hover:.1f}"))
+    print_table(("Input", "Repaint, ms", "Ratio", "Goal", "Hover, ms"), *rows)
+
+
+if __name__ == "__main__":
+    main()
