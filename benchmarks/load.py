@@ -38,8 +38,9 @@ class User:
         await self.socket.send(message.SerializeToString())
         while True:
             reply = ForwardMsg.FromString(await asyncio.wait_for(self.socket.recv(), REPLY_SECONDS))
-            if reply.HasField("script_finished"):
-                self.errors += reply.script_finished != ForwardMsg.FINISHED_SUCCESSFULLY
+            status = reply.script_finished if reply.HasField("script_finished") else None
+            if status not in (None, ForwardMsg.FINISHED_EARLY_FOR_RERUN):
+                self.errors += status == ForwardMsg.FINISHED_WITH_COMPILE_ERROR
                 return 1000 * (time.perf_counter() - start)
             self._notice(reply)
 

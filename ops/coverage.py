@@ -1,6 +1,7 @@
 """Which cells the windows miss, and which windows miss the input. Cost follows the kernel alone."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -22,6 +23,7 @@ def readers(axis: Axis, positions: Array) -> Array:
     return np.asarray(hit.sum(axis=1))
 
 
+@lru_cache(maxsize=256)
 def unread_cells(axis: Axis) -> int | None:
     """Input cells that no kept window reads; None where that would take too long to tell."""
     if axis.input_dilation > 1:
@@ -47,6 +49,7 @@ def _unread_despite_copies(axis: Axis) -> int | None:
     return axis.length - len(np.unique(sources[sources >= 0]))
 
 
+@lru_cache(maxsize=256)
 def empty_windows(axis: Axis) -> int:
     """Kept windows none of whose taps reads the input."""
     if axis.pad_mode != "constant":

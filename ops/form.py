@@ -28,6 +28,10 @@ class Field:
     help: str = ""
     optional: bool = False
 
+    @property
+    def key(self) -> str:
+        return f"{self.kind.name.lower()}{'?' * self.optional} {self.label}"
+
 
 @dataclass(frozen=True)
 class Row:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 if TYPE_CHECKING:
@@ -195,5 +196,9 @@ class Call:
         suffix = f"(x, {', '.join(applied)})" if applied else ""
         return f"{self.operator.name}({', '.join(own)}){suffix}"
 
-    def __str__(self) -> str:
+    @cached_property
+    def _whole_text(self) -> str:
         return self.text()
+
+    def __str__(self) -> str:
+        return self._whole_text

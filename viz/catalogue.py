@@ -10,6 +10,7 @@ from .. import assets
 from ..ops.errors import Error
 from ..ops.layer import Problem
 from ..ops.learning.lessons import Lesson, lesson_files, read_lesson
+from ..ops.request import Request
 from . import link
 from .view import View
 
@@ -31,6 +32,15 @@ def examples() -> dict[str, Example]:
         problem = Problem(*(entry.get(key, "") for key in ("call", "shape", "weight", "dtype")))
         found[entry["title"]] = Example(Problem.of(problem.request()), link.read_view(entry))
     return found
+
+
+@cache
+def _titles() -> dict[Problem, str]:
+    return {example.problem: title for title, example in examples().items()}
+
+
+def title_of(request: Request) -> str | None:
+    return _titles().get(Problem.of(request))
 
 
 @lru_cache(maxsize=256)

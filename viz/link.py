@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -113,7 +113,7 @@ def _number_text(value: float) -> str:
 def write(
     problem: Problem, view: View, data: Array | None = None, weight_data: Array | None = None
 ) -> dict[str, str]:
-    query = {key: text for key, text in asdict(problem).items() if text}
+    query = {key: text for key, text in vars(problem).items() if text}
     for key in ("shape", "weight"):
         if re.fullmatch(r"\d+(, \d+)*", query.get(key, "")):
             query[key] = query[key].replace(" ", "")

@@ -14,7 +14,7 @@ from ..chart import Hover, Mark
 from ..scene import Scene, Window
 from ..styles import tap_colour
 from ..tracks import Track
-from .board import LONE_ROW, Board, as_plane, plane_tracks
+from .board import LONE_ROW, Board, plane_tracks
 from .cells import Grid, Scale
 from .depth import Strip
 from .overview import Map
@@ -231,9 +231,10 @@ class Marker:
             "box": grid.box,
             "size": grid.x.cell,
             "lines": [self._line(track) for track in self._tracks],
-            "kinds": as_plane(scene.grid.kinds).ravel().tolist(),
+            # One digit for each cell, and one text: long lists are slow to encode.
+            "kinds": (scene.grid.kinds + ord("0")).astype(np.uint8).tobytes().decode(),
             "kindNames": list(KIND_NAMES.values()),
-            "values": list(map(show, values)),
+            "values": " ".join(map(show, values)),
             "cards": scene.cell_cards,
             "depthReaders": int(depth_readers),
             "onPage": self._depth_tap is not None,

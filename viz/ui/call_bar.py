@@ -42,7 +42,7 @@ def draw(work: Work) -> None:
     call = widgets.bound("call", work.problem.call, lambda text: _set_call(work, text))
     st.text_area(
         "Call",
-        height="content",
+        height=68,
         placeholder="nn.MaxPool2d(3, stride=2), or paste your code",
         label_visibility="collapsed",
         **call,

@@ -77,7 +77,9 @@ def _set_room(width: Any) -> None:
 
 
 def encoded(chart: Chart, painted: str = "") -> str:
-    return json.dumps(chart.payload(painted), separators=(",", ":"), ensure_ascii=False)
+    return json.dumps(
+        chart.payload(painted), separators=(",", ":"), ensure_ascii=False, check_circular=False
+    )
 
 
 def figure(key: str, chart: str, on_move: Handler = lambda _: None, zoom: float = 0) -> None:

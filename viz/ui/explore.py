@@ -14,6 +14,7 @@ from .. import link, picture
 from ..view import Look, View
 from . import call_bar, components, data_tab, exporting, markup, sidebar, values_tab, widgets
 from . import work as works
+from .turns import taking_turns
 from .work import Work
 
 
@@ -55,26 +56,38 @@ def _working(work: Work, layer: Layer) -> None:
     widgets.draw_tabs("tab", tabs)
 
 
-def page() -> None:
-    work, layer, plan = works.load(), None, None
-    notices = [markup.notice(fault) for fault in work.faults]
+def _outcome(work: Work) -> tuple[Layer | None, Plan | None, str]:
+    """The layer if it is accepted, the plan if it can be drawn, and the answer."""
     try:
         layer = work.problem.layer()
-        plan = layer.plan
-        heading = f"{plan.input_shape} → {plan.output_shape}"
-        answer = markup.answer(
-            heading, summary.sentence(plan), [*plan.notes, *work.data_remarks(plan)]
-        )
     except Error as error:
-        plan = error.plan if isinstance(error, DrawableError) else None
-        answer = markup.answer("No output") + markup.notice(str(error), "error")
+        refused = error.plan if isinstance(error, DrawableError) else None
+        return None, refused, markup.answer("No output") + markup.notice(str(error), "error")
+    plan = layer.plan
+    asides = [*plan.notes, *work.data_remarks(plan)]
+    heading = f"{plan.input_shape} → {plan.output_shape}"
+    return layer, plan, markup.answer(heading, summary.sentence(plan), asides)
+
+
+@st.fragment(key="result")
+@taking_turns()
+def _result() -> None:
+    work = works.current()
+    layer, plan, answer = _outcome(work)
+    if sidebar.is_stale(work, plan):
+        st.rerun()
     with st.container(horizontal=True, gap="xsmall"):
         call_bar.draw(work)
         exporting.draw_menu(work, layer)
-    markup.write(*notices, answer)
+    markup.write(*map(markup.notice, work.faults), answer)
     if plan:
         _picture(work, plan)
-    sidebar.draw(work, plan)
     if layer:
         _working(work, layer)
     works.write_link(work)
+
+
+def page() -> None:
+    work = works.load()
+    sidebar.draw(work, _outcome(work)[1], fragment="result")
+    _result()

@@ -11,7 +11,7 @@ from ...ops.learning import practice
 from ...ops.learning.lessons import Lesson
 from ...ops.learning.questions import Question, Verdict
 from ...ops.words import excerpt
-from .. import catalogue
+from .. import catalogue, scripts
 from . import components, markup, question, widgets
 from .question import Attempt
 
@@ -172,9 +172,8 @@ def _score(progress: Progress, asked: list[Question]) -> None:
         lines.append(
             markup.paragraph(f"{'✗✓'[verdict.right]} {step}. `{each.problem.call}` {verdict.text}")
         )
-    style = "lesson presenter" if progress.place.presenting else "lesson"
     markup.write(
-        f'<div class="{style}">', markup.answer(f"Score: {right} of {len(asked)}"), *lines, "</div>"
+        '<div class="lesson">', markup.answer(f"Score: {right} of {len(asked)}"), *lines, "</div>"
     )
 
 
@@ -201,6 +200,7 @@ def page() -> None:
     last = len(asked) + (progress.place.lesson == _PRACTICE)
     place = progress.place = replace(progress.place, step=min(max(progress.place.step, 1), last))
     if place.presenting:
+        st.html(f"<style>{scripts.source('presenter.css')}</style>")
         components.mount(
             "page",
             "slides",

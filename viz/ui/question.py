@@ -53,8 +53,8 @@ class Attempt:
             right = questions.judge_number(question, questions.answer(question)).text
             self.settle(Verdict(False, right.replace("Right:", "The answer is", 1)))
 
-    def edit(self, change: form.Change, value: Any) -> None:
-        self.problem = Problem.of(change(self.problem.request(), value))
+    def edit(self, control: form.Field, value: Any) -> None:
+        self.problem = Problem.of(control.change(self.problem.request(), value))
         self.view = replace(self.view, window=None, focus=None, slice=None)
         if self.verdict and self.question.is_goal:
             self.settle(questions.judge_parameters(self.question, self.problem))
@@ -173,7 +173,7 @@ def draw(attempt: Attempt, heading: str, prefix: str, presenting: bool = False) 
         markup.paragraph(question.prompt, "question"),
         _outcome(attempt),
     ]
-    markup.write(f'<div class="lesson{" presenter" * presenting}">', *words, "</div>")
+    markup.write('<div class="lesson">', *words, "</div>")
     with st.container():
         if attempt.verdict is None and not presenting:
             _answer_box(attempt, prefix)

@@ -1,11 +1,14 @@
 """The controls beside the Explore and Compare pages."""
 
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from ...ops import editing, form, samples
 from ...ops.dialects import OPERATORS
+from ...ops.form import Field
 from ...ops.layer import Problem
 from ...ops.plan import Plan
 from ...ops.request import Request
@@ -42,17 +45,25 @@ def _open_example(work: Work, title: str) -> None:
     work.view = example.view
 
 
-def _menus(work: Work, request: Request | None) -> None:
-    examples, problem = catalogue.examples(), request and Problem.of(request)
-    title = next((name for name, example in examples.items() if example.problem == problem), None)
+def _example_title(work: Work) -> str | None:
+    request = work.request()
+    return catalogue.title_of(request) if request else None
+
+
+@st.fragment(key="example")
+def _example_menu(work: Work) -> None:
+    def choose(title: str) -> None:
+        _open_example(work, title)
+        st.rerun()
+
+    titles = {name: name for name in catalogue.examples()}
     widgets.select(
-        "Example",
-        "example",
-        {name: name for name in examples},
-        title,
-        partial(_open_example, work),
-        placeholder="Choose an example",
+        "Example", "example", titles, _example_title(work), choose, placeholder="Choose an example"
     )
+
+
+def _menus(work: Work, request: Request | None) -> None:
+    _example_menu(work)
     family = request and _family(request.call.operator)
     widgets.select(
         "Operator",
@@ -166,24 +177,64 @@ def _view_switches(work: Work, plan: Plan) -> None:
     _shown_part(work, plan)
 
 
-def draw(work: Work, plan: Plan | None) -> None:
-    """`plan` is None where there is no picture whose view could be changed."""
+def _shown(work: Work, plan: Plan | None) -> dict[str, Any]:
+    """Everything that decides what the sidebar shows, with each field's value under its name."""
     request = work.request()
+    if request is None:
+        return {}
+    fields = [field for row in form.rows(request) for field in row.fields] + list(
+        form.options(request)
+    )
+    view = replace(work.view, window=None, focus=None, slice=None)
+    rest: list[object] = [request.name, view]
+    rest += [field.value for field in form.tensor_fields(request)]
+    if plan:
+        own = [array is None for array in work.own_arrays(plan)]
+        rest += [plan.out_channels, plan.transposed, work.subject(plan).channels_read, own]
+        rest += [samples.default_input(plan)]
+    return {field.key: field.value for field in fields} | {
+        "example": _example_title(work),
+        "rest": rest,
+    }
+
+
+def is_stale(work: Work, plan: Plan | None) -> bool:
+    return repr(st.session_state.get("sidebar")) != repr(
+        _shown(work, plan)
+    )  # repr, because NaN != NaN
+
+
+def draw(work: Work, plan: Plan | None, fragment: str = "") -> None:
+    """`plan` is None where there is no picture whose view could be changed.
+
+    With a `fragment`, a field reruns only that, which must ask `is_stale`. Most changes leave
+    the other controls as they are, and drawing those again is a third of a rerun.
+    """
+
+    def edit(field: Field, value: Any) -> None:
+        work.edit(field.change, value)
+        if fragment:
+            drawn = st.session_state["sidebar"]
+            drawn[field.key], drawn["example"] = value, _example_title(work)
+            st.rerun([fragment, "example"])
+
+    request = work.request()
+    st.session_state["sidebar"] = _shown(work, plan)
     with st.sidebar:
         _menus(work, request)
         if request is None:
             st.caption("The other controls return once the call and shape can be read.")
             return
-        widgets.draw_rows(list(form.rows(request)), work.edit)
+        widgets.draw_rows(list(form.rows(request)), edit)
         with st.container(horizontal=True, key="options"):
             for field in sorted(form.options(request), key=lambda field: field.kind is Kind.FLAG):
-                widgets.draw_field(field, work.edit)
+                widgets.draw_field(field, edit)
         if plan:
             _view_switches(work, plan)
         more = st.expander("Batch, channels and values", key="more", on_change="rerun")
         if more.open:
             with more, st.container(horizontal=True, key="tensor-options"):
                 for field in form.tensor_fields(request):
-                    widgets.draw_field(field, work.edit)
+                    widgets.draw_field(field, edit)
                 if plan:
                     _values(work, plan)

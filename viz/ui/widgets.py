@@ -9,12 +9,12 @@ from typing import Any
 import streamlit as st
 
 from ...ops import limits
-from ...ops.form import Change, Field, Row
+from ...ops.form import Field, Row
 from ...ops.signature import Kind
 from ...ops.words import axis_words, capital
 
 Handler = Callable[[Any], None]
-Edit = Callable[[Change, Any], None]
+Edit = Callable[[Field, Any], None]
 
 
 def bound(key: str, value: Any, on_change: Handler) -> dict[str, Any]:
@@ -83,8 +83,8 @@ def _number(field: Field, key: str, change: Handler) -> None:
 
 def draw_field(field: Field, edit: Edit, prefix: str = "") -> None:
     key, change, text = (
-        f"{prefix}{field.kind.name}-{field.label}",
-        partial(edit, field.change),
+        prefix + field.key,
+        partial(edit, field),
         field.help or None,
     )
     if field.kind is Kind.FLAG:
@@ -126,10 +126,10 @@ def draw_rows(rows: Sequence[Row], edit: Edit, prefix: str = "") -> None:
         st.html("".join(_labels(rows, rank)))
         for row in rows:
             for field in row.fields:
-                change = partial(edit, field.change)
+                change = partial(edit, field)
                 integer(
                     field.label,
-                    prefix + field.label,
+                    prefix + field.key,
                     field.value,
                     field.minimum,
                     change,

@@ -1,6 +1,7 @@
 // One interactive picture: painting it, hover, pinning, stepping and play.
 
 const PLAY_INTERVAL_MS = 650;
+const CSS_ROLES = ["ink", "muted", "card", "card-edge", "window", "dropped", "dropped-fill"];
 // Each key moves along one axis, counted from the last.
 const AXIS_KEYS = { ArrowUp: [-2, -1], ArrowDown: [-2, 1], PageUp: [-3, -1], PageDown: [-3, 1] };
 
@@ -16,6 +17,7 @@ class Picture {
     this.plot = element("div", "plot", this.stage);
     this.plot.setAttribute("aria-hidden", "true");
     this.overlay = this.stage.appendChild(svgElement("svg", { class: "overlay", "aria-hidden": "true" }));
+    this.labels = this.stage.appendChild(svgElement("svg", { class: "labels", "aria-hidden": "true" }));
     this.card = element("div", "card", this.stage);
     this.card.setAttribute("aria-live", "polite");
     this.controls = element("div", "controls", this.stage);
@@ -28,7 +30,11 @@ class Picture {
     this.stage.addEventListener("click", (event) => this.clicked(event));
     this.onKey = (event) => this.keyed(event);
     document.addEventListener("keydown", this.onKey);
-    new ResizeObserver(() => this.fit()).observe(this.root);
+    new ResizeObserver(([{ contentRect }]) => {
+      // Kept here because reading a width while painting would force a layout.
+      this.width = contentRect.width;
+      this.fit();
+    }).observe(this.root);
   }
 
   button(label, action) {
@@ -47,10 +53,11 @@ class Picture {
     if (chart.painted !== this.chart?.painted) this.pause();
     await this.Plotly.react(this.plot, themed(chart.figure, palette));
     if (turn !== this.turn) return;
-    Object.assign(this, { chart, palette, pinned: chart.hover.selected, waiting: false });
-    for (const role of ["ink", "muted", "card", "card-edge", "window", "dropped", "dropped-fill"]) {
-      this.root.style.setProperty(`--${role}`, palette[role]);
+    if (palette !== this.palette) {
+      for (const role of CSS_ROLES) this.root.style.setProperty(`--${role}`, palette[role]);
     }
+    Object.assign(this, { chart, palette, pinned: chart.hover.selected, waiting: false });
+    writeLabels(this.labels, chart.figure.data.at(-1), palette);
     this.place();
     this.fit();
     this.show();
@@ -63,7 +70,9 @@ class Picture {
     const margin = (this.margin = -xaxis.range[0]);
     const [left, top, right, bottom] = this.chart.hover.card ?? [0, 0, 0, 0];
     Object.assign(this.stage.style, { width: `${width}px`, height: `${height}px`, fontFamily: font.family });
-    this.overlay.setAttribute("viewBox", `${-margin} ${-margin} ${width} ${height}`);
+    for (const layer of [this.overlay, this.labels]) {
+      layer.setAttribute("viewBox", `${-margin} ${-margin} ${width} ${height}`);
+    }
     const column = { left: `${left + margin}px`, width: `${right - left}px` };
     Object.assign(this.card.style, column, { top: `${top + margin}px`, height: `${bottom - top}px` });
     Object.assign(this.controls.style, column, { top: `${bottom + margin + 6}px` });
@@ -72,10 +81,10 @@ class Picture {
 
   // One scale for both directions keeps cells square in any container.
   fit() {
-    if (!this.chart || !this.root.clientWidth) return;
+    if (!this.chart || !this.width) return;
     const { width, height } = this.chart.figure.layout;
-    const room = this.host.room?.(this.root) ?? { zoom: 1, height: Infinity };
-    this.scale = Math.min(room.zoom, this.root.clientWidth / width, room.height / height);
+    const room = this.host.room?.(this.root, this.width) ?? { zoom: 1, height: Infinity };
+    this.scale = Math.min(room.zoom, this.width / width, room.height / height);
     this.stage.style.transform = `scale(${this.scale})`;
     this.root.style.height = `${Math.ceil(height * this.scale)}px`;
   }
@@ -99,7 +108,7 @@ class Picture {
     const { hover } = this.chart;
     const pinned = this.pinned && findWindow(hover, this.pinned);
     spot ??= pinned && windowSpot(pinned);
-    lightUp(this.overlay, spot, this.chart, this.theme.styles, this.palette);
+    lightUp(this.overlay, spot, hover, this.theme.styles, this.palette);
     const lines = spot?.card ?? hover.hint ?? [];
     this.card.hidden = !hover.card || !lines.length;
     this.card.classList.toggle("dropped", Boolean(spot?.window?.dropped));

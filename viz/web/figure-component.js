@@ -17,11 +17,11 @@ function mount(component, Plotly) {
       clearTimeout(state.pinTimer);
       state.pinTimer = setTimeout(() => send("move", view), PIN_DELAY_MS);
     },
-    room(root) {
+    room(root, available) {
       const { width, zoom } = state.component.data;
       if (zoom) return { zoom, height: innerHeight - root.getBoundingClientRect().top - 40 };
       clearTimeout(state.widthTimer);
-      const wanted = Math.min(Math.max(root.clientWidth, WIDTHS[0]), WIDTHS[1]);
+      const wanted = Math.min(Math.max(available, WIDTHS[0]), WIDTHS[1]);
       if (Math.abs(wanted / width - 1) > WIDTH_TOLERANCE) {
         state.widthTimer = setTimeout(() => send("room", wanted), PIN_DELAY_MS);
       }

@@ -1,4 +1,4 @@
-// Lighting marks on a layer above the figure. Moving them never touches Plotly.
+// Marks and labels, on layers above the figure. Moving them never touches Plotly.
 
 const SVG = "http://www.w3.org/2000/svg";
 
@@ -23,30 +23,38 @@ function svgRect([left, top, right, bottom], style, palette) {
   });
 }
 
-// A tap's colour hides the number under it, so that number is drawn again on top.
-function numbersOn(boxes, figure, palette) {
-  const { x, y, text, textfont } = figure.data.at(-1);
-  return text.flatMap((label, i) => {
-    if (!boxes.some((box) => inside(x[i], y[i], box))) return [];
-    const size = textfont.size[i];
-    const node = svgElement("text", { x: x[i], y: y[i] + size / 4, "font-size": size, fill: palette.ink });
-    node.textContent = label;
-    return [node];
+const ANCHORS = { "middle right": "start", "middle center": "middle", "middle left": "end" };
+const ESCAPES = { "&lt;": "<", "&gt;": ">", "&amp;": "&" };
+
+// The figure's text trace, on a layer above the marks: an opaque mark must not hide a number,
+// and Plotly spends half of a repaint on text.
+function writeLabels(layer, { x, y, text, textposition, textfont }, palette) {
+  const nodes = text.map((label, i) => {
+    const node = svgElement("text", {
+      x: x[i],
+      y: y[i] + textfont.size[i] / 3,
+      fill: palette[textfont.color[i]],
+      "font-size": textfont.size[i],
+      "font-weight": textfont.weight[i],
+      "text-anchor": ANCHORS[textposition[i]],
+    });
+    node.textContent = label.replace(/&(lt|gt|amp);/g, (escape) => ESCAPES[escape]);
+    return node;
   });
+  layer.replaceChildren(...nodes);
 }
 
-function markNodes([name, xs, ys, colours], { hover, figure }, styles, palette) {
+function markNodes([name, xs, ys, colours], hover, styles, palette) {
   const boxes = hover.spans[ys].flatMap(([top, bottom]) => hover.spans[xs].map(([left, right]) => [left, top, right, bottom]));
   if (name !== "taps") return boxes.map((box) => svgRect(box, styles[name], palette));
-  const swatches = boxes.flatMap((box, i) => [
+  return boxes.flatMap((box, i) => [
     svgRect(box, styles.backing, palette),
     svgRect(box, { ...styles.backing, fill: hover.colours[colours][i] }, palette),
   ]);
-  return [...swatches, ...numbersOn(boxes, figure, palette)];
 }
 
-function lightUp(overlay, spot, chart, styles, palette) {
-  const nodes = (spot?.marks ?? []).flatMap((mark) => markNodes(mark, chart, styles, palette));
+function lightUp(overlay, spot, hover, styles, palette) {
+  const nodes = (spot?.marks ?? []).flatMap((mark) => markNodes(mark, hover, styles, palette));
   if (spot?.cell) nodes.push(svgRect(spot.cell, styles.outline, palette));
   overlay.replaceChildren(...nodes);
 }

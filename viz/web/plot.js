@@ -1,4 +1,4 @@
-// Drawing a figure with Plotly, in a theme. The figure names its colours by role.
+// What Plotly draws of a figure, in a theme: all but the text. Colours are named by role.
 
 const PLOT_CONFIG = { staticPlot: true, displayModeBar: false, showSendToCloud: false };
 
@@ -8,11 +8,7 @@ function themed(figure, palette) {
     fillcolor: palette[shape.fillcolor],
     line: { ...shape.line, color: palette[shape.line.color] },
   }));
-  const data = figure.data.map((trace) =>
-    trace.textfont
-      ? { ...trace, textfont: { ...trace.textfont, color: trace.textfont.color.map((role) => palette[role]) } }
-      : trace,
-  );
+  const data = figure.data.map((trace) => (trace.mode === "text" ? { type: "scatter", x: [], y: [] } : trace));
   return { data, layout: { ...structuredClone({ ...figure.layout, shapes: [] }), shapes }, config: PLOT_CONFIG };
 }
 

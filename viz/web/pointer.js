@@ -34,7 +34,7 @@ function cellSpot(hover, x, y) {
   const name = capital([down.names[row], across.names[column]].filter(Boolean).join(", "));
   const hasValue = values.length && !["cropped", "past the edge"].includes(kind);
   const count = down.counts[row] * across.counts[column] * depthReaders;
-  const own = cards?.[index] ?? [name, hasValue ? `${capital(kind)}: ${values[index]}` : capital(kind)];
+  const own = cards?.[index] ?? [name, hasValue ? `${capital(kind)}: ${values.split(" ")[index]}` : capital(kind)];
   const left = box[0] + column * size;
   const top = box[1] + row * size;
   return {
