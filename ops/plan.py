@@ -77,6 +77,11 @@ def permuted(shape: Shape, order: Shape | None) -> Shape:
     return shape if order is None else tuple(shape[i] for i in order)
 
 
+def reordered(array: Array, order: Shape | None) -> Array:
+    """Unlike `transpose`, None keeps the order."""
+    return array if order is None else array.transpose(order)
+
+
 def inverse(order: Shape | None) -> Shape | None:
     return None if order is None else tuple(order.index(i) for i in range(len(order)))
 
@@ -168,11 +173,11 @@ class Plan:
         return self.batch * self.out_channels * sites * self.taps_per_output
 
     def to_planes(self, x: Array) -> Array:
-        ordered = x if self.order is None else x.transpose(self.order)
-        return ordered.reshape(self.batch, self.in_channels, *self.lengths)
+        return reordered(x, self.order).reshape(self.batch, self.in_channels, *self.lengths)
+
+    def output_planes(self, y: Array) -> Array:
+        return reordered(y, self.order).reshape(self.batch, self.out_channels, *self.counts)
 
     def from_planes(self, y: Array) -> Array:
         ordered = y.reshape(permuted(self.output_shape, self.order))
-        return (
-            np.ascontiguousarray(ordered.transpose(inverse(self.order))) if self.order else ordered
-        )
+        return np.ascontiguousarray(reordered(ordered, inverse(self.order)))

@@ -50,10 +50,6 @@ def rounding(tensors: Tensors) -> Rounding:
 
     def planes(operands: Tensors) -> Array:
         out = kernels.values_of(kernels.run(operands.plan, *operands.whole()))
-        return (
-            out.transpose(plan.order or range(out.ndim))
-            .reshape(plan.batch, plan.out_channels, *plan.counts)
-            .astype(np.float64)
-        )
+        return plan.output_planes(out).astype(np.float64)
 
     return Rounding(planes(tensors), planes(exact))

@@ -9,7 +9,7 @@ import numpy as np
 
 from .axis import Array, Shape
 from .kernels import formats
-from .plan import Plan, inverse, permuted
+from .plan import Plan, inverse, permuted, reordered
 
 # Takes one index array for each dimension, shaped to broadcast like those of np.ix_.
 Source = Callable[[Sequence[Array]], Array]
@@ -129,8 +129,7 @@ class Tensors:
         plan, conv = self.plan, self.plan.conv
         assert conv
         if self.own_weight is not None:
-            order = conv.weight_order or range(self.own_weight.ndim)
-            values = self.own_weight.transpose(order)[tuple(index)]
+            values = reordered(self.own_weight, conv.weight_order)[tuple(index)]
         else:
             values = _weight_values(plan, self.weights or default_weights(plan), self.seed, index)
         return _as_dtype(values, conv.weight_dtype or plan.dtype)
@@ -145,13 +144,13 @@ class Tensors:
         plan = self.plan
         shape = permuted(plan.input_shape, plan.order)
         planes = _whole(self.input, (plan.batch, plan.in_channels, *plan.lengths))
-        return planes.reshape(shape).transpose(inverse(plan.order))
+        return reordered(planes.reshape(shape), inverse(plan.order))
 
     def whole_weight(self) -> Array | None:
         if not (conv := self.plan.conv):
             return None
         weight = _whole(self.weight, permuted(conv.weight_shape, conv.weight_order))
-        return weight.transpose(inverse(conv.weight_order))
+        return reordered(weight, inverse(conv.weight_order))
 
     def whole(self) -> tuple[Array, Array | None, Array | None]:
         """Input, weight and bias in the caller's layout."""

@@ -93,7 +93,7 @@ class Framework:
     channels_last: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Operator:
     """`rank` is None where the tensors decide it. `time_first` is the (T, B, C) layout."""
 
@@ -106,6 +106,9 @@ class Operator:
     aliases: tuple[str, ...] = ()
     functional: bool = False
     time_first: bool = False
+
+    def __repr__(self) -> str:
+        return self.name
 
     def param(self, name: str) -> Param:
         return next(param for param in self.params if param.name == name)

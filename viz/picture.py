@@ -44,7 +44,7 @@ def _per_axis(given: Shape | None, rank: int) -> list[int | None]:
     return list(given) if given and len(given) == rank else [None] * rank
 
 
-def _choose_tracks(subject: Subject, look: Look) -> tuple[int, list[tracks.Track]]:
+def choose_tracks(subject: Subject, look: Look) -> tuple[int, list[tracks.Track]]:
     axes, view = subject.axes, subject.view
     *_, down, across = board.LONE_ROW.axis, *axes
     beside, above = board.gutters(subject)
@@ -101,7 +101,7 @@ def _concealed(subject: Subject, look: Look) -> Chart:
     view = replace(subject.view, window=(0,) * plan.rank, shade=False, reading="zeros")
     subject = Subject(replace(subject.tensors, plan=plan), view)
     canvas, hover = Canvas(), Hover()
-    cell, chosen = _choose_tracks(subject, look)
+    cell, chosen = choose_tracks(subject, look)
     scene, top = scenes.build(subject, chosen), 0.0
     if scene.depth:
         top = depth.draw_slices(canvas, Hover(), scene, look, Box.at(0, 0, look.width, 0)).bottom
@@ -137,7 +137,7 @@ def draw(subject: Subject, look: Look) -> Chart:
     if look.concealed:
         return _concealed(subject, look)
     canvas, hover = Canvas(), Hover()
-    cell, chosen = _choose_tracks(subject, look)
+    cell, chosen = choose_tracks(subject, look)
     scene, stacked = scenes.build(subject, chosen), len(chosen) == 1
     side_width, beside = _side_width(look), board.gutters(subject)[0]
     # Stamps run from the small grid to the large one, so the two swap places.

@@ -6,10 +6,9 @@ import numpy as np
 
 from .. import limits
 from ..axis import Array
-from ..plan import Average, Conv, Max, Pad, Plan
-from . import numerics
+from ..plan import Average, Conv, Max, Pad, Plan, reordered
+from . import numerics, pad
 from .conv import convolve, convolve_transposed
-from .pad import pad
 from .pool import average_pool, max_pool, max_pool_with_indices
 
 Result = Array | tuple[Array, Array]
@@ -30,7 +29,7 @@ def run(plan: Plan, x: Array, weight: Array | None = None, bias: Array | None = 
             case Average() as rule:
                 out = average_pool(planes, plan.axes, rule)
             case Pad(value=value):
-                out = pad(planes, plan.axes, value)
+                out = pad.pad(planes, plan.axes, value)
             case Conv() as conv:
                 assert weight is not None
                 out = _run_conv(plan, conv, planes, weight, bias)
@@ -42,8 +41,7 @@ def values_of(result: Result) -> Array:
 
 
 def _run_conv(plan: Plan, conv: Conv, x: Array, weight: Array, bias: Array | None) -> Array:
-    if conv.weight_order:
-        weight = weight.transpose(conv.weight_order)
+    weight = reordered(weight, conv.weight_order)
     kernel = convolve_transposed if conv.transposed else convolve
     x, weight = numerics.operand(plan, conv, x), numerics.operand(plan, conv, weight)
     sums = kernel(x, weight, plan.axes, conv.groups)

@@ -10,7 +10,7 @@ import streamlit as st
 from ...ops import limits, own_data
 from ...ops.axis import Array
 from ...ops.errors import Error
-from ...ops.plan import Plan, permuted
+from ...ops.plan import Plan, permuted, reordered
 from ...ops.reading import files
 from ...ops.reading.files import Data
 from ...ops.reading.tables import NUMBER
@@ -85,7 +85,7 @@ def _editor(work: Work, name: str, title: str, whole: Array, places: Array) -> N
 
 
 def _flat_indices(shape: tuple[int, ...], order: tuple[int, ...] | None) -> Array:
-    return np.arange(math.prod(shape)).reshape(shape).transpose(order or range(len(shape)))
+    return reordered(np.arange(math.prod(shape)).reshape(shape), order)
 
 
 def _editors(work: Work, plan: Plan) -> None:
