@@ -18,9 +18,14 @@ def _union_size(begins: Array, ends: Array) -> int:
 
 def readers(axis: Axis, positions: Array) -> Array:
     """How many kept windows read each position."""
-    offsets = positions[:, None] + axis.low - np.arange(axis.kernel) * axis.dilation
-    hit = (offsets % axis.stride == 0) & (offsets >= 0) & (offsets < axis.count * axis.stride)
-    return np.asarray(hit.sum(axis=1))
+    # Tap t of window w reads it if t·dilation + w·stride = offset. Such taps are a period apart.
+    offsets, common = positions + axis.low, math.gcd(axis.stride, axis.dilation)
+    period = axis.stride // common
+    phase = offsets // common % period * pow(axis.dilation // common, -1, period) % period
+    first = np.maximum(0, -(((axis.count - 1) * axis.stride - offsets) // axis.dilation))
+    last = np.minimum(axis.kernel - 1, offsets // axis.dilation)
+    taps = (last - phase) // period - (first - 1 - phase) // period
+    return np.where(offsets % common == 0, np.maximum(taps, 0), 0)
 
 
 @lru_cache(maxsize=256)

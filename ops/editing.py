@@ -58,11 +58,6 @@ def _replaced(values: Shape, index: int, value: int) -> Shape:
     return (*values[:index], value, *values[index + 1 :])
 
 
-def role_value(request: Request, role: str, default: Any = None) -> Any:
-    param = request.call.operator.with_role(role)
-    return request[param.name] if param else default
-
-
 def has_free_weight(request: Request) -> bool:
     """Whether the weight's shape is given beside the call, not by it."""
     operator = request.call.operator
@@ -78,13 +73,13 @@ def weight_sizes(request: Request) -> Shape | None:
 
 
 def is_transposed(request: Request) -> bool:
-    return "transpose" in request.name.lower() or role_value(request, "transposed") is True
+    return "transpose" in request.name.lower() or request.role_value("transposed") is True
 
 
 def groups_of(request: Request) -> int:
     if "Depthwise" in request.name:
         return channels_of(request)
-    groups = role_value(request, "groups", 1)
+    groups = request.role_value("groups", 1)
     return groups if is_integer(groups) and groups > 0 else 1
 
 
@@ -185,7 +180,7 @@ def _all_sides(request: Request, param: Param) -> Pairs:
     pairs: Pairs = []
     if is_integers(value) and len(value) % 2 == 0:
         pairs = param.order.pairs(value)
-    axes = role_value(request, "axes")
+    axes = request.role_value("axes")
     if is_integers(axes) and len(axes) == len(pairs):
         by_dim = {axis % count: pair for axis, pair in zip(axes, pairs, strict=True)}
         return [by_dim.get(dim, (0, 0)) for dim in range(count)]
@@ -262,6 +257,24 @@ def is_accepted(request: Request) -> bool:
     return False
 
 
+def _with_trailing_sizes(request: Request, like: Request) -> Request:
+    for source, target in zip(
+        dims_of(like).spatial[::-1], dims_of(request).spatial[::-1], strict=False
+    ):
+        request = replace(request, shape=_replaced(request.shape, target, like.shape[source]))
+    return request
+
+
+def with_shape_like(request: Request, like: Request) -> Request:
+    """Another request's spatial sizes, in the rank, layout and channels that this call needs."""
+    shape = starter(request.call.operator, rank_of(like)).shape
+    request = _with_trailing_sizes(replace(request, shape=shape), like)
+    channels, dim = request.role_value("in_channels", channels_of(like)), dims_of(request).channels
+    if dim is None or not is_integer(channels):
+        return request
+    return replace(request, shape=_replaced(request.shape, dim, channels))
+
+
 def switched(request: Request, operator: Operator, rank: int) -> Request:
     """Another operator or rank, keeping each setting that it accepts."""
     fresh = starter(operator, rank)
@@ -274,9 +287,8 @@ def switched(request: Request, operator: Operator, rank: int) -> Request:
         return changed if is_accepted(changed) else fresh
 
     old, new = dims_of(request), dims_of(fresh)
-    if rank == len(old.spatial) and is_transposed(fresh) == is_transposed(request):
-        for source, target in zip(old.spatial, new.spatial, strict=True):
-            fresh = attempt(with_size(fresh, target, request.shape[source]))
+    if is_transposed(fresh) == is_transposed(request):
+        fresh = attempt(_with_trailing_sizes(fresh, request))
     for source_dim, target_dim in ((old.channels, new.channels), (old.batch, new.batch)):
         if source_dim is not None and target_dim is not None:
             fresh = attempt(with_size(fresh, target_dim, request.shape[source_dim]))

@@ -11,7 +11,8 @@ from .axis import Array, Shape
 from .errors import Error
 from .kernels import formats
 from .plan import Plan
-from .reading.calls import read_call, read_layer
+from .reading.calls import read_call
+from .reading.live import read_layer
 from .reading.shapes import read_dtypes, read_shape, shape_text
 from .request import Request
 
@@ -62,7 +63,7 @@ class Layer:
         conv = plan.conv
         dtypes = (None, conv.weight_dtype, conv.bias_dtype) if conv else (None,)
         pairs = zip(given.values(), dtypes, strict=False)
-        return kernels.run(plan, *(formats.cast(a, dtype or plan.dtype) for a, dtype in pairs))
+        return kernels.run(plan, *(formats.converted(a, dtype or plan.dtype) for a, dtype in pairs))
 
     def _checked(self, tensors: dict[str, Any]) -> dict[str, Array]:
         shapes: dict[str, Shape] = {"input": self.plan.input_shape}
@@ -95,13 +96,17 @@ class Layer:
 
 
 def _as_array(tensor: Any, name: str, dtype: str) -> Array:
-    if hasattr(tensor, "detach"):
-        tensor = tensor.detach().cpu()
     try:
-        typed = hasattr(tensor, "dtype")
-        return np.asarray(tensor, None if typed else formats.storage(dtype))
-    except (TypeError, ValueError, OverflowError) as error:
+        if hasattr(tensor, "detach"):
+            tensor = tensor.detach().cpu()
+            if str(tensor.dtype).endswith("bfloat16"):
+                return formats.cast(np.asarray(tensor.float()), "bfloat16")
+        array = np.asarray(tensor, None if hasattr(tensor, "dtype") else np.float64)
+    except (TypeError, ValueError, OverflowError, RuntimeError) as error:
         raise Error(f"The {name} is not an array of numbers: {error}") from None
+    if not formats.known_dtype(array.dtype.name):
+        raise Error(f"The {name} holds {array.dtype.name}. Give an array of real numbers.")
+    return array if hasattr(tensor, "dtype") else formats.converted(array, dtype)
 
 
 def _is_blank(given: Any) -> bool:

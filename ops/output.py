@@ -7,6 +7,8 @@ from .errors import Error
 
 
 def write_whole(path: Path, content: bytes) -> None:
+    if path.is_dir():
+        raise Error(f"{path} is a folder. Give the name of a file.")
     partial = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -10,10 +10,11 @@ import numpy as np
 from . import editing, kernels, limits
 from .axis import Array, Shape
 from .errors import Error
+from .kernels import formats
 from .layer import Problem
 from .reading.calls import read_call
 from .reading.files import Data, read_bytes
-from .reading.shapes import read_shape, shape_text
+from .reading.shapes import read_dtypes, read_shape, shape_text
 from .request import Request
 from .samples import Tensors
 from .signature import is_integer
@@ -35,7 +36,7 @@ def read_file(path: Path) -> Data:
 def _wanted_channels(request: Request) -> int | None:
     if sizes := editing.weight_sizes(request):
         return sizes[0] if editing.is_transposed(request) else sizes[1] * editing.groups_of(request)
-    channels = editing.role_value(request, "in_channels")
+    channels = request.role_value("in_channels")
     return channels if is_integer(channels) else None
 
 
@@ -65,14 +66,14 @@ def fitted(data: Data, request: Request) -> Data:
     if data.is_image:
         return _fitted_image(data, request)
     array, operator = data.array, request.call.operator
-    kernel = editing.role_value(request, "kernel")
+    kernel = request.role_value("kernel")
     rank = operator.rank or (len(request.weight) - 2 if request.weight else 0)
     rank = rank or (len(kernel) if isinstance(kernel, list) else 0)
     if not rank:
         padding = operator.with_role("padding")
         if padding is None or operator.with_role("axes") or array.ndim > 2:
             return data
-        rank = max(editing.rank_of(request), array.ndim if min(array.shape) > 1 else 1)
+        rank = editing.rank_of(replace(request, shape=(1, 1, *array.shape)))
     if rank == 1 and array.ndim == 2 and 1 in array.shape:
         array = array.ravel()
     if array.ndim > rank + 1:
@@ -101,6 +102,8 @@ def adopt(problem: Problem, data: Data) -> tuple[Problem, Data]:
     reading = read_call(problem.call)
     weight = read_shape(problem.weight, "weight shape") if problem.weight else reading.weight
     data = fitted(data, Request(reading.call, (1,), weight))
+    if dtypes := read_dtypes(problem.dtype):
+        formats.converted(data.array, dtypes[0])
     if problem.shape:
         data = replace(data, array=_in_shape(data.array, read_shape(problem.shape)))
     return replace(
@@ -133,6 +136,7 @@ def check_download(tensors: Tensors) -> None:
     plan = tensors.plan
     weight = plan.weight_shape or ()
     limits.DOWNLOAD_CELLS.check(max(map(math.prod, (plan.input_shape, plan.output_shape, weight))))
+    limits.DOWNLOAD_TAPS.check(math.prod(plan.kernel))
     limits.DOWNLOAD_WORK.check(plan.work)
 
 

@@ -32,6 +32,10 @@ class Request:
     def get(self, name: str, default: Any = None) -> Any:
         return self.call.args.get(name, default)
 
+    def role_value(self, role: str, default: Any = None) -> Any:
+        param = self.call.operator.with_role(role)
+        return self[param.name] if param else default
+
     @property
     def framework(self) -> Framework:
         return self.call.operator.framework
@@ -104,7 +108,7 @@ class Request:
         value, choices = self[name], self.call.operator.param(name).choices
         if any_case and isinstance(value, str):
             value = value.lower()
-        if value not in choices:
+        if isinstance(value, float) or value not in choices:
             fix = f"Use {listed(map(literal, choices), 'or')}."
             hint = suggestion(value, map(str, choices)) if isinstance(value, str) else ""
             raise self.refusal(f"{self.quoted(name)} is not known", fix + hint, raises)
@@ -116,6 +120,8 @@ class Request:
         example = self.framework.sequence([max(least or 0, 1)] * lengths[-1])
         if scalar and is_integer(value):
             return (value,) * lengths[-1]
+        if isinstance(value, float) and value.is_integer() and scalar:
+            raise self.wrong_type(name, "an integer", int(value))
         if not is_integers(value) or (self.framework.tuples_only and isinstance(value, list)):
             kind = f"a {self.framework.sequence.__name__} of integers"
             raise self.wrong_type(name, f"an integer or {kind}" if scalar else kind, example)
@@ -185,7 +191,10 @@ class Request:
         """The weight of a call that does not itself say what shape that has."""
         if self.weight is None:
             channels = self.shape[-self.rank - 1]
-            example = (channels, channels, *(3,) * self.rank)
+            groups = self.role_value("groups", channels if "Depthwise" in self.name else 1)
+            share = channels // groups if is_integer(groups) and groups > 0 else channels
+            kernel = self.role_value("kernel")
+            example = (channels, share, *(kernel if is_integers(kernel) else (3,) * self.rank))
             raise Error(f"{self.name} needs the weight's shape. Give one, such as {example}.")
         empty = any(size == 0 and i != may_be_empty for i, size in enumerate(self.weight))
         if len(self.weight) != self.rank + 2 or empty:

@@ -63,7 +63,7 @@ def _input_values(plan: Plan, name: str, seed: int, index: Sequence[Array]) -> A
     if name == "ramp":
         return _ramp(index, shape)
     if name == "pattern":
-        return _between(low, high, _rings(index, shape))
+        return _between(low if plan.conv else 1, high, _rings(index, shape))
     noise = _noise(index, seed)
     if name == "fractions":
         return np.asarray(4 * noise - 2)
@@ -120,7 +120,7 @@ class Tensors:
         """Part of the input, indexed as planes."""
         plan = self.plan
         if self.own_input is not None:
-            return _as_dtype(plan.to_planes(self.own_input)[tuple(index)], plan.dtype)
+            return formats.cast(plan.to_planes(self.own_input)[tuple(index)], plan.dtype)
         name = self.values or default_input(plan)
         return _as_dtype(_input_values(plan, name, self.seed, index), plan.dtype)
 
@@ -128,11 +128,11 @@ class Tensors:
         """Part of the weight, indexed channels first."""
         plan, conv = self.plan, self.plan.conv
         assert conv
+        dtype = conv.weight_dtype or plan.dtype
         if self.own_weight is not None:
-            values = reordered(self.own_weight, conv.weight_order)[tuple(index)]
-        else:
-            values = _weight_values(plan, self.weights or default_weights(plan), self.seed, index)
-        return _as_dtype(values, conv.weight_dtype or plan.dtype)
+            return formats.cast(reordered(self.own_weight, conv.weight_order)[tuple(index)], dtype)
+        values = _weight_values(plan, self.weights or default_weights(plan), self.seed, index)
+        return _as_dtype(values, dtype)
 
     def bias(self, channels: Array) -> Array | None:
         conv = self.plan.conv

@@ -111,13 +111,19 @@ def remarks(plan: Plan) -> Iterator[str]:
     if isinstance(plan.reduction, Pad) or 0 in plan.counts + plan.lengths:
         return
     named = _named_axes(plan)
-    if hanging := [cells(axis.overhang, words) for axis, words in named if axis.overhang]:
+    hanging = [
+        f"{cells(a.overhang, words)} past the {words.high_side} edge"
+        for a, words in named
+        if a.overhang
+    ]
+    if hanging:
         subject = "The last window hangs" if plan.rank == 1 else "The last windows hang"
-        yield f"{subject} {listed(hanging)} past the edge."
-    unread = [(coverage.unread_cells(axis), words) for axis, words in named]
-    if missed := [cells(amount, words) for amount, words in unread if amount]:
-        subject = "The crop removes all that comes from" if plan.transposed else "No window reads"
-        yield f"{subject} {listed(missed)} of the input."
+        yield f"{subject} {listed(hanging)}."
+    unread = [(amount, words) for axis, words in named if (amount := coverage.unread_cells(axis))]
+    if unread:
+        verb = "is" if sum(amount for amount, _ in unread) == 1 else "are"
+        fate = "lost to the crop" if plan.transposed else "never read"
+        yield f"{listed(cells(*each) for each in unread)} of the input {verb} {fate}."
     yield from _empty_windows_remark(plan)
 
 
@@ -144,7 +150,10 @@ def facts(plan: Plan) -> Iterator[str]:
             least, more = axis.count - back, axis.input_dilation - 1
             least -= max(0, axis.high - back - axis.span + 1)
             sizes.append(f"{words.name} {least}" + (f" to {least + more}" if more else ""))
-        yield f"The forward convolution maps {listed(sizes)} to this input's {by(plan.lengths)}."
+        yield (
+            f"A forward convolution padded by the crop maps {listed(sizes)} "
+            f"to this input's {by(plan.lengths)}."
+        )
 
 
 def derivation(plan: Plan) -> list[list[Step]]:

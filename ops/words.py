@@ -55,6 +55,11 @@ def by(sizes: Iterable[int]) -> str:
     return " × ".join(map(str, sizes))
 
 
+def extent(sizes: Sequence[int]) -> str:
+    """For a title, where a lone number would read as an index."""
+    return by(sizes) if len(sizes) > 1 else f"of {sizes[0]}"
+
+
 def coordinates(position: Sequence[int]) -> str:
     text = ", ".join(map(str, position)).replace("-", "−")
     return text if len(position) == 1 else f"({text})"

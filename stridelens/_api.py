@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from .ops import layer, summary
 from .ops.axis import Shape
+from .ops.errors import Error
 from .ops.kernels import Result
 from .ops.porting import comparison, translation
 
@@ -18,8 +19,8 @@ if TYPE_CHECKING:
 class Explanation:
     """One layer on one input shape. Get one from `explain`."""
 
-    def __init__(self, explained: layer.Layer) -> None:
-        self._layer = explained
+    def __init__(self, explained: layer.Layer, source: object = None) -> None:
+        self._layer, self._source = explained, source
 
     @property
     def call(self) -> str:
@@ -41,7 +42,13 @@ class Explanation:
         return summary.summary(self._layer.plan)
 
     def run(self, x: Any, weight: Any = None, bias: Any = None) -> Result:
-        """The layer's output, or (output, indices) where the call asks for indices."""
+        """The layer's output, or (output, indices) where the call asks for indices.
+
+        A bias that is left out counts as zero. A live layer brings its own weight and bias.
+        """
+        own_weight = getattr(self._source, "weight", None)
+        if own_weight is not None and (weight is None or weight is own_weight):
+            weight, bias = own_weight, getattr(self._source, "bias", None) if bias is None else bias
         return self._layer.run(x, weight, bias)
 
     def figure(self, **options: Any) -> Figure:
@@ -54,6 +61,8 @@ class Explanation:
         """Write .svg, .png, .pdf, .gif or .html. The options are those of `stridelens figure`."""
         from .viz.export import files
 
+        if not isinstance(path, str | os.PathLike):
+            raise Error(f"save takes a path such as figure.svg, not {type(path).__name__}.")
         files.save([(files.job(self._layer, options), Path(path))])
 
     def to_dict(self) -> dict[str, Any]:
@@ -84,7 +93,7 @@ def explain(
 
     `shape` and `weight` are shapes, as integers or text. Raises `Error`.
     """
-    return Explanation(layer.read(call, shape, weight, dtype))
+    return Explanation(layer.read(call, shape, weight, dtype), call)
 
 
 def compare(call: object, shape: Any = None, *, weight: Any = None) -> comparison.Comparison:

@@ -21,15 +21,16 @@ _NAMESPACES = {
     r"((tf|tensorflow)\.)?(keras(\.layers|\.ops)?|layers)": ("keras.",),
     r"": ("",),
 }
+_UNCOVERED = re.compile("adaptive|fractional|unpool|lp_?pool|global|separable|lazy", re.IGNORECASE)
 
 
-def _spellings(operator: Operator) -> tuple[str, ...]:
+def spellings(operator: Operator) -> tuple[str, ...]:
     return (operator.name.rpartition(".")[2], *operator.aliases)
 
 
 _BY_SPELLING: dict[str, list[Operator]] = {}
 for _operator in OPERATORS.values():
-    for _spelling in _spellings(_operator):
+    for _spelling in spellings(_operator):
         _BY_SPELLING.setdefault(_spelling.lower(), []).append(_operator)
 
 
@@ -46,17 +47,21 @@ def candidates(typed: str) -> list[Operator]:
     ]
     # With no prefix PyTorch comes first; within a framework, the exact letter case.
     return sorted(
-        found, key=lambda op: (op.framework is not torch.TORCH, name not in _spellings(op))
+        found, key=lambda op: (op.framework is not torch.TORCH, name not in spellings(op))
     )
 
 
 def unknown_operator(typed_names: list[str]) -> Error:
     """The error for text that calls only things that are not operators here."""
+    for typed in filter(_UNCOVERED.search, typed_names):
+        return Error(
+            f"{typed[:60]} is not covered. Give a plain pooling, padding or convolution call."
+        )
     for typed in typed_names:
         prefix, _, name = typed.rpartition(".")
         near = [op for op in OPERATORS.values() if op.name.startswith(_beginnings(prefix) or "")]
         for pool in (near, list(OPERATORS.values())):
-            full_names = {_spellings(op)[0]: op.name for op in reversed(pool)}
+            full_names = {spellings(op)[0]: op.name for op in reversed(pool)}
             if close := closest(name, full_names):
                 return Error(
                     f"{typed[:60]} is not an operator here. Did you mean {full_names[close]}?"

@@ -44,7 +44,7 @@ _AFTER_SUMS = (
     *params.ignored("kernel_constraint", "bias_constraint"),
 )
 _ENDING = (
-    *params.ignored("name", "dtype", "trainable", "input_shape"),
+    *params.ignored("name", "dtype", "trainable", "input_shape", "batch_input_shape"),
     replace(params.APPLIED_INPUT, aliases=("x", "inputs")),
 )
 
@@ -108,8 +108,8 @@ def _convolution(request: Request, transposed: bool) -> tuple[Conv, list[Axis], 
     activation, notes = request["activation"], []
     if activation not in (None, "linear", *ACTIVATIONS):
         notes.append(f"The values are those before the activation {literal(activation)[:40]}.")
-    known = activation if activation in tuple(ACTIVATIONS) else None
-    conv = replace(conv, bias=bool(request["use_bias"]), activation=known)
+    named = None if activation in (None, "linear") else str(activation)[:40]
+    conv = replace(conv, bias=bool(request["use_bias"]), activation=named)
     return conv, axes_of(shape[2:], kernel, stride, dilation), {"order": order, "notes": (*notes,)}
 
 

@@ -140,7 +140,16 @@ def _lower_max(request: Request) -> Plan:
 
 def _lower_average(request: Request) -> Plan:
     request.need_dtype(FLOATS, "InferenceError")
-    return _pool(request, Average("padded" if _switch(request, "count_include_pad") else "input"))
+    # ONNX's conformance cases and reference evaluator count the cells past the edge too.
+    counts_all = _switch(request, "count_include_pad")
+    plan = _pool(request, Average("kernel" if counts_all else "input"))
+    if not counts_all or not any(axis.overhang for axis in plan.axes):
+        return plan
+    note = (
+        "The specification divides by the whole kernel; "
+        "ONNX Runtime leaves out cells past the edge."
+    )
+    return replace(plan, notes=(*plan.notes, note))
 
 
 def _convolution(request: Request, transposed: bool) -> tuple[Conv, list[Axis]]:

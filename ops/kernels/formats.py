@@ -70,6 +70,14 @@ def cast(values: Array, name: str) -> Array:
         return values.astype(storage(name), copy=False)
 
 
+def converted(values: Array, name: str) -> Array:
+    """Like `cast`, for a user's data: a float may round, but an integer must come out the same."""
+    result = cast(values, name)
+    if result is not values and is_integer(name) and (wrong := result != values).any():
+        raise Error(f"The value {values[wrong][0]} does not fit in {name}. Use a float dtype.")
+    return result
+
+
 def _round_mantissa(values: Array, bits: int) -> Array:
     """Nearest, ties away from zero. The sources disagree on ties, so this is a choice."""
     shift = 23 - bits

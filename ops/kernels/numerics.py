@@ -36,6 +36,6 @@ def finish(plan: Plan, conv: Conv, sums: Array, scale: Array | None, bias: Array
         sums += bias.astype(sums.dtype)
     if conv.operand_format == "float16":
         sums = formats.cast(sums, "float16")
-    if conv.activation:
+    if conv.activation in ACTIVATIONS:
         sums = ACTIVATIONS[conv.activation](sums)
     return formats.cast(sums, plan.output_dtype)

@@ -45,7 +45,8 @@ def _need_one_of(value: Any, field: str, known: list[str]) -> None:
     _need(
         value in known,
         field,
-        f"Use {listed(known, 'or')}, not {excerpt(str(value))}.{suggestion(str(value), known)}",
+        f"It is {excerpt(str(value))}."
+        + (suggestion(str(value), known) or f" Use {listed(known, 'or')}."),
     )
 
 

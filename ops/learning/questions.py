@@ -1,12 +1,13 @@
 """A question about a layer: its right answer, and what a wrong one reveals."""
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .. import coverage, gather, summary
+from .. import coverage, form, gather, summary
 from ..axis import Axis, Shape
 from ..errors import Error
 from ..layer import Problem
@@ -14,7 +15,7 @@ from ..plan import Average, Pad, Plan
 from ..porting import slips
 from ..porting.systems import SYSTEMS, Unsupported
 from ..samples import Tensors
-from ..words import axis_words, capital, coordinates, counted, number
+from ..words import axis_words, capital, counted, number
 
 
 @dataclass(frozen=True)
@@ -170,10 +171,11 @@ def working(question: Question) -> str:
         return f"{SYSTEMS[question.system].name}: {SYSTEMS[question.system].rule}"
     if ask == "span":
         return f"{axis.dilation}·({axis.kernel} − 1) + 1 = {right}."
-    if ask in ("divisor", "value"):
-        return (
-            f"The figure shows window {coordinates(question.window_in(plan))} and its arithmetic."
-        )
+    if ask == "divisor":
+        counts = "only input cells" if plan.reduction == Average("input") else "input and padding"
+        return f"This average counts {counts}, and never cells past the edge."
+    if ask == "value":
+        return f"The padding is in {axis.pad_mode} mode." if isinstance(plan.reduction, Pad) else ""
     if ask == "parameters" and plan.conv:
         return (
             f"The weight is {plan.conv.weight_shape}"
@@ -181,8 +183,20 @@ def working(question: Question) -> str:
             + "."
         )
     if ask == "inputs" and plan.conv:
-        return f"{counted(plan.conv.groups, 'group')} share {plan.in_channels} input channels."
-    return " ".join(f"{step.heading}: {step.text}." for step in plan.steps[question.axis])
+        return (
+            f"The {plan.in_channels} input channels are split into "
+            f"{counted(plan.conv.groups, 'group')}."
+        )
+    steps = plan.steps[question.axis]
+    if plan.rule != "ceil":
+        return " ".join(f"{step.heading}: {step.text}." for step in steps)
+    fate = (
+        "after the input, so it is dropped" if axis.dropped else "inside the input, so it is kept"
+    )
+    return (
+        f"Rounding up gives {steps[0].text}. "
+        f"The last window starts at {axis.start(axis.count + axis.dropped - 1)}, {fate}."
+    )
 
 
 def judge_number(question: Question, given: float) -> Verdict:
@@ -199,7 +213,13 @@ def judge_number(question: Question, given: float) -> Verdict:
         causes = slips.causes(own.plan, lambda counts: counts[question.axis] == given)
         if given == own.plan.counts[question.axis]:
             causes = [f"that is what {own.request.framework.name} gives"]
-    diagnosis = f" {capital(causes[0])}." if causes else ""
+    diagnosis = ""
+    if causes:
+        diagnosis = (
+            f" {capital(causes[0])}."
+            if causes[0].startswith("that")
+            else f" You get that if {causes[0]}."
+        )
     return Verdict(
         False, f"Not {number(given)}.{diagnosis} The answer is {number(right)}. {working(question)}"
     )
@@ -222,3 +242,21 @@ def judge_parameters(question: Question, attempt: Problem) -> Verdict:
     }
     name = axis_words(plan.rank)[question.axis].name
     return Verdict(False, f"Not yet, on the {name} axis. {complaint.format(**facts)}")
+
+
+def solution(question: Question) -> Problem | None:
+    """Parameters that reach a goal, by the smallest change to one or two of those on offer."""
+    request = question.problem.request()
+    numbers = [
+        row.fields[question.axis] for row in form.rows(request) if row.label in question.vary
+    ]
+    moves = [(field, field.value + by) for by in (1, -1, 2, -2, 3, -3, 4, -4) for field in numbers]
+    flags = (field for field in form.options(request) if field.label in question.vary)
+    moves += [(field, not field.value) for field in flags if isinstance(field.value, bool)]
+    for chosen in itertools.chain(zip(moves), itertools.combinations(moves, 2)):
+        changed = request
+        for field, value in chosen:
+            changed = field.change(changed, value)
+        if judge_parameters(question, Problem.of(changed)).right:
+            return Problem.of(changed)
+    return None

@@ -1,6 +1,7 @@
 """Which rule or common slip gives a size other than the right one."""
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -93,6 +94,11 @@ def _stamp_rules(plan: Plan) -> tuple[Axes, dict[str, Sizer]]:
     return axes, extras
 
 
+def _as_slip(rule: str) -> str:
+    name = re.match(r"that is ([^,:]+)", rule)
+    return f"{name[1]} is used" if name else rule.partition(":")[0]
+
+
 def _slips(plan: Plan) -> Iterator[list[tuple[str, Shape]]]:
     """Single slips, then pairs of them."""
     axes, sizers = _stamp_rules(plan) if plan.transposed else (plan.axes, _window_rules(plan))
@@ -104,7 +110,7 @@ def _slips(plan: Plan) -> Iterator[list[tuple[str, Shape]]]:
         ("the output's axes are swapped", plan.counts[::-1]),
     ]
     yield [
-        (f"{misreading}, and {rule.partition(':')[0]}", tuple(map(sizer, changed)))
+        (f"two things are combined: {misreading}, and {_as_slip(rule)}", tuple(map(sizer, changed)))
         for misreading, changed in misread.items()
         for rule, sizer in sizers.items()
     ]

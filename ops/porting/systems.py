@@ -23,10 +23,16 @@ class System:
     version: str
     ran: bool
     rule: str
-    apply: Callable[[Plan], Plan]
+    lower: Callable[[Plan], Plan]
     ran_convolutions: bool = False
     shape_only: bool = False
     convolutions_only: bool = False
+
+    def apply(self, plan: Plan) -> Plan:
+        """This system's plan for the same arguments. Raises `Unsupported`."""
+        if plan.reduction == Average("kernel"):
+            plan = replace(plan, reduction=Average("padded"))  # both mean count_include_pad
+        return self.lower(plan)
 
 
 def _need(condition: object, reason: str) -> None:
@@ -236,14 +242,14 @@ SYSTEMS = {
             "ONNX Runtime",
             "1.32",
             rule=_DROPS + _EMPTY,
-            apply=partial(_onnx, drops=True, runtime=True),
+            lower=partial(_onnx, drops=True, runtime=True),
         ),
         _onnx_system(
             "onnx-infer-21",
             "ONNX inference (opset 21)",
             "onnx 1.24",
             rule=_KEEPS,
-            apply=partial(_onnx, drops=False),
+            lower=partial(_onnx, drops=False),
             shape_only=True,
         ),
         _onnx_system(
@@ -251,7 +257,7 @@ SYSTEMS = {
             "ONNX inference (opset 22)",
             "onnx 1.24",
             rule=_DROPS,
-            apply=partial(_onnx, drops=True),
+            lower=partial(_onnx, drops=True),
             shape_only=True,
         ),
         _onnx_system(
@@ -259,7 +265,7 @@ SYSTEMS = {
             "ONNX SAME_UPPER",
             "onnx 1.24",
             rule="Replaces the padding, with the odd cell at the end.",
-            apply=partial(_automatic, same=True),
+            lower=partial(_automatic, same=True),
             convolutions_only=True,
         ),
         _onnx_system(
@@ -267,7 +273,7 @@ SYSTEMS = {
             "ONNX SAME_LOWER",
             "onnx 1.24",
             rule="Replaces the padding, with the odd cell at the start.",
-            apply=partial(_automatic, same=True, odd_at_start=True),
+            lower=partial(_automatic, same=True, odd_at_start=True),
             convolutions_only=True,
         ),
         System("mindspore", "MindSpore", "2.10", True, _DROPS, _mindspore),

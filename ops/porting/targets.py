@@ -1,7 +1,7 @@
 """For each framework that a layer can be translated to: the calls worth trying."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,7 @@ class Target:
     name: str
     pad: Callable[[Pairs, PadMode, float, int], Call]
     candidates: Callable[[Plan], Iterator[Call]]
+    activations: Mapping[str, str]
     channels_last: bool = False
     signed_pads: bool = True
 
@@ -98,6 +99,8 @@ def _onnx_candidates(plan: Plan) -> Iterator[Call]:
         pads = [(low, max(0, high)) for low, high in _crops(plan)]
         if any(extra := tuple(max(0, -high) for _, high in _crops(plan))):
             common["output_padding"] = extra
+        if any(map(int.__ge__, extra, strides)):
+            return  # ONNX Runtime refuses it, though the dilation allows it
     # The least padding at the end leaves no room for a window that was dropped.
     least = [(a.low, max(0, a.end(a.count - 1) + 1 - a.length)) for a in plan.axes]
     for pairs in (pads,) if plan.transposed else (pads, least):
@@ -139,8 +142,10 @@ def _keras_candidates(plan: Plan) -> Iterator[Call]:
     if conv := plan.conv:
         if conv.transposed and conv.groups > 1:
             raise Unsupported("Keras's transposed convolution has no groups")
-        if max(strides) > 1 and max(dilation) > 1:
-            raise Unsupported("Keras's convolutions take a stride or a dilation, but not both")
+        if conv.transposed and max(strides) > 1 and max(dilation) > 1:
+            raise Unsupported(
+                "Keras's transposed convolution takes a stride or a dilation, not both"
+            )
         layer = OPERATORS[f"keras.layers.Conv{plan.rank}D{'Transpose' * conv.transposed}"](
             filters=conv.out_channels, kernel_size=kernel, strides=strides,
             dilation_rate=dilation, groups=conv.groups, use_bias=conv.bias,
@@ -160,8 +165,25 @@ def _keras_candidates(plan: Plan) -> Iterator[Call]:
         yield layer.changed(padding="causal")
 
 
+_TORCH_ACTIVATIONS = {
+    **{
+        name: f"F.{name}(x)"
+        for name in ("relu", "relu6", "elu", "gelu", "selu", "silu", "sigmoid", "softplus", "tanh")
+    },
+    "swish": "F.silu(x)",
+    "leaky_relu": "F.leaky_relu(x, 0.2)",
+}
+_ONNX_ACTIVATIONS = {
+    **{
+        name: f"onnx.{name.title()}()"
+        for name in ("relu", "elu", "selu", "sigmoid", "softplus", "tanh")
+    },
+    "leaky_relu": "onnx.LeakyRelu(alpha=0.2)",
+}
 TARGETS = {
-    "torch": Target("PyTorch", _torch_pad, _torch_candidates),
-    "onnx": Target("ONNX", _onnx_pad, _onnx_candidates),
-    "keras": Target("Keras", _keras_pad, _keras_candidates, channels_last=True, signed_pads=False),
+    "torch": Target("PyTorch", _torch_pad, _torch_candidates, _TORCH_ACTIVATIONS),
+    "onnx": Target("ONNX", _onnx_pad, _onnx_candidates, _ONNX_ACTIVATIONS),
+    "keras": Target(
+        "Keras", _keras_pad, _keras_candidates, {}, channels_last=True, signed_pads=False
+    ),
 }

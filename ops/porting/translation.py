@@ -4,11 +4,12 @@ Each candidate is lowered by its own dialect and kept only if its geometry match
 """
 
 import contextlib
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ..axis import Axis, Shape
+from ..axis import Axis, Shape, ceil_div
 from ..errors import Error, suggestion
 from ..layer import Layer
 from ..plan import Average, Max, Pad, Plan, permuted
@@ -65,7 +66,16 @@ def _padded_beforehand(plan: Plan) -> Iterator[tuple[list[Axis], float, Plan]]:
     """Ways to split a layer into padding (axes and a value) and what is left to do."""
     yield [], 0, plan
     rule = plan.reduction
-    if plan.transposed or (isinstance(rule, Average) and rule.divisor == "input"):
+    if plan.transposed:
+        # More zeros in the input make room for any output padding.
+        extra = [ceil_div(max(0, a.high - a.span + 1), a.input_dilation) for a in plan.axes]
+        pairs = list(zip(plan.axes, extra, strict=True))
+        longer = (
+            replace(a, length=a.length + n, high=a.high - n * a.input_dilation) for a, n in pairs
+        )
+        yield [Axis(a.length, high=n) for a, n in pairs], 0, replace(plan, axes=tuple(longer))
+        return
+    if isinstance(rule, Average) and rule.divisor == "input":
         return
     # An average must not count the overhang, so that is left to the pool itself.
     keeps_overhang = isinstance(rule, Average) and rule.divisor == "padded"
@@ -100,11 +110,25 @@ def _chains(plan: Plan, target: Target) -> Iterator[list[Call]]:
                 yield [*before, call, *_pad_calls(target, crop, 0, ndim)]
 
 
-def _runs(calls: Sequence[Call], shape: Shape, weight: Shape | None) -> bool:
+def _thinned_chains(plan: Plan, target: Target) -> Iterator[list[Call]]:
+    """Every window at a stride of 1, then a pool of size 1 that keeps those on the stride."""
+    if isinstance(plan.reduction, Pad) or all(axis.stride == 1 for axis in plan.axes):
+        return
+    dense = tuple(
+        replace(a, stride=1, count=(a.count - 1) * a.stride + 1, dropped=0) for a in plan.axes
+    )
+    picks = tuple(
+        Axis(d.count, stride=a.stride, count=a.count) for d, a in zip(dense, plan.axes, strict=True)
+    )
+    keep = next(_chains(replace(plan, axes=picks, reduction=Max()), target), [])
+    yield from ([*chain, *keep] for chain in _chains(replace(plan, axes=dense), target) if keep)
+
+
+def _runs(calls: Sequence[Call], shape: Shape, weight: Shape | None, dtype: str) -> bool:
     with contextlib.suppress(Error):
         for call in calls:
             shape = Layer.of(
-                Request(call, shape, weight if "Conv" in call.operator.name else None)
+                Request(call, shape, weight if "Conv" in call.operator.name else None, (dtype,))
             ).plan.output_shape
         return True
     return False
@@ -120,24 +144,30 @@ def _why_none(plan: Plan, target: Target) -> str:
     return f"{target.name} cannot place the windows or the padding the same way"
 
 
+def _check_translatable(plan: Plan, target: Target) -> None:
+    conv = plan.conv
+    if conv and conv.activation and conv.activation not in target.activations:
+        raise Unsupported("it does not translate this activation, so leave that out of the call")
+    if conv and (conv.scale or conv.operand_format or plan.output_dtype != plan.dtype):
+        raise Unsupported(f"{target.name} does not round or scale the way this call does")
+    if plan.rank > 3 and not isinstance(plan.reduction, Pad):
+        raise Unsupported("it translates at most three spatial axes")
+
+
 def _shortest_chain(plan: Plan, target: Target) -> list[Call]:
-    conv, chains = plan.conv, []
     shape, weight = _input_shape(plan, target), _weight_shape(plan, target)
+    reason, chains = _why_none(plan, target), []
     try:
-        if conv and conv.activation:
-            raise Unsupported(f"{conv.activation} is a step of its own there, so leave it out here")
-        if conv and (conv.scale or conv.operand_format or plan.output_dtype != plan.dtype):
-            raise Unsupported("it does not round or scale the way this call does")
-        if plan.rank > 3 and not isinstance(plan.reduction, Pad):
-            raise Unsupported("translation covers at most three spatial axes")
-        for chain in _chains(plan, target):
-            if _runs(chain, shape, weight):
+        _check_translatable(plan, target)
+        for chain in itertools.chain(_chains(plan, target), _thinned_chains(plan, target)):
+            if _runs(chain, shape, weight, plan.dtype):
                 chains.append(chain)
-        reason = _why_none(plan, target)
+            elif _runs(chain, shape, weight, "float32"):
+                reason = f"{target.name} has no such operator for {plan.dtype}"
     except Unsupported as unsupported:
         reason = str(unsupported)
     if not chains:
-        raise Error(f"No {target.name} calls give the same values: {reason}.")
+        raise Error(f"stridelens has no {target.name} calls that give the same values: {reason}.")
     return min(chains, key=len)
 
 
@@ -178,4 +208,6 @@ def translate(layer: Layer, to: str) -> Translation:
         plan = _with_all_spatial_axes(plan)
     shape, weight = _input_shape(plan, target), _weight_shape(plan, target)
     calls = tuple(map(str, _shortest_chain(plan, target)))
+    if plan.conv and plan.conv.activation:
+        calls += (target.activations[plan.conv.activation],)
     return Translation(calls, shape, weight, tuple(_notes(plan, target, shape, weight)))

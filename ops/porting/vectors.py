@@ -46,6 +46,8 @@ EDGES: dict[str, Callable[[Plan, Axis], object]] = {
         plan.rule == "same" and axis.low != axis.high and axis.length > 1
     ),
     "uneven-crop": lambda plan, axis: plan.transposed and axis.low != axis.high and axis.length > 1,
+    "uneven-pads": lambda plan, axis: _pads_only(plan) and 0 < axis.low != axis.high >= 0,
+    "crop": lambda plan, axis: _pads_only(plan) and min(axis.low, axis.high) < 0,
     "copied-padding": lambda _, axis: (
         axis.pad_mode != "constant" and axis.low > 0 and axis.length > 2
     ),
@@ -70,6 +72,18 @@ def _option_settings(operator: Operator) -> Iterator[dict[str, Any]]:
         yield dict(zip(settings, values, strict=True))
 
 
+def _with_uneven_pads(request: Request) -> Iterator[Request]:
+    """Pads that differ by side and by axis catch an argument read in the wrong order."""
+    yield request
+    param = request.call.operator.with_role("padding")
+    if param and not editing.role_values(request, "kernel"):
+        pairs = editing.sides(request, param)
+        yield editing.with_sides(
+            request, param, [(low + 1, i) for i, (low, _) in enumerate(pairs[::-1])][::-1]
+        )
+        yield editing.with_sides(request, param, [(low, -1) for low, _ in pairs])
+
+
 def _small_requests(operator: Operator) -> Iterator[Request]:
     """Every small setting, the same on all axes, in order of size."""
     start = editing.starter(operator, 2)
@@ -82,8 +96,9 @@ def _small_requests(operator: Operator) -> Iterator[Request]:
             request = editing.with_size(request, dim, size)
         for role, value in zip(roles, values, strict=True):
             request = editing.with_role(request, role, (value,) * rank)
-        for options in _option_settings(operator):
-            changed = request
+        for changed, options in itertools.product(
+            _with_uneven_pads(request), _option_settings(operator)
+        ):
             for name, value in options.items():
                 if value != operator.param(name).default:
                     changed = editing.with_arg(changed, operator.param(name), value)
@@ -129,6 +144,9 @@ def lines(operator: Operator, seed: int = 0) -> Iterator[str]:
         except Error:
             continue
         plan, axis = layer.plan, layer.plan.axes[-1]
+        # Few runtimes take a pool whose padding is as large as its kernel.
+        if plan.pools and max(axis.low, axis.high) >= axis.kernel:
+            continue
         if 0 in plan.counts or (axis.kernel == 1 and axis.dilation > 1):
             continue
         for edge, shows in EDGES.items():

@@ -1,4 +1,4 @@
-"""From pasted text, or a live layer, to one bound call."""
+"""From pasted text to one bound call."""
 
 import re
 from dataclasses import dataclass, replace
@@ -10,6 +10,7 @@ from ..errors import Error, suggestion
 from ..signature import REQUIRED, Call, Kind, Operator, Param, is_integer
 from ..words import counted, excerpt, listed
 from . import clean
+from .nodes import as_operator_use
 from .script import Script
 from .values import Tensor, Unknown, Use
 
@@ -100,7 +101,7 @@ def _tensor(operator: Operator, param: Param, value: Any) -> Tensor | None:
         return None
     raise Error(
         f"{operator.name} takes a tensor as its {param.name} argument. "
-        f"Put a name there, as in {operator.name}(x, …).",
+        "Put a name there, or give the later arguments by keyword.",
         operator.framework.type_error,
     )
 
@@ -109,6 +110,9 @@ def _bind(operator: Operator, use: Use) -> Reading:
     matched = _matched(operator, False, use.args, use.keywords)
     if not operator.functional:
         matched |= _matched(operator, True, use.applied_args, use.applied_keywords)
+    matched |= {
+        name: value for name, value in use.changes.items() if name not in ("weight", "bias")
+    }
     args: dict[str, Any] = {}
     tensors: dict[str, Tensor] = {}
     for param in operator.params:
@@ -123,6 +127,8 @@ def _bind(operator: Operator, use: Use) -> Reading:
             args[param.name] = _plain(param, matched[param.name])
     x, weight, bias = (tensors.get(role, Tensor()) for role in ("input", "weight", "bias"))
     shape, sample = x.shape, matched.get("input_shape")
+    if isinstance(batched := matched.get("batch_input_shape"), tuple | list):
+        sample = batched[1:]
     if shape is None and isinstance(sample, tuple | list) and all(map(is_integer, sample)):
         shape = (1, *sample)
     dtypes = (x.dtype or "float32", *([weight.dtype or "float32"] if weight.shape else []))
@@ -130,39 +136,66 @@ def _bind(operator: Operator, use: Use) -> Reading:
     return Reading(call, shape, weight.shape, bias.shape, dtypes if x.dtype or weight.dtype else ())
 
 
-def _bind_likeliest(use: Use) -> Reading:
-    errors = []
-    for operator in dialects.candidates(use.name):
+def _bind_likeliest(use: Use, mentions_keras: bool) -> Reading:
+    """`Conv2D` and `MaxPool2D` with no prefix are PyTorch's, unless only Keras fits."""
+    operators = dialects.candidates(use.name)
+    exact = [operator for operator in operators if use.name in dialects.spellings(operator)]
+    errors = {}
+    for operator in dict.fromkeys(exact * mentions_keras + operators):
         try:
-            return _bind(operator, use)
+            reading = _bind(operator, use)
         except Error as error:
-            errors.append(error)
-    raise errors[0]
+            errors[operator] = error
+            continue
+        if exact and exact[0].framework is not operator.framework:
+            note = (
+                f"{use.name} was read as {operator.name}. Write {exact[0].name} if you mean that."
+            )
+            return replace(reading, notes=(note,))
+        return reading
+    raise errors[(exact or operators)[0]]
 
 
-def _described(use: Use) -> str:
-    try:
-        return str(_bind_likeliest(use).call)
-    except Error:
-        return f"{use.name}(…)"
+def several_layers(calls: list[str]) -> Error:
+    rest = len(calls) - _MOST_LAYERS_LISTED
+    shown = "; ".join(calls[:_MOST_LAYERS_LISTED]) + (f"; and {rest} more" if rest > 0 else "")
+    return Error(f"There are {len(calls)} layers: {shown}. Keep one of them.")
 
 
-def _only_use(script: Script) -> Use:
-    if len(script.uses) == 1:
-        return script.uses[0]
-    shown = "; ".join(map(_described, script.uses[:_MOST_LAYERS_LISTED]))
-    rest = len(script.uses) - _MOST_LAYERS_LISTED
-    more = f"; and {rest} more" if rest > 0 else ""
-    raise Error(f"The text holds {len(script.uses)} layers: {shown}{more}. Keep one of them.")
+def _only_use(uses: list[Use], mentions_keras: bool) -> Use:
+    """A layer that stands twice, as when a prompt echoes it, is one layer."""
+    distinct: dict[str, Use] = {}
+    for use in uses:
+        try:
+            reading = _bind_likeliest(use, mentions_keras)
+        except Error:
+            distinct.setdefault(f"{use.name}(…)", use)
+            continue
+        known = distinct.setdefault(str(reading.call), use)
+        if known is not use and reading.shape:
+            distinct[f"{reading.call} on {reading.shape}"] = use
+    if len(distinct) > 1:
+        raise several_layers(list(distinct))
+    return uses[0]
 
 
-def _lone_input(script: Script, use: Use) -> Tensor | None:
-    """The script's only tensor, for a layer that it never applies itself."""
+def _lone_input(script: Script, use: Use, reading: Reading) -> Tensor | None:
+    """The script's only tensor, for a module that the script never applies itself."""
     tensors = [v for v in script.variables.values() if isinstance(v, Tensor) and v.shape]
-    applied = [*use.args, *use.keywords.values(), *use.applied_args, *use.applied_keywords.values()]
-    if len(tensors) == 1 and not any(isinstance(value, Tensor | Use) for value in applied):
-        return tensors[0]
-    return None
+    applied = reading.call.operator.functional or use.applied_args or use.applied_keywords
+    return tensors[0] if len(tensors) == 1 and not applied else None
+
+
+def _no_layer(text: str, parsed: clean.Parsed, other_calls: list[str]) -> Error:
+    for line, problem in parsed.unread:
+        if "(" in line or ")" in line:
+            return Error(
+                f"{excerpt(line)} cannot be read: {problem}. Check its brackets and commas."
+            )
+    words = other_calls or re.findall(r"^[\w.]+$", clean.plain(text).strip())
+    if not other_calls and words and dialects.candidates(words[0]):
+        return Error(f"{words[0]} has no arguments. Add them in brackets.")
+    return dialects.unknown_operator(words[:20])
 
 
 def read_call(text: str) -> Reading:
@@ -171,40 +204,15 @@ def read_call(text: str) -> Reading:
         script = Script(parsed.statements)
     except RecursionError:
         raise Error(f"The text nests deeper than the limit of {limits.NESTING.most}.") from None
-    if not script.uses:
-        for line, problem in parsed.unread:
-            if "(" in line or ")" in line:
-                raise Error(
-                    f"{excerpt(line)} cannot be read: {problem}. Check its brackets and commas."
-                )
-        words = script.other_calls or re.findall(r"^[\w.]+$", clean.plain(text).strip())
-        if not script.other_calls and words and dialects.candidates(words[0]):
-            raise Error(f"{words[0]} has no arguments. Add them in brackets.")
-        raise dialects.unknown_operator(words[:20])
-    use = _only_use(script)
-    reading = _bind_likeliest(use)
-    if reading.shape is None and not use.applied_args and (x := _lone_input(script, use)):
+    every_use = [as_operator_use(use, script) for use in script.uses]
+    uses = [use for use in every_use if dialects.candidates(use.name)]
+    if not uses:
+        raise _no_layer(text, parsed, [use.name for use in every_use] + script.other_calls)
+    mentions_keras = bool(re.search(r"keras|tensorflow|model\.add\(", text))
+    use = _only_use(uses, mentions_keras)
+    reading = _bind_likeliest(use, mentions_keras)
+    if reading.shape is None and (x := _lone_input(script, use, reading)):
         reading = replace(reading, shape=x.shape, dtypes=(x.dtype,) if x.dtype else ())
     if _PRINTED_AVERAGE.search(text):
-        reading = replace(reading, notes=(_PRINT_HIDES_FLAGS,))
+        reading = replace(reading, notes=(*reading.notes, _PRINT_HIDES_FLAGS))
     return reading
-
-
-def read_layer(layer: object) -> Reading:
-    """A live torch.nn layer, read from its attributes."""
-    classes = [cls for cls in type(layer).__mro__ if cls.__module__.startswith("torch.nn")]
-    operator = next(
-        filter(None, (dialects.OPERATORS.get(f"nn.{c.__name__}") for c in classes)), None
-    )
-    if operator is None:
-        if classes:
-            return read_call(repr(layer))
-        raise Error(f"A call must be text or a torch.nn layer, not {type(layer).__name__}.")
-    args = {
-        param.name: getattr(layer, param.name)
-        for param in operator.params
-        if param.kind is not Kind.IGNORED and not param.applied and hasattr(layer, param.name)
-    }
-    if "bias" in args:
-        args["bias"] = args["bias"] is not None
-    return Reading(operator(**args))

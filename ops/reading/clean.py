@@ -20,8 +20,10 @@ _PUNCTUATION = str.maketrans(
 _FENCE = re.compile(r"(```|~~~)([\w+]*[ \t]*$)?|`", re.MULTILINE)
 _PROMPT = re.compile(r"^[ \t]*(>>>|\.\.\.:?(?=\s)|In ?\[\d*\]:|Out ?\[\d*\]:|\(Pdb\)|>) ?", re.M)
 _PRINTED_NAME = re.compile(r"^([ \t]*)\([\w.-]+\): (\d+ x )?", re.MULTILINE)
-_NOT_CODE = re.compile(r"#.*|\"[^\"\n]*\"|'[^'\n]*'")
-_BARE_CALL = re.compile(r"[A-Za-z_][\w.]*\s?\(")
+_NOT_CODE = re.compile(r"#.*|\"[^\"\n]*\"|(?<!\w)'[^'\n]*'")
+_POWER = re.compile("(?<=[0-9])[⁰¹²³⁴-⁹]+")
+_TIMES = re.compile(r"\b\d+(?: ?× ?\d+)+")
+_BARE_CALL = re.compile(r"(?<![A-Za-z0-9_.])[A-Za-z_][\w.]*+\s?\(")
 # catch_warnings swaps process-wide state, and every user of the app has a thread.
 _PARSING = threading.Lock()
 
@@ -88,6 +90,8 @@ def _calls_within(text: str) -> list[ast.stmt]:
 
 def statements(text: str) -> Parsed:
     limits.TEXT.check(len(text))
+    # As plain text, 2² would be 22 and 3×3 would be 9.
+    text = _TIMES.sub(lambda match: f"({match[0].replace('×', ',')})", _POWER.sub(r"**\g<0>", text))
     text = "\n".join(plain(text).splitlines())
     limits.TEXT.check(len(text))
     text = _PRINTED_NAME.sub(r"\1", _PROMPT.sub("", _FENCE.sub("", text)))

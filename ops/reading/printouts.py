@@ -15,7 +15,11 @@ _OPENING = re.compile(
     r"(?:^|[(=:])[ \t]{0,40}(?P<bracket>\[)[\[\s]{0,200}(?:[-+.\d\]]|nan|inf|true|false)",
     re.I | re.M,
 )
-_SIZE_LINE = re.compile(r"(?:torch\.)?Size\(\[[\d, ]{0,200}\]\)|^\[\d+ rows x \d+ columns\]", re.M)
+_SIZE_LINE = re.compile(
+    r"(?:torch\.)?Size\(\[[\d, ]{0,200}\]\)|shape ?[=:] ?\[[\d, "
+    r"]{0,200}\]|^\[\d+ rows x \d+ columns\]",
+    re.M,
+)
 _TOKEN = re.compile(r"[\[\]\n]|[^\s,\[\]]+")
 _TRUTHS = {"true": "1", "false": "0"}
 
@@ -52,9 +56,12 @@ def read_printout(text: str) -> tuple[Array, str | None]:
                     f"where {wanted or 'some'} are expected. Give every row the same number."
                 )
             if not open_counts:
-                return np.reshape(values, [sizes[depth] for depth in range(len(sizes))]), _ending(
-                    text[match.end() :], line
+                array = np.reshape(values, [sizes[depth] for depth in range(len(sizes))])
+                # PyTorch names every dtype but its defaults, and prints a point in every float.
+                whole = text[:start].endswith("tensor(") and not re.search(
+                    r"[.a-z]", text[start : match.end()], re.I
                 )
+                return array, _ending(text[match.end() :], line) or ("int64" if whole else None)
             continue
         if open_counts:
             open_counts[-1] += 1
@@ -84,6 +91,10 @@ def _ending(rest: str, line: int) -> str | None:
         raise Error(
             f"A second tensor follows the one that ends on line {line}. Give one, "
             "in one outer bracket."
+        )
+    if re.search(r"\n[ \t]*[-+.]?\d", rest):
+        raise Error(
+            f"More numbers follow the bracket that ends on line {line}. Remove one or the other."
         )
     named = re.search(r"dtype=([\w.]{1,40})", rest)
     return known_dtype(named[1]) if named else None

@@ -15,7 +15,7 @@ from .clean import plain
 _WRAPPING = re.compile(
     r"^(?:[A-Za-z_][\w.]{0,40}\s{0,4}[=:]\s{0,4})?(?:[A-Za-z_][\w.]{0,40}(?=[(\[]))?"
 )
-_SEPARATOR = re.compile(r"\s*[,;xX*]\s*|\s+")
+_SEPARATOR = re.compile(r"\s*(?:[,;*]|(?<![A-Za-z])[xX](?![A-Za-z]))\s*|\s+")
 _EXAMPLE = "Write sizes such as 1, 3, 32, 32."
 
 
@@ -27,7 +27,7 @@ def _sizes_in(text: str, what: str) -> list[int]:
         raise Error(f"The {what} is empty. {_EXAMPLE}")
     sizes: list[int] = []
     for word in _SEPARATOR.split(bare):
-        if word.lower() in ("none", "?", "n") and not sizes:
+        if word.lower() in ("none", "?", "n", "-1") and not sizes:
             word = "1"  # an unknown batch size has no bearing on the windows
         if not re.fullmatch(r"-?[0-9][0-9_]{0,30}(?<!_)", word) or "__" in word:
             problem = f"{excerpt(word, 20)} is not a whole number" if word else "a size is missing"
@@ -43,7 +43,10 @@ def read_shape(given: Any, what: str = "input shape") -> Shape:
         sizes = _sizes_in(given, what)
     else:
         try:
-            sizes = list(map(operator.index, given if isinstance(given, Iterable) else [given]))
+            sizes = [
+                1 if size is None and not index else operator.index(size)
+                for index, size in enumerate(given if isinstance(given, Iterable) else [given])
+            ]
         except TypeError:
             raise Error(f"The {what} must be whole numbers or text. {_EXAMPLE}") from None
     if not sizes:

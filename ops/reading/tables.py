@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .. import limits
 from ..axis import Array
 from ..errors import Error
 from ..words import counted, excerpt, listed
@@ -21,8 +22,22 @@ _GROUPED = {
 }
 _EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _INDEX_NAMES = re.compile(r"|unnamed: 0|index|idx|id|row|#", re.I)
-_MISSING = {"na", "n/a", "#n/a", "null", "none", "-", "?"}
+_MISSING = {
+    "#ref!",
+    "#div/0!",
+    "#value!",
+    "#num!",
+    "#name?",
+    "na",
+    "n/a",
+    "#n/a",
+    "null",
+    "none",
+    "-",
+    "?",
+}
 _SHORTENED = "was shortened with “...”, so values are missing"
+_NO_NUMBERS = "The data holds no numbers. Give a table, a printed tensor or a .npy file."
 SHORTENED_WAY_OUT = "Print it whole (set_printoptions with a high threshold), or save it as .npy."
 
 
@@ -48,7 +63,7 @@ def _delimiter(lines: Sequence[str]) -> str | None:
     """Judged on the last line, which no title or header can confuse. None is any white space."""
     last = re.sub(r'"[^"]*"', "0", lines[-1])
     for delimiter in "\t;|":
-        if delimiter in last.strip(" ") and not re.search(r",\s*\t", last):
+        if delimiter in last.strip(" ") and not re.search(r", *+\t", last):
             return delimiter
     spaced_decimals = " " in last.strip() and all(
         re.fullmatch(r"[-+]?\d+(,\d+)?", w) for w in last.split()
@@ -59,13 +74,14 @@ def _delimiter(lines: Sequence[str]) -> str | None:
     if (
         len(last.split()) == 1
         and len(lines) > 1
-        and re.search(r"\d\s*[\t;,]\s*[-+.]?\d", lines[-2])
+        and re.search(r"\d *+[\t;,] *+[-+.]?\d", lines[-2])
     ):
         return _delimiter([lines[-2]])
     return None
 
 
 def _split(text: str, notes: list[str]) -> tuple[list[_Row], str | None]:
+    limits.TABLE_LINES.check(text.count("\n"))
     numbered = list(enumerate(text.splitlines(), 1))
     content = [(n, line) for n, line in numbered if line.strip(' \t;,|"')]
     if content and (blank := content[-1][0] - len(content)):
@@ -73,13 +89,13 @@ def _split(text: str, notes: list[str]) -> tuple[list[_Row], str | None]:
     comments = {
         n
         for n, line in content
-        if re.match(r"\s*(#(?![,;\t]|N/A)|\"?sep=|[-|:+ ]*---[-|:+ ]*$)", line)
+        if re.match(r"\s*+(#(?![,;\t]|N/A|[A-Z/0]+[!?])|\"?sep=|(?=.*---)[-|:+ ]*+$)", line)
     }
     if comments:
         notes.append(f"Skipped {counted(len(comments), 'comment line')}.")
     content = [(n, line) for n, line in content if n not in comments]
     if not content:
-        raise Error("The data holds no numbers. Give a table, a printed tensor or a .npy file.")
+        raise Error(_NO_NUMBERS)
     for number, line in content:
         if re.search(r"(^|[\s,;])\.\.\.([\s,;]|$)", line):
             raise Error(f"Line {number} {_SHORTENED}. {SHORTENED_WAY_OUT}")
@@ -130,24 +146,34 @@ def _without_empty_margins(rows: list[_Row]) -> list[_Row]:
     return [_Row(row.line, row.cells[:width], row.first_column) for row in rows]
 
 
-def _without_labels(rows: list[_Row], notes: list[str]) -> list[_Row]:
-    text_rows = next((index for index, row in enumerate(rows) if not row.is_text), None)
-    if text_rows is None:
+def _is_title(row: _Row, last: _Row) -> bool:
+    """A title may hold a number, but begins with a word and has too few numbers for a row."""
+    first = next(filter(None, row.cells))
+    wordy = (
+        not _is_number(first) and first.lower() not in _MISSING and re.search(r"[^\W\d]{2}", first)
+    )
+    few = sum(map(_is_number, row.cells)) < sum(map(_is_number, last.cells)) - 1
+    return bool(wordy) and few and _is_number(next(filter(None, last.cells)))
+
+
+def _without_heading(rows: list[_Row], notes: list[str]) -> tuple[list[str], list[_Row]]:
+    """The header's cells, if there is one, and the rows of numbers."""
+    if all(row.is_text for row in rows):
         raise Error(
             f"The data holds no numbers: line {rows[0].line} is {excerpt(' '.join(rows[0].cells))}."
         )
-    # A title may hold a number, but has too few cells to be a row.
-    while text_rows < len(rows) - 1 and (
-        _is_title(rows[text_rows], rows[-1]) or rows[text_rows].is_text
-    ):
-        text_rows += 1
-    above, body = rows[:text_rows], rows[text_rows:]
-    margin = min(row.first_column for row in _without_empty_margins(body)) - 1
-    body = _without_empty_margins(body)
-    header = above[-1].cells[margin:] if above else None
+    first = next(
+        i
+        for i, row in enumerate(rows)
+        if not row.is_text and (row is rows[-1] or not _is_title(row, rows[-1]))
+    )
+    above, body = rows[:first], _without_empty_margins(rows[first:])
+    if len(body[0].cells) < len(rows[first].cells):
+        notes.append("Skipped empty columns at the edge.")
+    header = above[-1].cells[body[0].first_column - 1 :] if above else []
     if _is_numbered_header(body):
         above, header, body = [*above, body[0]], body[0].cells, body[1:]
-    elif len(body) > 1 and len(body[0].cells) > 1 and _counts_up(body[0].cells, (0,)) and not above:
+    elif not above and len(body) > 1 and len(body[0].cells) > 1 and _counts_up(body[0].cells, (0,)):
         notes.append(
             f"Line {body[0].line} counts up from 0 and was read as data. If it is a header, "
             "remove it."
@@ -157,35 +183,29 @@ def _without_labels(rows: list[_Row], notes: list[str]) -> list[_Row]:
         notes.append(
             f"Skipped {'line' if len(above) == 1 else 'lines'} {lines} as a title or header."
         )
-    labels = [row.cells[0] for row in body]
-    width = len(body[0].cells)
-    named = (
-        all(labels)
-        and not any(_is_number(c) or c.lower() in _MISSING for c in labels)
-        and (len(body) > 1 or header)
+    width, written = len(body[0].cells), len(rows[-1].cells)
+    if len(header) == written > width and header[-1]:
+        raise Error(
+            f"The column {excerpt(header[-1])} is empty. Fill it with numbers, or remove it."
+        )
+    return header, body
+
+
+def _without_index(header: list[str], rows: list[_Row], notes: list[str]) -> list[_Row]:
+    labels, width = [row.cells[0] for row in rows], len(rows[0].cells)
+    wordy = all(
+        label and not _is_number(label) and label.lower() not in _MISSING for label in labels
     )
-    unnamed = header and (
-        (len(header) == width - 1 and _counts_up(labels))
-        or (len(header) >= width and _INDEX_NAMES.fullmatch(header[0]))
-    )
-    if width > 1 and (named or unnamed):
+    unheaded = len(header) == width - 1 and _counts_up(labels)
+    headed_as_index = len(header) >= width and _INDEX_NAMES.fullmatch(header[0])
+    if width > 1 and ((wordy and (header or len(rows) > 1)) or unheaded or headed_as_index):
         notes.append("Skipped the first column as an index.")
-        return [row.without_first() for row in body]
-    if width > 1 and len(body) > 2 and _counts_up(labels):
+        return [row.without_first() for row in rows]
+    if width > 1 and len(rows) > 2 and _counts_up(labels):
         notes.append(
             "The first column counts up and was read as data. If it is an index, remove it."
         )
-    return body
-
-
-def _is_title(row: _Row, last: _Row) -> bool:
-    filled = [cell for cell in row.cells if cell]
-    wordy = not _is_number(filled[0]) and re.search(r"[^\W\d]{2}", filled[0])
-    return (
-        bool(wordy)
-        and _is_number(next(filter(None, last.cells)))
-        and sum(map(_is_number, filled)) < sum(map(_is_number, last.cells)) - 1
-    )
+    return rows
 
 
 def _decimal_mark(rows: Sequence[_Row], delimiter: str | None) -> str:
@@ -230,7 +250,9 @@ def read_table(text: str) -> tuple[Array, list[str]]:
     """A 2-D array, and what was skipped on the way to it."""
     notes: list[str] = []
     rows, delimiter = _split(text, notes)
-    rows = _without_labels([row for row in rows if any(row.cells)] or [_Row(1, ["?!"])], notes)
+    if not (rows := [row for row in rows if any(row.cells)]):
+        raise Error(_NO_NUMBERS)
+    rows = _without_index(*_without_heading(rows, notes), notes)
     for row in rows:
         if len(row.cells) != len(rows[0].cells):
             raise Error(

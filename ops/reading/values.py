@@ -27,7 +27,7 @@ class Tensor:
     values: Any = field(default=None, compare=False)
 
 
-@dataclass
+@dataclass(eq=False)
 class Use:
     """A call of one of our operators, and the arguments that its result was applied to."""
 
@@ -36,6 +36,7 @@ class Use:
     keywords: dict[str, Any]
     applied_args: list[Any] = field(default_factory=list)
     applied_keywords: dict[str, Any] = field(default_factory=dict)
+    changes: dict[str, Any] = field(default_factory=dict)  # attributes set afterwards
 
 
 _CONSTANTS = {"true": True, "false": False, "none": None, "null": None, "nullptr": None}
@@ -57,7 +58,7 @@ _FILLERS = {"randn", "rand", "zeros", "ones", "empty", "random", "standard_norma
 _SHAPE_POSITION = {"full": 0, "normal": -1, "uniform": -1, "randint": -1, "Input": 0}
 _WRAPPERS = {"tensor", "Tensor", "array", "asarray", "as_tensor", "from_numpy", "Parameter"}
 _CONVERSIONS = {"to", "type", "astype", "cuda", "cpu", "npu", "contiguous", "clone", "detach"}
-_CONVERSIONS |= {"requires_grad_", "eval", "train", "numpy"}
+_CONVERSIONS |= {"requires_grad", "normal", "uniform", "fill", "zero", "eval", "train", "numpy"}
 _MOST_BITS = 128
 
 
@@ -142,6 +143,10 @@ def _made_tensor(name: str, args: list[Any], keywords: dict[str, Any]) -> Tensor
     return None
 
 
+def _all_integers(value: Any) -> bool:
+    return all(map(_all_integers, value)) if isinstance(value, tuple | list) else is_integer(value)
+
+
 def function(dotted: str, args: list[Any], keywords: dict[str, Any]) -> Any:
     """The result of a call to something that is not a layer."""
     name = dotted.rpartition(".")[2]
@@ -157,7 +162,8 @@ def function(dotted: str, args: list[Any], keywords: dict[str, Any]) -> Any:
         return Unknown()
     if tensor is None:
         return Unknown()
-    if name == "randint" and dotted.startswith("torch") and not tensor.dtype:
+    whole = name == "randint" or (name in ("arange", "tensor") and _all_integers(args))
+    if whole and dotted.startswith("torch") and not tensor.dtype:
         return replace(tensor, dtype="int64")
     return tensor
 

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from ... import params, rules
 from ...axis import Axis
-from ...kernels.formats import FLOATS, INTEGERS
+from ...kernels.formats import FLOATS, INTEGERS, storage
+from ...kernels.pool import lowest
 from ...plan import Average, Max, Plan, Reduction
 from ...request import Request, axes_of, both_sides
-from ...signature import Kind, Operator, Param
+from ...signature import Kind, Operator, Param, SideOrder, literal
 from .framework import RANKS, TORCH
 
 _STRIDE = replace(
@@ -34,12 +35,13 @@ def _plan(request: Request, axes: list[Axis], reduction: Reduction) -> Plan:
     for index, axis in enumerate(axes):
         # The bound uses the undilated kernel, whatever PyTorch's own message says.
         if axis.low > axis.kernel // 2:
-            pads = (0, 0) * (len(axes) - 1 - index) + (axis.low, axis.low)
-            fill = ', value=float("-inf")' if isinstance(reduction, Max) else ""
+            pads = SideOrder.LAST_AXIS_FIRST.written([(each.low, each.high) for each in axes])
+            floor = lowest(storage(request.dtype)) if isinstance(reduction, Max) else 0
+            fill = f", value={literal(floor)}" if floor else ""
             raise request.refusal(
                 f"padding={axis.low} {request.on_axis(index)} is more than half of "
                 f"kernel_size={axis.kernel}",
-                f"Use padding={axis.kernel // 2}, or pad first with F.pad(x, {pads}{fill}).",
+                f"Use padding={axis.kernel // 2}, or padding=0 after F.pad(x, {pads}{fill}).",
                 plan=plan,
             )
     return request.fitting(plan)
