@@ -68,6 +68,9 @@ def wrap(text: str, width: float, size: float, bold: bool = False) -> list[str]:
             lines.append(word)
         else:
             lines[-1] = joined
+    if len(lines) > 1 and len(lines[-1]) < 5 and " " in lines[-2]:
+        lines[-2], _, word = lines[-2].rpartition(" ")  # no lone number on the last line
+        lines[-1] = f"{word} {lines[-1]}"
     return lines
 
 
@@ -129,6 +132,11 @@ class Canvas:
         for total in range(first, int(box.right + box.bottom), _HATCH_GAP):
             x0, x1 = max(box.left, total - box.bottom), min(box.right, total - box.top)
             self.line("hatch", x0, total - x0, x1, total - x1)
+
+    def tick(self, box: Box) -> None:
+        """A folded corner."""
+        left, top, size = box.left, box.top, max(6, box.width / 5)
+        self.path("tick", f"M{left:g},{top:g}H{left + size:g}L{left:g},{top + size:g}Z")
 
     def cross(self, box: Box) -> None:
         self.line("cross", *box)

@@ -10,6 +10,7 @@ import numpy as np
 from ..ops import summary
 from ..ops.axis import Array, Axis, Cell, Shape
 from ..ops.gather import Windows
+from ..ops.kernels.numerics import ACTIVATIONS
 from ..ops.plan import Average, Max, Pad, Plan
 from ..ops.words import AxisWords, axis_words, coordinates, counted, number
 
@@ -132,7 +133,7 @@ def _total_text(plan: Plan, result: Windows, own: float, others: float | None) -
         text = f"[{text}] × {show(result.scale)} (scale)"
     if result.bias is not None:
         text += f" + {show(result.bias)} (bias)"
-    if plan.conv and plan.conv.activation:
+    if plan.conv and plan.conv.activation in ACTIVATIONS:
         return f"{plan.conv.activation}({text})"
     return text if plan.output_dtype in ("float32", "float64") else f"{plan.output_dtype}({text})"
 

@@ -1,11 +1,13 @@
 """Pictures that set results side by side: values, rulers, and a map of disagreement."""
 
+import functools
+import itertools
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..ops.axis import Array, Axis, Cell
+from ..ops.axis import Array, Axis, Cell, Shape
 from ..ops.plan import Plan
 from ..ops.porting.comparison import Group, MapCell
 from ..ops.porting.systems import System
@@ -14,21 +16,35 @@ from . import picture, tracks
 from .canvas import Box, Canvas, wrap
 from .chart import Chart, Hover
 from .draw import cells, notes, rulers
+from .draw.board import range_text
 from .draw.cells import Grid, Scale
 from .draw.rulers import Ruler
 from .view import View
 
 _GAP = 34
-_NUMBER_CELL = 52
+_NUMBER_CELL = 48
 _MOST_ROWS = 7
 _NAMES_WIDTH = 270
 
 
 def tile(counts: Sequence[int], width: int) -> list[range]:
     """The last rows and columns that fit three abreast, on the last depth slice."""
-    columns = max(2, int((width / 3 - _GAP - 20) // _NUMBER_CELL))
+    columns = max(2, int((width / 3 - _GAP) // _NUMBER_CELL))
     sizes = (*(1,) * len(counts), _MOST_ROWS, columns)[-len(counts) :]
     return [range(max(0, count - size), count) for count, size in zip(counts, sizes, strict=True)]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Values on a tile of cells. Cells beyond `counts` do not exist in this result."""
+
+    title: str
+    values: Array
+    counts: Shape
+
+    def exists(self, shown: Sequence[range]) -> Array:
+        inside = (np.array(part) < count for part, count in zip(shown, self.counts, strict=True))
+        return functools.reduce(np.logical_and.outer, inside).ravel()
 
 
 def _gap(one: Array, other: Array) -> Array:
@@ -37,57 +53,69 @@ def _gap(one: Array, other: Array) -> Array:
         return np.where(alike, 0, np.abs(one - other))
 
 
-def difference_chart(
-    titles: Sequence[str], one: Array, other: Array, shown: Sequence[range], width: int
-) -> Chart:
+def _difference_text(gap: Array, unmatched: int, shown: Sequence[range]) -> str:
+    where = ", ".join(
+        range_text(words.cell, part)
+        for words, part in zip(axis_words(len(shown)), shown, strict=True)
+    )
+    differing = np.count_nonzero(gap)
+    found = (
+        f"{differing} of {gap.size} cells differ, by up to {number(gap.max())}"
+        if differing
+        else "the cells that both have are equal"
+    )
+    return f"In {where}, {found}." + bool(unmatched) * f" Only one has the other {unmatched}."
+
+
+def difference_chart(one: Result, other: Result, gap_title: str, shown: Sequence[range]) -> Chart:
     """Two results on the same cells, and how far apart they are."""
-    canvas, hover = Canvas(), Hover()
+    canvas = Canvas()
     *_, rows, columns = range(1), *shown
-    gap = _gap(one, other)
-    panel = width / 3 - _GAP
-    for index, (title, values) in enumerate(zip(titles, (one, other, gap), strict=True)):
-        left = (
-            cells.index_width(rows)
-            + 6
-            + index * min(panel + _GAP, max(len(columns) * _NUMBER_CELL + 20, 200) + _GAP)
-        )
+    shape = (len(rows), len(columns))
+    gap = _gap(one.values.ravel(), other.values.ravel())
+    in_one, in_other = one.exists(shown), other.exists(shown)
+    both = in_one & in_other
+    outlined = (
+        both & (gap != 0) if 2 * np.count_nonzero(gap[both]) <= both.sum() else np.zeros_like(both)
+    )
+    for title, values, exists, ramp in (
+        (one.title, one.values, in_one, "value"),
+        (other.title, other.values, in_other, "value"),
+        (gap_title, gap, both, "count"),
+    ):
+        left = canvas.width + _GAP * bool(canvas.width) + cells.index_width(rows) + 6
         top = canvas.heading(left, 0, title) + 20
         grid = Grid(Scale(left, _NUMBER_CELL, columns), Scale(top, _NUMBER_CELL, rows))
-        plane = values.reshape(len(rows), len(columns))
-        cells.draw_cells(
-            canvas,
-            grid,
-            plane,
-            np.full(plane.shape, Cell.INPUT),
-            ramp="count" if index == 2 else "value",
-        )
+        kinds = np.where(exists, Cell.INPUT, cells.NOT_DRAWN).reshape(shape)
+        cells.draw_cells(canvas, grid, values.reshape(shape), kinds, ramp=ramp)
         cells.draw_column_indices(canvas, grid.x, top - 9)
         if len(shown) > 1:
             cells.draw_row_indices(canvas, grid.y, left - 5)
-        if 0 < np.count_nonzero(gap) <= gap.size / 2:
-            for row, column in np.argwhere(gap.reshape(plane.shape) != 0).tolist():
-                canvas.rect("outline", grid.cell(rows[row], columns[column]).inset(2))
-    alt = (
-        f"{np.count_nonzero(gap)} of the {gap.size} cells shown differ, "
-        f"by up to {number(gap.max(initial=0))}."
-    )
+        for index, (row, column) in enumerate(itertools.product(rows, columns)):
+            if not exists[index]:
+                canvas.ghost(grid.cell(row, column).inset(2))
+            elif outlined[index]:
+                canvas.rect("outline", grid.cell(row, column).inset(2))
+    alt = _difference_text(gap[both], int(np.sum(in_one ^ in_other)), shown)
     canvas.text(0, canvas.height + 16, alt, 13, anchor="start")
-    return Chart(canvas.figure(margin=4), hover.data(), alt)
+    return Chart(canvas.figure(margin=4), Hover().data(), alt)
 
 
 def values_chart(plan: Plan, group: Group, name: str, width: int) -> Chart | None:
-    shared = list(map(min, plan.counts, group.plan.counts))
-    shown = tile(shared, width)
+    """The tile ends just past the smaller output, so that it holds cells of both."""
+    pairs = zip(plan.counts, group.plan.counts, strict=True)
+    ends = [
+        min(max(pair), min(pair) + 2) if index >= plan.rank - 2 else min(pair)
+        for index, pair in enumerate(pairs)
+    ]
+    shown = tile(ends, width)
     windows = [np.arange(part.start, part.stop) for part in shown]
-    one, other = (
-        picture.subject_of(each, View(values="random")).outputs(windows)
-        for each in (plan, group.plan)
-    )
-    if one is None or other is None:
-        return None
-    return difference_chart(
-        (name, group.systems[0].name, "Difference"), one.values, other.values, shown, width
-    )
+    results = []
+    for title, each in ((name, plan), (group.systems[0].name, group.plan)):
+        if not (found := picture.subject_of(each, View(values="random")).outputs(windows)):
+            return None
+        results.append(Result(title, found.values, each.counts))
+    return difference_chart(results[0], results[1], "Difference", shown)
 
 
 def _draw_ruler_row(
@@ -196,8 +224,8 @@ def map_chart(
         "hint": ["Point at a cell", "A click opens that case."],
     }
     canvas.reach(grid.x.end + 280)
-    others = [("count4", "≠ other values"), ("ring", "this case")]
-    words = {"dropped window": "other sizes"}
+    others = [("count4", "values differ"), ("ring", "this case")]
+    words = {"dropped window": "output sizes differ"}
     notes.draw_legend(
         canvas,
         Box(left, max(grid.y.end, 180) + 12, width, 0),

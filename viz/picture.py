@@ -115,7 +115,7 @@ def _draw_legend(canvas: Canvas, scene: Scene, room: Box) -> None:
     subject, plan = scene.subject, scene.subject.plan
     first = ("value3", "output" if subject.stamps else "input")
     if subject.view.shade:
-        first = ("count4", "more often is darker")
+        first = ("count4", "stronger is more often")
     last = [("selected", "selected")]
     if isinstance(plan.reduction, Max | Pad) and not plan.refused:
         last.append(("ring", "the max" if plan.pools else "the cell copied"))
@@ -198,6 +198,7 @@ def draw(subject: Subject, look: Look) -> Chart:
         "selected": scene.selected,
         "focus": [track.centre for track in chosen],
         "totals": [track.axis.count + track.axis.dropped for track in chosen],
+        "counts": [track.axis.count for track in chosen],
         "slice": scene.slice,
     }
     if look.still:

@@ -13,7 +13,7 @@ from ..ops.axis import Array, Axis, Cell, Shape
 from ..ops.errors import Error
 from ..ops.plan import Pad, Plan
 from ..ops.samples import Tensors
-from ..ops.words import by, coordinates
+from ..ops.words import by, coordinates, extent
 from . import cards
 from .cards import Card
 from .tracks import MOST_WINDOWS, Track, clamp
@@ -139,7 +139,7 @@ class Subject:
     def titles(self) -> tuple[str, str]:
         """Of the grid that the windows slide over, and of the grid with a cell for each."""
         plan = self.plan
-        lengths, counts = by(plan.lengths), by(plan.counts)
+        lengths, counts = extent(plan.lengths), extent(plan.counts)
         if self.stamps:
             full = tuple(axis.end(axis.count - 1) - axis.start(0) + 1 for axis in self.axes)
             uncropped = any(axis.low > 0 or axis.high > 0 for axis in self.axes)

@@ -30,8 +30,9 @@ _ROLES = {
     "window": ("#0b62a4", "#6db8f5"),
     "window-soft": ("rgba(11,98,164,0.8)", "rgba(109,184,245,0.8)"),
     "window-faint": ("rgba(11,98,164,0.45)", "rgba(109,184,245,0.45)"),
-    "window-other": ("rgba(112,48,160,0.62)", "rgba(205,160,250,0.7)"),
+    "window-other": ("rgba(8,40,80,0.7)", "rgba(215,235,255,0.7)"),
     "lattice": ("rgba(90,110,135,0.22)", "rgba(160,175,195,0.2)"),
+    "veil": ("rgba(255,255,255,0.68)", "rgba(23,22,21,0.68)"),
     "hairline": ("#cfd5dc", "#3c444f"),
     "window-fill": ("#dceaf5", "#17324a"),
     "dropped": ("#c43e0a", "#ff8a5c"),
@@ -62,6 +63,8 @@ class Style:
 # Drawn in this order, the first at the bottom.
 STYLES = {
     **{name: Style(name) for name in _RAMPS},
+    "veil": Style("veil"),
+    "tick": Style("faint"),
     "padding": Style("padding"),
     "lattice": Style(line="lattice", width=0.6),
     "speck": Style("muted", radius=PILL),

@@ -1,11 +1,13 @@
 """The two grids: the one that windows slide over, and the one with a cell for each window."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ...ops import coverage
 from ...ops.axis import Array, Axis, Cell
 from ...ops.plan import Pad
 from ...ops.words import AxisWords, capital
@@ -22,7 +24,7 @@ from .rulers import Ruler
 LONE_ROW = Track(Axis(1, count=1), AxisWords("", "", "", "", ""), range(1), range(1), 0)
 _LARGEST_SIDE_CELL = 52
 _INDEX_ROW = 20
-_NOT_DRAWN = -1
+_SMALLEST_TICKED_CELL = 20
 
 
 @dataclass(frozen=True)
@@ -126,6 +128,10 @@ def draw_board(
         canvas.rect("edge", extent)
         return board
     _draw_windows(canvas, scene, look, board)
+    if not (
+        subject.plan.transposed or subject.view.shade or subject.plan.refused or look.concealed
+    ):
+        _veil_unread(canvas, grid, (down, across))
     if subject.stamps:
         _draw_given_back(canvas, scene, grid)
     if look.concealed or subject.plan.refused:
@@ -138,12 +144,29 @@ def _draw_windows(canvas: Canvas, scene: Scene, look: Look, board: Board) -> Non
     shown = (
         (down.windows[:1], across.windows[:1]) if look.concealed else (down.windows, across.windows)
     )
-    label = "does not fit" if 0 in scene.subject.plan.counts else "dropped"
     for ruler, windows in zip(board.rulers, shown, strict=True):
         if ruler:
-            ruler.draw(canvas, windows, label)
+            ruler.draw(canvas, windows)
     all_dropped = bool(scene.depth and scene.depth.is_dropped(scene.depth.selected))
     rulers.draw_outlines(canvas, board.grid, (down, across), shown, all_dropped)
+
+
+def _veil_unread(canvas: Canvas, grid: Grid, tracks: tuple[Track, Track]) -> None:
+    """Fade the rows and columns of the input that no window reads."""
+    inside = [range(max(0, t.cells.start), min(t.axis.length, t.cells.stop)) for t in tracks]
+    if not all(inside):
+        return
+    for dim, track in enumerate(tracks):
+        if track.axis.pad_mode != "constant" or not coverage.unread_cells(track.axis):
+            continue
+        positions = np.array(inside[dim])
+        for position in positions[coverage.readers(track.axis, positions) == 0].tolist():
+            rows, columns = (inside[0], [position]) if dim else ([position], inside[1])
+            across, down = grid.x.span(columns[0], columns[-1]), grid.y.span(rows[0], rows[-1])
+            canvas.rect("veil", cells.box_of(across, down))
+            if grid.x.cell >= _SMALLEST_TICKED_CELL:
+                for row, column in itertools.product(rows, columns):
+                    canvas.tick(grid.cell(row, column).inset(1))
 
 
 def _draw_given_back(canvas: Canvas, scene: Scene, grid: Grid) -> None:
@@ -212,7 +235,9 @@ def draw_side(canvas: Canvas, scene: Scene, look: Look, room: Box, largest: floa
     ghosts = np.array([window.dropped for window in scene.windows]).reshape(rows, columns)
     ordinary = Cell.OVERHANG if scene.subject.plan.refused else Cell.INPUT
     values = None if scene.side is None else as_plane(scene.side)
-    cells.draw_cells(canvas, grid, values, np.where(ghosts, _NOT_DRAWN, ordinary), look.numbers)
+    cells.draw_cells(
+        canvas, grid, values, np.where(ghosts, cells.NOT_DRAWN, ordinary), look.numbers
+    )
     for row, column in np.argwhere(ghosts).tolist():
         canvas.ghost(grid.cell(down.windows[row], across.windows[column]).inset(min(2.5, cell / 8)))
     cells.draw_column_indices(canvas, grid.x, top - 9, _last_if_dropped(across), across.axis.count)

@@ -14,6 +14,7 @@ from ..chart import Span
 from ..styles import LEVELS
 
 INDEX_SIZE = 11
+NOT_DRAWN = -1  # a kind for cells that the caller draws itself
 _SMALLEST_NUMBER = 8.5
 _SMALLEST_SEPARATE_CELL = 16
 _SMALLEST_SPECKED_CELL = 8
@@ -80,7 +81,7 @@ def _numbers(values: Array, shown: Array, cell: float) -> tuple[list[str], float
             ),
             default=0,
         )
-        size = min(14, cell * 0.44, (cell - 4) / max(widest, 0.1))
+        size = min(14, cell * 0.44, (cell * 0.84) / max(widest, 0.1))
         if size >= (
             _SMALLEST_NUMBER if digits == 2 else min(11, max(cell * 0.36, _SMALLEST_NUMBER))
         ):
@@ -96,7 +97,6 @@ def draw_cells(
     numbers: bool = True,
     ramp: str = "value",
 ) -> None:
-    """Cells of a kind that `Cell` does not have are left out."""
     levels = np.full(kinds.shape, 1)
     if values is not None:
         levels = np.rint(shares(values, kinds == Cell.INPUT) * (LEVELS - 1)).astype(int)

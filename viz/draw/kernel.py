@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from ...ops.plan import Conv
-from ...ops.words import by, coordinates, counted, number
+from ...ops.words import coordinates, counted, extent, number
 from ..canvas import Box, Canvas, text_width
 from ..cards import show
 from ..chart import Hover, Mark
@@ -64,10 +64,10 @@ def draw_kernel(
     slices, rows, columns = weights.shape
     mixes = max(plan.in_channels, plan.out_channels) > 1
     flipped = ", flipped" * (plan.transposed and not subject.stamps)
-    remark = f"Channel {subject.in_channel} to {subject.channel}" if mixes else ""
+    remark = f"In {subject.in_channel} → out {subject.channel}" if mixes else ""
     if weights.shape != whole.shape:
         remark = f"{remark}, first taps" if remark else "First taps"
-    title = f"Kernel {by(plan.kernel)}{flipped}"
+    title = f"Kernel {extent(plan.kernel)}{flipped}"
     top = room.top + canvas.heading(room.left, room.top, title, remark)
     width = room.width - mixes * (_CHANNELS_WIDTH + 12) - 6 * (slices - 1)
     cell = max(3, int(min(30, width / (slices * columns), _TALLEST / rows)))

@@ -10,6 +10,7 @@ _PADDING = 12
 _MOST_CARD_LINES = 9
 # The style that shows an entry to be needed, the style of its swatch, and its words.
 _LEGEND = (
+    ("veil", "value0", "never read"),
     ("padding", "padding", "padding"),
     ("inserted", "inserted", "inserted zero"),
     ("cross", "blank", "cropped"),
@@ -86,6 +87,8 @@ def draw_legend(
         canvas.rect(style, box.inset(4) if style == "bar-tap" else box)
         if style == "dropped":
             canvas.hatch(box)
+        if text == "never read" and canvas.uses("tick"):
+            canvas.tick(box)
         if style == "blank":
             canvas.cross(box)
         canvas.text(x + 21, y + 7.5, text, 12, anchor="start")

@@ -10,6 +10,7 @@ from ..tracks import Track, lanes_needed
 from .cells import Grid, Scale, box_of
 
 _LABEL_SIZE = 11
+_SMALL_LABEL_SIZE = 8.5
 _LABELLED_LANE = 14
 
 
@@ -49,19 +50,22 @@ class Ruler:
         along = self.scale.span(axis.start(window), axis.end(window), min(2, self.scale.cell / 9))
         return self._box(along, self._lane(window))
 
-    def draw(self, canvas: Canvas, windows: range, dropped_label: str = "dropped") -> None:
+    def draw(self, canvas: Canvas, windows: range) -> None:
         for window in windows:
             bar, dropped = self.bar(window), self.track.is_dropped(window)
             if min(bar.width, bar.height) <= 0:
                 continue
             canvas.rect("dropped-bar" if dropped else "bar", bar)
             centre = self._draw_taps(canvas, window, bar) if self._is_dilated else bar.centre
-            labels = [f"{window} · {dropped_label}"] * (dropped and not self._is_dilated)
-            for label in (*labels, str(window)):
-                if text_width(label, _LABEL_SIZE, True) <= bar.width - 1 and bar.height >= 11:
-                    canvas.text(
-                        *centre, label, _LABEL_SIZE, "dropped" if dropped else "ink", bold=True
-                    )
+            fate = "dropped" if self.track.axis.count else "does not fit"
+            labels = [(f"{window} · {fate}", _LABEL_SIZE)] * (dropped and not self._is_dilated)
+            for label, size in (
+                *labels,
+                (str(window), _LABEL_SIZE),
+                (str(window), _SMALL_LABEL_SIZE),
+            ):
+                if text_width(label, size) <= bar.width and size <= bar.height:
+                    canvas.text(*centre, label, size, "dropped" if dropped else "ink", bold=True)
                     break
 
     @property

@@ -97,6 +97,12 @@ class Job:
 
     def checked(self) -> "Job":
         """The app clamps a window that does not exist; a file must not show another one."""
+        subject = picture.subject_of(self.layer.plan, self.view)
+        for name in ("batch", "channel", "in_channel"):
+            if getattr(self.view, name) not in (0, nearest := getattr(subject, name)):
+                raise Error(
+                    f"There is no {name} {getattr(self.view, name)} here. Use {name}={nearest}."
+                )
         hover, wanted = self.chart().hover, self.view.window
         if wanted is not None and wanted != hover["selected"]:
             last = ",".join(str(total - 1) for total in hover["totals"])

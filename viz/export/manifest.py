@@ -1,5 +1,6 @@
 """A set of figures described in a TOML file."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ def _figure(entry: dict[str, Any], folder: Path) -> tuple[Job, Path]:
     if "input" in entry:
         problem, found = own_data.load(problem, folder / toml.text_field(entry, "input"))
         data = found.array
-    path = folder / toml.text_field(entry, "output")
+    path = Path(os.path.normpath(folder / toml.text_field(entry, "output")))
     files.format_of(path)
     settings = {key: value for key, value in entry.items() if key in OPTION_KEYS}
     return files.job(problem.layer(), settings, data), path

@@ -30,6 +30,21 @@ def _set_call(work: Work, text: str) -> None:
         }
         problem = replace(problem, **{key: value for key, value in found.items() if value})
     work.pose(problem)
+    new = work.request()
+    if (
+        old
+        and new
+        and new.name != old.name
+        and new.shape == old.shape
+        and not editing.is_accepted(new)
+    ):
+        refitted = editing.with_shape_like(new, old)
+        if editing.is_accepted(refitted):
+            work.pose(replace(problem, shape=shape_text(refitted.shape)))
+            work.remarks = (
+                f"{old.shape} does not suit this layer, so {refitted.shape} is shown. "
+                "Type your own shape above.",
+            )
 
 
 def _needs_weight(work: Work) -> bool:

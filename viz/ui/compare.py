@@ -98,8 +98,6 @@ def _values(found: Survey) -> None:
     if chart is None:
         st.caption("There are no values to show for these sizes.")
         return
-    if group.plan.counts != found.plan.counts:
-        st.caption("The shapes differ, so these are cells that both outputs have.")
     components.figure("differences", components.encoded(chart, str(found.request.call)))
 
 
@@ -194,7 +192,11 @@ def _survey(work: Work, found: Survey) -> None:
         "Systems": lambda: markup.write(markup.table(list(_system_rows(found)))),
         "The fix": lambda: _fix(work),
     }
-    widgets.draw_tabs("compare-tab", tabs)
+    widgets.draw_tabs(
+        "compare-tab",
+        tabs,
+        st.session_state.setdefault("first tab", st.query_params.get("tab", "")),
+    )
 
 
 def page() -> None:
@@ -215,4 +217,5 @@ def page() -> None:
         markup.write(*notices, _verdict(found))
         _survey(work, found)
     sidebar.draw(work, None)
-    works.write_link(work, got=st.session_state.get("got", ""))
+    tab = st.session_state.get("compare-tab") or ""
+    works.write_link(work, got=st.session_state.get("got", ""), tab="" if tab == "Windows" else tab)

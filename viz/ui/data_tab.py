@@ -22,15 +22,20 @@ _MOST_EDITED_CELLS = 4096
 _MOST_EDITED_COLUMNS = 64
 
 
+def _restart_editors() -> None:
+    st.session_state["editors"] = st.session_state.get("editors", 0) + 1
+
+
 def _take(work: Work, read: Callable[[], Data]) -> None:
     try:
-        if st.session_state["data-role"] == "weight":
-            problem, data = own_data.adopt_weight(work.problem, read())
-            work.weight_data = data.array
+        if st.session_state.get("data-role") == "weight":
+            name, (problem, data) = "weight_data", own_data.adopt_weight(work.problem, read())
         else:
-            problem, data = own_data.adopt(replace(work.problem, shape=""), read())
-            work.data = data.array
+            name, (problem, data) = "data", own_data.adopt(replace(work.problem, shape=""), read())
+        problem.layer()  # data that the layer refuses would take this tab away with it
+        setattr(work, name, data.array)
         work.pose(problem)
+        _restart_editors()
         work.data_notes = (f"Read {data.array.shape}.", *data.notes)
         st.session_state.pop("data-error", None)
     except Error as error:
@@ -50,13 +55,16 @@ def _take_paste(work: Work) -> None:
 def _forget(work: Work) -> None:
     work.data = work.weight_data = None
     work.data_notes = ()
+    _restart_editors()
     work.look()
 
 
 def _editor(work: Work, name: str, title: str, whole: Array, places: Array) -> None:
     """Edit the cells of `whole` whose flat indices are in `places`."""
     places = places.reshape(-1, places.shape[-1])
-    key = f"edit-{name}-{st.session_state.get('edits', 0)}"
+    # An editor remembers its edits, so other cells or other values need a new one.
+    view = replace(work.view, window=None, focus=None, slice=None, shade=False)
+    key = f"edit-{name}-{hash((work.problem, view, st.session_state.get('editors')))}"
 
     def apply() -> None:
         edited = whole.astype(np.float64, order="C")
@@ -72,8 +80,6 @@ def _editor(work: Work, name: str, title: str, whole: Array, places: Array) -> N
                     )
         setattr(work, name, edited)
         work.look()
-        # The edit now lives in the data, so the editor starts afresh.
-        st.session_state["edits"] = st.session_state.get("edits", 0) + 1
 
     values = whole.astype(np.float64).ravel()[places]
     columns = {
@@ -141,8 +147,10 @@ def draw(work: Work, plan: Plan) -> None:
         if error
         else markup.paragraph(" ".join(work.data_notes), "aside")
     )
-    roles = ["input", "weight"][: 1 + bool(plan.conv)]
-    st.radio("Use an upload or a paste as the", roles, key="data-role", horizontal=True)
+    if plan.conv:
+        st.radio(
+            "Use an upload or a paste as the", ["input", "weight"], key="data-role", horizontal=True
+        )
     left, right = st.columns(2)
     left.file_uploader(
         "Upload .npy, CSV, TSV, PNG or JPEG", key="upload", on_change=_take_upload, args=(work,),

@@ -35,6 +35,10 @@ def _picture(work: Work, plan: Plan) -> None:
     key = (call, plan, work.view, components.room(), *map(id, arrays))
     if st.session_state.get("drawn", (None,))[0] != key:
         chart = picture.draw(work.subject(plan), Look.of_width(components.room()))
+        if work.view.window is not None:
+            work.view = replace(
+                work.view, window=chart.hover["selected"]
+            )  # the link says what is shown
         st.session_state["drawn"] = (key, components.encoded(chart, call), arrays)
     components.figure("figure", st.session_state["drawn"][1], on_move)
 
@@ -64,7 +68,7 @@ def _outcome(work: Work) -> tuple[Layer | None, Plan | None, str]:
         refused = error.plan if isinstance(error, DrawableError) else None
         return None, refused, markup.answer("No output") + markup.notice(str(error), "error")
     plan = layer.plan
-    asides = [*plan.notes, *work.data_remarks(plan)]
+    asides = [*work.remarks, *plan.notes, *work.data_remarks(plan)]
     heading = f"{plan.input_shape} → {plan.output_shape}"
     return layer, plan, markup.answer(heading, summary.sentence(plan), asides)
 

@@ -170,7 +170,10 @@ def _score(progress: Progress, asked: list[Question]) -> None:
         verdict = (attempt.first if attempt else None) or Verdict(False, "Not answered.")
         right += verdict.right
         lines.append(
-            markup.paragraph(f"{'✗✓'[verdict.right]} {step}. `{each.problem.call}` {verdict.text}")
+            markup.paragraph(
+                f"{'✗✓'[verdict.right]} {step}. {question.layer_text(each.problem)}. "
+                f"{each.prompt} {verdict.text}"
+            )
         )
     markup.write(
         '<div class="lesson">', markup.answer(f"Score: {right} of {len(asked)}"), *lines, "</div>"
@@ -179,7 +182,7 @@ def _score(progress: Progress, asked: list[Question]) -> None:
 
 def _buttons(progress: Progress, lessons: dict[str, Lesson], count: int) -> None:
     place = progress.place
-    onward = "Next"
+    onward = "Next step"
     if place.step >= count:
         onward = (
             "Next lesson"
@@ -189,7 +192,7 @@ def _buttons(progress: Progress, lessons: dict[str, Lesson], count: int) -> None
             else "Another round"
         )
     with st.container(horizontal=True):
-        st.button("Back", on_click=_advance, args=(progress, lessons, -1))
+        st.button("Previous step", on_click=_advance, args=(progress, lessons, -1))
         st.button(onward, on_click=_advance, args=(progress, lessons, 1))
 
 

@@ -16,4 +16,7 @@ def main() -> None:
         st.Page(compare.page, title="Compare", url_path="compare"),
         st.Page(learn.page, title="Learn", url_path="learn"),
     ]
-    st.navigation(pages, position="top").run()
+    page = st.navigation(pages, position="top")
+    st.session_state["on new page"] = st.session_state.get("page title") != page.title
+    page.run()
+    st.session_state["page title"], st.session_state["on new page"] = page.title, False

@@ -48,7 +48,10 @@ class Attempt:
     def reveal(self) -> None:
         question = self.question
         if question.is_goal:
-            self.settle(replace(questions.judge_parameters(question, self.problem), right=False))
+            found = questions.solution(question)
+            self.problem = found or self.problem
+            text = questions.judge_parameters(question, self.problem).text
+            self.settle(Verdict(False, text.replace("That works.", "Here is one way.", 1)))
         else:
             right = questions.judge_number(question, questions.answer(question)).text
             self.settle(Verdict(False, right.replace("Right:", "The answer is", 1)))
@@ -60,7 +63,7 @@ class Attempt:
             self.settle(questions.judge_parameters(self.question, self.problem))
 
 
-def _layer_text(problem: Problem) -> str:
+def layer_text(problem: Problem) -> str:
     request = problem.request()
     weight = f" and a weight of shape {request.weight}" if request.weight else ""
     return f"`{request.call}` on an input of shape {request.shape}{weight}"
@@ -126,7 +129,9 @@ def _answer_box(attempt: Attempt, prefix: str) -> None:
     def check() -> None:
         if question.is_goal:
             attempt.settle(questions.judge_parameters(question, attempt.problem))
-        elif st.session_state[key] is not None:
+        elif st.session_state[key] is None:
+            st.toast("Type a number first, or choose Show me.")
+        else:
             attempt.settle(questions.judge_number(question, st.session_state[key]))
 
     with (
@@ -169,11 +174,12 @@ def draw(attempt: Attempt, heading: str, prefix: str, presenting: bool = False) 
     words = [
         markup.answer(heading),
         "" if presenting and attempt.verdict else markup.paragraph(question.text),
-        markup.paragraph(_layer_text(attempt.problem)),
+        markup.paragraph(layer_text(attempt.problem)),
         markup.paragraph(question.prompt, "question"),
         _outcome(attempt),
     ]
-    markup.write('<div class="lesson">', *words, "</div>")
+    keys = markup.paragraph("→ reveal and go on · ← back · p play · Esc leave", "keys") * presenting
+    markup.write('<div class="lesson">', *words, keys, "</div>")
     with st.container():
         if attempt.verdict is None and not presenting:
             _answer_box(attempt, prefix)

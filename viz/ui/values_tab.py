@@ -78,10 +78,9 @@ def draw_precision(work: Work, plan: Plan) -> None:
     )
     name = (plan.conv.operand_format or plan.output_dtype).partition("-")[0]
     chart = contrast.difference_chart(
-        (f"In {name}", "In float64", "Error"),
-        found.emulated[cells],
-        found.exact[cells],
+        contrast.Result(f"In {name}", found.emulated[cells], plan.counts),
+        contrast.Result("In float64", found.exact[cells], plan.counts),
+        "Error",
         shown,
-        components.room(),
     )
     components.figure("precision", components.encoded(chart, "precision"))

@@ -19,7 +19,10 @@ Edit = Callable[[Field, Any], None]
 
 def bound(key: str, value: Any, on_change: Handler) -> dict[str, Any]:
     """Keywords that make a widget show `value`."""
-    if key not in st.session_state or st.session_state[key] != value:
+    # Setting a value that a widget already has would undo a click that is still on its way.
+    # On another page, though, the same key is a new widget.
+    is_new = st.session_state.get("on new page", True) or key not in st.session_state
+    if is_new or st.session_state[key] != value:
         st.session_state[key] = value
     return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
 
@@ -137,10 +140,12 @@ def draw_rows(rows: Sequence[Row], edit: Edit, prefix: str = "") -> None:
                 )
 
 
-def draw_tabs(key: str, tabs: Mapping[str, Callable[[], object]]) -> None:
+def draw_tabs(key: str, tabs: Mapping[str, Callable[[], object]], first: str = "") -> None:
     """Only the open tab is worked out."""
     for tab, draw in zip(
-        st.tabs(list(tabs), key=key, on_change="rerun"), tabs.values(), strict=True
+        st.tabs(list(tabs), default=first if first in tabs else None, key=key, on_change="rerun"),
+        tabs.values(),
+        strict=True,
     ):
         if tab.open:
             with tab:
@@ -152,7 +157,7 @@ def _labels(rows: Sequence[Row], rank: int) -> Iterable[str]:
     for column, words in enumerate(axis_words(rank), 2):
         yield f'<span class="axis-label" style="grid-column: {column}">{capital(words.name)}</span>'
     for line, row in enumerate(rows, 2):
-        label = html.escape(row.label).replace("_", "_<wbr>")
+        label = html.escape(row.label).replace("_", "_<wbr>").replace("Pad", "<wbr>Pad")
         yield (
             '<span class="row-label" style="grid-row: '
             f'{line}" title="{html.escape(row.help)}">{label}</span>'

@@ -8,6 +8,7 @@ import streamlit as st
 from ...ops.axis import Array, Shape
 from ...ops.errors import Error
 from ...ops.form import Change
+from ...ops.kernels import formats
 from ...ops.layer import Problem
 from ...ops.plan import Plan
 from ...ops.request import Request
@@ -16,8 +17,15 @@ from ..scene import Subject
 from ..view import View
 
 
-def _fitting(array: Array | None, shape: Shape | None) -> Array | None:
-    return array if array is not None and array.shape == shape else None
+def _fitting(array: Array | None, shape: Shape | None, dtype: str) -> Array | None:
+    if array is None or array.shape != shape:
+        return None
+    try:
+        if formats.is_integer(dtype):
+            formats.converted(array, dtype)
+    except Error:
+        return None
+    return array
 
 
 @dataclass
@@ -30,12 +38,13 @@ class Work:
     weight_data: Array | None = None
     data_notes: tuple[str, ...] = ()
     faults: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
     written_link: dict[str, str] | None = None
 
     def pose(self, problem: Problem) -> None:
         """A new problem opens on its own far edge."""
         self.problem, self.faults, self.written_link = problem, (), None
-        self.view = replace(self.view, window=None, focus=None, slice=None)
+        self.view, self.remarks = replace(self.view, window=None, focus=None, slice=None), ()
 
     def look(self, **settings: Any) -> None:
         self.view, self.faults, self.written_link = replace(self.view, **settings), (), None
@@ -51,7 +60,9 @@ class Work:
             return None
 
     def own_arrays(self, plan: Plan) -> tuple[Array | None, Array | None]:
-        return _fitting(self.data, plan.input_shape), _fitting(self.weight_data, plan.weight_shape)
+        return _fitting(self.data, plan.input_shape, plan.dtype), _fitting(
+            self.weight_data, plan.weight_shape, plan.dtype
+        )
 
     def subject(self, plan: Plan) -> Subject:
         return picture.subject_of(plan, self.view, *self.own_arrays(plan))
@@ -63,7 +74,8 @@ class Work:
         ):
             if kept is not None and used is None:
                 remarks.append(
-                    f"Your own {name} has the shape {kept.shape}, so sample values are shown."
+                    f"Your own {name} of {kept.shape} does not fit this shape and dtype, "
+                    "so samples are shown."
                 )
             elif kept is not None and not link.fits(kept):
                 remarks.append(

@@ -50,7 +50,10 @@ class Picture {
   async paint(chart, themeName) {
     const palette = this.theme.palettes[themeName];
     const turn = (this.turn = Symbol());
-    if (chart.painted !== this.chart?.painted) this.pause();
+    if (chart.painted !== this.chart?.painted || `${chart.hover.totals}` !== `${this.chart.hover.totals}`) {
+      this.pause();
+      this.wanted = undefined;
+    }
     await this.Plotly.react(this.plot, themed(chart.figure, palette));
     if (turn !== this.turn) return;
     if (palette !== this.palette) {
@@ -63,6 +66,9 @@ class Picture {
     this.show();
     this.root.setAttribute("aria-label", chart.alt);
     this.root.dataset.painted = chart.painted;
+    // Keys pressed while this page was on its way still count.
+    if (this.wanted && `${this.wanted}` !== `${this.pinned}`) this.pin(this.wanted);
+    else this.wanted = undefined;
   }
 
   place() {
@@ -118,28 +124,29 @@ class Picture {
       for (const line of lines) element("div", "", this.card).textContent = line;
     }
     if (pinned) {
-      const totals = hover.totals.map(BigInt);
+      const totals = hover.counts.map(BigInt);
       const number = this.pinned.reduce((sum, index, i) => sum * totals[i] + BigInt(index), 0n) + 1n;
-      this.counter.textContent = `${number} of ${totals.reduce((product, total) => product * total)}`;
+      const all = totals.reduce((product, total) => product * total);
+      this.counter.textContent = this.counter.title = pinned.dropped ? "not counted" : `${number} of ${all}`;
     }
   }
 
   clicked(event) {
     const spot = this.spotUnder(event);
-    if (spot?.move) this.host.move(spot.move);
-    else if (spot?.window) {
-      this.pause();
-      this.pin(spot.window.key);
-    }
+    if (!spot?.move && !spot?.window) return;
+    this.pause();
+    this.wanted = undefined;
+    if (spot.move) this.host.move(spot.move);
+    else this.pin(spot.window.key);
   }
 
   pin(key) {
     const { hover } = this.chart;
-    this.pinned = key;
+    this.pinned = this.wanted = key;
     if (findWindow(hover, key)) {
       this.show();
       if (!this.timer) this.host.pinned({ window: key, focus: hover.focus, slice: hover.slice });
-    } else {
+    } else if (!this.waiting) {
       this.waiting = true;
       this.host.move({ window: key });
     }

@@ -1,4 +1,4 @@
-// Small things that Streamlit's widgets lack: copying the link, Enter in the call box, slide keys.
+// Small things that Streamlit lacks: copying the link, Enter in the call box, slide keys.
 
 const SLIDE_KEYS = { ArrowRight: 1, PageDown: 1, " ": 1, Enter: 1, ArrowLeft: -1, PageUp: -1, Escape: 0 };
 
@@ -26,11 +26,29 @@ function applyOnEnter(event) {
   event.target.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", ctrlKey: true, bubbles: true }));
 }
 
+// Streamlit adds to the history with every change of the address. Back should undo a change of
+// the layer or the lesson, and not each pin or the tidying of a link.
+function keepHistoryShort() {
+  if (window.stridelensHistory) return;
+  const push = (window.stridelensHistory = history.pushState.bind(history));
+  const place = (url) => {
+    const kept = new URLSearchParams(url.search);
+    for (const key of ["window", "focus", "slice"]) kept.delete(key);
+    return `${kept}`;
+  };
+  history.pushState = (state, title, address) => {
+    const url = new URL(address, location.href);
+    const minor = url.pathname === location.pathname && (!location.search || place(url) === place(location));
+    (minor ? history.replaceState.bind(history) : push)(state, title, address);
+  };
+}
+
 export default function ({ parentElement, data, setTriggerValue }) {
+  keepHistoryShort();
   let onKey = applyOnEnter;
   if (data.slides) {
     onKey = (event) => {
-      if (!(event.key in SLIDE_KEYS) || event.altKey || event.target.closest(".stridelens")) return;
+      if (!(event.key in SLIDE_KEYS) || event.altKey) return;
       event.preventDefault();
       setTriggerValue("slide", { by: SLIDE_KEYS[event.key] });
     };

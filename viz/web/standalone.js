@@ -6,6 +6,7 @@ function start(parent, Plotly, theme, themeName, pages) {
     async move({ window: key, slice }) {
       const holding = pages.filter(({ hover }) => findWindow(hover, key));
       const page = holding.find(({ hover }) => hover.slice === slice) ?? holding[0];
+      picture.wanted = undefined;
       if (page) return picture.paint({ ...page, hover: { ...page.hover, selected: key } }, themeName);
       // The window lies outside the exported detail: go on with the next one that is inside.
       const keys = pages.flatMap(({ hover }) => hover.windows.map((window) => window.key));
