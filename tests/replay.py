@@ -54,6 +54,9 @@ def check_call(case):
     assert values.dtype == tensors["x"].dtype
     if case["call"].startswith("onnx.MaxPool"):
         values = np.maximum(values, -FLT_MAX)  # the runtime's stand-in for −∞
+    if "ONNX Runtime leaves out cells past the edge" in explanation.summary:
+        plan = SYSTEMS["onnxruntime"].apply(explanation._layer.plan)
+        values = kernels.run(plan, **tensors)
     # ONNX Runtime gives 0 for the 0 / 0 of an average that reads no input.
     assert_values(
         values, case, ~np.isnan(values) if case["call"].startswith("onnx.Average") else ...

@@ -27,7 +27,7 @@ PLAIN = "1.5,-2,3\n4,5.25,6\n"
         ),
         (PLAIN.replace("\n", "\r\n").encode(), ""),
         (PLAIN.replace("\n", "\r").encode(), ""),
-        (b"1.5\t-2\t3\t\n4\t5.25\t6\t\n", ""),
+        (b"1.5\t-2\t3\t\n4\t5.25\t6\t\n", "empty columns"),
         (b" 1.5  -2  3\n 4  5.25  6", ""),
         (b'"1.5", "-2", "3"\n"4", "5.25", "6"', ""),
         (b"1,5;-2;3\n4;5,25;6\n", "decimal marks"),
@@ -39,6 +39,8 @@ PLAIN = "1.5,-2,3\n4,5.25,6\n"
         (b",a,b,c\n7,1.5,-2,3\n9,4,5.25,6\n", "first column as an index"),
         (b"0,1,2\n1.5,-2.0,3.0\n4.0,5.25,6.0\n", "header"),
         (b"     0     1  2\n0  1.5 -2.00  3\n1  4.0  5.25  6", "index"),
+        (b"shape: [2, 3]\n" + PLAIN.encode(), "title"),
+        (b"Tensor(shape=[2, 3], value=\n[[1.5, -2, 3],\n [4, 5.25, 6]])", ""),
         (b"top,1.5,-2,3\nbottom,4,5.25,6", "index"),
         (b"\n1.5,-2,3\n,,\n4,5.25,6\n\n", "2 empty rows"),
         (b"[[ 1.5  -2.    3.  ]\n [ 4.    5.25  6.  ]]", ""),
@@ -98,6 +100,8 @@ def _npy_claiming(shape):
         (b"[[1, 2],\n [3, 4", "still open"),
         (b"[1, 2]\n[3, 4]", "second tensor"),
         (b"", "no numbers"),
+        (b"a,b,c\n1,2,\n3,4,", "column “c” is empty"),
+        (b"1,2\n#REF!,4\n5,6", "Line 2, column 1 holds “#REF!”"),
         (b"\x80\x04K\x01.", "pickle"),
         (_npy(np.array([{}], object)), "pickled objects"),
         (_npy(np.ones(9))[:-8], "ends before"),
@@ -131,6 +135,7 @@ def test_npy_keeps_values_and_dtype(array):
         ("nn.MaxPool2d(2)", (2, 3, 4, 6), "2, 3, 4, 6"),
         ("nn.MaxPool1d(2)", (6, 1), "1, 1, 6"),
         ("nn.MaxPool1d(2)", (3, 6), "1, 3, 6"),
+        ("F.pad(x, (1, 1), 'reflect')", (4, 6), "1, 4, 6"),
         ("layers.MaxPool2D()", (4, 6), "1, 4, 6, 1"),
         ("onnx.MaxPool(kernel_shape=[2, 2])", (4, 6), "1, 1, 4, 6"),
         ("F.pad(x, (1, 1, 1, 1), 'reflect')", (4, 6), "1, 1, 4, 6"),
@@ -157,6 +162,11 @@ def test_an_image_takes_the_layers_layout_and_channels(call, content, expected):
 def test_data_is_not_bent_to_another_shape():
     with pytest.raises(stridelens.Error, match="The data has the shape"):
         own_data.adopt(Problem("nn.MaxPool2d(2)", "1,1,6,4"), Data(np.zeros((4, 6))))
+
+
+def test_data_is_not_bent_to_an_integer_dtype():
+    with pytest.raises(stridelens.Error, match="does not fit in uint8"):
+        own_data.adopt(Problem("nn.MaxPool2d(1)", dtype="uint8"), read_text("1,400"))
 
 
 def test_downloads_read_back():

@@ -49,11 +49,12 @@ def test_the_articles_cases(shape, arguments, expected, dropped):
             ARTICLE,
             (1, 144, 4090),
             "The output is (1, 10, 273): rounding up gives 274 windows across, but window "
-            "273 is dropped because it would start at column 4091, in the right padding, and the input ends at column 4089.",
+            "273 is dropped because it would start at column 4091, in the right padding, "
+            "and the input ends at column 4089.",
         ),
         ("nn.MaxPool2d(1, 2, ceil_mode=True)", (1, 6, 7), "start at row 6, past the input,"),
-        ("nn.MaxPool1d(3, 2, ceil_mode=True)", (1, 8), "hangs 1 position past the edge"),
-        ("nn.MaxPool2d(2)", (1, 4, 5), "No window reads 1 column"),
+        ("nn.MaxPool1d(3, 2, ceil_mode=True)", (1, 8), "hangs 1 position past the right edge"),
+        ("nn.MaxPool2d(2)", (1, 4, 5), "1 column of the input is never read"),
         (
             "nn.MaxPool1d(2, 1, 1, 3)",
             (1, 2),
@@ -106,7 +107,7 @@ def test_a_convolutions_counts_and_forward_sizes():
         (
             "nn.MaxPool2d(4, padding=(0, 3))",
             (1, 8, 8),
-            ["padding=3 on the width axis", "Use padding=2", "F.pad(x, (3, 3)"],
+            ["padding=3 on the width axis", "Use padding=2", "F.pad(x, (3, 3, 0, 0)"],
         ),
         (
             "nn.MaxPool2d(5)",

@@ -74,6 +74,11 @@ def test_an_answer_gets_its_diagnosis(question, given, words):
     assert words in questions.judge_number(question, given).text
 
 
+def test_every_goal_has_a_solution_to_show():
+    drills = (practice.question("ceil-mode", 0, index) for index in range(60))
+    assert all(questions.solution(step) for step in (*STEPS, *drills) if step.is_goal)
+
+
 def test_any_parameters_that_work_are_accepted():
     goal = Question("", DROPPING, "make-drop")
     assert questions.judge_parameters(goal, DROPPING).right

@@ -128,6 +128,15 @@ def test_live_layers_and_their_printed_form(generator):
                 assert explained.output_shape == layer.plan.output_shape
 
 
+def test_a_live_layer_brings_its_parameters_and_may_stand_in_a_container():
+    layer, x = torch.nn.Conv2d(np.int64(2), 3, 3), torch.randn(1, 2, 8, 8)
+    np.testing.assert_allclose(
+        stridelens.explain(layer, x.shape).run(x), layer(x).detach(), atol=1e-5
+    )
+    model = torch.nn.Sequential(torch.nn.ReLU(), torch.nn.AvgPool2d(3, 2, ceil_mode=True))
+    assert stridelens.explain(model, x.shape).output_shape == model(x).shape
+
+
 def test_snippets_run_and_print_the_shape_that_they_promise():
     generators = (calls.torch_pool, calls.torch_pad, calls.torch_conv, calls.onnx_node)
     layers = [layer for each in generators for _, layer in strategies.accepted(each, 60)]

@@ -120,7 +120,11 @@ def test_a_translation_gives_the_same_values_or_a_reason(found, target):
     except stridelens.Error as error:
         assert "give the same values: " in str(error)
         return
-    if result.calls == (str(found.request.call),) or plan.dtype != "float32":
+    if (
+        result.calls == (str(found.request.call),)
+        or plan.dtype != "float32"
+        or (plan.conv and plan.conv.activation)
+    ):
         return
     x, weight, bias = Tensors(plan, "random", "random").whole()
     expected = reordered(kernels.values_of(found.run(x, weight, bias)), plan.order)

@@ -23,6 +23,11 @@ POOL = "nn.MaxPool2d(3, stride=2, padding=1)"
         "padding=1)\n)",
         "        self.down = torch.nn.MaxPool2d([3, 3], 2, 1).cuda()  # halves (roughly",
         ">>> layer = nn.MaxPool2d(3,\n...     stride=2, padding=1)\n>>> layer.stride\n2",
+        "I'm using nn.MaxPool2d(3, 2, 1) and it doesn't work",
+        "nn.MaxPool2d(3×3, 2¹, 1)",
+        ">>> m = nn.MaxPool2d(3, 2, 1)\n>>> m\nMaxPool2d(kernel_size=3, stride=2, padding=1)",
+        "m = nn.MaxPool2d(3, 2)\nm.padding = 1",
+        "def make(k=5):\n  return nn.MaxPool2d(k, 2, 1)\nmake(k=3)",
         "In [7]: nn.MaxPool2d(3, 2, 1)",
         "~~~py\r\nnn.MaxPool2d(3, 2, 1),\r\n~~~",
         "Why doesn't `nn.MaxPool2d(3, 2, 1)` halve it?",
@@ -56,13 +61,31 @@ def test_pasted_forms(text):
         ),
         (
             "x = np.random.randn(1, 1, 5, 5).astype(np.float32)\npads = np.array([0, 0, 1, "
-            "1, 0, 0, 0, 0])\nonnx.helper.make_node('Pad', inputs=['x', 'pads'], outputs=['y'], mode=“edge”)",
+            "1, 0, 0, 0, 0])\nonnx.helper.make_node('Pad', inputs=['x', 'pads'], "
+            "outputs=['y'], mode=“edge”)",
             (1, 1, 6, 6),
         ),
         (
             "model.add(Conv2D(8, (3, 3), activation='relu', input_shape=(28, 28, 1)))",
             (1, 26, 26, 8),
         ),
+        (
+            "class Net(nn.Module):\n  def __init__(self, k=3):\n    self.p = "
+            "nn.MaxPool2d(k)\n  def forward(self, "
+            "x):\n    return self.p(x)\nNet(4).eval()(torch.rand(1, 3, 8, 8))",
+            (1, 3, 2, 2),
+        ),
+        (
+            "from keras.layers import *\nSequential([Input((28, 28, 3)), MaxPool2D((2, 2)), "
+            "Flatten()])",
+            (1, 14, 14, 3),
+        ),
+        (
+            "make_node('Conv', ['X', 'W'], ['Y'])\nmake_tensor_value_info('X', "
+            "TensorProto.FLOAT, [1, 1, 6, 6])\nW = np.ones((2, 1, 3, 3))",
+            (1, 2, 4, 4),
+        ),
+        ("x = torch.zeros(1, 8, 8)\nx.unsqueeze_(0)\nF.max_pool2d(x, 2)", (1, 1, 4, 4)),
         ("x = keras.Input(shape=(8, 8, 3))\nlayers.MaxPool2D()(x)", (1, 4, 4, 3)),
     ],
 )
@@ -95,6 +118,21 @@ def test_shape_forms(shape):
         ("nn.MaxPool2d(3", "1,8,8", "never closed"),
         ("nn.MaxPool2d(k)", "1,8,8", "k, whose value is not known"),
         ("k = 2\nfor k in sizes:\n  nn.MaxPool2d(k)", "1,8,8", "k, whose value is not known"),
+        *(
+            (f"k = [2, 2]\n{change}\nnn.MaxPool2d(k)", "1,8,8", "k, whose value is not known")
+            for change in ("k[0] = 3", "k.reverse()", "if big: k = 4", "while go: k *= 2")
+        ),
+        (
+            "x = torch.rand(1, 8, 8)\nF.max_pool2d(F.interpolate(x, 16), 2)",
+            None,
+            "shape is missing",
+        ),
+        (
+            "x = torch.rand(1, 8, 8)\nnn.Sequential(nn.Upsample(16), nn.MaxPool2d(2))(x)",
+            None,
+            "shape is missing",
+        ),
+        ("def f():\n  f()\n  f()\n" + "def g():\n  g()\n  g()\ng()", "1,8,8", "limit"),
         ("nn.MaxPool2d(f(3))", "1,8,8", "without running code"),
         (
             "nn.Sequential(nn.Conv2d(1, 2, 3), nn.MaxPool2d(2))",
@@ -137,6 +175,13 @@ def test_a_printed_average_pool_warns_of_what_print_leaves_out():
     printed = "(pool): AvgPool2d(kernel_size=(3, 3), stride=2, padding=0)"
     assert "print() leaves out" in stridelens.explain(printed, "1,8,8").summary
     assert "print()" not in stridelens.explain("nn.AvgPool2d(3, 2)", "1,8,8").summary
+
+
+def test_a_scripts_opset_and_integer_dtype_are_kept():
+    node = "make_node('MaxPool', ['X'], ['Y'], kernel_shape=[1], strides=[2], ceil_mode=1)"
+    assert "At opset 17" in stridelens.explain(f"{node}\nmake_opsetid('', 17)", "1,1,8").summary
+    average = stridelens.explain("F.avg_pool1d(torch.arange(2).view(1, 2), 2)")
+    assert average.run([[1, 2]]).tolist() == [[1]]
 
 
 def test_nothing_is_executed(tmp_path):

@@ -1,0 +1,88 @@
+"""Rewrite the parts of the docs that come from the code: python -m docs.generate"""
+
+import argparse
+import re
+from pathlib import Path
+
+from stridelens.ops import limits, summary
+from stridelens.ops.dialects import OPERATORS
+from stridelens.ops.porting.systems import SYSTEMS
+from stridelens.ops.signature import REQUIRED, Kind, literal
+from stridelens.viz.catalogue import ASSETS
+from stridelens.viz.export.manifest import read_manifest
+
+from tests import serving
+
+DOCS = Path(__file__).parent
+_GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def _table(*rows):
+    header, *body = rows
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *body))
+
+
+def _signature(operator):
+    def written(param):
+        bare = param.default is REQUIRED or (param.kind is Kind.TENSOR and param.default)
+        return param.name if bare else f"{param.name}={literal(param.default)}"
+
+    shown = (p for p in operator.params if p.kind is not Kind.IGNORED and not p.applied)
+    return f"{operator.name}({', '.join(map(written, shown))})"
+
+
+def operators():
+    signatures = [
+        _signature(op)
+        for op in OPERATORS.values()
+        if op.rank in (None, 2)
+        or not re.search(r"\d[dD]", op.name)
+        or op.family == "Conv3DTranspose"
+    ]
+    return "```python\n" + "\n".join(signatures) + "\n```\n"
+
+
+def systems():
+    def evidence(system):
+        if system.ran and not system.ran_convolutions:
+            return "pooling run, convolution read"
+        return "run" if system.ran else "read"
+
+    rows = ((f"`{s.id}`", s.version, s.rule, evidence(s)) for s in SYSTEMS.values())
+    return _table(("System", "Version", "Rule", "Evidence"), *rows)
+
+
+def limit_table():
+    found = (each for each in vars(limits).values() if isinstance(each, limits.Limit))
+    return _table(("Limit on", "At most"), *((each.what, f"{each.most:,}") for each in found))
+
+
+def gallery():
+    return "\n".join(
+        f"`{job.call}`\n\n![{summary.summary(job.layer.plan)}](../assets/gallery/{path.name})\n"
+        for job, path in read_manifest(ASSETS / "figures.toml")
+    )
+
+
+def refreshed(text):
+    makers = {maker.__name__: maker for maker in (operators, systems, limit_table, gallery)}
+    return _GENERATED.sub(lambda match: match[1] + makers[match[2]]() + match[3], text)
+
+
+def screenshot():
+    with serving.app() as server, serving.chromium() as browser:
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page.goto(server.url())
+        for part in ("[data-painted]", ".plain-table", ".stNumberInput", ".stCheckbox"):
+            page.wait_for_selector(part)
+        page.wait_for_load_state("networkidle")
+        page.screenshot(path=ASSETS / "screenshot.png")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--screenshot", action="store_true", help="retake the README's too")
+    if parser.parse_args().screenshot:
+        screenshot()
+    for page in DOCS.glob("*.md"):
+        page.write_text(refreshed(page.read_text("utf-8")), "utf-8")

@@ -1,0 +1,99 @@
+"""The wheel, the layering and the docs."""
+
+import doctest
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from stridelens.ops.learning.lessons import read_lesson
+from stridelens.viz.export.manifest import read_manifest
+
+from docs import generate
+from stridelens.cli import main
+
+from . import serving
+from .serving import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FOLDERS = ("stridelens", "ops", "viz", "assets")
+
+
+@pytest.fixture(scope="module")
+def unpacked_wheel(tmp_path_factory):
+    source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
+    for folder in FOLDERS:
+        shutil.copytree(ROOT / folder, source / folder)
+    for name in ("pyproject.toml", "requirements.txt", "README.md"):
+        shutil.copy(ROOT / name, source)
+    command = [sys.executable, "-m", "build", "--wheel", "--no-isolation"]
+    subprocess.run(command, cwd=source, check=True, capture_output=True)
+    with zipfile.ZipFile(next((source / "dist").glob("*.whl"))) as wheel:
+        wheel.extractall(site)
+    return site
+
+
+def test_the_wheel_holds_every_file_under_one_name(unpacked_wheel):
+    assert [p.name for p in unpacked_wheel.iterdir() if p.suffix != ".dist-info"] == ["stridelens"]
+    for folder in FOLDERS[1:]:
+        for path in (ROOT / folder).rglob("*"):
+            if path.suffix in (".py", ".js", ".css", ".toml"):
+                assert (unpacked_wheel / "stridelens" / path.relative_to(ROOT)).exists()
+
+
+def test_the_wheel_serves_the_app_outside_the_checkout(unpacked_wheel, new_page):
+    script = "import stridelens.ops.axis as axis; print(axis.__file__)"
+    where = subprocess.check_output([sys.executable, "-c", script], cwd=unpacked_wheel, text=True)
+    assert where.startswith(str(unpacked_wheel))
+    with serving.app(cwd=unpacked_wheel) as server:
+        page = new_page(server.url("learn"))
+        assert page.wait_for_selector("[data-painted]").get_attribute("data-painted")
+
+
+@pytest.mark.parametrize(
+    ("folder", "banned"),
+    [("ops", r"plotly|streamlit|\.+viz|ops\b"), ("viz", r"streamlit|ops\b|\.+ops\.dialects")],
+)
+def test_layers_import_only_downward(folder, banned):
+    for path in (ROOT / folder).rglob("*.py"):
+        if "ui" not in path.relative_to(ROOT).parts:
+            assert not re.search(rf"^\s*(from|import) ({banned})", path.read_text("utf-8"), re.M), (
+                path
+            )
+
+
+def test_both_ways_of_starting_use_the_same_settings():
+    copy, original = ROOT / ".streamlit" / "config.toml", ROOT / "assets" / "streamlit.toml"
+    assert copy.read_text() == original.read_text()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_is_current_and_its_links_and_examples_work(page):
+    text = page.read_text("utf-8")
+    assert generate.refreshed(text) == text, "run python -m docs.generate"
+    for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", text):
+        assert (page.parent / target).exists(), target
+    assert doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed == 0
+
+
+def test_the_readmes_commands_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    commands = re.findall(r"^stridelens (\w+ \".*)", PAGES[0].read_text("utf-8"), re.M)
+    assert [main(shlex.split(command)) for command in commands] == [0] * 4
+
+
+@pytest.mark.parametrize(
+    ("page", "read"), [("cli.md", read_manifest), ("workshop.md", read_lesson)]
+)
+def test_the_docs_toml_examples_load(page, read, tmp_path):
+    example = re.search(r"```toml\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)[1]
+    (tmp_path / "example.toml").write_text(example)
+    assert read(tmp_path / "example.toml")
+
+
+def test_the_committed_pictures_stay_small():
+    pictures = [p for p in (ROOT / "assets").rglob("*") if p.suffix in (".png", ".gif", ".svg")]
+    assert 0 < sum(path.stat().st_size for path in pictures) < 3_000_000
