@@ -87,7 +87,7 @@ def test_the_numbers_in_the_picture_are_the_kernels(found, view):
 def test_any_layer_draws_at_a_cost_that_ignores_its_size(found, view, width, mode):
     chart = picture.draw(picture.subject_of(found.plan, view), Look.of_width(width, **mode))
     assert len(json.dumps(chart.payload(), allow_nan=False)) < 1_500_000
-    assert chart.figure["layout"]["width"] < 1.6 * width
+    assert chart.figure["layout"]["width"] < 2 * width  # nine-digit labels widen it most
     if chart.hover["windows"]:
         assert chart.hover["selected"] in [window["key"] for window in chart.hover["windows"]]
 

@@ -45,6 +45,7 @@ def title_of(request: Request) -> str | None:
 
 @lru_cache(maxsize=256)
 def _lesson(path: Path, modified: float) -> Lesson | Error:
+    """`modified` is part of the cache's key."""
     try:
         return read_lesson(path)
     except Error as error:

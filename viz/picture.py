@@ -12,7 +12,11 @@ from . import tracks
 from .canvas import Box, Canvas
 from .chart import Chart, Hover
 from .draw import board, depth, kernel, notes, overview
+from .draw.board import Board
+from .draw.cells import Grid
+from .draw.depth import Strip
 from .draw.marks import Marker
+from .draw.overview import Map
 from .scene import Scene, Subject
 from .view import Look, View
 
@@ -21,6 +25,7 @@ _LEGEND_HEIGHT = 36
 _CONTROLS_HEIGHT = 36
 _HEADING_HEIGHT = 40
 _SHORTEST_GRID = 250
+_SHORTEST_SIDE = 190
 _CARD_WIDTH = 400
 _LINE_CELL = 44
 
@@ -133,64 +138,93 @@ def alt_text(plan: Plan) -> str:
     return f"Windows over an input of shape {plan.input_shape}. {summary.summary(plan)}"
 
 
+class _Layout:
+    """Places the parts of one scene on a canvas, top to bottom."""
+
+    def __init__(self, scene: Scene, look: Look, cell: int) -> None:
+        self.scene, self.look, self.cell = scene, look, cell
+        self.canvas, self.hover = Canvas(), Hover()
+        self.top = notes.title_height(look.title, look.width)
+        self.strip: Strip | None = None
+        self.maps: list[Map] = []
+
+    def _navigation(self, left: float) -> tuple[float, float]:
+        """Depth slices and the overview. Returns the corner that is left for the main grid."""
+        scene, subject, top = self.scene, self.scene.subject, self.top
+        beside, above = board.gutters(subject)
+        room = Box.at(left + beside, top, _main_width(subject, self.look) - beside, 0)
+        if scene.depth:
+            self.strip = depth.draw_slices(self.canvas, self.hover, scene, self.look, room)
+            top = self.strip.bottom
+        if all(track.is_whole for track in scene.tracks[-2:]):
+            return left, top
+        aside, on_top = overview.footprint(subject, room.width)
+        detail = _HEADING_HEIGHT + above + self.cell * len(board.plane_tracks(scene)[0].cells)
+        area = Box.at(left if aside else room.left, top, room.width, detail)
+        self.maps = overview.draw_overview(self.canvas, self.hover, scene, area)
+        return left + aside, top + on_top
+
+    def _main(self, left: float, top: float) -> Board:
+        return board.draw_board(self.canvas, self.scene, self.look, left, top, self.cell)
+
+    def _side(self, room: Box, cell: float) -> Grid:
+        return board.draw_side(self.canvas, self.scene, self.look, room, cell)
+
+    def _kernel(self, left: float, top: float, main: Board) -> Box:
+        room = Box.at(left, top, _side_width(self.look), 0)
+        return kernel.draw_kernel(
+            self.canvas, self.hover, self.scene, self.look, room, main.grid, self.strip
+        )
+
+    def _card(self, left: float, top: float, width: float) -> Box:
+        cards = [window.card for window in self.scene.windows] + (self.scene.cell_cards or [])
+        return notes.card_box(cards, left, top, width)
+
+    def in_rows(self) -> tuple[Board, Grid, Box]:
+        """1-D: the input over the output, then the kernel beside the card."""
+
+        def side_at(top: float) -> Grid:
+            return self._side(Box.at(0, top, self.look.width, 200), max(self.cell, _LINE_CELL))
+
+        left, top = self._navigation(0)
+        if self.scene.subject.stamps:
+            side = side_at(top)
+            main = self._main(left, side.box.bottom + 20)
+            top = main.bottom + 16
+        else:
+            main = self._main(left, top)
+            side = side_at(main.bottom + 16)
+            top = side.box.bottom + 24
+        taken = self._kernel(0, top, main)
+        left = taken.right + _GAP * bool(taken.width)
+        return main, side, self._card(left, top, min(_CARD_WIDTH, self.look.width - left))
+
+    def in_columns(self) -> tuple[Board, Grid, Box]:
+        """The input on the left. For stamps that is the small grid, so the columns swap."""
+        stamps, width = self.scene.subject.stamps, _side_width(self.look)
+        main = self._main(*self._navigation(width + _GAP if stamps else 0))
+        left = 0 if stamps else self.canvas.width + _GAP
+        top = self._kernel(left, self.top, main).bottom
+        if self.scene.depth:
+            top = depth.draw_output_slices(
+                self.canvas, self.hover, self.scene, Box.at(left, top, width, 0)
+            )
+        below = self._card(left, 0, width).height + _CONTROLS_HEIGHT + _LEGEND_HEIGHT + 16
+        bottom = max(self.top + self.look.height - below, top + _SHORTEST_SIDE)
+        side = self._side(Box(left, top, left + width, bottom), max(self.cell + 8, 36))
+        return main, side, self._card(left, side.box.bottom + 16, width)
+
+
 def draw(subject: Subject, look: Look) -> Chart:
     if look.concealed:
         return _concealed(subject, look)
-    canvas, hover = Canvas(), Hover()
     cell, chosen = choose_tracks(subject, look)
-    scene, stacked = scenes.build(subject, chosen), len(chosen) == 1
-    side_width, beside = _side_width(look), board.gutters(subject)[0]
-    # Stamps run from the small grid to the large one, so the two swap places.
-    left = side_width + _GAP if subject.stamps and not stacked else 0
-    top = first_top = notes.title_height(look.title, look.width)
-    room = Box.at(left + beside, top, _main_width(subject, look) - beside, 0)
+    scene = scenes.build(subject, chosen)
+    layout = _Layout(scene, look, cell)
+    main, side, card = layout.in_rows() if len(chosen) == 1 else layout.in_columns()
+    canvas, hover = layout.canvas, layout.hover
 
-    strip, maps = None, []
-    if scene.depth:
-        strip = depth.draw_slices(canvas, hover, scene, look, room)
-        top = strip.bottom
-    if not all(track.is_whole for track in chosen[-2:]):
-        aside, on_top = overview.footprint(subject, room.width)
-        detail = (
-            _HEADING_HEIGHT
-            + board.gutters(subject)[1]
-            + cell * len(board.plane_tracks(scene)[0].cells)
-        )
-        area = Box.at(left if aside else room.left, top, room.width, detail)
-        maps = overview.draw_overview(canvas, hover, scene, area)
-        left, top = left + aside, top + on_top
-    if stacked and subject.stamps:
-        side = board.draw_side(
-            canvas, scene, look, Box.at(0, top, look.width, 200), max(cell, _LINE_CELL)
-        )
-        top = side.box.bottom + 20
-    main = board.draw_board(canvas, scene, look, left, top, cell)
-
-    cards = [window.card for window in scene.windows] + (scene.cell_cards or [])
-    if stacked:
-        top = main.bottom + 16
-        if not subject.stamps:
-            side = board.draw_side(
-                canvas, scene, look, Box.at(0, top, look.width, 200), max(cell, _LINE_CELL)
-            )
-            top = side.box.bottom + 24
-        taken = kernel.draw_kernel(
-            canvas, hover, scene, look, Box.at(0, top, side_width, 0), main.grid, strip
-        )
-        card_left = taken.right + _GAP * bool(taken.width)
-        card = notes.card_box(cards, card_left, top, min(_CARD_WIDTH, look.width - card_left))
-    else:
-        column = Box.at(0 if subject.stamps else canvas.width + _GAP, first_top, side_width, 0)
-        top = kernel.draw_kernel(canvas, hover, scene, look, column, main.grid, strip).bottom
-        if scene.depth:
-            top = depth.draw_output_slices(canvas, hover, scene, column._replace(top=top))
-        card = notes.card_box(cards, column.left, 0, side_width)
-        lowest = first_top + look.height - _LEGEND_HEIGHT - _CONTROLS_HEIGHT - card.height - 16
-        area = Box(column.left, top, column.right, max(lowest, top + 190))
-        side = board.draw_side(canvas, scene, look, area, max(cell + 8, 36))
-        card = Box.at(card.left, side.box.bottom + 16, card.width, card.height)
-
-    marker = Marker(hover, scene, main, side, strip, maps)
+    marker = Marker(hover, scene, main, side, layout.strip, layout.maps)
     marker.add_windows()
     marker.add_cells()
     hover.extra |= {
@@ -201,13 +235,12 @@ def draw(subject: Subject, look: Look) -> Chart:
         "counts": [track.axis.count for track in chosen],
         "slice": scene.slice,
     }
-    if look.still:
-        for window in hover.windows:
-            if window["key"] == scene.selected:
-                hover.draw(canvas, window["marks"])
-                notes.draw_card(canvas, window["card"], card)
-    canvas.reach(card.right, card.bottom + (not look.still) * _CONTROLS_HEIGHT)
-    canvas.reach(0, main.bottom)
+    for window in hover.windows:
+        if look.still and window["key"] == scene.selected:
+            hover.draw(canvas, window["marks"])
+            notes.draw_card(canvas, window["card"], card)
+
+    canvas.reach(card.right, max(main.bottom, card.bottom + (not look.still) * _CONTROLS_HEIGHT))
     notes.draw_title(canvas, look.title, look.width)
     _draw_legend(canvas, scene, Box(0, canvas.height + 10, max(canvas.width, 480), 0))
     return Chart(

@@ -24,6 +24,7 @@ from .rulers import Ruler
 LONE_ROW = Track(Axis(1, count=1), AxisWords("", "", "", "", ""), range(1), range(1), 0)
 _LARGEST_SIDE_CELL = 52
 _INDEX_ROW = 20
+_LONGEST_SPELLED_RANGE = 100_000  # longer numbers would widen the picture; the indices have them
 _SMALLEST_TICKED_CELL = 20
 
 
@@ -82,8 +83,9 @@ def _remarks(scene: Scene) -> tuple[str, str]:
         main.append(f"slice {show(scene.slice)}" + (kind != Cell.INPUT) * f" ({KIND_NAMES[kind]})")
         dropped = scene.depth.is_dropped(scene.depth.selected)
         side.append(f"slice {scene.depth.selected}" + dropped * " (dropped)")
-    main += [range_text(t.words.cell, t.cells) for t in plane if not t.is_whole]
-    side += [range_text(t.words.cell, t.kept) for t in plane if 0 < len(t.kept) < t.axis.count]
+    if max(track.cells.stop for track in plane) < _LONGEST_SPELLED_RANGE:
+        main += [range_text(t.words.cell, t.cells) for t in plane if not t.is_whole]
+        side += [range_text(t.words.cell, t.kept) for t in plane if 0 < len(t.kept) < t.axis.count]
     if subject.view.shade:
         main.append(
             "numbers count the " + ("stamps" if subject.stamps else "windows") + " on each cell"
@@ -102,7 +104,9 @@ def draw_board(
 ) -> Board:
     subject, (down, across) = scene.subject, plane_tracks(scene)
     beside, above = gutters(subject)
-    title = subject.titles[0].partition(",")[0] if look.concealed else subject.titles[0]
+    title = subject.titles[0]
+    if look.concealed or text_width(title, 15, bold=True) > look.width / 2:
+        title = title.partition(",")[0]
     top += canvas.heading(left + beside, top, title, _remarks(scene)[0]) + above
     grid = Grid(Scale(left + beside, cell, across.cells), Scale(top, cell, down.cells))
     kinds, values, ramp = as_plane(scene.grid.kinds), scene.grid.values, "value"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...ops.axis import Array, Cell, ceil_div
-from ...ops.words import number
+from ...ops.words import FLT_MAX
 from ..canvas import Box, Canvas, text_width
 from ..cards import show
 from ..chart import Span
@@ -61,7 +61,7 @@ def box_of(across: Span, down: Span) -> Box:
 
 def shares(values: Array, among: Array) -> Array:
     """Where each value lies, from 0 to 1, in the range of the finite ones that `among` marks."""
-    finite = values[among & np.isfinite(values)]
+    finite = values[among & (np.abs(values) < FLT_MAX)]
     if not finite.size or finite.min() == finite.max():
         return np.full(values.shape, 0.3)
     halved = values / 2 - finite.min() / 2  # halves cannot overflow
@@ -69,23 +69,16 @@ def shares(values: Array, among: Array) -> Array:
     return np.where(np.isnan(share), 0, share)
 
 
-def _numbers(values: Array, shown: Array, cell: float) -> tuple[list[str], float]:
-    """Texts for the shown cells and a font size at which all fit, or no texts."""
-    listed = values[shown].tolist()
+def _numbers(values: list[float], cell: float) -> tuple[list[str], float]:
+    """Texts for the values and a font size at which they fit, or no texts."""
     for digits in (4, 3, 2):
-        texts = {v: show(v) if digits == 4 else number(v, digits) for v in set(listed) if v == v}
-        widest = max(
-            (
-                text_width(text, 1)
-                for text in (*texts.values(), "NaN" * any(v != v for v in listed))
-            ),
-            default=0,
-        )
-        size = min(14, cell * 0.44, (cell * 0.84) / max(widest, 0.1))
-        if size >= (
-            _SMALLEST_NUMBER if digits == 2 else min(11, max(cell * 0.36, _SMALLEST_NUMBER))
-        ):
-            return [texts.get(value, "NaN") for value in listed], math.floor(size * 2) / 2
+        texts = [show(value, digits) for value in values]
+        # One −FLT_MAX must not shrink every other number: it gets a size of its own.
+        widths = (text_width(text, 1) for text in set(texts) if "FLT_MAX" not in text)
+        size = min(14, cell * 0.44, cell * 0.84 / max(widths, default=1))
+        legible = _SMALLEST_NUMBER if digits == 2 else min(11, max(cell * 0.36, _SMALLEST_NUMBER))
+        if size >= legible:
+            return texts, math.floor(size * 2) / 2
     return [], 0
 
 
@@ -172,7 +165,7 @@ def _draw_numbers(canvas: Canvas, grid: Grid, values: Array, kinds: Array) -> bo
     if grid.x.cell < 2 * _SMALLEST_NUMBER:
         return False
     shown = (kinds >= Cell.INPUT) & (kinds <= Cell.PADDING)
-    texts, size = _numbers(values, shown, grid.x.cell)
+    texts, size = _numbers(values[shown].tolist(), grid.x.cell)
     if not texts:
         return False
     for (row, column), text, kind in zip(
@@ -181,7 +174,8 @@ def _draw_numbers(canvas: Canvas, grid: Grid, values: Array, kinds: Array) -> bo
         x = grid.x.origin + (column + 0.5) * grid.x.cell
         y = grid.y.origin + (row + 0.5) * grid.y.cell
         real = kind == Cell.INPUT
-        canvas.text(x, y, text, size if real else max(size - 2, 8), "ink" if real else "muted")
+        own = grid.x.cell / 5.4 if "FLT_MAX" in text else size if real else max(size - 2, 8)
+        canvas.text(x, y, text, round(own, 1), "ink" if real else "muted")
     return True
 
 

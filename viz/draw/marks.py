@@ -51,7 +51,7 @@ class Marker:
         strip: Strip | None,
         maps: list[Map],
     ) -> None:
-        self._hover, self._scene, self._grid, self._side = hover, scene, board.grid, side
+        self._hover, self._scene, self._grid = hover, scene, board.grid
         self._strip, self._maps = strip, maps
         self._tracks = plane_tracks(scene)
         self._pads = isinstance(scene.subject.plan.reduction, Pad)
