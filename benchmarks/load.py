@@ -82,7 +82,8 @@ async def _room(server, reruns):
     async def watch():
         process = psutil.Process(server.process.pid)
         while True:
-            memory.append((len(times), process.memory_info().rss / 2**20))
+            resident = sum(each.memory_info().rss for each in (process, *process.children()))
+            memory.append((len(times), resident / 2**20))
             await asyncio.sleep(1)
 
     watcher = asyncio.create_task(watch())

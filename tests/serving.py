@@ -62,6 +62,9 @@ def running(command, port, base="", **options):
                 time.sleep(0.2)
         yield Server(process, address)
     finally:
+        process.terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(10)
         process.kill()
         process.wait()
 

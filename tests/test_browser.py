@@ -6,6 +6,7 @@ import re
 from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
@@ -86,6 +87,14 @@ def test_controls_text_and_link_follow_each_other(visit):
     expect(visit(**query(page)).locator(".answer")).to_contain_text("(2, 9, 9) → (2, 4, 2)")
     page.go_back()
     painted(page, "nn.MaxPool2d(3, stride=3, padding=1)")
+
+
+def test_copy_link(visit):
+    page = painted(visit(options={"permissions": ["clipboard-read", "clipboard-write"]}))
+    page.wait_for_url(re.compile("call="))
+    page.get_by_role("button", name="Copy link").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == page.url
 
 
 def test_controls_keep_their_values_across_pages(visit):
@@ -314,6 +323,17 @@ def test_the_presenter_view_steps_by_keyboard(visit):
     expect(page.locator(".answer")).to_contain_text("3 of 3")
     page.keyboard.press("Escape")
     expect(page.get_by_role("button", name="Present")).to_be_visible()
+
+
+def test_the_app_outlives_its_drawing_process(new_page):
+    with serving.app() as server:
+        page = painted(new_page(server.url()))
+        children = psutil.Process(server.process.pid).children()
+        assert children
+        for child in children:
+            child.kill()
+        type_call(page, "nn.MaxPool2d(2)")
+        painted(page, "nn.MaxPool2d(2)")
 
 
 def test_a_base_path_and_a_leaders_own_lesson(new_page, tmp_path):

@@ -54,6 +54,7 @@ class _Text(NamedTuple):
     bold: bool
 
 
+@lru_cache(maxsize=4096)
 def text_width(text: str, size: float, bold: bool = False) -> float:
     """A generous estimate: the server has no font metrics."""
     narrow = sum(map(text.count, " .,:;()[]·iljtf'"))
@@ -113,7 +114,8 @@ class Canvas:
         self.width, self.height = max(self.width, right), max(self.height, bottom)
 
     def path(self, style: str, commands: str) -> None:
-        self._paths[style].append(commands)
+        if commands:
+            self._paths[style].append(commands)
 
     def line(self, style: str, x0: float, y0: float, x1: float, y1: float) -> None:
         self.path(style, f"M{x0:.1f},{y0:.1f}L{x1:.1f},{y1:.1f}")
@@ -128,10 +130,12 @@ class Canvas:
 
     def hatch(self, box: Box) -> None:
         """Diagonals on one lattice, so that overlapping boxes do not double them."""
-        first = int((box.left + box.top) // _HATCH_GAP + 1) * _HATCH_GAP
-        for total in range(first, int(box.right + box.bottom), _HATCH_GAP):
-            x0, x1 = max(box.left, total - box.bottom), min(box.right, total - box.top)
-            self.line("hatch", x0, total - x0, x1, total - x1)
+        left, top, right, bottom = map(round, box)
+        totals = range(
+            (left + top) // _HATCH_GAP * _HATCH_GAP + _HATCH_GAP, right + bottom, _HATCH_GAP
+        )
+        ends = ((total, max(left, total - bottom), min(right, total - top)) for total in totals)
+        self.path("hatch", "".join(f"M{a},{total - a}L{b},{total - b}" for total, a, b in ends))
 
     def tick(self, box: Box) -> None:
         """A folded corner."""

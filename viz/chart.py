@@ -1,5 +1,6 @@
 """A finished picture: its figure, its text equivalent, and what the browser needs for hover."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -68,3 +69,8 @@ class Chart:
 
     def payload(self, painted: str = "") -> Json:
         return {"figure": self.figure, "hover": self.hover, "alt": self.alt, "painted": painted}
+
+    def encoded(self, painted: str = "") -> str:
+        return json.dumps(
+            self.payload(painted), separators=(",", ":"), ensure_ascii=False, check_circular=False
+        )

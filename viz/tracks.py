@@ -27,11 +27,11 @@ class Track:
     windows: range
     selected: int
 
-    @property
+    @cached_property
     def lanes(self) -> int:
         return max(1, min(len(self.windows), lanes_needed(self.axis)))
 
-    @property
+    @cached_property
     def is_whole(self) -> bool:
         return self.cells == bounds(self.axis)
 
@@ -88,8 +88,8 @@ def fit(across: Axis, down: Axis, width: float, height: float) -> tuple[int, int
     # A window too large to show whole at any size might as well be cut at a legible one.
     cell = int(min(wanted, _READABLE_CELL)) if wanted >= _SMALLEST_CELL else _SMALLEST_WHOLE_CELL
     # More small windows than this add clutter and drawing time, and no insight.
-    usual = max(_USUAL_DETAIL, 2 * across.stride + across.span) if rows > 1 else MOST_WINDOWS
-    return cell, int(min(width // cell, max(usual, 2 * _cells_needed(across)))), int(height // cell)
+    usual = max(_USUAL_DETAIL, 2 * across.stride + across.span + 4) if rows > 1 else MOST_WINDOWS
+    return cell, int(min(width // cell, max(usual, _cells_needed(across)))), int(height // cell)
 
 
 def clamp(value: int, low: int, high: int) -> int:

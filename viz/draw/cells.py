@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -112,9 +113,13 @@ def draw_cells(
     canvas.reach(grid.x.end, grid.y.end)
 
 
+@lru_cache(maxsize=512)
+def _printed_steps(first: float, step: float, count: int) -> list[str]:
+    return [f"{first + index * step:.5g}" for index in range(count)]
+
+
 def _edges(scale: Scale, offset: float, more: int = 0) -> list[str]:
-    steps = range(len(scale.cells) + more)
-    return [f"{scale.origin + step * scale.cell + offset:.5g}" for step in steps]
+    return _printed_steps(scale.origin + offset, scale.cell, len(scale.cells) + more)
 
 
 def _fill_cells(canvas: Canvas, grid: Grid, codes: Array, styles: Sequence[str]) -> None:
@@ -150,8 +155,9 @@ def _mark_kinds(canvas: Canvas, grid: Grid, kinds: Array, specks: bool) -> None:
         left, right, top, bottom = (
             _edges(s, cell / 2 + side) for s in (grid.x, grid.y) for side in (-0.7, 0.7)
         )
-        for i, j in np.argwhere(kinds == Cell.PADDING).tolist():
-            canvas.path("speck", f"M{left[j]},{top[i]}H{right[j]}V{bottom[i]}H{left[j]}Z")
+        cells = np.argwhere(kinds == Cell.PADDING).tolist()
+        dots = (f"M{left[j]},{top[i]}H{right[j]}V{bottom[i]}H{left[j]}Z" for i, j in cells)
+        canvas.path("speck", "".join(dots))
     for i, j in np.argwhere((kinds == Cell.INSERTED) | (kinds == Cell.CROPPED)).tolist():
         box = grid.cell(grid.y.cells[i], grid.x.cells[j])
         if kinds[i, j] == Cell.INSERTED:

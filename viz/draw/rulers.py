@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ...ops.axis import Axis
 from ..canvas import Box, Canvas, text_width
@@ -14,6 +15,7 @@ _SMALL_LABEL_SIZE = 8.5
 _LABELLED_LANE = 14
 
 
+@lru_cache(maxsize=256)
 def lane_size(axis: Axis, upright: bool) -> float:
     """An upright ruler's lanes widen to hold their level labels."""
     lanes = lanes_needed(axis)

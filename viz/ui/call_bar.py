@@ -9,7 +9,7 @@ from ...ops import editing
 from ...ops.errors import Error
 from ...ops.reading.calls import read_call
 from ...ops.reading.shapes import shape_text
-from . import components, widgets
+from . import markup, widgets
 from .work import Work
 
 
@@ -76,4 +76,4 @@ def draw(work: Work) -> None:
             label_visibility="collapsed",
             **widgets.bound(name, getattr(work.problem, name), change),
         )
-    components.mount("page", "page", {}, width="content")
+    markup.copy_link_button()

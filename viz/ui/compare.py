@@ -82,7 +82,7 @@ def _differing_axes(found: Survey) -> list[int]:
 def _rulers(found: Survey) -> None:
     for index in _differing_axes(found) if found.groups else ():
         chart = contrast.rulers_chart(found.groups, index, components.room())
-        components.figure(f"rulers-{index}", components.encoded(chart, str(found.request.call)))
+        components.figure(f"rulers-{index}", chart.encoded(str(found.request.call)))
 
 
 def _values(found: Survey) -> None:
@@ -98,7 +98,7 @@ def _values(found: Survey) -> None:
     if chart is None:
         st.caption("There are no values to show for these sizes.")
         return
-    components.figure("differences", components.encoded(chart, str(found.request.call)))
+    components.figure("differences", chart.encoded(str(found.request.call)))
 
 
 @lru_cache(maxsize=32)
@@ -150,7 +150,7 @@ def _map(work: Work, found: Survey) -> None:
         (own.length, own.stride * own.input_dilation),
         components.room(),
     )
-    components.figure("map", components.encoded(chart, str(found.request.call)), open_case)
+    components.figure("map", chart.encoded(str(found.request.call)), open_case)
     markup.write(markup.paragraph(chart.alt, "aside"))
 
 
@@ -201,6 +201,7 @@ def _survey(work: Work, found: Survey) -> None:
 
 def page() -> None:
     work = works.load()
+    components.page_helpers()
     st.session_state.setdefault("got", st.query_params.get("got", ""))
     with st.container(horizontal=True, gap="xsmall"):
         call_bar.draw(work)

@@ -1,6 +1,5 @@
 """The custom components: the picture, the exporter and the page's small helpers."""
 
-import json
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +9,6 @@ from streamlit import runtime
 from streamlit.components import v1, v2
 
 from .. import scripts
-from ..chart import Chart
 from ..view import WIDTHS
 
 Handler = Callable[[Any], None]
@@ -66,6 +64,11 @@ def mount(
     )
 
 
+def page_helpers() -> None:
+    """Invisible, and outside every fragment, so that few reruns pay for it."""
+    mount("page", "page", {})
+
+
 def room() -> int:
     """The width that the browser last reported for a picture."""
     return int(st.session_state.get("room", 1020))
@@ -74,12 +77,6 @@ def room() -> int:
 def _set_room(width: Any) -> None:
     if isinstance(width, int):
         st.session_state["room"] = min(max(width, WIDTHS[0]), WIDTHS[1])
-
-
-def encoded(chart: Chart, painted: str = "") -> str:
-    return json.dumps(
-        chart.payload(painted), separators=(",", ":"), ensure_ascii=False, check_circular=False
-    )
 
 
 def figure(key: str, chart: str, on_move: Handler = lambda _: None, zoom: float = 0) -> None:

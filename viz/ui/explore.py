@@ -10,7 +10,7 @@ from ...ops import summary
 from ...ops.errors import DrawableError, Error
 from ...ops.layer import Layer
 from ...ops.plan import Plan
-from .. import link, picture
+from .. import drawing_process, link
 from ..view import Look, View
 from . import call_bar, components, data_tab, exporting, markup, sidebar, values_tab, widgets
 from . import work as works
@@ -26,21 +26,21 @@ def moved(view: View, message: Any) -> View:
     return view
 
 
-def _picture(work: Work, plan: Plan) -> None:
-    def on_move(message: Any) -> None:
-        work.look(**vars(moved(work.view, message)))
-
+def _drawn(work: Work, plan: Plan) -> str:
+    """Opening a tab or a menu reruns the page, and must not redraw the picture."""
     arrays, call = work.own_arrays(plan), str(work.problem.request().call)
-    # Opening a tab or a menu reruns the page, and must not redraw the picture.
     key = (call, plan, work.view, components.room(), *map(id, arrays))
     if st.session_state.get("drawn", (None,))[0] != key:
-        chart = picture.draw(work.subject(plan), Look.of_width(components.room()))
+        look = Look.of_width(components.room())
+        chart, selected = drawing_process.draw(work.subject(plan), look, call)
         if work.view.window is not None:
-            work.view = replace(
-                work.view, window=chart.hover["selected"]
-            )  # the link says what is shown
-        st.session_state["drawn"] = (key, components.encoded(chart, call), arrays)
-    components.figure("figure", st.session_state["drawn"][1], on_move)
+            work.view = replace(work.view, window=selected)  # the link says what is shown
+        st.session_state["drawn"] = (
+            key,
+            chart,
+            arrays,
+        )  # holding the arrays keeps their ids unique
+    return str(st.session_state["drawn"][1])
 
 
 def _working(work: Work, layer: Layer) -> None:
@@ -74,24 +74,26 @@ def _outcome(work: Work) -> tuple[Layer | None, Plan | None, str]:
 
 
 @st.fragment(key="result")
-@taking_turns()
 def _result() -> None:
     work = works.current()
     layer, plan, answer = _outcome(work)
     if sidebar.is_stale(work, plan):
         st.rerun()
-    with st.container(horizontal=True, gap="xsmall"):
-        call_bar.draw(work)
-        exporting.draw_menu(work, layer)
-    markup.write(*map(markup.notice, work.faults), answer)
-    if plan:
-        _picture(work, plan)
-    if layer:
-        _working(work, layer)
-    works.write_link(work)
+    chart = _drawn(work, plan) if plan else None
+    with taking_turns():
+        with st.container(horizontal=True, gap="xsmall"):
+            call_bar.draw(work)
+            exporting.draw_menu(work, layer)
+        markup.write(*map(markup.notice, work.faults), answer)
+        if chart:
+            components.figure("figure", chart, lambda to: work.look(**vars(moved(work.view, to))))
+        if layer:
+            _working(work, layer)
+        works.write_link(work)
 
 
 def page() -> None:
     work = works.load()
+    components.page_helpers()
     sidebar.draw(work, _outcome(work)[1], fragment="result")
     _result()

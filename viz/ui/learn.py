@@ -126,7 +126,7 @@ def _sidebar(progress: Progress, lessons: dict[str, Lesson]) -> None:
                 on_click=lambda: progress.go(presenting=True),
                 help="Large type for a projector. Arrow keys step; Esc leaves.",
             )
-            components.mount("page", "page", {}, width="content")
+            markup.copy_link_button()
 
 
 def _steps(place: Place, lessons: dict[str, Lesson]) -> tuple[str, list[Question]]:
@@ -211,6 +211,7 @@ def page() -> None:
             slide=lambda message: _slide(progress, lessons, message),
         )
     else:
+        components.page_helpers()
         _sidebar(progress, lessons)
         markup.write(*(markup.notice(fault, "error") for fault in (*progress.faults, *faults)))
     if place.step > len(asked):

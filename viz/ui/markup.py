@@ -46,5 +46,10 @@ def table(rows: Sequence[Sequence[Step]]) -> str:
     return f'<div class="plain-table"><table><tr>{"</tr><tr>".join(lines)}</tr></table></div>'
 
 
+def copy_link_button() -> None:
+    """The page component does the copying."""
+    st.html('<button class="copy-link">Copy link</button>', width="content")
+
+
 def write(*parts: str) -> None:
     st.html("".join(parts) or "<div></div>")

@@ -101,9 +101,7 @@ def _figure(attempt: Attempt, presenting: bool) -> None:
         replace(look, concealed=not revealed, first_window=attempt.question.ask != "span"),
     )
     painted = str(attempt.problem.request().call)
-    components.figure(
-        "figure", components.encoded(chart, painted), on_move, _PRESENTER_ZOOM * presenting
-    )
+    components.figure("figure", chart.encoded(painted), on_move, _PRESENTER_ZOOM * presenting)
 
 
 def _controls(attempt: Attempt, prefix: str) -> None:

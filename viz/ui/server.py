@@ -10,7 +10,7 @@ from typing import Any
 
 from ...ops.errors import Error
 from ...ops.learning.lessons import lesson_files
-from .. import catalogue
+from .. import catalogue, drawing_process
 
 _ANY_ADDRESS = ("0.0.0.0", "::")
 
@@ -55,6 +55,7 @@ def serve(host: str, port: int | None, headless: bool, lessons: Path | None) -> 
     if host in _ANY_ADDRESS:
         print("Anyone who can reach this machine can use the app: it has no login.", flush=True)
 
+    drawing_process.start()
     from streamlit.web import cli
 
     script = Path(__file__).with_name("entry.py")

@@ -215,8 +215,9 @@ def draw(work: Work, plan: Plan | None, fragment: str = "") -> None:
         work.edit(field.change, value)
         if fragment:
             drawn = st.session_state["sidebar"]
-            drawn[field.key], drawn["example"] = value, _example_title(work)
-            st.rerun([fragment, "example"])
+            title, before = _example_title(work), drawn["example"]
+            drawn[field.key], drawn["example"] = value, title
+            st.rerun([fragment] if title == before else [fragment, "example"])
 
     request = work.request()
     st.session_state["sidebar"] = _shown(work, plan)

@@ -83,4 +83,4 @@ def draw_precision(work: Work, plan: Plan) -> None:
         "Error",
         shown,
     )
-    components.figure("precision", components.encoded(chart, "precision"))
+    components.figure("precision", chart.encoded("precision"))

@@ -43,21 +43,20 @@ function keepHistoryShort() {
   };
 }
 
-export default function ({ parentElement, data, setTriggerValue }) {
+function copyOnClick({ target }) {
+  if (target.matches(".copy-link")) copyLink(target);
+}
+
+export default function ({ data, setTriggerValue }) {
+  const stepSlides = (event) => {
+    if (!(event.key in SLIDE_KEYS) || event.altKey) return;
+    event.preventDefault();
+    setTriggerValue("slide", { by: SLIDE_KEYS[event.key] });
+  };
   keepHistoryShort();
-  let onKey = applyOnEnter;
-  if (data.slides) {
-    onKey = (event) => {
-      if (!(event.key in SLIDE_KEYS) || event.altKey) return;
-      event.preventDefault();
-      setTriggerValue("slide", { by: SLIDE_KEYS[event.key] });
-    };
-  } else if (!parentElement.querySelector("button")) {
-    const button = element("button", "copy-link", parentElement);
-    button.textContent = "Copy link";
-    button.addEventListener("click", () => copyLink(button));
-  }
-  document.removeEventListener("keydown", window.stridelensOnKey, true);
-  document.addEventListener("keydown", (window.stridelensOnKey = onKey), true);
-  return () => document.removeEventListener("keydown", onKey, true);
+  window.stridelensListeners?.abort();
+  const listeners = (window.stridelensListeners = new AbortController());
+  document.addEventListener("keydown", data.slides ? stepSlides : applyOnEnter, { capture: true, signal: listeners.signal });
+  document.addEventListener("click", copyOnClick, { signal: listeners.signal });
+  return () => listeners.abort();
 }
