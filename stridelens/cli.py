@@ -101,7 +101,8 @@ def _figure(arguments: Arguments) -> None:
 
 
 def _compare(arguments: Arguments) -> None:
-    request = _problem(arguments)[0].request()
+    problem, _ = _problem(arguments)
+    request = problem.request()
     rows, plan = comparison.compare(request), comparison.plan_of(request)
     causes = (
         slips.diagnose(plan, read_shape(arguments.got, "shape that you got"))
@@ -118,7 +119,7 @@ def _compare(arguments: Arguments) -> None:
     else:
         print("\n\n".join([str(rows), *causes]))
     if plan.refused:
-        _problem(arguments)[0].layer()  # raises the framework's own refusal
+        problem.layer()  # raises the framework's own refusal
 
 
 def _translate(arguments: Arguments) -> None:

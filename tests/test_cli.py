@@ -1,4 +1,5 @@
 import doctest
+import io
 import json
 import subprocess
 import sys
@@ -29,6 +30,12 @@ def test_explain_imports_no_ui_and_no_framework():
     )
     assert done.returncode == 0, done.stderr
     assert "window 273 is dropped" in done.stdout
+
+
+def test_a_refused_call_on_standard_input_is_still_a_refusal(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stdin", io.StringIO("nn.MaxPool2d(9)"))
+    assert main(["compare", "-", "--shape", "1,4,4"]) == 1
+    assert "PyTorch raises RuntimeError" in capsys.readouterr().err
 
 
 def test_json_is_to_dict(capsys):
