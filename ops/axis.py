@@ -69,6 +69,16 @@ class Axis:
         return self.extent + min(self.low, 0) + min(self.high, 0)
 
     @property
+    def total(self) -> int:
+        """Windows kept and dropped."""
+        return self.count + self.dropped
+
+    @property
+    def crops(self) -> tuple[int, int]:
+        """What a transposed convolution removes from each end; negative where it adds."""
+        return self.span - 1 - self.low, self.span - 1 - self.high
+
+    @property
     def overhang(self) -> int:
         """Cells by which the last kept window passes the end of the padding."""
         return max(0, (self.count - 1) * self.stride + self.span - self.padded) if self.count else 0
@@ -139,7 +149,7 @@ class Axis:
             kernel=self.kernel,
             stride=self.input_dilation,
             dilation=self.dilation,
-            low=self.span - 1 - self.low,
-            high=max(0, self.span - 1 - self.high),
+            low=self.crops[0],
+            high=max(0, self.crops[1]),
             count=self.length,
         )

@@ -1,6 +1,6 @@
 """A problem as the user states it, and the layer that it turns out to be."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from typing import Any
 
@@ -36,6 +36,9 @@ class Problem:
 
     def layer(self) -> "Layer":
         return _lower_problem(self)
+
+
+PROBLEM_KEYS = tuple(field.name for field in fields(Problem))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .. import assets
 from ..ops.errors import Error
-from ..ops.layer import Problem
+from ..ops.layer import PROBLEM_KEYS, Problem
 from ..ops.learning.lessons import Lesson, lesson_files, read_lesson
 from ..ops.request import Request
 from . import link
@@ -29,9 +29,13 @@ def examples() -> dict[str, Example]:
     """By title. The first is what the app opens on."""
     found = {}
     for entry in tomllib.loads((ASSETS / "examples.toml").read_text("utf-8"))["example"]:
-        problem = Problem(*(entry.get(key, "") for key in ("call", "shape", "weight", "dtype")))
+        problem = Problem(*(entry.get(key, "") for key in PROBLEM_KEYS))
         found[entry["title"]] = Example(Problem.of(problem.request()), link.read_view(entry))
     return found
+
+
+def opening_problem() -> Problem:
+    return next(iter(examples().values())).problem
 
 
 @cache

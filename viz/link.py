@@ -11,7 +11,7 @@ import numpy as np
 from ..ops import limits, samples
 from ..ops.axis import Array
 from ..ops.errors import Error, suggestion
-from ..ops.layer import Problem
+from ..ops.layer import PROBLEM_KEYS, Problem
 from ..ops.reading.tables import NUMBER
 from ..ops.words import excerpt, listed
 from .view import READINGS, View
@@ -93,7 +93,7 @@ def read(query: Mapping[str, str]) -> Link:
                 view = read_view({key: text}, view)
         except Error as error:
             faults.append(f"Part of the link was left out: {error}")
-    texts = {field.name: query.get(field.name, "") for field in fields(Problem)}
+    texts = {key: query.get(key, "") for key in PROBLEM_KEYS}
     problem = Problem(**texts) if any(texts.values()) else None
     return Link(problem, view, arrays.get("data"), arrays.get("weight_data"), tuple(faults))
 

@@ -231,7 +231,7 @@ def draw(subject: Subject, look: Look) -> Chart:
         "card": card,
         "selected": scene.selected,
         "focus": [track.centre for track in chosen],
-        "totals": [track.axis.count + track.axis.dropped for track in chosen],
+        "totals": [track.axis.total for track in chosen],
         "counts": [track.axis.count for track in chosen],
         "slice": scene.slice,
     }

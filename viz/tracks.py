@@ -62,12 +62,12 @@ class Track:
 
 
 def lanes_needed(axis: Axis) -> int:
-    return min(MOST_LANES, ceil_div(axis.span, axis.stride), max(1, axis.count + axis.dropped))
+    return min(MOST_LANES, ceil_div(axis.span, axis.stride), max(1, axis.total))
 
 
 def bounds(axis: Axis) -> range:
     """Every position that the input, its padding or a window touches."""
-    last = axis.count + axis.dropped - 1
+    last = axis.total - 1
     stop = max(axis.extent + max(axis.high, 0), axis.end(last) + 1 if last >= 0 else 0)
     start = min(0, -axis.low)
     return range(start, max(stop, start + 1))
@@ -121,7 +121,7 @@ def track(
     focus: int | None = None,
     most_windows: int = MOST_WINDOWS,
 ) -> Track:
-    total = axis.count + axis.dropped
+    total = axis.total
     window = None if window is None else clamp(window, 0, total - 1)
     cells = _visible_cells(axis, max(1, capacity), window, focus)
     if total <= 0:

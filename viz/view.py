@@ -1,6 +1,6 @@
 """How a problem is looked at, as opposed to what it is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..ops.axis import Shape
@@ -28,6 +28,10 @@ class View:
     in_channel: int = 0
     shade: bool = False
     reading: str = "stamp"
+
+    def unplaced(self) -> "View":
+        """The same view with the window, detail and slice left for the picture to choose."""
+        return replace(self, window=None, focus=None, slice=None)
 
 
 @dataclass(frozen=True)

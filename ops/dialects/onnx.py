@@ -119,7 +119,7 @@ def _pool(request: Request, reduction: Reduction) -> Plan:
     plan = request.fitting(request.plan(_sized(request, axes, ceil_mode), reduction))
     notes = []
     if opset and opset < _FIRST_OPSET_THAT_INFERS_THE_DROP and any(a.dropped for a in plan.axes):
-        declared = (*plan.leading, *(axis.count + axis.dropped for axis in plan.axes))
+        declared = (*plan.leading, *(axis.total for axis in plan.axes))
         notes.append(
             f"At opset {opset}, shape inference declares {declared}: it keeps the dropped window. "
             f"Use opset {_FIRST_OPSET_THAT_INFERS_THE_DROP}, or explicit pads with ceil_mode=0."

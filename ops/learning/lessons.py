@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import form, limits
 from ..errors import Error, suggestion
-from ..layer import Problem
+from ..layer import PROBLEM_KEYS, Problem
 from ..plan import Plan
 from ..porting.systems import SYSTEMS
 from ..reading import toml
@@ -15,12 +15,11 @@ from ..signature import is_integer, is_integers
 from ..words import excerpt, listed
 from .questions import GOALS, NUMBERS, Question, answer
 
-_PROBLEM_KEYS = ("call", "shape", "weight", "dtype")
 _TEXT_KEYS = ("text", "after", "system", "values")
 _STEP_KEYS = (
     "question",
     "ask",
-    *_PROBLEM_KEYS,
+    *PROBLEM_KEYS,
     *_TEXT_KEYS,
     "axis",
     "window",
@@ -96,7 +95,7 @@ def _question(step: dict[str, Any]) -> Question:
     _need(isinstance(step.get("shade", False), bool), "shade", "Use true or false.")
     question = Question(
         toml.text_field(step, "question"),
-        Problem(*(toml.text_field(step, key) for key in _PROBLEM_KEYS)),
+        Problem(*(toml.text_field(step, key) for key in PROBLEM_KEYS)),
         step["ask"],
         window=tuple(step.get("window", ())),
         vary=tuple(step.get("vary", ())),

@@ -195,7 +195,7 @@ def working(question: Question) -> str:
     )
     return (
         f"Rounding up gives {steps[0].text}. "
-        f"The last window starts at {axis.start(axis.count + axis.dropped - 1)}, {fate}."
+        f"The last window starts at {axis.start(axis.total - 1)}, {fate}."
     )
 
 

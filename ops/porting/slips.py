@@ -73,14 +73,14 @@ def _window_rules(plan: Plan) -> dict[str, Sizer]:
 def _stamp_rules(plan: Plan) -> tuple[Axes, dict[str, Sizer]]:
     """The axes as their caller states them, with pads as crops."""
     assert plan.conv
-    axes, extras = [], {}
+    axes = []
     for axis, extra in zip(plan.axes, plan.conv.given_back or (0,) * plan.rank, strict=True):
-        crops = axis.span - 1 - axis.low, axis.span - 1 - axis.high + extra
+        crops = axis.crops[0], axis.crops[1] + extra
         # `count` carries the output padding through the misreadings.
         axes.append(
             Axis(axis.length, axis.kernel, axis.input_dilation, axis.dilation, *crops, count=extra)
         )
-    extras = {
+    sizers: dict[str, Sizer] = {
         "": lambda a: rules.stamped_length(a) - a.low - a.high + a.count,
         "output_padding is ignored": lambda a: rules.stamped_length(a) - a.low - a.high,
         "output_padding is added on both sides": lambda a: (
@@ -91,7 +91,7 @@ def _stamp_rules(plan: Plan) -> tuple[Axes, dict[str, Sizer]]:
         ),
         "that is SAME padding, n·s": lambda a: a.length * a.stride,
     }
-    return axes, extras
+    return axes, sizers
 
 
 def _as_slip(rule: str) -> str:

@@ -30,8 +30,7 @@ def _geometry(plan: Plan) -> tuple[tuple[int, ...], ...]:
 
 
 def _crops(plan: Plan) -> Pairs:
-    """What a transposed convolution removes from its full size; negative where it adds."""
-    return [(axis.span - 1 - axis.low, axis.span - 1 - axis.high) for axis in plan.axes]
+    return [axis.crops for axis in plan.axes]
 
 
 def _torch_pad(pairs: Pairs, mode: PadMode, value: float, _: int) -> Call:

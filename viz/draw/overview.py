@@ -141,7 +141,7 @@ def _render_input(subject: Subject, area: Map, depth: int | None) -> str | None:
     plan = replace(
         subject.plan, axes=tuple(map(Axis, subject.plan.lengths)), steps=(), notes=(), rule="other"
     )
-    view = replace(subject.view, window=None, focus=None, slice=None, reading="zeros")
+    view = replace(subject.view.unplaced(), reading="zeros")
     area = Map(Box.at(0, 0, area.box.width, area.box.height), (1, *plan.lengths)[-2:])
     if subject.tensors.own_input is None:
         return _render_sample_input(plan, view, area, depth)

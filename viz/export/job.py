@@ -12,6 +12,7 @@ from ...ops.layer import Layer
 from ...ops.words import excerpt, listed
 from .. import link, picture
 from ..canvas import Json, themed
+from ..cards import is_dropped
 from ..chart import Chart
 from ..view import WIDTHS, Look, View
 
@@ -103,8 +104,8 @@ class Job:
                 raise Error(
                     f"There is no {name} {getattr(self.view, name)} here. Use {name}={nearest}."
                 )
-        hover, wanted = self.chart().hover, self.view.window
-        if wanted is not None and wanted != hover["selected"]:
+        wanted = self.view.window
+        if wanted is not None and wanted != (hover := self.chart().hover)["selected"]:
             last = ",".join(str(total - 1) for total in hover["totals"])
             raise Error(f"There is no window {wanted} in this figure. Use one up to window={last}.")
         return self
@@ -137,10 +138,8 @@ class Job:
         if depths := self._other_depths(first):
             keys = [(depth, *key[1:]) for depth, key in itertools.product(depths, keys)]
         axes = picture.subject_of(self.layer.plan, self.view).axes
-        dropped = [
-            key for key in keys if any(i >= axis.count for i, axis in zip(key, axes, strict=True))
-        ]
-        kept = [key for key in keys if key not in set(dropped)]
+        dropped = [key for key in keys if is_dropped(axes, key)]
+        kept = [key for key in keys if not is_dropped(axes, key)]
         ending = dropped[-max(1, self.options.frames // 4, self.options.frames - len(kept)) :]
         return (kept + ending)[-self.options.frames :]
 

@@ -6,18 +6,17 @@ from typing import Any
 
 from ...ops import own_data
 from ...ops.errors import Error
-from ...ops.layer import Problem
+from ...ops.layer import PROBLEM_KEYS, Problem
 from ...ops.reading import toml
 from . import files
 from .job import OPTION_KEYS, Job
 
-_PROBLEM_KEYS = ("call", "shape", "weight", "dtype")
-_KEYS = ("output", *_PROBLEM_KEYS, "input", *OPTION_KEYS)
+_KEYS = ("output", *PROBLEM_KEYS, "input", *OPTION_KEYS)
 
 
 def _figure(entry: dict[str, Any], folder: Path) -> tuple[Job, Path]:
     toml.check_fields(entry, _KEYS, required=("output", "call"))
-    problem = Problem(*(toml.text_field(entry, key) for key in _PROBLEM_KEYS))
+    problem = Problem(*(toml.text_field(entry, key) for key in PROBLEM_KEYS))
     data = None
     if "input" in entry:
         problem, found = own_data.load(problem, folder / toml.text_field(entry, "input"))

@@ -9,9 +9,9 @@ from streamlit import runtime
 from streamlit.components import v1, v2
 
 from .. import scripts
-from ..view import WIDTHS
+from ..view import WIDTHS, Look
+from .widgets import Handler
 
-Handler = Callable[[Any], None]
 _PLOTLY = "plotlyjs"
 _registered: dict[str, Any] = {}
 _registered_with: list[weakref.ref[Any]] = []
@@ -71,7 +71,7 @@ def page_helpers() -> None:
 
 def room() -> int:
     """The width that the browser last reported for a picture."""
-    return int(st.session_state.get("room", 1020))
+    return int(st.session_state.get("room", Look.width))
 
 
 def _set_room(width: Any) -> None:

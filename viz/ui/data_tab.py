@@ -63,7 +63,7 @@ def _editor(work: Work, name: str, title: str, whole: Array, places: Array) -> N
     """Edit the cells of `whole` whose flat indices are in `places`."""
     places = places.reshape(-1, places.shape[-1])
     # An editor remembers its edits, so other cells or other values need a new one.
-    view = replace(work.view, window=None, focus=None, slice=None, shade=False)
+    view = replace(work.view.unplaced(), shade=False)
     key = f"edit-{name}-{hash((work.problem, view, st.session_state.get('editors')))}"
 
     def apply() -> None:

@@ -22,7 +22,7 @@ def moved(view: View, message: Any) -> View:
     """The view after a click or a key in the picture."""
     with contextlib.suppress(Error, AttributeError):
         place = {key: message.get(key) for key in ("window", "focus", "slice")}
-        return link.read_view(place, replace(view, window=None, focus=None, slice=None))
+        return link.read_view(place, view.unplaced())
     return view
 
 
@@ -35,11 +35,8 @@ def _drawn(work: Work, plan: Plan) -> str:
         chart, selected = drawing_process.draw(work.subject(plan), look, call)
         if work.view.window is not None:
             work.view = replace(work.view, window=selected)  # the link says what is shown
-        st.session_state["drawn"] = (
-            key,
-            chart,
-            arrays,
-        )  # holding the arrays keeps their ids unique
+        # Holding the arrays keeps their ids unique.
+        st.session_state["drawn"] = (key, chart, arrays)
     return str(st.session_state["drawn"][1])
 
 

@@ -58,7 +58,7 @@ class Attempt:
 
     def edit(self, control: form.Field, value: Any) -> None:
         self.problem = Problem.of(control.change(self.problem.request(), value))
-        self.view = replace(self.view, window=None, focus=None, slice=None)
+        self.view = self.view.unplaced()
         if self.verdict and self.question.is_goal:
             self.settle(questions.judge_parameters(self.question, self.problem))
 

@@ -1,6 +1,5 @@
 """The controls beside the Explore and Compare pages."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -30,7 +29,7 @@ for _operator in OPERATORS.values():
 
 def _switch(work: Work, family: str | None = None, rank: int | None = None) -> None:
     """The nearest operator of that family and rank, in the same nn. or F. form if it has one."""
-    request = work.request() or next(iter(catalogue.examples().values())).problem.request()
+    request = work.request() or catalogue.opening_problem().request()
     old, rank = request.call.operator, rank or editing.rank_of(request)
     members = _FAMILIES[family or _family(old)]
     operator = min(
@@ -185,7 +184,7 @@ def _shown(work: Work, plan: Plan | None) -> dict[str, Any]:
     fields = [field for row in form.rows(request) for field in row.fields] + list(
         form.options(request)
     )
-    view = replace(work.view, window=None, focus=None, slice=None)
+    view = work.view.unplaced()
     rest: list[object] = [request.name, view]
     rest += [field.value for field in form.tensor_fields(request)]
     if plan:
@@ -199,9 +198,8 @@ def _shown(work: Work, plan: Plan | None) -> dict[str, Any]:
 
 
 def is_stale(work: Work, plan: Plan | None) -> bool:
-    return repr(st.session_state.get("sidebar")) != repr(
-        _shown(work, plan)
-    )  # repr, because NaN != NaN
+    # Compared as text, because NaN != NaN.
+    return repr(st.session_state.get("sidebar")) != repr(_shown(work, plan))
 
 
 def draw(work: Work, plan: Plan | None, fragment: str = "") -> None:

@@ -44,7 +44,7 @@ class Work:
     def pose(self, problem: Problem) -> None:
         """A new problem opens on its own far edge."""
         self.problem, self.faults, self.written_link = problem, (), None
-        self.view, self.remarks = replace(self.view, window=None, focus=None, slice=None), ()
+        self.view, self.remarks = self.view.unplaced(), ()
 
     def look(self, **settings: Any) -> None:
         self.view, self.faults, self.written_link = replace(self.view, **settings), (), None
@@ -86,7 +86,7 @@ class Work:
 
 def _from_link(query: dict[str, str]) -> Work:
     found = link.read(query)
-    start = next(iter(catalogue.examples().values())).problem
+    start = catalogue.opening_problem()
     work = Work(found.problem or start, found.view, faults=found.faults)
     try:
         plan = work.problem.layer().plan
