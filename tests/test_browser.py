@@ -61,6 +61,18 @@ def query(page):
     return dict(parse_qsl(urlsplit(page.url).query))
 
 
+def slow_network(page):
+    """From now on the page acts on old news: each of its messages takes a second to arrive."""
+    page.evaluate(
+        """() => {
+          const send = WebSocket.prototype.send;
+          WebSocket.prototype.send = function (message) {
+            setTimeout(() => send.call(this, message), 1000);
+          };
+        }"""
+    )
+
+
 @pytest.mark.parametrize("size", [(1440, 900), (1024, 768)])
 def test_the_first_screen_needs_no_scrolling(visit, size):
     page = painted(visit(options={"width": size[0], "height": size[1]}), DEFAULT)
@@ -86,6 +98,32 @@ def test_controls_text_and_link_follow_each_other(visit):
     page.wait_for_url(re.compile("avg_pool2d"))
     expect(visit(**query(page)).locator(".answer")).to_contain_text("(2, 9, 9) → (2, 4, 2)")
     page.go_back()
+    painted(page, "nn.MaxPool2d(3, stride=3, padding=1)")
+
+
+def test_quick_changes_on_a_slow_network_all_count(visit):
+    page = painted(visit(**RAMP))
+    slow_network(page)
+    type_call(page, "nn.MaxPool2d(2, stride=1)")
+    page.wait_for_timeout(400)
+    page.get_by_text("Batch, channels and values").click()
+    page.wait_for_timeout(200)
+    page.get_by_text("Shade by how many").click()
+    expect(page.get_by_label("seed")).to_be_visible()
+    page.wait_for_url(re.compile("shade="))
+    painted(page, "nn.MaxPool2d(2, stride=1)")
+    assert query(page)["call"] == "nn.MaxPool2d(2, stride=1)"
+
+
+def test_going_back_to_a_value_that_the_app_replaced_is_an_edit(visit):
+    page = painted(visit())
+    title = page.get_by_label("Example", exact=True).input_value()
+    page.get_by_text("ceil_mode", exact=True).click()
+    painted(page, "nn.MaxPool2d(3, stride=3, padding=1)")
+    page.get_by_label("Example", exact=True).click()
+    page.get_by_role("option", name=title).click()
+    painted(page, DEFAULT)
+    type_call(page, "nn.MaxPool2d(3, stride=3, padding=1)")
     painted(page, "nn.MaxPool2d(3, stride=3, padding=1)")
 
 
@@ -230,6 +268,43 @@ def test_exports_download_from_the_app(visit):
     assert b"class Picture" in download(page, "HTML")
 
 
+def test_an_export_that_crosses_a_rerun_arrives_with_the_newest_options(visit):
+    page = painted(visit())
+    page.get_by_role("button", name="Export").click()
+    expect(page.get_by_role("button", name="HTML")).to_be_visible()
+    slow_network(page)
+    page.get_by_role("radio", name="transparent").click(delay=50)
+    page.wait_for_timeout(500)
+    assert b"background: transparent; max-width" in download(page, "HTML")
+
+
+def test_an_output_that_crosses_a_rerun_arrives_with_the_newest_values(visit):
+    page = painted(visit(**RAMP))
+    page.get_by_role("tab", name="Values").click()
+    expect(page.get_by_role("button", name="Output as CSV")).to_be_visible()
+    slow_network(page)
+    type_call(page, "nn.MaxPool2d(2)")
+    page.wait_for_timeout(500)
+    assert download(page, "Output as CSV") == b"7.0,9.0,11.0\n19.0,21.0,23.0\n"
+
+
+def test_exports_asked_for_at_once_each_arrive_once(visit):
+    page, files = painted(visit()), []
+    page.on("download", lambda file: files.append(file))
+    page.get_by_role("button", name="Export").click()
+    for name in ("GIF", "SVG", "PNG", "HTML"):
+        page.get_by_role("button", name=name, exact=True).click()
+    while len(files) < 4:
+        page.wait_for_event("download", timeout=90_000)
+    expect(page.locator(".download")).to_have_count(0)
+    assert sorted((file.suggested_filename, file.path().read_bytes()[:4]) for file in files) == [
+        ("maxpool2d.gif", b"GIF8"),
+        ("maxpool2d.html", b"<!do"),
+        ("maxpool2d.png", b"\x89PNG"),
+        ("maxpool2d.svg", b"<svg"),
+    ]
+
+
 def test_pasted_data_is_computed_downloaded_and_linked_but_not_shared(visit):
     page = visit(call="nn.MaxPool2d(2)", shape="1,1,6,8")
     page.get_by_role("tab", name="Your data").click()
@@ -344,3 +419,6 @@ def test_a_base_path_and_a_leaders_own_lesson(new_page, tmp_path):
         page = painted(new_page(server.url("learn", lesson="mine")), "nn.MaxPool1d(2)")
         expect(page.locator(".question")).to_have_text(MARKUP)
         assert page.locator("img, a[href*=example]").count() == 0
+        page = painted(new_page(server.url(**RAMP)))
+        page.get_by_role("tab", name="Values").click()
+        assert download(page, "Output as CSV").startswith(b"3.5,5.5,7.5")

@@ -18,7 +18,7 @@ from ...ops.reading.shapes import read_shape
 from ...ops.rules import Step
 from ...ops.words import axis_words, capital
 from .. import contrast
-from . import call_bar, components, markup, sidebar, widgets
+from . import call_bar, components, echoes, markup, sidebar, widgets
 from . import work as works
 from .work import Work
 
@@ -220,3 +220,4 @@ def page() -> None:
     sidebar.draw(work, None)
     tab = st.session_state.get("compare-tab") or ""
     works.write_link(work, got=st.session_state.get("got", ""), tab="" if tab == "Windows" else tab)
+    echoes.stamp()

@@ -1,4 +1,4 @@
-"""The custom components: the picture, the exporter and the page's small helpers."""
+"""The custom components: the picture, a download and the page's small helpers."""
 
 import weakref
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from streamlit.components import v1, v2
 
 from .. import scripts
 from ..view import WIDTHS, Look
+from . import address
 from .widgets import Handler
 
 _PLOTLY = "plotlyjs"
@@ -37,20 +38,18 @@ def _register() -> dict[str, Any]:
                 for name, js in sources.items()
             }
         )
-        base = st.get_option("server.baseUrlPath").strip("/")
-        _registered["plotly"] = f"{'/' * bool(base)}{base}/component/{served.name}/plotly.min.js"
+        _registered["plotly"] = address.route(f"/component/{served.name}/plotly.min.js")
         _registered_with[:] = [weakref.ref(current)]
     return _registered
 
 
-def mount(
-    name: str, key: str, data: dict[str, Any], width: Any = "stretch", **handlers: Handler
-) -> None:
+def mount(name: str, key: str, data: dict[str, Any], **handlers: Handler) -> None:
     """Each handler gets the value of the message that it is named after."""
 
     def callback(message: str, handler: Handler) -> Callable[[], None]:
         def deliver() -> None:
-            if (value := st.session_state[key].get(message)) is not None:
+            # A message can arrive after a rerun has removed its component.
+            if (value := st.session_state.get(key, {}).get(message)) is not None:
                 handler(value)
 
         return deliver
@@ -59,9 +58,7 @@ def mount(
     callbacks = {
         f"on_{message}_change": callback(message, handler) for message, handler in handlers.items()
     }
-    registered[name](
-        key=key, data=data | {"plotly": registered["plotly"]}, width=width, **callbacks
-    )
+    registered[name](key=key, data=data | {"plotly": registered["plotly"]}, **callbacks)
 
 
 def page_helpers() -> None:

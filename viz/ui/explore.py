@@ -12,7 +12,18 @@ from ...ops.layer import Layer
 from ...ops.plan import Plan
 from .. import drawing_process, link
 from ..view import Look, View
-from . import call_bar, components, data_tab, exporting, markup, sidebar, values_tab, widgets
+from . import (
+    call_bar,
+    components,
+    data_tab,
+    downloads,
+    echoes,
+    exporting,
+    markup,
+    sidebar,
+    values_tab,
+    widgets,
+)
 from . import work as works
 from .turns import taking_turns
 from .work import Work
@@ -80,13 +91,15 @@ def _result() -> None:
     with taking_turns():
         with st.container(horizontal=True, gap="xsmall"):
             call_bar.draw(work)
-            exporting.draw_menu(work, layer)
+            exporting.draw_menu(layer)
         markup.write(*map(markup.notice, work.faults), answer)
         if chart:
             components.figure("figure", chart, lambda to: work.look(**vars(moved(work.view, to))))
         if layer:
             _working(work, layer)
         works.write_link(work)
+        echoes.stamp()
+    downloads.deliver()  # can be slow, so it does not hold a turn
 
 
 def page() -> None:

@@ -12,7 +12,7 @@ from ...ops.learning.lessons import Lesson
 from ...ops.learning.questions import Question, Verdict
 from ...ops.words import excerpt
 from .. import catalogue, scripts
-from . import components, markup, question, widgets
+from . import address, components, echoes, markup, question, widgets
 from .question import Attempt
 
 _PRACTICE = "practice"
@@ -82,10 +82,10 @@ def _from_link(query: dict[str, str], lessons: dict[str, Lesson]) -> Progress:
 
 
 def _load(lessons: dict[str, Lesson]) -> Progress:
-    query, progress = st.query_params.to_dict(), st.session_state.get("progress")
+    query, progress = address.query(), st.session_state.get("progress")
     opened = bool(query.keys() & {"lesson", "practice"})
     gone = progress and progress.place.lesson not in (*lessons, _PRACTICE)
-    if progress is None or gone or (opened and progress.written_link not in (None, query)):
+    if progress is None or gone or (opened and address.was_changed_by_user(progress.written_link)):
         progress = st.session_state["progress"] = _from_link(query, lessons)
     assert isinstance(progress, Progress)
     return progress
@@ -226,6 +226,7 @@ def page() -> None:
         )
     if not place.presenting:
         _buttons(progress, lessons, len(asked))
-    if place.query() != st.query_params.to_dict() and not progress.faults:
-        st.query_params.from_dict(place.query())
-    progress.written_link = st.query_params.to_dict()
+    if not progress.faults:
+        address.write(place.query())
+    progress.written_link = address.query()
+    echoes.stamp()

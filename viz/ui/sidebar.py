@@ -215,7 +215,7 @@ def draw(work: Work, plan: Plan | None, fragment: str = "") -> None:
             drawn = st.session_state["sidebar"]
             title, before = _example_title(work), drawn["example"]
             drawn[field.key], drawn["example"] = value, title
-            st.rerun([fragment] if title == before else [fragment, "example"])
+            st.rerun([fragment] if title == before else ["example", fragment])
 
     request = work.request()
     st.session_state["sidebar"] = _shown(work, plan)

@@ -11,7 +11,8 @@ from ...ops.axis import Array
 from ...ops.errors import Error
 from ...ops.plan import Plan
 from .. import contrast
-from . import components, markup
+from . import components, downloads, markup
+from . import work as works
 from .work import Work
 
 _MOST_PRINTED = 2000
@@ -23,6 +24,11 @@ def _printed(array: Array) -> str:
     )
 
 
+def _output() -> Array:
+    work = works.current()
+    return own_data.whole_output(work.subject(work.problem.layer().plan).tensors)
+
+
 def draw(work: Work, plan: Plan) -> None:
     tensors = work.subject(plan).tensors
     try:
@@ -31,18 +37,9 @@ def draw(work: Work, plan: Plan) -> None:
         markup.write(markup.notice(f"The picture computes only what is on screen. {error}"))
         return
     with st.container(horizontal=True):
-        st.download_button(
-            "Output as .npy",
-            lambda: own_data.npy_bytes(own_data.whole_output(tensors)),
-            "output.npy",
-            on_click="ignore",
-        )
-        st.download_button(
-            "Output as CSV",
-            lambda: own_data.csv_text(own_data.whole_output(tensors)),
-            "output.csv",
-            "text/csv",
-            on_click="ignore",
+        downloads.button("Output as .npy", "output.npy", lambda: own_data.npy_bytes(_output()))
+        downloads.button(
+            "Output as CSV", "output.csv", lambda: own_data.csv_text(_output()).encode()
         )
     if max(math.prod(plan.input_shape), plan.work // 100) > 2**20:
         st.caption("This output is too large to print. Download it instead.")

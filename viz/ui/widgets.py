@@ -12,6 +12,7 @@ from ...ops import limits
 from ...ops.form import Field, Row
 from ...ops.signature import Kind
 from ...ops.words import axis_words, capital
+from . import echoes
 
 Handler = Callable[[Any], None]
 Edit = Callable[[Field, Any], None]
@@ -19,12 +20,21 @@ Edit = Callable[[Field, Any], None]
 
 def bound(key: str, value: Any, on_change: Handler) -> dict[str, Any]:
     """Keywords that make a widget show `value`."""
+
+    def changed() -> None:
+        if echoes.is_echo(key, st.session_state[key]):
+            st.session_state[key] = value
+        else:
+            on_change(st.session_state[key])
+
     # Setting a value that a widget already has would undo a click that is still on its way.
     # On another page, though, the same key is a new widget.
-    is_new = st.session_state.get("on new page", True) or key not in st.session_state
-    if is_new or st.session_state[key] != value:
+    if key in st.session_state and st.session_state[key] != value:
+        echoes.note_replaced(key, st.session_state[key])
         st.session_state[key] = value
-    return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
+    elif key not in st.session_state or st.session_state.get("on new page", True):
+        st.session_state[key] = value
+    return {"key": key, "on_change": changed}
 
 
 def select(

@@ -15,6 +15,7 @@ from ...ops.request import Request
 from .. import catalogue, link, picture
 from ..scene import Subject
 from ..view import View
+from . import address
 
 
 def _fitting(array: Array | None, shape: Shape | None, dtype: str) -> Array | None:
@@ -115,9 +116,8 @@ def current() -> Work:
 
 def load() -> Work:
     """The session's work, or that of a link which the user has just opened or gone back to."""
-    query, work = st.query_params.to_dict(), st.session_state.get("work")
-    # After a change the address lags behind, so it is trusted only when nothing was changed.
-    if work is None or ("call" in query and work.written_link not in (None, query)):
+    query, work = address.query(), st.session_state.get("work")
+    if work is None or ("call" in query and address.was_changed_by_user(work.written_link)):
         st.session_state["work"] = _from_link(query)
     return current()
 
@@ -133,6 +133,6 @@ def write_link(work: Work, **extra: str) -> None:
         key: text for key, text in extra.items() if text
     }
     # A faulty link stays in the address bar until the user changes something.
-    if query != st.query_params.to_dict() and not work.faults:
-        st.query_params.from_dict(query)
-    work.written_link = st.query_params.to_dict()
+    if not work.faults:
+        address.write(query)
+    work.written_link = address.query()
