@@ -77,10 +77,7 @@ def is_transposed(request: Request) -> bool:
 
 
 def groups_of(request: Request) -> int:
-    if "Depthwise" in request.name:
-        return channels_of(request)
-    groups = request.role_value("groups", 1)
-    return groups if is_integer(groups) and groups > 0 else 1
+    return request.group_count(channels_of(request))
 
 
 def channels_of(request: Request) -> int:

@@ -36,6 +36,13 @@ class Request:
         param = self.call.operator.with_role(role)
         return self[param.name] if param else default
 
+    def group_count(self, channels: int) -> int:
+        """For suggesting a weight: a value that the framework would refuse counts as 1."""
+        if "Depthwise" in self.name:
+            return channels
+        groups = self.role_value("groups", 1)
+        return groups if is_integer(groups) and groups > 0 else 1
+
     @property
     def framework(self) -> Framework:
         return self.call.operator.framework
@@ -191,8 +198,7 @@ class Request:
         """The weight of a call that does not itself say what shape that has."""
         if self.weight is None:
             channels = self.shape[-self.rank - 1]
-            groups = self.role_value("groups", channels if "Depthwise" in self.name else 1)
-            share = channels // groups if is_integer(groups) and groups > 0 else channels
+            share = channels // self.group_count(channels) if channels else 0
             kernel = self.role_value("kernel")
             example = (channels, share, *(kernel if is_integers(kernel) else (3,) * self.rank))
             raise Error(f"{self.name} needs the weight's shape. Give one, such as {example}.")

@@ -148,7 +148,7 @@ def facts(plan: Plan) -> Iterator[str]:
             plan.axes, plan.conv.given_back or (0,) * plan.rank, axis_words(plan.rank), strict=True
         ):
             least, more = axis.count - back, axis.input_dilation - 1
-            least -= max(0, axis.high - back - axis.span + 1)
+            least -= max(0, -axis.crops[1] - back)
             sizes.append(f"{words.name} {least}" + (f" to {least + more}" if more else ""))
         yield (
             f"A forward convolution padded by the crop maps {listed(sizes)} "

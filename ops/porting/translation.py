@@ -68,7 +68,7 @@ def _padded_beforehand(plan: Plan) -> Iterator[tuple[list[Axis], float, Plan]]:
     rule = plan.reduction
     if plan.transposed:
         # More zeros in the input make room for any output padding.
-        extra = [ceil_div(max(0, a.high - a.span + 1), a.input_dilation) for a in plan.axes]
+        extra = [ceil_div(max(0, -a.crops[1]), a.input_dilation) for a in plan.axes]
         pairs = list(zip(plan.axes, extra, strict=True))
         longer = (
             replace(a, length=a.length + n, high=a.high - n * a.input_dilation) for a, n in pairs

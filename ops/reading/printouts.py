@@ -16,8 +16,9 @@ _OPENING = re.compile(
     re.I | re.M,
 )
 _SIZE_LINE = re.compile(
-    r"(?:torch\.)?Size\(\[[\d, ]{0,200}\]\)|shape ?[=:] ?\[[\d, "
-    r"]{0,200}\]|^\[\d+ rows x \d+ columns\]",
+    r"(?:torch\.)?Size\(\[[\d, ]{0,200}\]\)"
+    r"|shape ?[=:] ?\[[\d, ]{0,200}\]"
+    r"|^\[\d+ rows x \d+ columns\]",
     re.M,
 )
 _TOKEN = re.compile(r"[\[\]\n]|[^\s,\[\]]+")

@@ -68,25 +68,31 @@ def _working(work: Work, layer: Layer) -> None:
     widgets.draw_tabs("tab", tabs)
 
 
-def _outcome(work: Work) -> tuple[Layer | None, Plan | None, str]:
-    """The layer if it is accepted, the plan if it can be drawn, and the answer."""
+def _outcome(work: Work) -> tuple[Layer | Error, Plan | None]:
+    """The layer or its refusal, and the plan if it can be drawn."""
     try:
         layer = work.problem.layer()
     except Error as error:
-        refused = error.plan if isinstance(error, DrawableError) else None
-        return None, refused, markup.answer("No output") + markup.notice(str(error), "error")
-    plan = layer.plan
+        return error, error.plan if isinstance(error, DrawableError) else None
+    return layer, layer.plan
+
+
+def _answer(work: Work, outcome: Layer | Error) -> str:
+    if isinstance(outcome, Error):
+        return markup.answer("No output") + markup.notice(str(outcome), "error")
+    plan = outcome.plan
     asides = [*work.remarks, *plan.notes, *work.data_remarks(plan)]
     heading = f"{plan.input_shape} → {plan.output_shape}"
-    return layer, plan, markup.answer(heading, summary.sentence(plan), asides)
+    return markup.answer(heading, summary.sentence(plan), asides)
 
 
 @st.fragment(key="result")
 def _result() -> None:
     work = works.current()
-    layer, plan, answer = _outcome(work)
+    outcome, plan = _outcome(work)
     if sidebar.is_stale(work, plan):
         st.rerun()
+    layer, answer = outcome if isinstance(outcome, Layer) else None, _answer(work, outcome)
     chart = _drawn(work, plan) if plan else None
     with taking_turns():
         with st.container(horizontal=True, gap="xsmall"):

@@ -124,9 +124,9 @@ class Picture {
       for (const line of lines) element("div", "", this.card).textContent = line;
     }
     if (pinned) {
-      const totals = hover.counts.map(BigInt);
-      const number = this.pinned.reduce((sum, index, i) => sum * totals[i] + BigInt(index), 0n) + 1n;
-      const all = totals.reduce((product, total) => product * total);
+      const counts = hover.counts.map(BigInt);
+      const number = this.pinned.reduce((sum, index, i) => sum * counts[i] + BigInt(index), 0n) + 1n;
+      const all = counts.reduce((product, count) => product * count);
       this.counter.textContent = this.counter.title = pinned.dropped ? "not counted" : `${number} of ${all}`;
     }
   }
