@@ -3,9 +3,8 @@
 import sys
 from pathlib import Path
 
-from stridelens.viz.ui import server
-
-from tests import serving
+from stridelens.viz.ui.runtime import server
+from tests.support import serving
 
 
 def bare_app():

@@ -10,7 +10,7 @@ import torch
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import stridelens
-from tests import frameworks
+from tests.support import frameworks
 
 from .common import print_table
 

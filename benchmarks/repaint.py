@@ -2,7 +2,7 @@
 
 from statistics import median, quantiles
 
-from tests import serving
+from tests.support import serving
 
 from .common import bare_app, print_table
 

@@ -4,14 +4,14 @@ import argparse
 import re
 from pathlib import Path
 
-from stridelens.ops import limits, summary
+from stridelens.ops.base import limits
 from stridelens.ops.dialects import OPERATORS
+from stridelens.ops.layers import summary
+from stridelens.ops.operators.signature import REQUIRED, Kind, literal
 from stridelens.ops.porting.systems import SYSTEMS
-from stridelens.ops.signature import REQUIRED, Kind, literal
-from stridelens.viz.catalogue import ASSETS
 from stridelens.viz.export.manifest import read_manifest
-
-from tests import serving
+from stridelens.viz.learning.catalogue import ASSETS
+from tests.support import serving
 
 DOCS = Path(__file__).parent
 _GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -10,7 +10,8 @@ from pathlib import Path as _Path
 if not (_Path(__file__).parent / "ops").is_dir():
     __path__.append(str(_Path(__file__).parent.parent))
 
+from stridelens.ops.base.errors import Error
+
 from ._api import Explanation, compare, explain, translate
-from .ops.errors import Error
 
 __all__ = ["Error", "Explanation", "compare", "explain", "translate"]

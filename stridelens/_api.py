@@ -6,11 +6,11 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .ops import layer, summary
-from .ops.axis import Shape
-from .ops.errors import Error
-from .ops.kernels import Result
-from .ops.porting import comparison, translation
+from stridelens.ops.base.errors import Error
+from stridelens.ops.compute.kernels import Result
+from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.layers import layer, summary
+from stridelens.ops.porting import comparison, translation
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -53,13 +53,13 @@ class Explanation:
 
     def figure(self, **options: Any) -> Figure:
         """A Plotly figure. The options are those of `stridelens figure`."""
-        from .viz.export import files
+        from stridelens.viz.export import files
 
         return files.plotly_figure(files.job(self._layer, options))
 
     def save(self, path: str | os.PathLike[str], **options: Any) -> None:
         """Write .svg, .png, .pdf, .gif or .html. The options are those of `stridelens figure`."""
-        from .viz.export import files
+        from stridelens.viz.export import files
 
         if not isinstance(path, str | os.PathLike):
             raise Error(f"save takes a path such as figure.svg, not {type(path).__name__}.")
@@ -81,7 +81,7 @@ class Explanation:
         return f"{self.call} on {self._layer.plan.input_shape}\n{self.summary}"
 
     def _repr_html_(self) -> str:
-        from .viz.export import files
+        from stridelens.viz.export import files
 
         return files.notebook_html(files.job(self._layer, {}))
 

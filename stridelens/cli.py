@@ -8,15 +8,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from stridelens.ops.base.errors import Error
+from stridelens.ops.base.safe_write import write_whole
+from stridelens.ops.compute import kernels
+from stridelens.ops.compute.samples import INPUTS, WEIGHTS, Tensors
+from stridelens.ops.geometry.axis import Array
+from stridelens.ops.layers import own_data, summary
+from stridelens.ops.layers.layer import Problem
+from stridelens.ops.porting import comparison, size_mistakes, translation, vectors
+from stridelens.ops.reading.shapes import read_shape
+
 from ._api import Explanation
-from .ops import kernels, own_data, summary
-from .ops.axis import Array
-from .ops.errors import Error
-from .ops.layer import Problem
-from .ops.output import write_whole
-from .ops.porting import comparison, slips, translation, vectors
-from .ops.reading.shapes import read_shape
-from .ops.samples import INPUTS, WEIGHTS, Tensors
 
 Arguments = argparse.Namespace
 _FIGURE_OPTIONS = {
@@ -82,7 +84,7 @@ def _explain(arguments: Arguments) -> None:
 
 
 def _figure(arguments: Arguments) -> None:
-    from .viz.export import files, manifest
+    from stridelens.viz.export import files, manifest
 
     settings = {key: getattr(arguments, key) for key in (*_FIGURE_OPTIONS, *_FIGURE_SWITCHES)}
     if arguments.manifest:
@@ -105,7 +107,7 @@ def _compare(arguments: Arguments) -> None:
     request = problem.request()
     rows, plan = comparison.compare(request), comparison.plan_of(request)
     causes = (
-        slips.diagnose(plan, read_shape(arguments.got, "shape that you got"))
+        size_mistakes.diagnose(plan, read_shape(arguments.got, "shape that you got"))
         if arguments.got
         else []
     )
@@ -137,7 +139,7 @@ def _cases(arguments: Arguments) -> None:
 
 
 def _serve(arguments: Arguments) -> None:
-    from .viz.ui import server
+    from stridelens.viz.ui.runtime import server
 
     server.serve(arguments.host, arguments.port, arguments.headless, arguments.lessons)
 

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from . import serving
+from .support import serving
 
 settings.register_profile(
     "seeded",

@@ -9,14 +9,14 @@ import sys
 import zipfile
 
 import pytest
-from stridelens.ops.learning.lessons import read_lesson
-from stridelens.viz.export.manifest import read_manifest
 
 from docs import generate
 from stridelens.cli import main
+from stridelens.viz.export.manifest import read_manifest
+from stridelens.viz.learning.lessons import read_lesson
 
-from . import serving
-from .serving import ROOT
+from .support import serving
+from .support.serving import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FOLDERS = ("stridelens", "ops", "viz", "assets")
@@ -45,7 +45,7 @@ def test_the_wheel_holds_every_file_under_one_name(unpacked_wheel):
 
 
 def test_the_wheel_serves_the_app_outside_the_checkout(unpacked_wheel, new_page):
-    script = "import stridelens.ops.axis as axis; print(axis.__file__)"
+    script = "import stridelens.ops.geometry.axis as axis; print(axis.__file__)"
     where = subprocess.check_output([sys.executable, "-c", script], cwd=unpacked_wheel, text=True)
     assert where.startswith(str(unpacked_wheel))
     with serving.app(cwd=unpacked_wheel) as server:

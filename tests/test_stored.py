@@ -4,15 +4,15 @@ import json
 from pathlib import Path
 from urllib.parse import parse_qsl
 
-from stridelens.ops.learning import practice, questions
-from stridelens.ops.learning.lessons import read_lesson
-from stridelens.ops.samples import Tensors
-from stridelens.viz import link
+from stridelens.ops.compute.samples import Tensors
 from stridelens.viz.export.job import Options
 from stridelens.viz.export.manifest import read_manifest
-from stridelens.viz.view import View
+from stridelens.viz.learning import practice, questions
+from stridelens.viz.learning.lessons import read_lesson
+from stridelens.viz.scene.view import View
+from stridelens.viz.state import link
 
-from .test_porting import replay_vector
+from .ops.porting.test_porting import replay_vector
 
 STORED = Path(__file__).parent / "stored"
 VIEW = View((1, 2, 3), (1, 1, 1), 1, "ramp", "ones", 3, 1, 1, 1, True, "zeros")

@@ -2,8 +2,9 @@
 
 import re
 
-from ..errors import Error, closest
-from ..signature import Operator
+from stridelens.ops.base.errors import Error, closest
+from stridelens.ops.operators.signature import Operator
+
 from . import ascend, keras, mindspore, onnx, torch
 
 OPERATORS: dict[str, Operator] = {

@@ -5,15 +5,24 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from .. import params, rules
-from ..axis import Axis, Shape
-from ..plan import Conv, Plan
-from ..request import Request, axes_of, both_sides
-from ..signature import REQUIRED, Framework, Kind, Operator, Pairs, Param, SideOrder
-from ..words import listed
+from stridelens.ops.base.wording import listed
+from stridelens.ops.geometry import size_rules
+from stridelens.ops.geometry.axis import Axis, Shape
+from stridelens.ops.geometry.plan import Conv, Plan
+from stridelens.ops.operators import params
+from stridelens.ops.operators.request import Request, axes_of, both_sides
+from stridelens.ops.operators.signature import (
+    REQUIRED,
+    Framework,
+    Kind,
+    Operator,
+    Pairs,
+    Param,
+    SideOrder,
+)
 
 if TYPE_CHECKING:
-    from ..layer import Layer
+    from stridelens.ops.layers.layer import Layer
 
 _NOT_RUN = "This dialect follows Ascend's documentation and was not run on Ascend hardware."
 _WIDE_FLOATS = ("float32", "float16", "bfloat16")
@@ -128,7 +137,7 @@ def _axes(request: Request, weight: Shape, two_sided: bool) -> list[Axis]:
 
 def _forward_plan(request: Request, axes: list[Axis], conv: Conv, **options: Any) -> Plan:
     options.setdefault("notes", (_NOT_RUN,))
-    plan = request.plan([rules.floor(axis) for axis in axes], conv, **options)
+    plan = request.plan([size_rules.floor(axis) for axis in axes], conv, **options)
     empty = 0 in plan.lengths or not conv.in_channels
     request.fitting(plan, fewest=0 if empty else 1)
     if empty and not _is_atlas(request):
@@ -156,7 +165,7 @@ def _transposed_plan(request: Request, axes: list[Axis], conv: Conv) -> Plan:
                 f"{request.on_axis(index)}, outside 0 to {_MOST_SIDE}"
             )
             raise request.refusal(cause, f"Use padding={max(0, reach - _MOST_SIDE)} to {reach}.")
-    sized = list(map(rules.transposed, axes, given_back))
+    sized = list(map(size_rules.transposed, axes, given_back))
     plan = request.plan(sized, replace(conv, given_back=given_back), notes=(_NOT_RUN,))
     return request.fitting(plan, fewest=0)
 

@@ -7,13 +7,15 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from .. import params, rules
-from ..axis import Axis, Shape, ceil_div
-from ..kernels.formats import FLOATS
-from ..kernels.numerics import ACTIVATIONS
-from ..plan import Average, Conv, Max, Pad, Plan, permuted
-from ..request import Request, axes_of, both_sides
-from ..signature import (
+from stridelens.ops.base.wording import axis_words, counted
+from stridelens.ops.compute.formats import FLOATS
+from stridelens.ops.compute.numerics import ACTIVATIONS
+from stridelens.ops.geometry import size_rules
+from stridelens.ops.geometry.axis import Axis, Shape, ceil_div
+from stridelens.ops.geometry.plan import Average, Conv, Max, Pad, Plan, permuted
+from stridelens.ops.operators import params
+from stridelens.ops.operators.request import Request, axes_of, both_sides
+from stridelens.ops.operators.signature import (
     REQUIRED,
     Framework,
     Kind,
@@ -25,10 +27,9 @@ from ..signature import (
     is_integers,
     literal,
 )
-from ..words import axis_words, counted
 
 if TYPE_CHECKING:
-    from ..layer import Layer
+    from stridelens.ops.layers.layer import Layer
 
 _STRIDES = replace(params.STRIDE, name="strides")
 _PADDING = params.choice("padding", ("valid", "same"), "No padding, or just enough.", "pad_mode")
@@ -58,11 +59,11 @@ def _order(request: Request) -> Shape | None:
     return (0, request.rank + 1, *range(1, request.rank + 1))
 
 
-def _window_sizes(axes: list[Axis], padding: str) -> list[rules.Sized]:
+def _window_sizes(axes: list[Axis], padding: str) -> list[size_rules.Sized]:
     if padding == "same":
-        return [rules.same(axis) for axis in axes]
+        return [size_rules.same(axis) for axis in axes]
     causal = padding == "causal"
-    return [rules.floor(replace(axis, low=causal * (axis.span - 1))) for axis in axes]
+    return [size_rules.floor(replace(axis, low=causal * (axis.span - 1))) for axis in axes]
 
 
 def _with_backend_note(plan: Plan, padding: str) -> Plan:
@@ -120,12 +121,16 @@ def _lower_conv(request: Request) -> Plan:
     return request.fitting(_with_backend_note(plan, padding))
 
 
-def _transposed_size(request: Request, index: int, axis: Axis, extra: int | None) -> rules.Sized:
+def _transposed_size(
+    request: Request, index: int, axis: Axis, extra: int | None
+) -> size_rules.Sized:
     if extra is not None and extra >= axis.stride:
         cause = f"output_padding={extra} {request.on_axis(index)} is not below the stride"
         raise request.refusal(cause, f"Use output_padding={axis.stride - 1}.")
     if request["padding"].lower() == "valid":
-        return rules.transposed(axis, max(0, axis.stride - axis.span) if extra is None else extra)
+        return size_rules.transposed(
+            axis, max(0, axis.stride - axis.span) if extra is None else extra
+        )
     size = axis.length * axis.stride
     if extra is not None:
         size += axis.span % 2 + extra - axis.stride
@@ -133,7 +138,7 @@ def _transposed_size(request: Request, index: int, axis: Axis, extra: int | None
         cause = f"output_padding={extra} {request.on_axis(index)} asks for a size of {size}"
         fix = "Leave output_padding out: no input of that size convolves to this one."
         raise request.refusal(cause, fix, "InvalidArgumentError")
-    return rules.transposed_to(axis, size)
+    return size_rules.transposed_to(axis, size)
 
 
 def _lower_conv_transpose(request: Request) -> Plan:
@@ -178,7 +183,7 @@ def _lower_border(request: Request, name: str, sign: int) -> Plan:
             cause = f"The crop leaves nothing of the {words.name} axis"
             raise request.refusal(cause, f"Crop fewer than its {axis.length} cells.")
     reduction = Pad(0, _side_names(name, range(request.rank)))
-    return request.plan([rules.padded(axis) for axis in axes], reduction, order=order)
+    return request.plan([size_rules.padded(axis) for axis in axes], reduction, order=order)
 
 
 def _lower_pad(request: Request) -> Plan:
@@ -199,7 +204,7 @@ def _lower_pad(request: Request) -> Plan:
     if ndim > 2 and not any(pairs[0] + pairs[-1]):
         order, drawn = (0, ndim - 1, *range(1, ndim - 1)), range(1, ndim - 1)
     reduction = Pad(request.fill("constant_values"), _side_names("pad_width", drawn))
-    return request.plan([rules.padded(axes[i]) for i in drawn], reduction, order=order)
+    return request.plan([size_rules.padded(axes[i]) for i in drawn], reduction, order=order)
 
 
 def _snippet(layer: Layer) -> str:

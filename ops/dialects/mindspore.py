@@ -7,14 +7,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from .. import params, rules
-from ..axis import Axis, Shape
-from ..plan import Plan
-from ..request import Request, axes_of
-from ..signature import Framework, Kind, Operator, Param
+from stridelens.ops.geometry import size_rules
+from stridelens.ops.geometry.axis import Axis, Shape
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.operators import params
+from stridelens.ops.operators.request import Request, axes_of
+from stridelens.ops.operators.signature import Framework, Kind, Operator, Param
 
 if TYPE_CHECKING:
-    from ..layer import Layer
+    from stridelens.ops.layers.layer import Layer
 
 _MOST_TAPS = 343
 _MOST_DEPTH_STRIDE = 256
@@ -60,12 +61,12 @@ def _axes(request: Request, pad_mode: str) -> tuple[list[Axis], Shape]:
     return axes, given_back
 
 
-def _sized(axis: Axis, pad_mode: str, given_back: int) -> rules.Sized:
+def _sized(axis: Axis, pad_mode: str, given_back: int) -> size_rules.Sized:
     if pad_mode == "same":
-        return rules.transposed_to(axis, axis.length * axis.stride)
+        return size_rules.transposed_to(axis, axis.length * axis.stride)
     if pad_mode == "valid":
         given_back = max(0, axis.stride - axis.span)
-    return rules.transposed(axis, given_back)
+    return size_rules.transposed(axis, given_back)
 
 
 def _differences_from_page(request: Request, axes: Sequence[Axis], pad_mode: str) -> Iterator[str]:

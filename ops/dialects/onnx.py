@@ -5,15 +5,25 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
-from .. import params, rules
-from ..axis import Axis, PadMode, Shape
-from ..kernels.formats import FLOATS
-from ..plan import Average, Conv, Max, Pad, Plan, Reduction
-from ..request import Request, axes_of, both_sides
-from ..signature import REQUIRED, Framework, Kind, Operator, Param, SideOrder, is_integers, literal
+from stridelens.ops.compute.formats import FLOATS
+from stridelens.ops.geometry import size_rules
+from stridelens.ops.geometry.axis import Axis, PadMode, Shape
+from stridelens.ops.geometry.plan import Average, Conv, Max, Pad, Plan, Reduction
+from stridelens.ops.operators import params
+from stridelens.ops.operators.request import Request, axes_of, both_sides
+from stridelens.ops.operators.signature import (
+    REQUIRED,
+    Framework,
+    Kind,
+    Operator,
+    Param,
+    SideOrder,
+    is_integers,
+    literal,
+)
 
 if TYPE_CHECKING:
-    from ..layer import Layer
+    from stridelens.ops.layers.layer import Layer
 
 _FIRST_OPSET_THAT_INFERS_THE_DROP = 22
 _SNIPPET_OPSET = 22
@@ -98,12 +108,12 @@ def _axes(request: Request, kernel: Shape) -> list[Axis]:
     return axes_of(request.shape[2:], kernel, stride, dilation, pads)
 
 
-def _sized(request: Request, axes: list[Axis], ceil_mode: bool = False) -> list[rules.Sized]:
+def _sized(request: Request, axes: list[Axis], ceil_mode: bool = False) -> list[size_rules.Sized]:
     auto_pad = request["auto_pad"]
     if auto_pad.startswith("SAME"):
-        return [rules.same(axis, odd_at_start=auto_pad == "SAME_LOWER") for axis in axes]
+        return [size_rules.same(axis, odd_at_start=auto_pad == "SAME_LOWER") for axis in axes]
     # The specification's two formulas for VALID give the same number.
-    return [rules.pooled(axis, ceil_mode and auto_pad == "NOTSET") for axis in axes]
+    return [size_rules.pooled(axis, ceil_mode and auto_pad == "NOTSET") for axis in axes]
 
 
 def _pool(request: Request, reduction: Reduction) -> Plan:
@@ -183,10 +193,10 @@ def _lower_conv_transpose(request: Request) -> Plan:
     elif auto_pad.startswith("SAME"):
         sizes = tuple(axis.length * axis.stride for axis in axes)
     if sizes is None:
-        sized = list(map(rules.transposed, axes, given_back))
+        sized = list(map(size_rules.transposed, axes, given_back))
     else:
         odd_at_start = [auto_pad != "SAME_UPPER"] * request.rank
-        sized = list(map(rules.transposed_to, axes, sizes, odd_at_start, given_back))
+        sized = list(map(size_rules.transposed_to, axes, sizes, odd_at_start, given_back))
     return request.fitting(request.plan(sized, replace(conv, given_back=given_back)))
 
 
@@ -223,7 +233,7 @@ def _lower_pad(request: Request) -> Plan:
     most_leading = 2 if ndim > 2 else 0
     first = min([most_leading, *(i for i, pair in enumerate(pads) if any(pair))])
     reduction = Pad(request.fill("constant_value"), tuple(sides[first:]))
-    return request.plan([rules.padded(axis) for axis in axes[first:]], reduction)
+    return request.plan([size_rules.padded(axis) for axis in axes[first:]], reduction)
 
 
 def _snippet(layer: Layer) -> str:

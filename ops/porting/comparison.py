@@ -4,13 +4,14 @@ import html
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from .. import editing
-from ..axis import Shape
-from ..errors import DrawableError, Error
-from ..layer import Layer
-from ..plan import Pad, Plan
-from ..request import Request
-from ..words import listed
+from stridelens.ops.base.errors import DrawableError, Error
+from stridelens.ops.base.wording import listed
+from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.geometry.plan import Pad, Plan
+from stridelens.ops.layers import editing
+from stridelens.ops.layers.layer import Layer
+from stridelens.ops.operators.request import Request
+
 from .equivalence import difference
 from .systems import SYSTEMS, System, Unsupported
 

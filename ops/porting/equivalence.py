@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .. import coverage, limits
-from ..axis import Array, Axis, Shape
-from ..kernels.pool import axis_divisors
-from ..plan import Average, Max, Plan
+from stridelens.ops.base import limits
+from stridelens.ops.compute.pool import axis_divisors
+from stridelens.ops.geometry import coverage
+from stridelens.ops.geometry.axis import Array, Axis, Shape
+from stridelens.ops.geometry.plan import Average, Max, Plan
 
 
 def _edge_windows(axis: Axis) -> Array:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from .. import rules
-from ..axis import Axis
-from ..plan import Average, Max, Plan
-from ..words import FLT_MAX
+from stridelens.ops.base.wording import FLT_MAX
+from stridelens.ops.geometry import size_rules
+from stridelens.ops.geometry.axis import Axis
+from stridelens.ops.geometry.plan import Average, Max, Plan
 
 
 class Unsupported(Exception):
@@ -50,9 +50,10 @@ def _sized(plan: Plan, drops: Callable[[Axis], bool] = lambda _: True) -> Plan:
     if plan.transposed:
         return plan
     if plan.rule != "ceil":
-        return _with_axes(plan, (rules.floor(axis).axis for axis in plan.axes))
+        return _with_axes(plan, (size_rules.floor(axis).axis for axis in plan.axes))
     return _with_axes(
-        plan, ((rules.ceil_and_drop if drops(a) else rules.ceil)(a).axis for a in plan.axes)
+        plan,
+        ((size_rules.ceil_and_drop if drops(a) else size_rules.ceil)(a).axis for a in plan.axes),
     )
 
 
@@ -109,7 +110,9 @@ def _need_pads_below_kernel(plan: Plan) -> None:
 def _need_torch_arguments(plan: Plan) -> None:
     if not (
         plan.conv
-        and all(a.stride == 1 and (a.low, a.high) == rules.split(a.span - 1) for a in plan.axes)
+        and all(
+            a.stride == 1 and (a.low, a.high) == size_rules.split(a.span - 1) for a in plan.axes
+        )
     ):
         _need_even_pads(plan)
     _need_undilated(plan)
@@ -192,14 +195,14 @@ def _automatic(plan: Plan, same: bool, odd_at_start: bool = False) -> Plan:
     for axis in plan.axes:
         bare = Axis(axis.length, axis.kernel, axis.stride * axis.input_dilation, axis.dilation)
         if plan.transposed and same:
-            sized = rules.transposed_to(bare, bare.length * bare.stride, odd_at_start)
+            sized = size_rules.transposed_to(bare, bare.length * bare.stride, odd_at_start)
         elif plan.transposed:
-            sized = rules.transposed(bare, max(0, bare.stride - bare.span))
+            sized = size_rules.transposed(bare, max(0, bare.stride - bare.span))
         elif same:
-            sized = rules.same(bare, odd_at_start)
+            sized = size_rules.same(bare, odd_at_start)
         else:
             count = _toward_zero(bare.length - bare.span + bare.stride, bare.stride)
-            sized = rules.Sized(replace(bare, count=count), ())
+            sized = size_rules.Sized(replace(bare, count=count), ())
         axes.append(sized.axis)
     return _with_axes(plan, axes, fewest=0 if plan.pools else 1)
 
@@ -217,7 +220,7 @@ def _formula(plan: Plan, shortcut: bool) -> Plan:
     if not shortcut:
         return _sized(plan, lambda _: False)
     _need(plan.rule == "ceil", "It is a formula for ceil_mode.")
-    return _with_axes(plan, (rules.shortcut(axis).axis for axis in plan.axes))
+    return _with_axes(plan, (size_rules.shortcut(axis).axis for axis in plan.axes))
 
 
 _DROPS = "Rounds up, then drops a last window that starts after the input."

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..axis import PadMode
-from ..dialects import OPERATORS
-from ..plan import Average, Max, Plan
-from ..signature import Call, Pairs, SideOrder
+from stridelens.ops.dialects import OPERATORS
+from stridelens.ops.geometry.axis import PadMode
+from stridelens.ops.geometry.plan import Average, Max, Plan
+from stridelens.ops.operators.signature import Call, Pairs, SideOrder
+
 from .systems import Unsupported
 
 

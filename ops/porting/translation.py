@@ -9,13 +9,14 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ..axis import Axis, Shape, ceil_div
-from ..errors import Error, suggestion
-from ..layer import Layer
-from ..plan import Average, Max, Pad, Plan, permuted
-from ..request import Request
-from ..signature import Call, Pairs
-from ..words import excerpt
+from stridelens.ops.base.errors import Error, suggestion
+from stridelens.ops.base.wording import excerpt
+from stridelens.ops.geometry.axis import Axis, Shape, ceil_div
+from stridelens.ops.geometry.plan import Average, Max, Pad, Plan, permuted
+from stridelens.ops.layers.layer import Layer
+from stridelens.ops.operators.request import Request
+from stridelens.ops.operators.signature import Call, Pairs
+
 from .equivalence import has_empty_windows, offsets_within
 from .systems import Unsupported
 from .targets import TARGETS, Target

@@ -6,14 +6,17 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .. import coverage, dialects, editing, kernels
-from ..axis import Array, Axis
-from ..errors import Error
-from ..layer import Layer
-from ..plan import Pad, Plan
-from ..request import Request
-from ..samples import Tensors
-from ..signature import Kind, Operator
+from stridelens.ops import dialects
+from stridelens.ops.base.errors import Error
+from stridelens.ops.compute import kernels
+from stridelens.ops.compute.samples import Tensors
+from stridelens.ops.geometry import coverage
+from stridelens.ops.geometry.axis import Array, Axis
+from stridelens.ops.geometry.plan import Pad, Plan
+from stridelens.ops.layers import editing
+from stridelens.ops.layers.layer import Layer
+from stridelens.ops.operators.request import Request
+from stridelens.ops.operators.signature import Kind, Operator
 
 FORMAT = 1
 _CASES_OF_EACH_EDGE = 3

@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from .. import limits
-from ..axis import Shape
-from ..errors import Error
-from ..kernels.formats import dtype_name
-from ..words import excerpt
-from .clean import plain
+from stridelens.ops.base import limits
+from stridelens.ops.base.errors import Error
+from stridelens.ops.base.wording import excerpt
+from stridelens.ops.compute.formats import dtype_name
+from stridelens.ops.geometry.axis import Shape
+
+from .code.pasted_text import plain
 
 _WRAPPING = re.compile(
     r"^(?:[A-Za-z_][\w.]{0,40}\s{0,4}[=:]\s{0,4})?(?:[A-Za-z_][\w.]{0,40}(?=[(\[]))?"

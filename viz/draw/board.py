@@ -7,15 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...ops import coverage
-from ...ops.axis import Array, Axis, Cell
-from ...ops.plan import Pad
-from ...ops.words import AxisWords, capital
-from ..canvas import Box, Canvas, text_width
-from ..cards import KIND_NAMES, show
-from ..scene import Scene, Subject
-from ..tracks import Track, bounds
-from ..view import Look
+from stridelens.ops.base.wording import AxisWords, capital
+from stridelens.ops.geometry import coverage
+from stridelens.ops.geometry.axis import Array, Axis, Cell
+from stridelens.ops.geometry.plan import Pad
+from stridelens.viz.canvas.canvas import Box, Canvas, text_width
+from stridelens.viz.scene.cards import KIND_NAMES, show
+from stridelens.viz.scene.scene import Scene, Subject
+from stridelens.viz.scene.view import Look
+from stridelens.viz.scene.viewport import Track, bounds
+
 from . import cells, rulers
 from .cells import Grid, Scale
 from .rulers import Ruler

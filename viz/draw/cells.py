@@ -7,12 +7,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...ops.axis import Array, Cell, ceil_div
-from ...ops.words import FLT_MAX
-from ..canvas import Box, Canvas, text_width
-from ..cards import show
-from ..chart import Span
-from ..styles import LEVELS
+from stridelens.ops.base.wording import FLT_MAX
+from stridelens.ops.geometry.axis import Array, Cell, ceil_div
+from stridelens.viz.canvas.canvas import Box, Canvas, text_width
+from stridelens.viz.canvas.chart import Span
+from stridelens.viz.canvas.styles import LEVELS
+from stridelens.viz.scene.cards import show
 
 INDEX_SIZE = 11
 NOT_DRAWN = -1  # a kind for cells that the caller draws itself

@@ -4,15 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...ops.axis import Axis
-from ...ops.plan import Pad
-from ...ops.words import capital
-from ..canvas import Box, Canvas, text_width
-from ..cards import show
-from ..chart import Hover
-from ..scene import Scene
-from ..tracks import Track, bounds, clamp
-from ..view import Look
+from stridelens.ops.base.wording import capital
+from stridelens.ops.geometry.axis import Axis
+from stridelens.ops.geometry.plan import Pad
+from stridelens.viz.canvas.canvas import Box, Canvas, text_width
+from stridelens.viz.canvas.chart import Hover
+from stridelens.viz.scene.cards import show
+from stridelens.viz.scene.scene import Scene
+from stridelens.viz.scene.view import Look
+from stridelens.viz.scene.viewport import Track, bounds, clamp
+
 from . import cells, rulers
 from .board import range_text
 from .cells import Grid, Scale

@@ -4,15 +4,16 @@ import itertools
 
 import numpy as np
 
-from ...ops.plan import Conv
-from ...ops.words import coordinates, counted, extent, number
-from ..canvas import Box, Canvas, text_width
-from ..cards import show
-from ..chart import Hover, Mark
-from ..scene import Scene, Subject
-from ..styles import tap_colour
-from ..tracks import Track
-from ..view import Look
+from stridelens.ops.base.wording import coordinates, counted, extent, number
+from stridelens.ops.geometry.plan import Conv
+from stridelens.viz.canvas.canvas import Box, Canvas, text_width
+from stridelens.viz.canvas.chart import Hover, Mark
+from stridelens.viz.canvas.styles import tap_colour
+from stridelens.viz.scene.cards import show
+from stridelens.viz.scene.scene import Scene, Subject
+from stridelens.viz.scene.view import Look
+from stridelens.viz.scene.viewport import Track
+
 from .board import plane_tracks
 from .cells import Grid, Scale
 from .depth import Strip

@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ...ops import coverage
-from ...ops.axis import Cell
-from ...ops.plan import Pad
-from ..canvas import Json
-from ..cards import KIND_NAMES, show
-from ..chart import Hover, Mark
-from ..scene import Scene, Window
-from ..styles import tap_colour
-from ..tracks import Track
+from stridelens.ops.geometry import coverage
+from stridelens.ops.geometry.axis import Cell
+from stridelens.ops.geometry.plan import Pad
+from stridelens.viz.canvas.canvas import Json
+from stridelens.viz.canvas.chart import Hover, Mark
+from stridelens.viz.canvas.styles import tap_colour
+from stridelens.viz.scene.cards import KIND_NAMES, show
+from stridelens.viz.scene.scene import Scene, Window
+from stridelens.viz.scene.viewport import Track
+
 from .board import LONE_ROW, Board, plane_tracks
 from .cells import Grid, Scale
 from .depth import Strip

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from ..canvas import Box, Canvas, text_width, wrap
-from ..cards import Card
+from stridelens.viz.canvas.canvas import Box, Canvas, text_width, wrap
+from stridelens.viz.scene.cards import Card
 
 _PADDING = 12
 _MOST_CARD_LINES = 9

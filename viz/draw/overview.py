@@ -11,15 +11,16 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
-from ...ops.axis import Array, Axis
-from ...ops.plan import Plan
-from ...ops.samples import Tensors
-from ..canvas import Box, Canvas
-from ..chart import Hover, Span
-from ..scene import Scene, Subject
-from ..styles import LEVELS, VALUE_RGB, level_alpha
-from ..tracks import Track
-from ..view import View
+from stridelens.ops.compute.samples import Tensors
+from stridelens.ops.geometry.axis import Array, Axis
+from stridelens.ops.geometry.plan import Plan
+from stridelens.viz.canvas.canvas import Box, Canvas
+from stridelens.viz.canvas.chart import Hover, Span
+from stridelens.viz.canvas.styles import LEVELS, VALUE_RGB, level_alpha
+from stridelens.viz.scene.scene import Scene, Subject
+from stridelens.viz.scene.view import View
+from stridelens.viz.scene.viewport import Track
+
 from .board import plane_tracks
 from .cells import box_of, shares
 

@@ -4,10 +4,11 @@ import itertools
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ...ops.axis import Axis
-from ..canvas import Box, Canvas, text_width
-from ..chart import Span
-from ..tracks import Track, lanes_needed
+from stridelens.ops.geometry.axis import Axis
+from stridelens.viz.canvas.canvas import Box, Canvas, text_width
+from stridelens.viz.canvas.chart import Span
+from stridelens.viz.scene.viewport import Track, lanes_needed
+
 from .cells import Grid, Scale, box_of
 
 _LABEL_SIZE = 11

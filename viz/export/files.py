@@ -6,13 +6,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...ops import summary
-from ...ops.axis import Array
-from ...ops.errors import Error
-from ...ops.layer import Layer
-from ...ops.output import write_whole
-from ...ops.words import listed
-from ..canvas import themed
+from stridelens.ops.base.errors import Error
+from stridelens.ops.base.safe_write import write_whole
+from stridelens.ops.base.wording import listed
+from stridelens.ops.geometry.axis import Array
+from stridelens.ops.layers import summary
+from stridelens.ops.layers.layer import Layer
+from stridelens.viz.canvas.canvas import themed
+
 from . import finishing, page, renderer
 from .job import FORMATS, Job, read_options
 

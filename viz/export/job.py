@@ -5,16 +5,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...ops import limits
-from ...ops.axis import Array, Shape
-from ...ops.errors import Error, suggestion
-from ...ops.layer import Layer
-from ...ops.words import excerpt, listed
-from .. import link, picture
-from ..canvas import Json, themed
-from ..cards import is_dropped
-from ..chart import Chart
-from ..view import WIDTHS, Look, View
+from stridelens.ops.base import limits
+from stridelens.ops.base.errors import Error, suggestion
+from stridelens.ops.base.wording import excerpt, listed
+from stridelens.ops.geometry.axis import Array, Shape
+from stridelens.ops.layers.layer import Layer
+from stridelens.viz.canvas.canvas import Json, themed
+from stridelens.viz.canvas.chart import Chart
+from stridelens.viz.draw import picture
+from stridelens.viz.scene.cards import is_dropped
+from stridelens.viz.scene.view import WIDTHS, Look, View
+from stridelens.viz.state import link
 
 FORMATS = ("svg", "png", "pdf", "gif", "html")
 THEMES = ("light", "dark", "transparent")

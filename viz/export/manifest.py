@@ -4,10 +4,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ...ops import own_data
-from ...ops.errors import Error
-from ...ops.layer import PROBLEM_KEYS, Problem
-from ...ops.reading import toml
+from stridelens.ops.base.errors import Error
+from stridelens.ops.layers import own_data
+from stridelens.ops.layers.layer import PROBLEM_KEYS, Problem
+from stridelens.ops.reading.data import toml
+
 from . import files
 from .job import OPTION_KEYS, Job
 

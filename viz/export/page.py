@@ -2,8 +2,9 @@
 
 import html
 
-from .. import scripts
-from ..styles import PALETTES
+from stridelens.viz.canvas.styles import PALETTES
+from stridelens.viz.web import scripts
+
 from .job import Job
 
 _PAGE = """<!doctype html>

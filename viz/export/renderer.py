@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from ...ops.errors import Error
-from .. import scripts
-from ..canvas import Json
+from stridelens.ops.base.errors import Error
+from stridelens.viz.canvas.canvas import Json
+from stridelens.viz.web import scripts
 
 _NO_KALEIDO = (
     "SVG, PNG, PDF and GIF files need Kaleido. Install the export extra "

@@ -1,5 +1,5 @@
 """The script that `stridelens serve` hands to Streamlit, which runs it outside any package."""
 
-from stridelens.viz.ui.main import main
+from .main import main
 
 main()

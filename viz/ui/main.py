@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from .. import scripts
-from . import compare, explore, learn
+from stridelens.viz.web import scripts
+
+from .pages import compare, explore, learn
 
 _SIDEBAR_WIDTH = 372  # two number boxes abreast keep their − and + buttons
 

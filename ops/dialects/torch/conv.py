@@ -4,12 +4,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ... import params, rules
-from ...axis import Axis, Shape
-from ...kernels.formats import FLOATS, INTEGERS
-from ...plan import Conv, Plan
-from ...request import Request, axes_of, both_sides
-from ...signature import Kind, Operator, Param, SideOrder, is_integers
+from stridelens.ops.compute.formats import FLOATS, INTEGERS
+from stridelens.ops.geometry import size_rules
+from stridelens.ops.geometry.axis import Axis, Shape
+from stridelens.ops.geometry.plan import Conv, Plan
+from stridelens.ops.operators import params
+from stridelens.ops.operators.request import Request, axes_of, both_sides
+from stridelens.ops.operators.signature import Kind, Operator, Param, SideOrder, is_integers
+
 from .framework import RANKS, TORCH
 from .pad import check_reach, with_mode
 
@@ -87,7 +89,7 @@ def _lower_forward(request: Request) -> Plan:
         axes = _padded(axes, request.integers("padding", (request.rank,)))
     if mode != "zeros":
         axes = [with_mode(axis, mode) for axis in axes]
-    sized = [rules.same(axis) if named == "same" else rules.floor(axis) for axis in axes]
+    sized = [size_rules.same(axis) if named == "same" else size_rules.floor(axis) for axis in axes]
     check_reach(request, [each.axis for each in sized])
     notes: tuple[str, ...] = ()
     if named == "same":
@@ -98,7 +100,7 @@ def _lower_forward(request: Request) -> Plan:
 
 def _output_padding_for_size(request: Request, axes: list[Axis]) -> Shape:
     wanted = request["output_size"]
-    smallest = tuple(rules.transposed(axis).axis.count for axis in axes)
+    smallest = tuple(size_rules.transposed(axis).axis.count for axis in axes)
     if not is_integers(wanted):
         raise request.wrong_type("output_size", "a tuple of integers", smallest)
     if len(wanted) not in (request.rank, len(request.shape)):
@@ -123,7 +125,7 @@ def _lower_transposed(request: Request) -> Plan:
     else:
         given_back = _output_padding_for_size(request, axes)
     request.need_output_padding_below("output_padding", axes, given_back)
-    sized = list(map(rules.transposed, axes, given_back))
+    sized = list(map(size_rules.transposed, axes, given_back))
     return request.fitting(request.plan(sized, replace(conv, given_back=given_back)))
 
 

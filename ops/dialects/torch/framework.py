@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ...kernels.formats import is_integer
-from ...plan import Max
-from ...signature import Framework
+from stridelens.ops.compute.formats import is_integer
+from stridelens.ops.geometry.plan import Max
+from stridelens.ops.operators.signature import Framework
 
 if TYPE_CHECKING:
-    from ...layer import Layer
+    from stridelens.ops.layers.layer import Layer
 
 RANKS = (1, 2, 3)
 

@@ -3,14 +3,24 @@
 from dataclasses import replace
 from functools import partial
 
-from ... import params, rules
-from ...axis import Axis, PadMode
-from ...errors import Error
-from ...kernels import formats
-from ...plan import Pad, Plan
-from ...request import Request
-from ...signature import REQUIRED, Kind, Operator, Param, SideOrder, is_integer, is_integers
-from ...words import axis_words, counted
+from stridelens.ops.base.errors import Error
+from stridelens.ops.base.wording import axis_words, counted
+from stridelens.ops.compute import formats
+from stridelens.ops.geometry import size_rules
+from stridelens.ops.geometry.axis import Axis, PadMode
+from stridelens.ops.geometry.plan import Pad, Plan
+from stridelens.ops.operators import params
+from stridelens.ops.operators.request import Request
+from stridelens.ops.operators.signature import (
+    REQUIRED,
+    Kind,
+    Operator,
+    Param,
+    SideOrder,
+    is_integer,
+    is_integers,
+)
+
 from .framework import RANKS, TORCH
 
 _PAD = Param(
@@ -109,7 +119,7 @@ def _lower(request: Request, mode: PadMode | None = None) -> Plan:
     _check_size(request, axes, chosen)
     check_reach(request, axes)
     sides = tuple((f"{name}[{2 * i}]", f"{name}[{2 * i + 1}]") for i in range(len(axes)))[::-1]
-    return request.plan([rules.padded(axis) for axis in axes], Pad(value, sides))
+    return request.plan([size_rules.padded(axis) for axis in axes], Pad(value, sides))
 
 
 def _module(kind: str, rank: int) -> Operator:

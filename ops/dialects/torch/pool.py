@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
-from ... import params, rules
-from ...axis import Axis
-from ...kernels.formats import FLOATS, INTEGERS, storage
-from ...kernels.pool import lowest
-from ...plan import Average, Max, Plan, Reduction
-from ...request import Request, axes_of, both_sides
-from ...signature import Kind, Operator, Param, SideOrder, literal
+from stridelens.ops.compute.formats import FLOATS, INTEGERS, storage
+from stridelens.ops.compute.pool import lowest
+from stridelens.ops.geometry import size_rules
+from stridelens.ops.geometry.axis import Axis
+from stridelens.ops.geometry.plan import Average, Max, Plan, Reduction
+from stridelens.ops.operators import params
+from stridelens.ops.operators.request import Request, axes_of, both_sides
+from stridelens.ops.operators.signature import Kind, Operator, Param, SideOrder, literal
+
 from .framework import RANKS, TORCH
 
 _STRIDE = replace(
@@ -31,7 +33,7 @@ def _axes(request: Request, rank_error: str = "") -> list[Axis]:
 
 def _plan(request: Request, axes: list[Axis], reduction: Reduction) -> Plan:
     ceil_mode = request.flag("ceil_mode")
-    plan = request.plan([rules.pooled(axis, ceil_mode) for axis in axes], reduction)
+    plan = request.plan([size_rules.pooled(axis, ceil_mode) for axis in axes], reduction)
     for index, axis in enumerate(axes):
         # The bound uses the undilated kernel, whatever PyTorch's own message says.
         if axis.low > axis.kernel // 2:

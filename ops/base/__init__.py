@@ -1,0 +1,1 @@
+"""Errors, limits and wording, which everything else shares."""

@@ -1,0 +1,1 @@
+"""Numbers: fast kernels, the tap-by-tap gather, number formats and samples."""

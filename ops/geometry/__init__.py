@@ -1,0 +1,1 @@
+"""Axes, the rules that size them, and the plan that every call lowers to."""

@@ -1,0 +1,138 @@
+"""The rules that turn an axis into a number of windows, each with its worked steps."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from stridelens.ops.base.wording import number
+
+from .axis import Axis, ceil_div
+
+Rule = Literal["floor", "ceil", "same", "other"]
+
+
+class Step(NamedTuple):
+    heading: str
+    text: str
+    alert: bool = False
+
+
+@dataclass(frozen=True)
+class Sized:
+    """An axis whose window count is decided, and how."""
+
+    axis: Axis
+    steps: tuple[Step, ...]
+    rule: Rule = "other"
+
+
+def _plus(value: int) -> str:
+    return f"+ {value}" if value >= 0 else f"− {-value}"
+
+
+def _span_text(axis: Axis) -> str:
+    return str(axis.kernel) if axis.dilation == 1 else f"({axis.dilation}·{axis.kernel - 1} + 1)"
+
+
+def _slides_text(axis: Axis) -> str:
+    even = axis.low == axis.high >= 0
+    pads = f"+ 2·{axis.low}" if even else f"{_plus(axis.low)} {_plus(axis.high)}"
+    return f"({axis.length} {pads} − {_span_text(axis)}) / {axis.stride}"
+
+
+def floor(axis: Axis) -> Sized:
+    count = (axis.padded - axis.span) // axis.stride + 1
+    step = Step("Round down", f"⌊{_slides_text(axis)}⌋ + 1 = {number(count)}")
+    return Sized(replace(axis, count=count, dropped=0), (step,), "floor")
+
+
+def ceil(axis: Axis) -> Sized:
+    count = ceil_div(axis.padded - axis.span, axis.stride) + 1
+    step = Step("Round up", f"⌈{_slides_text(axis)}⌉ + 1 = {number(count)}")
+    return Sized(replace(axis, count=count, dropped=0), (step,), "ceil")
+
+
+def ceil_and_drop(axis: Axis) -> Sized:
+    """Round up, then drop the last window if it would start after the input."""
+    rounded = ceil(axis)
+    last = rounded.axis.count - 1
+    if last < 0:
+        return rounded
+    start = axis.start(last)
+    drop = start >= axis.length
+    verdict = f"≥ {axis.length}, dropped" if drop else f"< {axis.length}, kept"
+    steps = (
+        Step("Last window starts at", f"{last}·{axis.stride} − {axis.low} = {number(start)}"),
+        Step("Inside the input?", f"{number(start)} {verdict}", alert=drop),
+    )
+    kept = replace(axis, count=last + 1 - drop, dropped=int(drop))
+    return Sized(kept, rounded.steps + steps, "ceil")
+
+
+def pooled(axis: Axis, ceil_mode: bool) -> Sized:
+    return ceil_and_drop(axis) if ceil_mode else floor(axis)
+
+
+def split(total: int, odd_at_start: bool = False) -> tuple[int, int]:
+    """Share padding between two sides."""
+    less = total // 2
+    return (total - less, less) if odd_at_start else (less, total - less)
+
+
+def same(axis: Axis, odd_at_start: bool = False) -> Sized:
+    """Pad just enough for ceil(length / stride) windows."""
+    count = ceil_div(axis.length, axis.stride)
+    total = max(0, (count - 1) * axis.stride + axis.span - axis.length)
+    low, high = split(total, odd_at_start)
+    needed = f"max(0, {count - 1}·{axis.stride} + {_span_text(axis)} − {axis.length}) = {total}"
+    steps = (
+        Step("Windows wanted", f"⌈{axis.length} / {axis.stride}⌉ = {count}"),
+        Step("Padding needed", needed),
+        Step("Split", f"{low} before, {high} after", alert=low != high),
+    )
+    return Sized(replace(axis, low=low, high=high, count=count, dropped=0), steps, "same")
+
+
+def padded(axis: Axis) -> Sized:
+    """Padding is a window of size one."""
+    text = f"{axis.length} {_plus(axis.low)} {_plus(axis.high)} = {number(axis.padded)}"
+    return Sized(replace(axis, count=axis.padded), (Step("Input + before + after", text),))
+
+
+def stamped_length(axis: Axis) -> int:
+    """What a transposed convolution covers before any crop."""
+    return (axis.length - 1) * axis.stride + axis.span
+
+
+def transposed(axis: Axis, given_back: int = 0) -> Sized:
+    """Lower a transposed convolution, whose pads are crops, to one over inserted zeros."""
+    full = stamped_length(axis)
+    count = full - axis.low - axis.high + given_back
+    lowered = replace(
+        axis,
+        stride=1,
+        input_dilation=axis.stride,
+        low=axis.span - 1 - axis.low,
+        high=axis.span - 1 - axis.high + given_back,
+        count=count,
+    )
+    cropped = f"{full} {_plus(-axis.low)} {_plus(-axis.high)} = {number(count - given_back)}"
+    steps = (
+        Step("Stamps cover", f"({axis.length} − 1)·{axis.stride} + {_span_text(axis)} = {full}"),
+        Step("Crop", cropped.replace("+ 0", "− 0")),
+        Step("Give back", f"{number(count - given_back)} + {given_back} = {number(count)}"),
+    )
+    return Sized(lowered, steps)
+
+
+def transposed_to(axis: Axis, size: int, odd_at_start: bool = False, given_back: int = 0) -> Sized:
+    """Crop a transposed convolution to `size`, or append cells if it falls short."""
+    total = stamped_length(axis) + given_back - size
+    low, high = split(total, odd_at_start) if total > 0 else (0, total)
+    return transposed(replace(axis, low=low, high=high), given_back)
+
+
+def shortcut(axis: Axis) -> Sized:
+    """A conjectured ceil_mode size that is wrong in general. It is only ever shown as a rival."""
+    count = ceil_div(axis.length + axis.low, axis.stride)
+    step = Step("Shortcut", f"⌈({axis.length} + {axis.low}) / {axis.stride}⌉ = {count}")
+    return Sized(replace(axis, count=count, dropped=0), (step,))

@@ -1,0 +1,179 @@
+"""The controls for a request, derived from its operator's parameters."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from stridelens.ops.base.wording import axis_words
+from stridelens.ops.compute.formats import DTYPES
+from stridelens.ops.operators.request import Request
+from stridelens.ops.operators.signature import Kind, Param, is_integer
+
+from . import editing
+
+Change = Callable[[Request, Any], Request]
+_NUMBERS = "numbers"
+
+
+@dataclass(frozen=True)
+class Field:
+    """`change` returns the request with this field set to a new value."""
+
+    label: str
+    kind: Kind
+    value: Any
+    change: Change
+    minimum: int | None = None
+    choices: tuple[Any, ...] = ()
+    help: str = ""
+    optional: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind.name.lower()}{'?' * self.optional} {self.label}"
+
+
+@dataclass(frozen=True)
+class Row:
+    """One field for each axis."""
+
+    label: str
+    help: str
+    fields: list[Field]
+
+
+def _row(
+    request: Request,
+    label: str,
+    text: str,
+    values: Any,
+    least: int | None,
+    change: Callable[..., Request],
+) -> Row:
+    names = axis_words(editing.rank_of(request))[-len(values) :]
+    fields = [
+        Field(f"{label} {words.name}", Kind.INTEGER, value, partial(change, index=index), least)
+        for index, (words, value) in enumerate(zip(names, values, strict=True))
+    ]
+    return Row(label, text, fields)
+
+
+def _set_size(request: Request, value: int, index: int) -> Request:
+    return editing.with_size(request, editing.dims_of(request).spatial[index], value)
+
+
+def _set_kernel(request: Request, value: int, index: int) -> Request:
+    kernel = list(editing.role_values(request, "kernel") or ())
+    kernel[index] = value
+    return editing.with_role(request, "kernel", tuple(kernel))
+
+
+def _set_per_axis(param: Param, request: Request, value: int, index: int) -> Request:
+    return editing.with_per_axis(request, param, index, value)
+
+
+def _set_side(param: Param, side: int, request: Request, value: int, index: int) -> Request:
+    pairs = editing.sides(request, param)
+    pairs[index] = (pairs[index][0], value) if side else (value, pairs[index][1])
+    return editing.with_sides(request, param, pairs)
+
+
+def rows(request: Request) -> Iterator[Row]:
+    sizes = [request.shape[dim] for dim in editing.dims_of(request).spatial]
+    yield _row(request, "input size", "Cells on each spatial axis.", sizes, 1, _set_size)
+    if weight := editing.weight_sizes(request):
+        yield _row(request, "kernel", "The weight's spatial sizes.", weight[2:], 1, _set_kernel)
+    for param in request.call.operator.params:
+        if param.role == "kernel" and editing.has_free_weight(request):
+            continue
+        if editing.is_two_sided(request, param):
+            for side, values in enumerate(zip(*editing.sides(request, param), strict=True)):
+                label = f"{param.name} {('before', 'after')[side]}"
+                yield _row(
+                    request,
+                    label,
+                    param.help,
+                    values,
+                    param.minimum,
+                    partial(_set_side, param, side),
+                )
+        elif param.kind is Kind.PER_AXIS and not isinstance(request[param.name], str):
+            values = editing.per_axis(request, param)
+            yield _row(
+                request,
+                param.name,
+                param.help,
+                values,
+                param.minimum,
+                partial(_set_per_axis, param),
+            )
+
+
+def _set_arg(param: Param, request: Request, value: Any) -> Request:
+    if param.kind is Kind.FLAG:
+        value = type(param.default)(value)
+    elif param.kind is Kind.TENSOR:
+        value = value or None
+    elif value == _NUMBERS or (value is None and param.kind is Kind.NUMBER):
+        value = param.default if param.default is None else 0
+    return editing.with_arg(request, param, value)
+
+
+def options(request: Request) -> Iterator[Field]:
+    """Fields that are not per axis."""
+    for param in request.call.operator.params:
+        value = request[param.name]
+        field = Field(
+            param.name, param.kind, value, partial(_set_arg, param), param.minimum, help=param.help
+        )
+        if param.kind is Kind.FLAG or (param.role == "bias" and param.default is None):
+            yield replace(field, kind=Kind.FLAG, value=bool(value))
+        elif param.kind is Kind.CHOICE and len(param.choices) > 1:
+            known = value in param.choices
+            yield replace(field, value=value if known else None, choices=param.choices)
+        elif param.kind is Kind.PER_AXIS and param.choices:
+            named = value if value in param.choices else _NUMBERS
+            yield replace(field, kind=Kind.CHOICE, value=named, choices=(_NUMBERS, *param.choices))
+        elif param.kind is Kind.INTEGER and param.role != "in_channels":
+            yield replace(
+                field, value=value if is_integer(value) else None, optional=param.default is None
+            )
+        elif param.kind is Kind.NUMBER:
+            yield replace(field, value=value if isinstance(value, int | float) else None)
+    if editing.weight_sizes(request):
+        yield Field(
+            "output channels", Kind.INTEGER, editing.filters_of(request), editing.with_weight, 1
+        )
+
+
+def _set_dimension(name: str, request: Request, value: int) -> Request:
+    if editing.dims_of(request).batch is None and name == "batch":
+        request = replace(request, shape=(1, *request.shape))
+    return editing.with_size(request, getattr(editing.dims_of(request), name), value)
+
+
+def _set_dtype(request: Request, value: str) -> Request:
+    return replace(request, dtypes=() if value == "default" else tuple(value.split(", ")))
+
+
+def tensor_fields(request: Request) -> Iterator[Field]:
+    dims = editing.dims_of(request)
+    if dims.channels is not None:
+        batch = 1 if dims.batch is None else request.shape[dims.batch]
+        yield Field("batch", Kind.INTEGER, batch, partial(_set_dimension, "batch"), 0)
+        yield Field(
+            "channels",
+            Kind.INTEGER,
+            request.shape[dims.channels],
+            partial(_set_dimension, "channels"),
+            1,
+        )
+    current = ", ".join(request.dtypes) or "default"
+    yield Field(
+        "dtype",
+        Kind.CHOICE,
+        current,
+        _set_dtype,
+        choices=tuple(dict.fromkeys(("default", *DTYPES, current))),
+    )

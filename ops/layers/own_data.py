@@ -1,0 +1,161 @@
+"""Fitting a user's data to a layer, and writing results back out."""
+
+import io
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from stridelens.ops.base import limits
+from stridelens.ops.base.errors import Error
+from stridelens.ops.compute import formats, kernels
+from stridelens.ops.compute.samples import Tensors
+from stridelens.ops.geometry.axis import Array, Shape
+from stridelens.ops.operators.request import Request
+from stridelens.ops.operators.signature import is_integer
+from stridelens.ops.reading.code.calls import read_call
+from stridelens.ops.reading.data.files import Data, read_bytes
+from stridelens.ops.reading.shapes import read_dtypes, read_shape, shape_text
+
+from . import editing
+from .layer import Problem
+
+_GREY_SHARES = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+def read_file(path: Path) -> Data:
+    try:
+        with path.open("rb") as file:
+            limits.FILE_BYTES.check(path.stat().st_size)
+            return read_bytes(file.read(limits.FILE_BYTES.most + 1))
+    except OSError as error:
+        raise Error(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+    except Error as error:
+        raise Error(f"{path.name}: {error}") from None
+
+
+def _wanted_channels(request: Request) -> int | None:
+    if sizes := editing.weight_sizes(request):
+        return sizes[0] if editing.is_transposed(request) else sizes[1] * editing.groups_of(request)
+    channels = request.role_value("in_channels")
+    return channels if is_integer(channels) else None
+
+
+def _fitted_image(data: Data, request: Request) -> Data:
+    if request.call.operator.rank not in (2, None):
+        raise Error(
+            f"An image has two axes, and {request.name} is {request.rank}-D. Use a 2-D operator."
+        )
+    pixels, notes, wanted = data.array, data.notes, _wanted_channels(request)
+    if wanted == 1 and pixels.shape[2] == 3:
+        pixels = np.einsum("hwc,c->hw", pixels, _GREY_SHARES).round().astype(np.uint8)[..., None]
+        notes += ("Turned the image grey for the layer's one channel.",)
+    elif wanted == 3:
+        pixels = np.broadcast_to(pixels, (*pixels.shape[:2], 3))
+    channels_last = editing.dims_of(replace(request, shape=(1, 1, 1, 1))).channels == 3
+    return replace(
+        data, array=(pixels if channels_last else pixels.transpose(2, 0, 1))[None], notes=notes
+    )
+
+
+def _squeezed(shape: Shape) -> Shape:
+    return tuple(size for size in shape if size != 1)
+
+
+def fitted(data: Data, request: Request) -> Data:
+    """The data with the batch and channel axes that the layer needs."""
+    if data.is_image:
+        return _fitted_image(data, request)
+    array, operator = data.array, request.call.operator
+    kernel = request.role_value("kernel")
+    rank = operator.rank or (len(request.weight) - 2 if request.weight else 0)
+    rank = rank or (len(kernel) if isinstance(kernel, list) else 0)
+    if not rank:
+        padding = operator.with_role("padding")
+        if padding is None or operator.with_role("axes") or array.ndim > 2:
+            return data
+        rank = editing.rank_of(replace(request, shape=(1, 1, *array.shape)))
+    if rank == 1 and array.ndim == 2 and 1 in array.shape:
+        array = array.ravel()
+    if array.ndim > rank + 1:
+        return replace(data, array=array)
+    dims = editing.dims_of(replace(request, shape=(1,) * (rank + 2)))
+    array = array.reshape((1,) * (rank - array.ndim) + array.shape)
+    batch, channels = dims.batch or 0, dims.channels or 0
+    missing = [batch] if array.ndim > rank else [batch, channels]
+    return replace(data, array=np.expand_dims(array, missing))
+
+
+def _in_shape(array: Array, wanted: Shape) -> Array:
+    """Only axes of size one may differ, unless the data is flat or has whole rows of `wanted`."""
+    found, target = _squeezed(array.shape), _squeezed(wanted)
+    rows_match = len(found) == 2 and found[-1:] == target[-1:]
+    if array.size != math.prod(wanted) or not (found == target or len(found) < 2 or rows_match):
+        raise Error(
+            f"The data has the shape {array.shape}, not {wanted}. "
+            "Leave the shape out to use the data's."
+        )
+    return array.reshape(wanted)
+
+
+def adopt(problem: Problem, data: Data) -> tuple[Problem, Data]:
+    """The problem with its shape and dtype taken from the data, where it gives none itself."""
+    reading = read_call(problem.call)
+    weight = read_shape(problem.weight, "weight shape") if problem.weight else reading.weight
+    data = fitted(data, Request(reading.call, (1,), weight))
+    if dtypes := read_dtypes(problem.dtype):
+        formats.converted(data.array, dtypes[0])
+    if problem.shape:
+        data = replace(data, array=_in_shape(data.array, read_shape(problem.shape)))
+    return replace(
+        problem, shape=shape_text(data.array.shape), dtype=problem.dtype or data.dtype or ""
+    ), data
+
+
+def adopt_weight(problem: Problem, data: Data) -> tuple[Problem, Data]:
+    """A weight that the call does not fix may have any shape; one filter may stand alone."""
+    layer = problem.layer()
+    conv, request, array = layer.plan.conv, layer.request, data.array
+    assert conv
+    if data.is_image:
+        raise Error("An image cannot be a weight. Give a table, a printed tensor or a .npy file.")
+    if editing.has_free_weight(request) and array.ndim == len(conv.weight_shape):
+        return replace(problem, weight=shape_text(array.shape)), data
+    if array.size != math.prod(conv.weight_shape):
+        raise Error(
+            f"The data has the shape {array.shape}, and this layer's weight is "
+            f"{conv.weight_shape}. Change the kernel size or the channels first."
+        )
+    return problem, replace(data, array=_in_shape(array, conv.weight_shape))
+
+
+def load(problem: Problem, path: Path) -> tuple[Problem, Data]:
+    return adopt(problem, read_file(path))
+
+
+def check_download(tensors: Tensors) -> None:
+    plan = tensors.plan
+    weight = plan.weight_shape or ()
+    limits.DOWNLOAD_CELLS.check(max(map(math.prod, (plan.input_shape, plan.output_shape, weight))))
+    limits.DOWNLOAD_TAPS.check(math.prod(plan.kernel))
+    limits.DOWNLOAD_WORK.check(plan.work)
+
+
+def whole_output(tensors: Tensors) -> Array:
+    check_download(tensors)
+    out = kernels.values_of(kernels.run(tensors.plan, *tensors.whole()))
+    # .npy has no bfloat16 or 8-bit floats; float32 holds them exactly.
+    return out if out.dtype.isbuiltin == 1 else out.astype(np.float32)
+
+
+def npy_bytes(array: Array) -> bytes:
+    stream = io.BytesIO()
+    np.save(stream, array, allow_pickle=False)
+    return stream.getvalue()
+
+
+def csv_text(array: Array) -> str:
+    """One line for each run along the last axis."""
+    rows = array.reshape(math.prod(array.shape[:-1]), array.shape[-1])
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)

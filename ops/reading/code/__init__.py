@@ -1,0 +1,1 @@
+"""Calls, scripts and printed layers."""

@@ -1,0 +1,58 @@
+"""A live torch.nn layer, read from its attributes without importing torch."""
+
+from typing import Any
+
+import numpy as np
+
+from stridelens.ops.base.errors import Error
+from stridelens.ops.dialects import OPERATORS
+from stridelens.ops.operators.signature import Kind, Operator
+
+from .calls import Reading, several_layers
+
+
+def _operator_of(module: object) -> Operator | None:
+    classes = (cls for cls in type(module).__mro__ if cls.__module__.startswith("torch.nn"))
+    return next(filter(None, (OPERATORS.get(f"nn.{cls.__name__}") for cls in classes)), None)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple | list | np.ndarray):
+        return tuple(map(_plain, value))
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _reading(module: Any, operator: Operator) -> Reading:
+    own = (
+        param for param in operator.params if param.kind is not Kind.IGNORED and not param.applied
+    )
+    args = {param.name: _plain(getattr(module, param.name, param.default)) for param in own}
+    if "bias" in args:
+        args["bias"] = module.bias is not None
+    name = type(module).__name__
+    if name.startswith("Lazy"):
+        raise Error(f"{name} does not know its input channels yet. Run it once, then explain it.")
+    notes: tuple[str, ...] = ()
+    if not type(module).forward.__module__.startswith("torch.nn"):
+        notes = (f"{name} has a forward of its own; this is the plain {operator.name} inside it.",)
+    return Reading(operator(**args), notes=notes)
+
+
+def read_layer(layer: Any) -> Reading:
+    """A container stands for the one layer of ours that it holds."""
+    if not any(cls.__module__.startswith("torch.nn") for cls in type(layer).__mro__) or not hasattr(
+        layer, "modules"
+    ):
+        raise Error(f"A call must be text or a torch.nn layer, not {type(layer).__name__}.")
+    found = [
+        _reading(module, operator)
+        for module in layer.modules()
+        if (operator := _operator_of(module))
+    ]
+    if not found:
+        raise Error(
+            f"{type(layer).__name__} holds no pooling, padding or convolution layer known here."
+        )
+    if len(found) > 1:
+        raise several_layers([str(reading.call) for reading in found])
+    return found[0]

@@ -1,0 +1,1 @@
+"""Tensors and settings from tables, printouts and files."""

@@ -1,0 +1,263 @@
+"""Differential tests against installed frameworks, on calls that are in no recording."""
+
+import contextlib
+import io
+import warnings
+
+import numpy as np
+import pytest
+
+import stridelens
+from stridelens.ops.base.wording import FLT_MAX
+from stridelens.ops.compute import kernels
+from stridelens.ops.geometry.plan import inverse, reordered
+from stridelens.ops.porting import translation
+from stridelens.viz.learning import catalogue
+from tests.support import calls, frameworks, record, replay, strategies
+
+REASON = "the frameworks are not installed; run make frameworks"
+torch = pytest.importorskip("torch", reason=REASON)
+onnx = pytest.importorskip("onnx", reason=REASON)
+pytest.importorskip("onnxruntime", reason=REASON)
+
+
+@pytest.mark.parametrize("name", ["torch-pool", "torch-pad", "torch-conv", "onnx"])
+def test_fresh_calls(name):
+    for case in record.record(name, 600, seed=1):
+        replay.check_call(case)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        *(
+            f"nn.MaxPool2d({a})"
+            for a in (
+                "(2,)",
+                "(2, 2, 2)",
+                "2, ()",
+                "2, 0",
+                "2.0",
+                "True",
+                "2, ceil_mode=1",
+                "2, padding='same'",
+                "2, padding=None",
+                "2, dilatoin=1",
+                "",
+            )
+        ),
+        *(
+            f"nn.AvgPool2d(2, {a})"
+            for a in (
+                "divisor_override=0",
+                "divisor_override=2.0",
+                "count_include_pad=0",
+                "dilation=2",
+            )
+        ),
+        *(
+            f"nn.Conv2d(2, 2, {a})"
+            for a in (
+                "(3,)",
+                "3, (2,)",
+                "3, padding=-1",
+                "3, padding=-1, padding_mode='reflect'",
+                "0",
+                "3, 0",
+                "3, None",
+                "3, groups=0",
+                "3, padding='full'",
+                "3, padding_mode='x'",
+                "3.0",
+            )
+        ),
+        "nn.Conv2d(3, 2, 3)",
+        "nn.Conv2d(2, 3, 3, groups=2)",
+        "nn.Conv1d(2, 2, 3)",
+        *(
+            f"nn.ConvTranspose2d(2, 2, 3, {a})"
+            for a in ("padding='same'", "padding_mode='reflect'", "output_padding=-1")
+        ),
+        *(
+            f"nn.ConvTranspose2d(2, 2, 3, 2)(x, output_size={a})"
+            for a in ("(20, 20)", "(11,)", "11", "(1, 2, 11, 12)")
+        ),
+        *(
+            f"F.pad(x, {a})"
+            for a in (
+                "(1,)",
+                "1",
+                "()",
+                "(1, 1) * 5",
+                "(1, 1), 'x'",
+                "(-5, 0)",
+                "(-6, 3)",
+                "(1, 1), value='a'",
+                "(1, 1), 'circular'",
+            )
+        ),
+        "nn.CircularPad1d(1)",
+        "nn.ZeroPad2d((1, 1))",
+    ],
+)
+def test_odd_arguments_fare_as_in_pytorch(call):
+    shape = (1, 2, 5, 5)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            names = {"nn": torch.nn, "F": torch.nn.functional, "x": torch.zeros(shape)}
+            result = eval(call, names)
+            expected = tuple((result(names["x"]) if callable(result) else result).shape)
+    except Exception as error:
+        expected = type(error).__name__
+    try:
+        actual = stridelens.explain(call, shape).output_shape
+    except stridelens.Error as error:
+        actual = error.raises
+    assert actual == expected
+
+
+@pytest.mark.parametrize("generator", [calls.torch_pool, calls.torch_conv, calls.torch_pad])
+def test_live_layers_and_their_printed_form(generator):
+    for case, layer in strategies.accepted(generator, 150):
+        if case["call"].startswith("nn.") and "output_size" not in case["call"]:
+            module = eval(case["call"], {"nn": torch.nn})
+            forms = [module] if "AvgPool" in case["call"] else [module, f"(0): {module}"]
+            for form in forms:
+                explained = stridelens.explain(form, torch.Size(case["shape"]))
+                assert explained.output_shape == layer.plan.output_shape
+
+
+def test_a_live_layer_brings_its_parameters_and_may_stand_in_a_container():
+    layer, x = torch.nn.Conv2d(np.int64(2), 3, 3), torch.randn(1, 2, 8, 8)
+    np.testing.assert_allclose(
+        stridelens.explain(layer, x.shape).run(x), layer(x).detach(), atol=1e-5
+    )
+    model = torch.nn.Sequential(torch.nn.ReLU(), torch.nn.AvgPool2d(3, 2, ceil_mode=True))
+    assert stridelens.explain(model, x.shape).output_shape == model(x).shape
+
+
+def test_snippets_run_and_print_the_shape_that_they_promise():
+    generators = (calls.torch_pool, calls.torch_pad, calls.torch_conv, calls.onnx_node)
+    layers = [layer for each in generators for _, layer in strategies.accepted(each, 60)]
+    layers += [
+        e.problem.layer()
+        for e in catalogue.examples().values()
+        if e.problem.call.startswith("aclnn")
+    ]
+    for layer in layers:
+        with (
+            contextlib.redirect_stdout(io.StringIO()) as printed,
+            warnings.catch_warnings(action="ignore"),
+        ):
+            exec(layer.snippet(), {})
+        assert layer.snippet().endswith(f"# {printed.getvalue().strip()}")
+
+
+def _conformance_cases():
+    from onnx.backend.test.case.node import collect_testcases
+
+    with warnings.catch_warnings(action="ignore"):
+        cases = collect_testcases(None)
+    wanted = ("MaxPool", "AveragePool", "Conv", "ConvTranspose", "Pad")
+    return [
+        c for c in cases if len(c.model.graph.node) == 1 and c.model.graph.node[0].op_type in wanted
+    ]
+
+
+def test_onnx_conformance_cases():
+    cases = _conformance_cases()
+    assert len(cases) >= 71
+    for case in cases:
+        (node,), ((inputs, outputs),) = case.model.graph.node, case.data_sets
+        attributes = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
+        attributes = {k: v.decode() if isinstance(v, bytes) else v for k, v in attributes.items()}
+        x, *others = inputs
+        if node.op_type == "Pad":
+            given = [
+                role
+                for role, name in zip(
+                    ("pads", "constant_value", "axes"), node.input[1:], strict=False
+                )
+                if name
+            ]
+            attributes |= {role: value.tolist() for role, value in zip(given, others, strict=True)}
+            others = []
+        call = calls.written(
+            "helper.make_node", repr(node.op_type), ["x"], list(node.output), **attributes
+        )
+        result = stridelens.explain(call, x.shape, weight=others[0].shape if others else None).run(
+            x, *others
+        )
+        for actual, expected in zip(result if len(outputs) > 1 else [result], outputs, strict=True):
+            assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), case.name
+            np.testing.assert_allclose(actual, expected, case.rtol, 1e-6, err_msg=case.name)
+
+
+@pytest.mark.parametrize("target", ["torch", "onnx"])
+@pytest.mark.parametrize("generator", strategies.GENERATORS)
+def test_translations_give_the_same_values_in_the_real_target(generator, target):
+    run, translated = getattr(frameworks, f"run_{target}"), 0
+    for case, layer in strategies.accepted(generator, 150):
+        plan, tensors = layer.plan, calls.tensors(case | {"special": False})
+        if "dtype" in case or 0 in plan.output_shape:
+            continue
+        try:
+            result = translation.translate(layer, target)
+        except stridelens.Error:
+            continue
+        expected = kernels.values_of(layer.run(**tensors))
+        y = reordered(tensors["x"], plan.order).reshape(result.shape)
+        weight = reordered(tensors["weight"], plan.conv.weight_order) if plan.conv else None
+        for call in result.calls:
+            before, y = (
+                y,
+                kernels.values_of(run(call, np.ascontiguousarray(y), weight, tensors.get("bias"))),
+            )
+            if target == "onnx" and "Pool" in call and "dilations" not in call:
+                assert {frameworks.inferred_shape(call, before, opset=n) for n in (11, 21, 22)} == {
+                    y.shape
+                }
+        y = y.transpose(inverse(plan.order)) if plan.order else y.reshape(expected.shape)
+        known = ~np.isnan(expected)
+        np.testing.assert_allclose(
+            np.maximum(y, -FLT_MAX)[known],
+            np.maximum(expected, -FLT_MAX)[known],
+            1e-5,
+            1e-5,
+            err_msg=case["call"],
+        )
+        translated += 1
+    assert translated >= 40
+
+
+def test_the_opset_warning_names_the_shape_that_onnx_declares():
+    call = "onnx.MaxPool(kernel_shape=[13, 13], strides=[15, 15], pads=[2, 4, 2, 4], ceil_mode=1)"
+    x = np.zeros((1, 1, 144, 4090), np.float32)
+    declared = frameworks.inferred_shape(call, x, opset=21)
+    assert f"declares {declared}" in stridelens.explain(f"{call[:-1]}, opset=21)", x.shape).summary
+    assert stridelens.explain(call, x.shape).output_shape == frameworks.inferred_shape(call, x)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_ascend_two_sided_padding_is_the_documented_rule(transposed):
+    rng = np.random.default_rng(0)
+    x, w = (
+        rng.standard_normal((1, 2, 6, 7), np.float32),
+        rng.standard_normal((2, 2, 3, 3), np.float32),
+    )
+    call = f"aclnnConvolution(x, w, None, [2, 2], [0, 1, 2, 1], [1, 1], {transposed})"
+    steps = (
+        ["F.conv_transpose2d(x, w, stride=2)", "F.pad(x, (-2, -1, 0, -1))"]
+        if transposed
+        else ["F.pad(x, (2, 1, 0, 1))", "F.conv2d(x, w, stride=2)"]
+    )
+    expected = frameworks.run_torch(steps[1], frameworks.run_torch(steps[0], x, w), w)
+    np.testing.assert_allclose(
+        stridelens.explain(call, x.shape, weight=w.shape).run(x, w), expected, atol=1e-5
+    )
+
+
+def test_ascend_tbc_is_pytorchs_conv_tbc():
+    x, w, b = torch.randn(9, 2, 3), torch.randn(4, 3, 5), torch.randn(5)
+    ours = stridelens.explain("aclnnConvTbc(x, w, b, 2)", x.shape, weight=w.shape).run(x, w, b)
+    np.testing.assert_allclose(ours, torch.conv_tbc(x, w, b, 2), atol=1e-5)

@@ -1,0 +1,100 @@
+"""Each error on MindSpore's page, and each place where the operator departs from the page."""
+
+import numpy as np
+import pytest
+
+import stridelens
+from tests.support.calls import written
+
+USUAL = {"in_channel": 2, "out_channel": 2, "kernel_size": 3}
+
+
+def explain(shape=(1, 2, 3, 3, 3), weight=None, dtype=None, applied="", **changes):
+    call = written("ops.Conv3DTranspose", **USUAL | changes) + applied
+    return stridelens.explain(call, shape, weight=weight, dtype=dtype)
+
+
+REFUSED = {
+    "TypeError": [
+        *({name: 2.0} for name in ("in_channel", "out_channel", "group")),
+        *(
+            {name: [1, 1, 1]}
+            for name in ("kernel_size", "stride", "pad", "dilation", "output_padding")
+        ),
+        {"kernel_size": True},
+        {"stride": 1.0},
+        {"dtype": "float64"},
+        {"dtype": "int32"},
+        {"dtype": "float16, float32"},
+        {"applied": "(x, w, b)"},
+    ],
+    "ValueError": [
+        *({name: 0} for name in ("in_channel", "out_channel", "kernel_size", "stride", "dilation")),
+        {"pad_mode": "pad", "pad": -1},
+        {"pad_mode": "full"},
+        {"pad_mode": "pad", "pad": (1, 1, 1)},
+        {"pad_mode": "same", "pad": 1},
+        {"pad": (0, 0, 0, 0, 0, 1)},
+        {"data_format": "NDHWC"},
+        {"shape": (2, 3, 3, 3)},
+        {"weight": (2, 2, 3, 3)},
+        {"weight": (2, 2, 2, 3, 3)},
+        {"dilation": 2},
+        {"mode": 2},
+        {"stride": 2, "output_padding": 1},
+        {"pad_mode": "pad", "stride": 2, "output_padding": 2},
+        {"kernel_size": (7, 7, 8)},
+        {"stride": (257, 1, 1)},
+        {"out_channel": 3, "group": 2},
+    ],
+    "RuntimeError": [
+        {"in_channel": 3, "group": 2, "shape": (1, 3, 3, 3, 3)},
+        {"pad_mode": "pad", "pad": 3},
+        {"pad_mode": "pad", "dilation": (1, 2, 2), "output_padding": (0, 1, 0)},
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("raises", "changes"), [(r, c) for r, cases in REFUSED.items() for c in cases], ids=str
+)
+def test_refusals(raises, changes):
+    with pytest.raises(stridelens.Error) as refusal:
+        explain(**changes)
+    assert refusal.value.raises == raises
+
+
+def test_limits_are_inclusive():
+    assert explain(kernel_size=7, stride=(256, 1, 1)).output_shape == (1, 2, 768, 9, 9)
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"pad_mode": "same", "stride": 2}, "at the tail, not the front"),
+        ({"group": 2}, "not out_channel // group"),
+        ({"pad_mode": "SAME"}, "ignores letter case"),
+        ({"stride": 4}, "zeros are appended"),
+        ({"pad_mode": "pad", "pad": (1, 0, 0, 0, 0, 0)}, "not 2 × pad[i]"),
+    ],
+)
+def test_a_note_marks_each_departure_from_the_page(changes, words):
+    assert words in explain(**changes).summary
+
+
+def test_no_note_where_the_page_is_right():
+    assert explain(pad_mode="pad", pad=1, stride=2).to_dict()["notes"] == []
+
+
+def test_positional_order_is_the_operators_own():
+    explained = stridelens.explain("ops.Conv3DTranspose(1, 1, 3, 1, 'same', 0, 2)", (1, 1, 2, 2, 2))
+    assert explained.output_shape == (1, 1, 4, 4, 4)
+    assert "mode, pad_mode, pad, stride" in explained.summary
+
+
+def test_float16_stays_float16_and_a_bias_is_refused_at_run():
+    x, w = np.ones((1, 2, 3, 3, 3), np.float16), np.ones((2, 2, 3, 3, 3), np.float16)
+    assert explain().run(x, w).dtype == np.float16
+    with pytest.raises(stridelens.Error) as refusal:
+        explain().run(x, w, np.ones(2, np.float16))
+    assert refusal.value.raises == "TypeError"

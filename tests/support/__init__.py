@@ -1,0 +1,1 @@
+"""What tests share: seeded calls, the real frameworks, recordings and a server."""

@@ -1,0 +1,172 @@
+import re
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import stridelens
+from stridelens.cli import main
+from stridelens.ops.layers import layer
+from stridelens.viz.export import files
+from tests.support.serving import FIGURE
+
+CALL = "nn.MaxPool2d(3, stride=3, padding=1, ceil_mode=True)"
+SHAPE = "1, 1, 6, 8"
+MARKUP = "</script><img src=x onerror=alert(1)><b>bold</b>"
+MARKED_CALL = f"layers.Conv1D(1, 2, activation={MARKUP!r})"
+FIGURES = {
+    "a.svg": "",
+    "again.svg": "",
+    "bare.svg": "title = false\nnumbers = false\nwindow = [0, 3]",
+    "a.png": "",
+    "dark.png": 'theme = "dark"\nwidth = 800\nscale = 1',
+    "clear.png": 'theme = "transparent"',
+    "a.pdf": "",
+    "a.gif": "",
+    "a.html": "",
+    "deep.html": 'call = "nn.MaxPool3d(2)"\nshape = [1, 4, 2, 2]',
+    "marked.svg": f'call = "{MARKED_CALL}"\nshape = "1, 4, 1"',
+    "marked.html": f'call = "{MARKED_CALL}"\nshape = "1, 4, 1"',
+}
+
+
+@pytest.fixture(scope="module")
+def folder(needs_browser, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("figures")
+    entries = (f'[[figure]]\noutput = "{name}"\n{rest}\n' for name, rest in FIGURES.items())
+    (folder / "figures.toml").write_text(
+        f'[defaults]\ncall = "{CALL}"\nshape = "{SHAPE}"\n' + "".join(entries)
+    )
+    assert main(["figure", "--from", str(folder / "figures.toml")]) == 0
+    return folder
+
+
+def svg_texts(content):
+    return [
+        "".join(node.itertext())
+        for node in ElementTree.fromstring(content).iter("{http://www.w3.org/2000/svg}text")
+    ]
+
+
+def test_svg_is_vectors_and_text_and_stands_alone(folder):
+    content = (folder / "a.svg").read_text("utf-8")
+    assert {CALL, "Output 3 × 3", "dropped window", "3 · dropped"} <= set(svg_texts(content))
+    assert any(text.startswith("max(") for text in svg_texts(content))
+    assert "<image" not in content
+    assert re.search(r"<title>.*window 3 is dropped.*</title>", content)
+
+
+def test_the_same_input_gives_the_same_svg_bytes(folder, tmp_path):
+    stridelens.explain(CALL, SHAPE).save(tmp_path / "later.svg")
+    assert (
+        len(
+            {
+                path.read_bytes()
+                for path in (folder / "a.svg", folder / "again.svg", tmp_path / "later.svg")
+            }
+        )
+        == 1
+    )
+
+
+def test_options(folder):
+    bare = svg_texts((folder / "bare.svg").read_bytes())
+    assert "Window (0, 3) is dropped" in bare
+    assert CALL not in bare and "−∞" not in bare
+    light, dark, clear = (
+        Image.open(folder / f"{name}.png").convert("RGBA") for name in ("a", "dark", "clear")
+    )
+    assert light.width == 2 * int(ElementTree.parse(folder / "a.svg").getroot().get("width"))
+    assert abs(dark.width - 800) <= 1
+    assert light.getpixel((0, 0)) == (255, 255, 255, 255)
+    assert max(dark.getpixel((0, 0))[:3]) < 40
+    assert clear.getpixel((0, 0))[3] == 0
+    assert "window 3 is dropped" in Image.open(folder / "a.png").info["Description"]
+
+
+def test_pdf_is_one_page_with_fonts(folder):
+    content = (folder / "a.pdf").read_bytes()
+    assert content.startswith(b"%PDF") and b"/Font" in content
+    assert len(re.findall(rb"/Type /Page\b", content)) == 1
+
+
+def test_gif_steps_through_the_windows_and_ends_on_the_dropped_ones(folder):
+    gif = Image.open(folder / "a.gif")
+    frames = [np.asarray(gif.seek(n) or gif.convert("RGB")).tobytes() for n in range(gif.n_frames)]
+    assert len(set(frames)) == 12
+    figures = files.job(layer.read(CALL, SHAPE), {}).figures("gif")
+    dropped = [
+        any(text.endswith("is dropped") for text in figure["data"][-1]["text"])
+        for figure in figures
+    ]
+    assert dropped == [False] * 9 + [True] * 3
+
+
+def test_html_keeps_hover_and_play_offline(folder, new_page):
+    page = new_page((folder / "a.html").as_uri(), offline=True)
+    page.wait_for_selector("[data-painted]")
+    page.locator(f"{FIGURE} text", has_text="3 · dropped").hover(force=True)
+    assert "is dropped" in page.inner_text(".card")
+    page.get_by_text("Play").click()
+    page.wait_for_selector(".card:has-text('Window (0, 0)')")
+
+
+def test_html_steps_through_depth(folder, new_page):
+    page = new_page((folder / "deep.html").as_uri(), offline=True)
+    page.wait_for_selector(".card:has-text('Window (1, 0, 0)')")
+    page.get_by_text("Next ›").click()
+    page.wait_for_selector(".card:has-text('Window (0, 0, 0)')")
+
+
+def test_a_users_text_stays_text(folder, new_page):
+    assert MARKUP in " ".join(svg_texts((folder / "marked.svg").read_bytes()))
+    page = new_page((folder / "marked.html").as_uri())
+    page.wait_for_selector("[data-painted]")
+    assert MARKUP in page.title()
+    assert page.locator("img, b").count() == 0
+
+
+@pytest.mark.parametrize(
+    ("missing", "words"), [("kaleido", "pip install"), ("browser", "Chromium")]
+)
+def test_a_failed_export_says_what_to_install_and_leaves_the_file_whole(
+    missing, words, tmp_path, monkeypatch
+):
+    if missing == "kaleido":
+        monkeypatch.setitem(sys.modules, "kaleido", None)
+    else:
+        monkeypatch.setenv("BROWSER_PATH", str(tmp_path / "nothing"))
+    (tmp_path / "a.png").write_bytes(b"old")
+    with pytest.raises(stridelens.Error, match=words):
+        stridelens.explain(CALL, SHAPE).save(tmp_path / "a.png")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "words"),
+    [
+        ("widht = 3", "figure 2: The field “widht” is not known. Did you mean width?"),
+        ('width = "wide"', "wrong type"),
+        ("", "also writes a.html"),
+    ],
+)
+def test_a_faulty_manifest_names_the_figure_and_writes_nothing(entry, words, tmp_path, capsys):
+    figure = f'[[figure]]\noutput = "a.html"\ncall = "{CALL}"\nshape = "{SHAPE}"\n'
+    (tmp_path / "figures.toml").write_text(figure * 2 + entry)
+    assert main(["figure", "--from", str(tmp_path / "figures.toml")]) == 2
+    assert words in capsys.readouterr().err
+    assert not (tmp_path / "a.html").exists()
+
+
+def test_plotly_figure_and_notebook_forms():
+    explained = stridelens.explain(CALL, SHAPE)
+    figure = explained.figure(theme="dark")
+    assert type(figure).__name__ == "Figure"
+    assert len(figure.data[-1].hovertext) == 12
+    assert (
+        "window 3 is dropped" in explained._repr_html_()[:400]
+        and "<iframe" in explained._repr_html_()
+    )
+    assert stridelens.compare(CALL, SHAPE)._repr_html_().count("<tr>") == 15

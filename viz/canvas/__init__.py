@@ -1,0 +1,1 @@
+"""A picture as a value, its styles and its back ends."""

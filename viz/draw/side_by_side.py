@@ -1,0 +1,243 @@
+"""Pictures that set results side by side: values, rulers, and a map of disagreement."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stridelens.ops.base.wording import AxisWords, axis_words, capital, counted, number
+from stridelens.ops.geometry.axis import Array, Axis, Cell, Shape
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.porting.comparison import Group, MapCell
+from stridelens.ops.porting.systems import System
+from stridelens.viz.canvas.canvas import Box, Canvas, wrap
+from stridelens.viz.canvas.chart import Chart, Hover
+from stridelens.viz.scene import viewport
+from stridelens.viz.scene.view import View
+
+from . import cells, notes, picture, rulers
+from .board import range_text
+from .cells import Grid, Scale
+from .rulers import Ruler
+
+_GAP = 34
+_NUMBER_CELL = 48
+_MOST_ROWS = 7
+_NAMES_WIDTH = 270
+
+
+def tile(counts: Sequence[int], width: int) -> list[range]:
+    """The last rows and columns that fit three abreast, on the last depth slice."""
+    columns = max(2, int((width / 3 - _GAP) // _NUMBER_CELL))
+    sizes = (*(1,) * len(counts), _MOST_ROWS, columns)[-len(counts) :]
+    return [range(max(0, count - size), count) for count, size in zip(counts, sizes, strict=True)]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Values on a tile of cells. Cells beyond `counts` do not exist in this result."""
+
+    title: str
+    values: Array
+    counts: Shape
+
+    def exists(self, shown: Sequence[range]) -> Array:
+        inside = (np.array(part) < count for part, count in zip(shown, self.counts, strict=True))
+        return functools.reduce(np.logical_and.outer, inside).ravel()
+
+
+def _gap(one: Array, other: Array) -> Array:
+    with np.errstate(invalid="ignore"):
+        alike = (one == other) | (np.isnan(one) & np.isnan(other))
+        return np.where(alike, 0, np.abs(one - other))
+
+
+def _difference_text(gap: Array, unmatched: int, shown: Sequence[range]) -> str:
+    where = ", ".join(
+        range_text(words.cell, part)
+        for words, part in zip(axis_words(len(shown)), shown, strict=True)
+    )
+    differing = np.count_nonzero(gap)
+    found = (
+        f"{differing} of {gap.size} cells differ, by up to {number(gap.max())}"
+        if differing
+        else "the cells that both have are equal"
+    )
+    return f"In {where}, {found}." + bool(unmatched) * f" Only one has the other {unmatched}."
+
+
+def difference_chart(one: Result, other: Result, gap_title: str, shown: Sequence[range]) -> Chart:
+    """Two results on the same cells, and how far apart they are."""
+    canvas = Canvas()
+    *_, rows, columns = range(1), *shown
+    shape = (len(rows), len(columns))
+    gap = _gap(one.values.ravel(), other.values.ravel())
+    in_one, in_other = one.exists(shown), other.exists(shown)
+    both = in_one & in_other
+    outlined = (
+        both & (gap != 0) if 2 * np.count_nonzero(gap[both]) <= both.sum() else np.zeros_like(both)
+    )
+    for title, values, exists, ramp in (
+        (one.title, one.values, in_one, "value"),
+        (other.title, other.values, in_other, "value"),
+        (gap_title, gap, both, "count"),
+    ):
+        left = canvas.width + _GAP * bool(canvas.width) + cells.index_width(rows) + 6
+        top = canvas.heading(left, 0, title) + 20
+        grid = Grid(Scale(left, _NUMBER_CELL, columns), Scale(top, _NUMBER_CELL, rows))
+        kinds = np.where(exists, Cell.INPUT, cells.NOT_DRAWN).reshape(shape)
+        cells.draw_cells(canvas, grid, values.reshape(shape), kinds, ramp=ramp)
+        cells.draw_column_indices(canvas, grid.x, top - 9)
+        if len(shown) > 1:
+            cells.draw_row_indices(canvas, grid.y, left - 5)
+        for index, (row, column) in enumerate(itertools.product(rows, columns)):
+            if not exists[index]:
+                canvas.ghost(grid.cell(row, column).inset(2))
+            elif outlined[index]:
+                canvas.rect("outline", grid.cell(row, column).inset(2))
+    alt = _difference_text(gap[both], int(np.sum(in_one ^ in_other)), shown)
+    canvas.text(0, canvas.height + 16, alt, 13, anchor="start")
+    return Chart(canvas.figure(margin=4), Hover().data(), alt)
+
+
+def values_chart(plan: Plan, group: Group, name: str, width: int) -> Chart | None:
+    """The tile ends just past the smaller output, so that it holds cells of both."""
+    pairs = zip(plan.counts, group.plan.counts, strict=True)
+    ends = [
+        min(max(pair), min(pair) + 2) if index >= plan.rank - 2 else min(pair)
+        for index, pair in enumerate(pairs)
+    ]
+    shown = tile(ends, width)
+    windows = [np.arange(part.start, part.stop) for part in shown]
+    results = []
+    for title, each in ((name, plan), (group.systems[0].name, group.plan)):
+        if not (found := picture.subject_of(each, View(values="random")).outputs(windows)):
+            return None
+        results.append(Result(title, found.values, each.counts))
+    return difference_chart(results[0], results[1], "Difference", shown)
+
+
+def _draw_ruler_row(
+    canvas: Canvas, axis: Axis, words: AxisWords, scale: Scale, top: float, stamps: bool
+) -> float:
+    track = viewport.track(
+        axis, words, len(scale.cells), focus=scale.cells.start + len(scale.cells) // 2
+    )
+    track = replace(track, cells=scale.cells)
+    ruler = Ruler(track, scale, top + rulers.thickness(axis, upright=False))
+    ruler.draw(canvas, track.windows)
+    for window in track.kept:
+        if axis.start(window) >= axis.length and not stamps:
+            canvas.rect("selected-bar", ruler.bar(window))
+    kinds = axis.locate(track.positions)[1][None]
+    kinds = np.where(kinds == Cell.PADDING, Cell.CROPPED, kinds) if stamps else kinds
+    strip = Grid(scale, Scale(ruler.base + 3, scale.cell, range(1)))
+    cells.draw_cells(canvas, strip, None, kinds)
+    return strip.y.end
+
+
+def rulers_chart(groups: Sequence[Group], index: int, width: int) -> Chart:
+    """One axis as each group of systems sees it."""
+    canvas, plan = Canvas(), groups[0].plan
+    words = axis_words(plan.rank)[index]
+    axes = [g.plan.axes[index].forward() if plan.transposed else g.plan.axes[index] for g in groups]
+    start, stop = (
+        min(viewport.bounds(a).start for a in axes),
+        max(viewport.bounds(a).stop for a in axes),
+    )
+    room = width - _NAMES_WIDTH - 30
+    wanted = min(stop - start, max(24, 2 * (axes[0].stride + axes[0].span)))
+    cell = int(max(7, min(26, room / wanted)))
+    capacity = int(room // cell)
+    stop = min(stop, max(start + capacity, axes[0].length + capacity * 2 // 3))
+    scale = Scale(_NAMES_WIDTH, cell, range(max(start, stop - capacity), stop))
+    top = canvas.heading(0, 0, capital(f"{words.name} axis"))
+    cells.draw_column_indices(
+        canvas, scale, top - 10, axes[0].length - 1 if scale.cells.start > start else 0
+    )
+    told = []
+    for group, axis in zip(groups, axes, strict=True):
+        size = counted(group.plan.counts[index], "output cell" if plan.transposed else "window")
+        told.append(f"{group.names}: {size}")
+        canvas.text(0, top + 10, size, 14, anchor="start", bold=True)
+        lines = wrap(capital(group.names), _NAMES_WIDTH - 12, 12)
+        for row, line in enumerate(lines):
+            canvas.text(0, top + 28 + 15 * row, line, 12, "muted", "start")
+        bottom = _draw_ruler_row(canvas, axis, words, scale, top, plan.transposed)
+        top = max(bottom, top + 22 + 15 * len(lines)) + 14
+        canvas.line("blank", 0, top - 7, scale.end, top - 7)
+    late = [("selected-bar", "kept, though it starts after the input")] * canvas.uses(
+        "selected-bar"
+    )
+    first = ("value1", "output" if plan.transposed else "input")
+    tap = {} if any(axis.span > axis.kernel for axis in axes) else {"tap": ""}
+    notes.draw_legend(canvas, Box(0, top + 2, width, 0), first, late, tap)
+    return Chart(
+        canvas.figure(margin=4), Hover().data(), f"The {words.name} axis. {'; '.join(told)}."
+    )
+
+
+def map_chart(
+    found: Sequence[MapCell], pair: Sequence[System], own: tuple[int, int], width: int
+) -> Chart:
+    canvas, hover = Canvas(), Hover()
+    sizes, strides = (
+        range(found[0].size, found[-1].size + 1),
+        range(found[0].stride, found[-1].stride + 1),
+    )
+    left = cells.index_width(strides) + 54
+    cell = int(min(30, (width - left - 290) / len(sizes)))
+    grid = Grid(Scale(left, cell, sizes), Scale(40, cell, strides))
+    canvas.text(grid.box.centre[0], 8, "input size", 13, bold=True)
+    canvas.text(0, grid.box.centre[1], "stride", 13, anchor="start", bold=True)
+    cells.draw_column_indices(canvas, grid.x, 30)
+    cells.draw_row_indices(canvas, grid.y, left - 5)
+    for each in found:
+        box = grid.cell(each.stride, each.size).inset(1.5)
+        if each.counts[0] != each.counts[1]:
+            canvas.ghost(box)
+        elif each.difference:
+            canvas.rect("count4", box)
+            canvas.text(*box.centre, "≠", 13)
+        else:
+            canvas.rect("blank" if each.counts[0] is None else "value0", box)
+        if (each.size, each.stride) == own:
+            canvas.rect("ring", box.inset(2))
+        results = [
+            f"{system.name}: {'no result' if n is None else n}"
+            for system, n in zip(pair, each.counts, strict=True)
+        ]
+        card = [
+            f"Input size {each.size}, stride {each.stride}",
+            capital(each.difference or "they agree") + ".",
+            *results,
+        ]
+        hover.target(
+            box,
+            card=card,
+            marks=[hover.mark("outline", box)],
+            move={"size": each.size, "stride": each.stride},
+        )
+    hover.extra |= {
+        "card": Box.at(grid.x.end + 20, 40, 260, 140),
+        "hint": ["Point at a cell", "A click opens that case."],
+    }
+    canvas.reach(grid.x.end + 280)
+    others = [("count4", "values differ"), ("ring", "this case")]
+    words = {"dropped window": "output sizes differ"}
+    notes.draw_legend(
+        canvas,
+        Box(left, max(grid.y.end, 180) + 12, width, 0),
+        ("value0", "they agree"),
+        others,
+        words,
+    )
+    differing = [f"size {each.size} with stride {each.stride}" for each in found if each.difference]
+    examples = f", such as {'; '.join(differing[:5])}" if differing else ""
+    alt = (
+        f"{pair[0].name} and {pair[1].name} disagree in {len(differing)} "
+        f"of {len(found)} cases{examples}."
+    )
+    return Chart(canvas.figure(margin=4), hover.data(), alt)

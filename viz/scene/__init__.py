@@ -1,0 +1,1 @@
+"""What is on screen, as numbers and words with no pixels in them."""

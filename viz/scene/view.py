@@ -1,0 +1,56 @@
+"""How a problem is looked at, as opposed to what it is."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from stridelens.ops.geometry.axis import Shape
+
+WIDTHS = (680, 1300)  # the narrowest and widest that a picture is laid out for
+READINGS = {"stamp": "Each input stamps the kernel", "zeros": "Convolve over inserted zeros"}
+
+
+@dataclass(frozen=True)
+class View:
+    """None or "" lets the picture choose. Indices out of range are clamped.
+
+    `focus` is the position at the centre of a large tensor's detail, and `slice` the depth
+    position shown of a 3-D one.
+    """
+
+    window: Shape | None = None
+    focus: Shape | None = None
+    slice: int | None = None
+    values: str = ""
+    weights: str = ""
+    seed: int = 0
+    batch: int = 0
+    channel: int = 0
+    in_channel: int = 0
+    shade: bool = False
+    reading: str = "stamp"
+
+    def unplaced(self) -> "View":
+        """The same view with the window, detail and slice left for the picture to choose."""
+        return replace(self, window=None, focus=None, slice=None)
+
+
+@dataclass(frozen=True)
+class Look:
+    """What the place that shows a picture asks of it.
+
+    A `still` picture has its pinned window drawn in. A `concealed` one shows only the input and,
+    with `first_window`, where the windows begin, so that it gives no answer away.
+    """
+
+    width: int = 1020
+    height: int = 620
+    numbers: bool = True
+    title: str = ""
+    still: bool = False
+    concealed: bool = False
+    first_window: bool = True
+
+    @classmethod
+    def of_width(cls, width: int, **others: Any) -> "Look":
+        """A wider place is taken to be taller too."""
+        return cls(width, max(520, round(width * 0.6)), **others)

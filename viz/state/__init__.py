@@ -1,0 +1,1 @@
+"""What a user is working on, and its link."""

@@ -1,0 +1,105 @@
+"""The Explore page: the answer, the picture, then the working."""
+
+import contextlib
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from stridelens.ops.base.errors import DrawableError, Error
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.layers import summary
+from stridelens.ops.layers.layer import Layer
+from stridelens.viz.scene.view import Look, View
+from stridelens.viz.state import link
+from stridelens.viz.ui.panels import call_bar, data_tab, export_menu, session, sidebar, values_tab
+from stridelens.viz.ui.panels.session import Work
+from stridelens.viz.ui.runtime import components, downloads, drawing_process, stale_values
+from stridelens.viz.ui.runtime.rerun_queue import taking_turns
+from stridelens.viz.ui.widgets import inputs, markup
+
+
+def moved(view: View, message: Any) -> View:
+    """The view after a click or a key in the picture."""
+    with contextlib.suppress(Error, AttributeError):
+        place = {key: message.get(key) for key in ("window", "focus", "slice")}
+        return link.read_view(place, view.unplaced())
+    return view
+
+
+def _drawn(work: Work, plan: Plan) -> str:
+    """Opening a tab or a menu reruns the page, and must not redraw the picture."""
+    arrays, call = work.own_arrays(plan), str(work.problem.request().call)
+    key = (call, plan, work.view, components.room(), *map(id, arrays))
+    if st.session_state.get("drawn", (None,))[0] != key:
+        look = Look.of_width(components.room())
+        chart, selected = drawing_process.draw(work.subject(plan), look, call)
+        if work.view.window is not None:
+            work.view = replace(work.view, window=selected)  # the link says what is shown
+        # Holding the arrays keeps their ids unique.
+        st.session_state["drawn"] = (key, chart, arrays)
+    return str(st.session_state["drawn"][1])
+
+
+def _working(work: Work, layer: Layer) -> None:
+    plan = layer.plan
+    tabs = {
+        "Why this size": lambda: markup.write(
+            markup.table(summary.derivation(plan)),
+            *(markup.paragraph(fact, "aside") for fact in summary.facts(plan)),
+        ),
+        "Values": lambda: values_tab.draw(work, plan),
+        "Your data": lambda: data_tab.draw(work, plan),
+        "Precision": lambda: values_tab.draw_precision(work, plan),
+        "Code": lambda: st.code(layer.snippet(), "python"),
+    }
+    if not plan.conv:
+        del tabs["Precision"]
+    inputs.draw_tabs("tab", tabs)
+
+
+def _outcome(work: Work) -> tuple[Layer | Error, Plan | None]:
+    """The layer or its refusal, and the plan if it can be drawn."""
+    try:
+        layer = work.problem.layer()
+    except Error as error:
+        return error, error.plan if isinstance(error, DrawableError) else None
+    return layer, layer.plan
+
+
+def _answer(work: Work, outcome: Layer | Error) -> str:
+    if isinstance(outcome, Error):
+        return markup.answer("No output") + markup.notice(str(outcome), "error")
+    plan = outcome.plan
+    asides = [*work.remarks, *plan.notes, *work.data_remarks(plan)]
+    heading = f"{plan.input_shape} → {plan.output_shape}"
+    return markup.answer(heading, summary.sentence(plan), asides)
+
+
+@st.fragment(key="result")
+def _result() -> None:
+    work = session.current()
+    outcome, plan = _outcome(work)
+    if sidebar.is_stale(work, plan):
+        st.rerun()
+    layer, answer = outcome if isinstance(outcome, Layer) else None, _answer(work, outcome)
+    chart = _drawn(work, plan) if plan else None
+    with taking_turns():
+        with st.container(horizontal=True, gap="xsmall"):
+            call_bar.draw(work)
+            export_menu.draw_menu(layer)
+        markup.write(*map(markup.notice, work.faults), answer)
+        if chart:
+            components.figure("figure", chart, lambda to: work.look(**vars(moved(work.view, to))))
+        if layer:
+            _working(work, layer)
+        session.write_link(work)
+        stale_values.stamp()
+    downloads.deliver()  # can be slow, so it does not hold a turn
+
+
+def page() -> None:
+    work = session.load()
+    components.page_helpers()
+    sidebar.draw(work, _outcome(work)[1], fragment="result")
+    _result()

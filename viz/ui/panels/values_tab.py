@@ -1,0 +1,86 @@
+"""The output as numbers and as files, and a convolution's rounding error."""
+
+import math
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from stridelens.ops.base.errors import Error
+from stridelens.ops.compute import kernels
+from stridelens.ops.geometry.axis import Array
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.layers import own_data, precision
+from stridelens.viz.draw import side_by_side
+from stridelens.viz.ui.runtime import components, downloads
+from stridelens.viz.ui.widgets import markup
+
+from . import session
+from .session import Work
+
+_MOST_PRINTED = 2000
+
+
+def _printed(array: Array) -> str:
+    return np.array2string(
+        array, 110, precision=4, suppress_small=True, separator=", ", threshold=_MOST_PRINTED
+    )
+
+
+def _output() -> Array:
+    work = session.current()
+    return own_data.whole_output(work.subject(work.problem.layer().plan).tensors)
+
+
+def draw(work: Work, plan: Plan) -> None:
+    tensors = work.subject(plan).tensors
+    try:
+        own_data.check_download(tensors)
+    except Error as error:
+        markup.write(markup.notice(f"The picture computes only what is on screen. {error}"))
+        return
+    with st.container(horizontal=True):
+        downloads.button("Output as .npy", "output.npy", lambda: own_data.npy_bytes(_output()))
+        downloads.button(
+            "Output as CSV", "output.csv", lambda: own_data.csv_text(_output()).encode()
+        )
+    if max(math.prod(plan.input_shape), plan.work // 100) > 2**20:
+        st.caption("This output is too large to print. Download it instead.")
+        return
+    result = kernels.run(plan, *tensors.whole())
+    named = zip(
+        ("output", "indices"), result if isinstance(result, tuple) else [result], strict=False
+    )
+    st.code("\n\n".join(f"{name} =\n{_printed(array)}" for name, array in named), None)
+
+
+def draw_precision(work: Work, plan: Plan) -> None:
+    subject = work.subject(plan)
+    try:
+        if 0 in plan.output_shape:
+            raise Error("The output is empty, so nothing is rounded.")
+        found = precision.rounding(subject.tensors)
+    except Error as error:
+        markup.write(markup.notice(str(error)))
+        return
+    assert plan.conv
+    method = (
+        "This uses your own data where you gave any, "
+        "and random fractions in place of other floats. "
+        "Sums are kept in float32; hardware may add in another order, so the last bits can differ."
+    )
+    markup.write(markup.paragraph(found.sentence), markup.paragraph(method, "aside"))
+    shown = side_by_side.tile(plan.counts, components.room())
+    cells: tuple[Any, ...] = (
+        subject.batch,
+        subject.channel,
+        *(slice(part.start, part.stop) for part in shown),
+    )
+    name = (plan.conv.operand_format or plan.output_dtype).partition("-")[0]
+    chart = side_by_side.difference_chart(
+        side_by_side.Result(f"In {name}", found.emulated[cells], plan.counts),
+        side_by_side.Result("In float64", found.exact[cells], plan.counts),
+        "Error",
+        shown,
+    )
+    components.figure("precision", chart.encoded("precision"))

@@ -1,0 +1,83 @@
+"""The custom components: the picture, a download and the page's small helpers."""
+
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+from streamlit import runtime
+from streamlit.components import v1, v2
+
+from stridelens.viz.scene.view import WIDTHS, Look
+from stridelens.viz.ui.widgets.inputs import Handler
+from stridelens.viz.web import scripts
+
+from . import address
+
+_PLOTLY = "plotlyjs"
+_registered: dict[str, Any] = {}
+_registered_with: list[weakref.ref[Any]] = []
+
+
+def _register() -> dict[str, Any]:
+    """Components belong to a runtime, and tests start more than one."""
+    current = runtime.get_instance()
+    if not _registered_with or _registered_with[-1]() is not current:
+        # Declaring a folder makes Streamlit serve it, which keeps Plotly offline.
+        served = v1.declare_component(_PLOTLY, path=str(scripts.plotly_folder()))
+        figure = f"const WIDTHS = {list(WIDTHS)};\n" + scripts.picture_script(
+            "streamlit.js", "figure-component.js"
+        )
+        sources = {
+            "figure": figure,
+            "download": scripts.source("plot.js", "streamlit.js", "download-component.js"),
+            "page": scripts.source("plot.js", "page-component.js"),
+        }
+        _registered.update(
+            {
+                name: v2.component(f"stridelens_{name}", js=js, isolate_styles=False)
+                for name, js in sources.items()
+            }
+        )
+        _registered["plotly"] = address.route(f"/component/{served.name}/plotly.min.js")
+        _registered_with[:] = [weakref.ref(current)]
+    return _registered
+
+
+def mount(name: str, key: str, data: dict[str, Any], **handlers: Handler) -> None:
+    """Each handler gets the value of the message that it is named after."""
+
+    def callback(message: str, handler: Handler) -> Callable[[], None]:
+        def deliver() -> None:
+            # A message can arrive after a rerun has removed its component.
+            if (value := st.session_state.get(key, {}).get(message)) is not None:
+                handler(value)
+
+        return deliver
+
+    registered = _register()
+    callbacks = {
+        f"on_{message}_change": callback(message, handler) for message, handler in handlers.items()
+    }
+    registered[name](key=key, data=data | {"plotly": registered["plotly"]}, **callbacks)
+
+
+def page_helpers() -> None:
+    """Invisible, and outside every fragment, so that few reruns pay for it."""
+    mount("page", "page", {})
+
+
+def room() -> int:
+    """The width that the browser last reported for a picture."""
+    return int(st.session_state.get("room", Look.width))
+
+
+def _set_room(width: Any) -> None:
+    if isinstance(width, int):
+        st.session_state["room"] = min(max(width, WIDTHS[0]), WIDTHS[1])
+
+
+def figure(key: str, chart: str, on_move: Handler = lambda _: None, zoom: float = 0) -> None:
+    mount(
+        "figure", key, {"chart": chart, "width": room(), "zoom": zoom}, move=on_move, room=_set_room
+    )

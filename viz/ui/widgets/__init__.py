@@ -1,0 +1,1 @@
+"""Controls and text that know nothing of a page."""

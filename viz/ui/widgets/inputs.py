@@ -1,0 +1,174 @@
+"""Widgets that show a value held elsewhere and report changes to it."""
+
+import html
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from stridelens.ops.base import limits
+from stridelens.ops.base.wording import axis_words, capital
+from stridelens.ops.layers.controls import Field, Row
+from stridelens.ops.operators.signature import Kind
+from stridelens.viz.ui.runtime import stale_values
+
+Handler = Callable[[Any], None]
+Edit = Callable[[Field, Any], None]
+
+
+def bound(key: str, value: Any, on_change: Handler) -> dict[str, Any]:
+    """Keywords that make a widget show `value`."""
+
+    def changed() -> None:
+        if stale_values.is_echo(key, st.session_state[key]):
+            st.session_state[key] = value
+        else:
+            on_change(st.session_state[key])
+
+    # Setting a value that a widget already has would undo a click that is still on its way.
+    # On another page, though, the same key is a new widget.
+    if key in st.session_state and st.session_state[key] != value:
+        stale_values.note_replaced(key, st.session_state[key])
+        st.session_state[key] = value
+    elif key not in st.session_state or st.session_state.get("on new page", True):
+        st.session_state[key] = value
+    return {"key": key, "on_change": changed}
+
+
+def select(
+    label: str, key: str, choices: Mapping[Any, str], value: Any, on_change: Handler, **options: Any
+) -> None:
+    def chosen(choice: Any) -> None:
+        if choice is not None:
+            on_change(choice)
+
+    shown = value if value in choices else None
+    st.selectbox(
+        label,
+        list(choices),
+        None if shown is None else 0,
+        choices.__getitem__,
+        **bound(key, shown, chosen),
+        **options,
+    )
+
+
+def integer(
+    label: str,
+    key: str,
+    value: int | None,
+    least: int | None,
+    on_change: Handler,
+    most: int = limits.SIZE.most,
+    optional: bool = False,
+    **options: Any,
+) -> None:
+    # A refused value must still show, so the bounds give way to it.
+    lowest = min(-most if least is None else least, most if value is None else value)
+    st.number_input(
+        label,
+        lowest,
+        max(most, value or 0),
+        None if optional else "min",
+        step=1,
+        **bound(key, value, on_change),
+        **options,
+    )
+
+
+def _number(field: Field, key: str, change: Handler) -> None:
+    if field.value is None or math.isfinite(field.value):
+        value = None if field.value is None else float(field.value)
+        st.number_input(
+            field.label,
+            value=None,
+            step=1.0,
+            format="%g",
+            placeholder="0",
+            help=field.help,
+            **bound(key, value, change),
+        )
+    else:
+        st.caption(f"{field.label} is {field.value}; change it in the call.")
+
+
+def draw_field(field: Field, edit: Edit, prefix: str = "") -> None:
+    key, change, text = (
+        prefix + field.key,
+        partial(edit, field),
+        field.help or None,
+    )
+    if field.kind is Kind.FLAG:
+        st.checkbox(field.label, help=text, **bound(key, field.value, change))
+    elif field.kind is Kind.CHOICE:
+        choices = {str(choice): choice for choice in field.choices}
+        labels = {name: name for name in choices}
+        select(
+            field.label,
+            key,
+            labels,
+            str(field.value),
+            lambda name: change(choices[name]),
+            help=text,
+        )
+    elif field.kind is Kind.NUMBER:
+        _number(field, key, change)
+    elif field.optional or field.value is None:
+        integer(
+            field.label,
+            f"{key}-optional",
+            field.value,
+            field.minimum,
+            change,
+            help=text,
+            placeholder="None",
+            optional=True,
+        )
+    else:
+        integer(field.label, key, field.value, field.minimum, change, help=text)
+
+
+def draw_rows(rows: Sequence[Row], edit: Edit, prefix: str = "") -> None:
+    """A grid: all its labels are one element, because every element costs time on each rerun."""
+    if not rows:
+        return
+    rank = max(len(row.fields) for row in rows)
+    with st.container(key=f"axes-{rank}"):
+        st.html("".join(_labels(rows, rank)))
+        for row in rows:
+            for field in row.fields:
+                change = partial(edit, field)
+                integer(
+                    field.label,
+                    prefix + field.key,
+                    field.value,
+                    field.minimum,
+                    change,
+                    label_visibility="collapsed",
+                )
+
+
+def draw_tabs(key: str, tabs: Mapping[str, Callable[[], object]], first: str = "") -> None:
+    """Only the open tab is worked out."""
+    for tab, draw in zip(
+        st.tabs(list(tabs), default=first if first in tabs else None, key=key, on_change="rerun"),
+        tabs.values(),
+        strict=True,
+    ):
+        if tab.open:
+            with tab:
+                draw()
+
+
+def _labels(rows: Sequence[Row], rank: int) -> Iterable[str]:
+    yield '<span class="axis-label" style="grid-column: 1"></span>'
+    for column, words in enumerate(axis_words(rank), 2):
+        yield f'<span class="axis-label" style="grid-column: {column}">{capital(words.name)}</span>'
+    for line, row in enumerate(rows, 2):
+        label = html.escape(row.label).replace("_", "_<wbr>").replace("Pad", "<wbr>Pad")
+        yield (
+            '<span class="row-label" style="grid-row: '
+            f'{line}" title="{html.escape(row.help)}">{label}</span>'
+        )

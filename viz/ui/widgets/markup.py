@@ -1,0 +1,55 @@
+"""Text for the page. All of it is escaped here, and none goes through Markdown."""
+
+import html
+import re
+from collections.abc import Iterable, Sequence
+
+import streamlit as st
+
+from stridelens.ops.geometry.size_rules import Step
+
+_DROPPED = re.compile(r"window \d+ is dropped")
+_CODE = re.compile(r"`([^`]+)`")
+
+
+def alert(text: str) -> str:
+    return f'<span class="alert-text">{html.escape(text)}</span>'
+
+
+def paragraph(text: str, style: str = "") -> str:
+    """Backquotes mark code."""
+    marked = _CODE.sub(r"<code>\1</code>", html.escape(text))
+    return f'<p class="{style}">{marked}</p>' if text else ""
+
+
+def notice(text: str, kind: str = "") -> str:
+    role = "alert" if kind == "error" else "status"
+    return f'<div class="notice {kind}" role="{role}">{html.escape(text)}</div>'
+
+
+def answer(heading: str, sentence: str = "", asides: Iterable[str] = ()) -> str:
+    stressed = _DROPPED.sub(lambda match: alert(match[0]), html.escape(sentence))
+    small = "".join(f'<p class="aside">{html.escape(text)}</p>' for text in asides)
+    return f'<div class="answer"><h1>{html.escape(heading)}</h1><p>{stressed}</p>{small}</div>'
+
+
+def table(rows: Sequence[Sequence[Step]]) -> str:
+    headings = list(
+        dict.fromkeys(step.heading for row in sorted(rows, key=len, reverse=True) for step in row)
+    )
+    lines = ["".join(f"<th>{html.escape(heading)}</th>" for heading in headings)]
+    for row in rows:
+        texts = {
+            step.heading: alert(step.text) if step.alert else html.escape(step.text) for step in row
+        }
+        lines.append("".join(f"<td>{texts.get(heading, '')}</td>" for heading in headings))
+    return f'<div class="plain-table"><table><tr>{"</tr><tr>".join(lines)}</tr></table></div>'
+
+
+def copy_link_button() -> None:
+    """The page component does the copying."""
+    st.html('<button class="copy-link">Copy link</button>', width="content")
+
+
+def write(*parts: str) -> None:
+    st.html("".join(parts) or "<div></div>")
