@@ -10,13 +10,14 @@ run: $(VENV)/.export
 test: $(VENV)/.test
 	$(BIN)/python -m pytest $(ARGS)
 
-# mypy needs the layout that a wheel has, with ops, viz and assets inside the package.
+# mypy and import-linter need the layout that a wheel has, with ops, viz and assets inside the package.
 lint: $(VENV)/.export $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf build/typed && mkdir -p build/typed
 	cp -R stridelens app.py build/typed && cp -R ops viz assets build/typed/stridelens
 	$(BIN)/mypy --cache-dir .mypy_cache build/typed
+	cd build/typed && $(abspath $(BIN))/lint-imports --config=../../pyproject.toml --no-cache --no-logo
 
 frameworks: $(VENV)/.frameworks
 

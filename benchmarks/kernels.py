@@ -19,7 +19,7 @@ WORK = {
     "max pool k13 s15 p(2,4) ceil": (
         "nn.MaxPool2d(13, 15, (2, 4), ceil_mode=True)",
         (1, 1, 144, 4090),
-        0.7,
+        0.6,
     ),
     "max pool k3 s2 p1": ("nn.MaxPool2d(3, 2, 1)", (1, 64, 112, 112), 0.7),
     "average pool k3 s1 p1": ("nn.AvgPool2d(3, 1, 1)", (1, 192, 35, 35), 0.7),

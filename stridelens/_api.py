@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stridelens.ops.base.errors import Error
-from stridelens.ops.compute.kernels import Result
 from stridelens.ops.geometry.axis import Shape
-from stridelens.ops.layers import layer, summary
+from stridelens.ops.geometry.reduction import Result
+from stridelens.ops.layers import reader, running, summary
+from stridelens.ops.layers.layer import Layer
 from stridelens.ops.porting import comparison, translation
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 class Explanation:
     """One layer on one input shape. Get one from `explain`."""
 
-    def __init__(self, explained: layer.Layer, source: object = None) -> None:
+    def __init__(self, explained: Layer, source: object = None) -> None:
         self._layer, self._source = explained, source
 
     @property
@@ -49,13 +50,13 @@ class Explanation:
         own_weight = getattr(self._source, "weight", None)
         if own_weight is not None and (weight is None or weight is own_weight):
             weight, bias = own_weight, getattr(self._source, "bias", None) if bias is None else bias
-        return self._layer.run(x, weight, bias)
+        return running.run(self._layer, x, weight, bias)
 
     def figure(self, **options: Any) -> Figure:
         """A Plotly figure. The options are those of `stridelens figure`."""
         from stridelens.viz.export import files
 
-        return files.plotly_figure(files.job(self._layer, options))
+        return files.graph_object(files.job(self._layer, options))
 
     def save(self, path: str | os.PathLike[str], **options: Any) -> None:
         """Write .svg, .png, .pdf, .gif or .html. The options are those of `stridelens figure`."""
@@ -93,12 +94,12 @@ def explain(
 
     `shape` and `weight` are shapes, as integers or text. Raises `Error`.
     """
-    return Explanation(layer.read(call, shape, weight, dtype), call)
+    return Explanation(reader.read(call, shape, weight, dtype), call)
 
 
 def compare(call: object, shape: Any = None, *, weight: Any = None) -> comparison.Comparison:
     """One row for each system, with `.system` and `.output_shape` (None: no result)."""
-    return comparison.compare(layer.read_request(call, shape, weight))
+    return comparison.compare(reader.read_request(call, shape, weight))
 
 
 def translate(call: object, shape: Any = None, *, to: str, weight: Any = None) -> list[str]:
@@ -106,4 +107,4 @@ def translate(call: object, shape: Any = None, *, to: str, weight: Any = None) -
 
     Each framework keeps its own layout for inputs and weights.
     """
-    return list(translation.translate(layer.read(call, shape, weight), to).calls)
+    return list(translation.translate(reader.read(call, shape, weight), to).calls)

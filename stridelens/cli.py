@@ -14,7 +14,7 @@ from stridelens.ops.compute import kernels
 from stridelens.ops.compute.samples import INPUTS, WEIGHTS, Tensors
 from stridelens.ops.geometry.axis import Array
 from stridelens.ops.layers import own_data, summary
-from stridelens.ops.layers.layer import Problem
+from stridelens.ops.layers.problem import Problem
 from stridelens.ops.porting import comparison, size_mistakes, translation, vectors
 from stridelens.ops.reading.shapes import read_shape
 
@@ -61,16 +61,9 @@ def _explain(arguments: Arguments) -> None:
     report, plan = Explanation(layer).to_dict(), layer.plan
     results: dict[str, Array] = {}
     if data is not None:
-        if plan.conv:
+        if plan.filters:
             print("The values use stridelens's sample weights and bias.", file=sys.stderr)
-        result = kernels.run(plan, *Tensors(plan, own_input=data).whole())
-        results = dict(
-            zip(
-                ("values", "indices"),
-                result if isinstance(result, tuple) else [result],
-                strict=False,
-            )
-        )
+        results = kernels.named(kernels.run(plan, *Tensors(plan, own_input=data).whole()))
     if arguments.json:
         print(json.dumps(report | {key: vectors.json_values(a) for key, a in results.items()}))
         return

@@ -53,16 +53,14 @@ def test_the_wheel_serves_the_app_outside_the_checkout(unpacked_wheel, new_page)
         assert page.wait_for_selector("[data-painted]").get_attribute("data-painted")
 
 
-@pytest.mark.parametrize(
-    ("folder", "banned"),
-    [("ops", r"plotly|streamlit|\.+viz|ops\b"), ("viz", r"streamlit|ops\b|\.+ops\.dialects")],
-)
-def test_layers_import_only_downward(folder, banned):
-    for path in (ROOT / folder).rglob("*.py"):
-        if "ui" not in path.relative_to(ROOT).parts:
-            assert not re.search(rf"^\s*(from|import) ({banned})", path.read_text("utf-8"), re.M), (
-                path
-            )
+def test_only_the_runtime_folder_leans_on_streamlits_internals():
+    """import-linter sees no further into another package than its name."""
+    internals = re.compile(
+        r"(from|import) streamlit\.|from streamlit import|data-testid=.st[A-Z]|\.st-key"
+    )
+    sources = [p for p in (ROOT / "viz").rglob("*") if p.suffix in (".py", ".js", ".css")]
+    leaning = {path.parent.name for path in sources if internals.search(path.read_text("utf-8"))}
+    assert leaning == {"runtime"}
 
 
 def test_both_ways_of_starting_use_the_same_settings():

@@ -1,13 +1,7 @@
 """The one error type."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from stridelens.ops.geometry.plan import Plan
 
 
 class Error(ValueError):
@@ -21,15 +15,9 @@ class Error(ValueError):
         self.raises = raises
 
 
-class DrawableError(Error):
-    """A refusal whose geometry can still be drawn."""
-
-    plan: Plan
-
-
-def closest(word: str, known: Iterable[str]) -> str | None:
+def closest(word: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
     by_lower = {name.lower(): name for name in known}
-    close = difflib.get_close_matches(word[:80].lower(), by_lower, n=1, cutoff=0.6)
+    close = difflib.get_close_matches(word[:80].lower(), by_lower, n=1, cutoff=likeness)
     return by_lower[close[0]] if close else None
 
 

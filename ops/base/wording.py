@@ -1,33 +1,75 @@
 """How numbers, lists and axes are put into words."""
 
 import math
+import string
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 FLT_MAX = (2 - 2**-23) * 2.0**127
 
 
+class Stressed(str):
+    """Words that a page should make stand out."""
+
+
+class Phrase(tuple[str, ...]):
+    """Runs of text, some of them `Stressed`."""
+
+    def __str__(self) -> str:
+        return "".join(self)
+
+    @classmethod
+    def of(cls, template: str, **parts: object) -> "Phrase":
+        """Like `str.format`, but a part that is stressed, or is a phrase, stays so."""
+        runs: list[str] = []
+        for text, name, _, _ in string.Formatter().parse(template):
+            part = parts[name] if name else ""
+            runs += [text, *(part if isinstance(part, Phrase) else [_run(part)])]
+        return cls(filter(None, runs))
+
+    @classmethod
+    def joined(cls, separator: str, phrases: Iterable["Phrase | str"]) -> "Phrase":
+        parts = (cls.of("{lead}{each}", lead=separator, each=each) for each in phrases)
+        return cls([run for part in parts for run in part][bool(separator) :])
+
+    def capitalised(self) -> "Phrase":
+        return Phrase([type(run)(capital(run)) for run in self[:1]] + list(self[1:]))
+
+
+def _run(part: object) -> str:
+    return part if isinstance(part, str) else str(part)
+
+
 class AxisWords(NamedTuple):
     name: str
     cell: str
+    cells: str
     direction: str
     low_side: str
     high_side: str
 
+    def counted(self, amount: int) -> str:
+        return f"{amount} {self.cell if amount == 1 else self.cells}"
 
-_LENGTH = AxisWords("length", "position", "", "left", "right")
-_DEPTH = AxisWords("depth", "slice", " deep", "front", "back")
-_HEIGHT = AxisWords("height", "row", " down", "top", "bottom")
-_WIDTH = AxisWords("width", "column", " across", "left", "right")
+
+_LENGTH = AxisWords("length", "position", "positions", "", "left", "right")
+_DEPTH = AxisWords("depth", "slice", "slices", " deep", "front", "back")
+_HEIGHT = AxisWords("height", "row", "rows", " down", "top", "bottom")
+_WIDTH = AxisWords("width", "column", "columns", " across", "left", "right")
 
 
 def axis_words(rank: int) -> tuple[AxisWords, ...]:
     if rank == 1:
         return (_LENGTH,)
-    outer = (AxisWords(f"dim {i - rank}", "index", "", "start", "end") for i in range(rank - 3))
+    outer = (
+        AxisWords(f"dim {i - rank}", "index", "indices", "", "start", "end")
+        for i in range(rank - 3)
+    )
     return (*outer, _DEPTH, _HEIGHT, _WIDTH)[-rank:]
 
 
+@lru_cache(maxsize=4096)  # a picture repeats few distinct values many times
 def number(value: float, digits: int = 4) -> str:
     """A value as a reader expects it: no trailing zeros, a real minus sign."""
     if math.isnan(value):
@@ -40,6 +82,17 @@ def number(value: float, digits: int = 4) -> str:
     if whole or 10**digits <= abs(value) < 1e9:
         return str(round(value)).replace("-", "−")
     return f"{value:.{digits}g}".replace("-", "−")
+
+
+def factor(value: float) -> str:
+    return f"({number(value)})" if value < 0 else number(value)
+
+
+def added(terms: Sequence[float]) -> str:
+    """A sum written out, with a negative term subtracted."""
+    first, *rest = terms
+    signed = (f" − {number(-term)}" if term < 0 else f" + {number(term)}" for term in rest)
+    return number(first) + "".join(signed)
 
 
 def counted(amount: int, noun: str) -> str:

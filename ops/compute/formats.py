@@ -53,6 +53,10 @@ def is_integer(name: str) -> bool:
     return "int" in name or name == "bool"
 
 
+def lowest(dtype: np.dtype[np.generic]) -> float:
+    return int(np.iinfo(dtype.name).min) if dtype.kind in "iu" else -math.inf
+
+
 def accumulator(name: str) -> np.dtype[Any]:
     """The type in which sums of this format are kept."""
     if is_integer(name):

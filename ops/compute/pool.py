@@ -1,23 +1,20 @@
 """Max and average pooling, one axis at a time, with no padded copy."""
 
-import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
 from stridelens.ops.geometry.axis import Array, Axis, ceil_div
-from stridelens.ops.geometry.plan import Average, Max
 
 from . import formats
 from .blocks import Block, Slices, blocks, slices
 
+Indexing = Literal["plane", "tensor", "tensor-column-major"]
 _BLOCK_CELLS = 2**18
-
-
-def lowest(dtype: np.dtype[np.generic]) -> float:
-    return int(np.iinfo(dtype.name).min) if dtype.kind in "iu" else -math.inf
+_FEWEST_STACKED_TAPS = 5
 
 
 def _along(dim: int, part: slice) -> Slices:
@@ -42,20 +39,45 @@ def _tiles(x: Array, axes: Sequence[Axis]) -> Iterator[tuple[Block, Array, list[
         yield block, x[(*slices(block[:2]), *cells)], local, [part.start for part in cells]
 
 
+def _whole_windows(axis: Axis) -> range:
+    """The windows that lie wholly inside the input."""
+    stop = (axis.length + axis.low - axis.span) // axis.stride + 1
+    return range(max(0, ceil_div(axis.low, axis.stride)), min(axis.count, stop))
+
+
+def _stacked_taps(x: Array, dim: int, axis: Axis, windows: range) -> Array:
+    """Whole windows with their taps along a new first axis."""
+    step, first = x.strides[dim], x[_along(dim, slice(axis.start(windows[0]), None))]
+    shape = (axis.kernel, *x.shape[:dim], len(windows), *x.shape[dim + 1 :])
+    strides = (step * axis.dilation, *x.strides[:dim], step * axis.stride, *x.strides[dim + 1 :])
+    stacked = np.lib.stride_tricks.as_strided(first, shape, strides, writeable=False)
+    # NumPy copies strided cells much faster than it combines them.
+    return stacked.copy() if dim == x.ndim - 1 else stacked
+
+
 def _reduce_axis(x: Array, dim: int, axis: Axis, combine: np.ufunc, identity: float) -> Array:
+    """Whichever way needs the fewest NumPy calls: all windows at once, by window or by tap."""
     out = np.full((*x.shape[:dim], axis.count, *x.shape[dim + 1 :]), identity, x.dtype)
-    if axis.kernel > 4 * axis.count:
-        for window in range(axis.count):
-            start = axis.start(window)
-            first = start if start >= 0 else start % axis.dilation
-            taps = x[_along(dim, slice(first, max(0, start + axis.span), axis.dilation))]
-            target = out[_along(dim, slice(window, window + 1))]
-            combine.reduce(taps, dim, out=target, keepdims=True, initial=identity)
-        return out
-    for tap in range(axis.kernel):
-        if run := axis.tap_run(tap, range(axis.count)):
-            target = out[_along(dim, run[0])]
-            combine(target, x[_along(dim, run[1])], out=target)
+    whole, singly = (
+        _whole_windows(axis),
+        list(range(axis.count) if axis.kernel > 4 * axis.count else ()),
+    )
+    long_and_apart = _FEWEST_STACKED_TAPS <= axis.kernel <= 2 * axis.stride
+    if long_and_apart and not singly and len(whole) >= max(1, axis.count - 4):
+        target = out[_along(dim, slice(whole.start, whole.stop))]
+        combine.reduce(_stacked_taps(x, dim, axis, whole), 0, out=target)
+        singly = [*range(whole.start), *range(whole.stop, axis.count)]
+    elif not singly:
+        for tap in range(axis.kernel):
+            if run := axis.tap_run(tap, range(axis.count)):
+                target = out[_along(dim, run[0])]
+                combine(target, x[_along(dim, run[1])], out=target)
+    for window in singly:
+        start = axis.start(window)
+        first = start if start >= 0 else start % axis.dilation
+        taps = x[_along(dim, slice(first, max(0, start + axis.span), axis.dilation))]
+        target = out[_along(dim, slice(window, window + 1))]
+        combine.reduce(taps, dim, out=target, keepdims=True, initial=identity)
     return out
 
 
@@ -70,46 +92,65 @@ def _comparable(x: Array) -> Array:
     return x if x.dtype.kind in "iu" or x.dtype == np.float64 else x.astype(np.float32, copy=False)
 
 
-def max_pool(x: Array, axes: Sequence[Axis], rule: Max) -> Array:
+def _has_negative_zero(x: Array) -> bool:
+    """Read as an integer, −0 is the lowest that there is."""
+    bits = x.view(f"i{x.itemsize}")
+    return x.dtype.kind == "f" and bits.min(initial=0) == np.iinfo(bits.dtype).min
+
+
+def max_pool(x: Array, axes: Sequence[Axis], empty: float) -> Array:
     out = np.empty((*x.shape[:2], *(axis.count for axis in axes)), x.dtype)
     for block, tile, local, _ in _tiles(x, axes):
         values = _comparable(tile)
-        out[slices(block)] = _reduce(values, local, np.maximum, lowest(values.dtype))
-    return _fill_empty_windows(out, axes, rule)
+        maxima = _reduce(values, local, np.maximum, formats.lowest(values.dtype))
+        if not maxima.all() and _has_negative_zero(values):
+            # np.maximum may return either zero, and the first must win.
+            maxima = _argmax(values, local, [0] * len(axes), [0] * len(axes))[0]
+        out[slices(block)] = maxima
+    return _fill_empty_windows(out, axes, empty)
 
 
-def _fill_empty_windows(out: Array, axes: Sequence[Axis], rule: Max) -> Array:
-    if math.isfinite(rule.empty) and out.dtype.kind not in "iu":
+def _fill_empty_windows(out: Array, axes: Sequence[Axis], empty: float) -> Array:
+    if math.isfinite(empty) and out.dtype.kind not in "iu":
         for dim, axis in enumerate(axes, start=2):
-            empty = axis.taps_within(np.arange(axis.count), 0, axis.length) <= 0
-            np.moveaxis(out, dim, 0)[empty] = rule.empty
+            unread = axis.taps_within(np.arange(axis.count), 0, axis.length) <= 0
+            np.moveaxis(out, dim, 0)[unread] = empty
     return out
 
 
-def max_pool_with_indices(x: Array, axes: Sequence[Axis], rule: Max) -> tuple[Array, Array]:
+def max_pool_with_indices(
+    x: Array, axes: Sequence[Axis], empty: float, indexing: Indexing
+) -> tuple[Array, Array]:
     """Of equal values the first wins; of NaNs, the last."""
     out = np.empty((*x.shape[:2], *(axis.count for axis in axes)), x.dtype)
     indices = np.empty(out.shape, np.int64)
     lengths = x.shape[2:]
-    column_major = rule.indices == "tensor-column-major"
+    column_major = indexing == "tensor-column-major"
+    steps = [math.prod(lengths[:i] if column_major else lengths[i + 1 :]) for i in range(len(axes))]
     for block, tile, local, origins in _tiles(x, axes):
-        values = _comparable(tile)
-        found = np.broadcast_to(np.int64(0), values.shape)
-        # The last axis goes first, so that ties resolve in row-major order.
-        for index in reversed(range(len(axes))):
-            step = math.prod(lengths[:index] if column_major else lengths[index + 1 :])
-            values, found = _argmax_axis(values, found, index + 2, local[index], step)
-            found += origins[index] * step
-        out[slices(block)], indices[slices(block)] = values, found
-    if rule.indices != "plane":
+        out[slices(block)], indices[slices(block)] = _argmax(
+            _comparable(tile), local, origins, steps
+        )
+    if indexing != "plane":
         planes = np.arange(math.prod(x.shape[:2])).reshape(*x.shape[:2], *(1,) * len(axes))
         indices += planes * math.prod(lengths)
-    return _fill_empty_windows(out, axes, rule), indices
+    return _fill_empty_windows(out, axes, empty), indices
+
+
+def _argmax(
+    x: Array, axes: Sequence[Axis], origins: list[int], steps: list[int]
+) -> tuple[Array, Array]:
+    found = np.broadcast_to(np.int64(0), x.shape)
+    # The last axis goes first, so that ties resolve in row-major order.
+    for index in reversed(range(len(axes))):
+        x, found = _argmax_axis(x, found, index + 2, axes[index], steps[index])
+        found += origins[index] * steps[index]
+    return x, found
 
 
 def _argmax_axis(x: Array, found: Array, dim: int, axis: Axis, step: int) -> tuple[Array, Array]:
     shape = (*x.shape[:dim], axis.count, *x.shape[dim + 1 :])
-    best = np.full(shape, lowest(x.dtype), x.dtype)
+    best = np.full(shape, formats.lowest(x.dtype), x.dtype)
     where = np.zeros(shape, np.int64)
     unset = np.ones(shape, bool)
     offsets = (np.arange(axis.length) * step).reshape(-1, *(1,) * (x.ndim - dim - 1))
@@ -123,36 +164,20 @@ def _argmax_axis(x: Array, found: Array, dim: int, axis: Axis, step: int) -> tup
     return best, where
 
 
-def axis_divisors(axis: Axis, windows: Array, rule: Average) -> Array:
-    """One axis's factor of the divisor of each window."""
-    if rule.divisor == "input":
-        taps = axis.taps_within(windows, 0, axis.length)
-    elif rule.divisor == "padded":
-        taps = axis.taps_within(windows, -axis.low, axis.length + axis.high)
-    else:
-        taps = np.full(len(windows), axis.kernel)
-    return taps if rule.signed else np.maximum(taps, 0)
-
-
-def divisors(axes: Sequence[Axis], windows: Sequence[Array], rule: Average) -> Array:
-    if isinstance(rule.divisor, int):
-        return np.full([len(part) for part in windows], rule.divisor)
-    factors = [axis_divisors(axis, part, rule) for axis, part in zip(axes, windows, strict=True)]
-    return functools.reduce(np.multiply.outer, factors)
-
-
-def divide(sums: Array, by: Array) -> Array:
+def _divide(sums: Array, by: Array) -> Array:
     """An integer average is cut toward zero."""
     if sums.dtype.kind == "i":
         return np.asarray(np.sign(sums) * np.sign(by) * (np.abs(sums) // np.abs(by)))
     return np.asarray(sums / by.astype(sums.dtype))
 
 
-def average_pool(x: Array, axes: Sequence[Axis], rule: Average) -> Array:
+def average_pool(
+    x: Array, axes: Sequence[Axis], divisors: Callable[[Sequence[Array]], Array]
+) -> Array:
     out = np.empty((*x.shape[:2], *(axis.count for axis in axes)), x.dtype)
     wide = formats.accumulator(x.dtype.name)
     for block, tile, local, _ in _tiles(x, axes):
         sums = _reduce(tile.astype(wide, copy=False), local, np.add, 0)
         windows = [np.arange(part.start, part.stop) for part in block[2:]]
-        out[slices(block)] = divide(sums, divisors(axes, windows, rule))
+        out[slices(block)] = _divide(sums, divisors(windows))
     return out

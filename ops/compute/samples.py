@@ -60,11 +60,11 @@ def _between(low: int, high: int, shares: Array) -> Array:
 def _input_values(plan: Plan, name: str, seed: int, index: Sequence[Array]) -> Array:
     shape = (plan.batch, plan.in_channels, *plan.lengths)
     # Small numbers keep a convolution's sums easy to follow.
-    low, high = (-3, 7) if plan.conv else (-15, 40)
+    low, high = (-3, 7) if plan.filters else (-15, 40)
     if name == "ramp":
         return _ramp(index, shape)
     if name == "pattern":
-        return _between(low if plan.conv else 1, high, _rings(index, shape))
+        return _between(low if plan.filters else 1, high, _rings(index, shape))
     noise = _noise(index, seed)
     if name == "fractions":
         return np.asarray(4 * noise - 2)
@@ -127,7 +127,7 @@ class Tensors:
 
     def weight(self, index: Sequence[Array]) -> Array:
         """Part of the weight, indexed channels first."""
-        plan, conv = self.plan, self.plan.conv
+        plan, conv = self.plan, self.plan.filters
         assert conv
         dtype = conv.weight_dtype or plan.dtype
         if self.own_weight is not None:
@@ -136,7 +136,7 @@ class Tensors:
         return _as_dtype(values, dtype)
 
     def bias(self, channels: Array) -> Array | None:
-        conv = self.plan.conv
+        conv = self.plan.filters
         if not conv or not conv.bias:
             return None
         return _as_dtype(1.0 + channels % 3, conv.bias_dtype or self.plan.dtype)
@@ -148,14 +148,14 @@ class Tensors:
         return reordered(planes.reshape(shape), inverse(plan.order))
 
     def whole_weight(self) -> Array | None:
-        if not (conv := self.plan.conv):
+        if not (conv := self.plan.filters):
             return None
         weight = _whole(self.weight, permuted(conv.weight_shape, conv.weight_order))
         return reordered(weight, inverse(conv.weight_order))
 
     def whole(self) -> tuple[Array, Array | None, Array | None]:
         """Input, weight and bias in the caller's layout."""
-        channels = np.arange(self.plan.out_channels if self.plan.conv else 0)
+        channels = np.arange(self.plan.out_channels if self.plan.filters else 0)
         return self.whole_input(), self.whole_weight(), self.bias(channels)
 
 

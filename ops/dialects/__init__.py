@@ -1,9 +1,10 @@
 """Every operator, and finding one by the name that someone typed."""
 
 import re
+from functools import cache
 
 from stridelens.ops.base.errors import Error, closest
-from stridelens.ops.operators.signature import Operator
+from stridelens.ops.operators.request import Operator
 
 from . import ascend, keras, mindspore, onnx, torch
 
@@ -13,6 +14,14 @@ OPERATORS: dict[str, Operator] = {
     for operator in dialect.OPERATORS
 }
 
+# The first word of a typed name, and the framework that it belongs to.
+_ROOTS = {
+    **dict.fromkeys(("torch", "nn", "f", "functional"), torch.TORCH),
+    **dict.fromkeys(("mindspore", "ms", "ops", "p"), mindspore.MINDSPORE),
+    **dict.fromkeys(("keras", "layers", "tf", "tensorflow"), keras.KERAS),
+    "onnx": onnx.ONNX,
+}
+_TYPO_LIKENESS = 0.85
 # A typed prefix, and how the names of the operators that it can mean begin.
 _NAMESPACES = {
     r"(torch\.)?(nn\.)?(f|functional)|torch": ("F.",),
@@ -23,6 +32,13 @@ _NAMESPACES = {
     r"": ("",),
 }
 _UNCOVERED = re.compile("adaptive|fractional|unpool|lp_?pool|global|separable|lazy", re.IGNORECASE)
+
+
+@cache
+def relatives(operator: Operator) -> tuple[Operator, ...]:
+    """The operator's family: itself at each rank, as a module and as a function."""
+    family = (operator.framework, operator.family)
+    return tuple(each for each in OPERATORS.values() if (each.framework, each.family) == family)
 
 
 def spellings(operator: Operator) -> tuple[str, ...]:
@@ -52,6 +68,19 @@ def candidates(typed: str) -> list[Operator]:
     )
 
 
+def _misspelt(typed: str) -> str | None:
+    """The operator that a typo hides. Never another framework's: its defaults would differ."""
+    prefix, _, name = typed.rpartition(".")
+    framework = _ROOTS.get(prefix.partition(".")[0].lower())
+    own = [op for op in OPERATORS.values() if op.framework is framework or not prefix]
+    near = [op for op in own if op.name.startswith(_beginnings(prefix))]
+    for pool in (near, own):
+        full_names = {spellings(op)[0]: op.name for op in reversed(pool)}
+        if close := closest(name, full_names, _TYPO_LIKENESS):
+            return full_names[close]
+    return None
+
+
 def unknown_operator(typed_names: list[str]) -> Error:
     """The error for text that calls only things that are not operators here."""
     for typed in filter(_UNCOVERED.search, typed_names):
@@ -59,14 +88,8 @@ def unknown_operator(typed_names: list[str]) -> Error:
             f"{typed[:60]} is not covered. Give a plain pooling, padding or convolution call."
         )
     for typed in typed_names:
-        prefix, _, name = typed.rpartition(".")
-        near = [op for op in OPERATORS.values() if op.name.startswith(_beginnings(prefix) or "")]
-        for pool in (near, list(OPERATORS.values())):
-            full_names = {spellings(op)[0]: op.name for op in reversed(pool)}
-            if close := closest(name, full_names):
-                return Error(
-                    f"{typed[:60]} is not an operator here. Did you mean {full_names[close]}?"
-                )
+        if meant := _misspelt(typed):
+            return Error(f"{typed[:60]} is not an operator here. Did you mean {meant}?")
     named = (
         f"{typed_names[0][:60]} is not an operator here" if typed_names else "No layer was found"
     )

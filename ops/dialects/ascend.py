@@ -1,28 +1,18 @@
 """Ascend CANN's aclnn convolutions. These follow the documentation; no hardware was run."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from stridelens.ops.base.wording import listed
+from stridelens.ops.base.wording import counted, listed
+from stridelens.ops.compute.reductions.convolution import Conv
 from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, Shape
-from stridelens.ops.geometry.plan import Conv, Plan
-from stridelens.ops.operators import params
-from stridelens.ops.operators.request import Request, axes_of, both_sides
-from stridelens.ops.operators.signature import (
-    REQUIRED,
-    Framework,
-    Kind,
-    Operator,
-    Pairs,
-    Param,
-    SideOrder,
-)
-
-if TYPE_CHECKING:
-    from stridelens.ops.layers.layer import Layer
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.operators import arguments, changes, params, planning, tensors, weights
+from stridelens.ops.operators.planning import axes_of
+from stridelens.ops.operators.refusals import on_axis, refusal
+from stridelens.ops.operators.request import Framework, Operator, Request
+from stridelens.ops.operators.signature import REQUIRED, Kind, Pairs, Param, SideOrder, both_sides
 
 _NOT_RUN = "This dialect follows Ascend's documentation and was not run on Ascend hardware."
 _WIDE_FLOATS = ("float32", "float16", "bfloat16")
@@ -51,21 +41,28 @@ _MATH = params.choice(
 
 def _is_atlas(request: Request) -> bool:
     soc = str(request["soc"]).upper()
-    return (soc if soc in _SOC.choices else request.choice("soc")) != "950"
+    return (soc if soc in _SOC.choices else arguments.choice(request, "soc")) != "950"
 
 
-def _need_at_most(request: Request, what: str, values: Shape, most: int, last: int) -> None:
+def _need_at_most(request: Request, role: str, values: Shape, most: int, last: int) -> None:
     """Bound a value on the last axes."""
-    for index in range(max(0, len(values) - last), len(values)):
+    first = max(0, len(values) - last)
+    for index in range(first, len(values)):
         if values[index] > most:
-            cause = f"{what} is {values[index]} {request.on_axis(index)}, above the limit of {most}"
-            raise request.refusal(f"{cause} on soc={request['soc']}", f"Use at most {most}.")
+            cause = (
+                f"The {role} is {values[index]} {on_axis(request, index)}, "
+                f"above the limit of {most} on soc={request['soc']}"
+            )
+            bounded = (*values[:first], *(min(value, most) for value in values[first:]))
+            if role == "pad":
+                raise refusal(request, cause, request.changed(pad=most))
+            raise refusal(request, cause, changes.with_role(request, role, bounded))
 
 
 def _need_atlas_sizes(request: Request, weight: Shape, most: int = _MOST_ATLAS_SIZE) -> None:
     if _is_atlas(request) and (size := max(*request.shape, *weight)) > most:
         cause = f"A tensor has a size of {size:,}, above the limit of {most:,} on A2 and A3"
-        raise request.refusal(cause, f"Use at most {most:,}, or split the tensor.")
+        raise refusal(request, cause, advice="Split the tensor.")
 
 
 def _promoted(request: Request, transposed: bool) -> str:
@@ -76,12 +73,21 @@ def _promoted(request: Request, transposed: bool) -> str:
         if dtype not in allowed:
             kind = "transposed" if transposed else "forward"
             cause = f"A {kind} convolution on soc={request['soc']} does not take {dtype}"
-            raise request.refusal(cause, f"Use {listed(allowed, 'or')}.")
+            raise refusal(
+                request,
+                cause,
+                tensors.with_dtype(request, "float16"),
+                advice=f"It takes {listed(allowed, 'or')}.",
+            )
     if pair[0] == pair[1]:
         return pair[0]
     if set(pair) <= set(_WIDE_FLOATS):
         return "float32"
-    raise request.refusal(f"{pair[0]} does not pair with {pair[1]}", "Give both the same dtype.")
+    raise refusal(
+        request,
+        f"{pair[0]} does not pair with {pair[1]}",
+        *(tensors.with_dtype(request, dtype) for dtype in pair),
+    )
 
 
 def _bias_dtype(request: Request, promoted: str, transposed: bool) -> str:
@@ -90,23 +96,38 @@ def _bias_dtype(request: Request, promoted: str, transposed: bool) -> str:
     if not request["bias"]:
         return dtype
     if narrow and transposed:
-        raise request.refusal(f"A transposed {promoted} convolution takes no bias", "Use None.")
+        raise refusal(
+            request,
+            f"A transposed {promoted} convolution takes no bias",
+            request.changed(bias=None),
+        )
     allowed = (promoted,) if _is_atlas(request) and not narrow else _WIDE_FLOATS
     if dtype not in allowed:
         cause = f"The bias is {dtype} on soc={request['soc']}"
-        raise request.refusal(cause, f"Use a bias of {listed(allowed, 'or')}.")
+        raise refusal(
+            request,
+            cause,
+            tensors.with_dtype(request, request.dtype_of(0), request.dtype_of(1), allowed[0]),
+        )
     return dtype
 
 
 def _number_formats(request: Request, transposed: bool = False) -> dict[str, Any]:
-    promoted, math_type = _promoted(request, transposed), request.choice("cubeMathType")
+    promoted, math_type = _promoted(request, transposed), arguments.choice(request, "cubeMathType")
     if math_type == 2 and "bfloat16" in (promoted, request.dtype):
-        raise request.refusal("cubeMathType=2 does not take bfloat16", "Use cubeMathType=0.")
+        raise refusal(
+            request, "cubeMathType=2 does not take bfloat16", request.changed(cubeMathType=0)
+        )
     operand_format = None
     if promoted == "float32":
         if math_type == 0 and _is_atlas(request):
             cause = "cubeMathType=0 does not take float32 on A2 and A3"
-            raise request.refusal(cause, "Use cubeMathType=1, or float16.")
+            raise refusal(
+                request,
+                cause,
+                request.changed(cubeMathType=1),
+                tensors.with_dtype(request, "float16"),
+            )
         hf32 = "hf32-11" if _is_atlas(request) else "hf32-10"
         operand_format = (None, hf32, "float16", hf32)[math_type]
     return {
@@ -122,98 +143,104 @@ def _pads(request: Request, two_sided: bool) -> Pairs:
     rank = request.rank
     if request["padding"] is None:
         return both_sides((0,) * rank)
-    flat = request.integers("padding", (2 * rank, rank) if two_sided else (rank,), scalar=False)
+    flat = arguments.integers(
+        request, "padding", (2 * rank, rank) if two_sided else (rank,), scalar=False
+    )
     pairs = both_sides(flat) if len(flat) == rank else SideOrder.PAIRS.pairs(flat)
-    for index, pair in enumerate(pairs):
-        request.at_least("padding", min(pair), index)
+    arguments.need_minimum(request, "padding", list(map(min, pairs)))
     return pairs
 
 
 def _axes(request: Request, weight: Shape, two_sided: bool) -> list[Axis]:
     ones = (1,) * request.rank
-    stride, dilation = request.per_axis("stride", ones), request.per_axis("dilation", ones)
+    stride, dilation = (
+        arguments.per_axis(request, "stride", ones),
+        arguments.per_axis(request, "dilation", ones),
+    )
     return axes_of(request.shape[2:], weight[2:], stride, dilation, _pads(request, two_sided))
 
 
 def _forward_plan(request: Request, axes: list[Axis], conv: Conv, **options: Any) -> Plan:
     options.setdefault("notes", (_NOT_RUN,))
-    plan = request.plan([size_rules.floor(axis) for axis in axes], conv, **options)
+    plan = planning.plan_of(request, [size_rules.floor(axis) for axis in axes], conv, **options)
     empty = 0 in plan.lengths or not conv.in_channels
-    request.fitting(plan, fewest=0 if empty else 1)
+    planning.fitting(request, plan, fewest=0 if empty else 1)
     if empty and not _is_atlas(request):
         spatial = all(axis.length or not axis.count for axis in plan.axes)
         if not spatial or 0 not in plan.output_shape:
             cause = (
                 f"The input {request.shape} is empty where the output {plan.output_shape} is not"
             )
-            raise request.refusal(cause, "Make that size at least 1.")
+            raise refusal(request, cause, tensors.with_cells(request))
     return plan
 
 
 def _transposed_plan(request: Request, axes: list[Axis], conv: Conv) -> Plan:
-    given_back = request.per_axis("outputPadding", (0,) * request.rank)
-    request.need_output_padding_below("outputPadding", axes, given_back)
+    given_back = arguments.per_axis(request, "outputPadding", (0,) * request.rank)
+    weights.need_output_padding_below(request, "outputPadding", axes, given_back)
     if _is_atlas(request):
-        _need_at_most(request, "The kernel", conv.weight_shape[2:], _MOST_SIDE, last=2)
+        _need_at_most(request, "kernel", conv.weight_shape[2:], _MOST_SIDE, last=2)
     else:
-        request.need_cells(request.shape[1:])
+        tensors.need_cells(request, request.shape[1:])
     for index, axis in enumerate(axes):
         reach = axis.span - 1
         if request.rank == 3 and index > 0 and not 0 <= reach - axis.low <= _MOST_SIDE:
             cause = (
                 f"dilation·(kernel − 1) − padding is {reach - axis.low} "
-                f"{request.on_axis(index)}, outside 0 to {_MOST_SIDE}"
+                f"{on_axis(request, index)}, outside 0 to {_MOST_SIDE}"
             )
-            raise request.refusal(cause, f"Use padding={max(0, reach - _MOST_SIDE)} to {reach}.")
+            pads = [each.low for each in axes]
+            pads[index] = min(max(axis.low, reach - _MOST_SIDE), reach)
+            raise refusal(request, cause, request.changed(padding=pads))
     sized = list(map(size_rules.transposed, axes, given_back))
-    plan = request.plan(sized, replace(conv, given_back=given_back), notes=(_NOT_RUN,))
-    return request.fitting(plan, fewest=0)
+    plan = planning.plan_of(request, sized, conv, notes=(_NOT_RUN,))
+    return planning.fitting(request, plan, fewest=0)
 
 
 def _lower_convolution(request: Request) -> Plan:
-    request.need_dimensions(3, 4, 5)
-    transposed, rank = request.flag("transposed"), request.rank
+    tensors.need_dimensions(request, 3, 4, 5)
+    transposed, rank = arguments.flag(request, "transposed"), request.rank
     no_channels = request.shape[1] == 0 and not transposed and not _is_atlas(request)
-    weight = request.weight_shape(may_be_empty=1 if no_channels else None)
+    weight = weights.weight_shape(request, may_be_empty=1 if no_channels else None)
     _need_atlas_sizes(request, weight)
     axes = _axes(request, weight, two_sided=rank == 2 or (rank == 1 and not transposed))
     numbers = _number_formats(request, transposed)
-    groups = request.integer("groups")
-    conv = request.convolution(weight, request.shape[1], groups, transposed, **numbers)
+    groups = arguments.integer(request, "groups")
+    conv = weights.convolution(request, weight, request.shape[1], groups, transposed, **numbers)
     if transposed:
         return _transposed_plan(request, axes, conv)
     if rank == 3 and _is_atlas(request):
-        _need_at_most(request, "The kernel", weight[2:], _MOST_CONV3D_KERNEL, last=2)
+        _need_at_most(request, "kernel", weight[2:], _MOST_CONV3D_KERNEL, last=2)
     return _forward_plan(request, axes, conv)
 
 
 def _lower_depthwise(request: Request) -> Plan:
-    request.need_dimensions(4)
-    request.need_cells(request.shape[1:2])
-    weight, channels = request.weight_shape(), request.shape[1]
+    tensors.need_dimensions(request, 4)
+    tensors.need_cells(request, request.shape[1:2])
+    weight, channels = weights.weight_shape(request), request.shape[1]
     if weight[1] != 1 or weight[0] % channels:
         cause = f"The weight {weight} is not (a multiple of {channels}, 1, height, width)"
-        raise request.refusal(cause, f"Use {(channels, 1, *weight[2:])}.")
-    if request.per_axis("kernelSize", weight[2:]) != weight[2:]:
-        cause = f"{request.quoted('kernelSize')} disagrees with the weight {weight}"
-        raise request.refusal(cause, f"Use kernelSize={list(weight[2:])}.")
+        raise refusal(request, cause, changes.with_weight(request, channels))
+    weights.need_kernel_of_weight(request, "kernelSize", weight)
     if request.dtype != "hifloat8":
-        request.need_equal_dtypes()
+        tensors.need_equal_dtypes(request)
     _need_atlas_sizes(request, weight)
-    conv = request.convolution(weight, channels, channels, False, **_number_formats(request))
+    conv = weights.convolution(
+        request, weight, channels, channels, False, **_number_formats(request)
+    )
     return _forward_plan(request, _axes(request, weight, two_sided=False), conv)
 
 
 def _lower_tbc(request: Request) -> Plan:
-    request.need_dimensions(3)
-    weight, pad = request.weight_shape(), request.integer("pad")
+    tensors.need_dimensions(request, 3)
+    weight, pad = weights.weight_shape(request), arguments.integer(request, "pad")
     if not request["bias"]:
-        raise request.refusal("aclnnConvTbc has no bias", "Give one: aclnnConvTbc(x, w, b).")
+        raise refusal(request, "aclnnConvTbc has no bias", request.changed(bias=True))
     _need_at_most(request, "pad", (pad,), _MOST_SIDE, last=1)
     _need_atlas_sizes(request, weight)
     numbers = _number_formats(request)
-    conv = request.convolution(
-        weight, request.shape[2], 1, False, weight_order=(2, 1, 0), **numbers
+    conv = weights.convolution(
+        request, weight, request.shape[2], 1, False, weight_order=(2, 1, 0), **numbers
     )
     axis = Axis(request.shape[0], weight[0], low=pad, high=pad)
     return _forward_plan(request, [axis], conv, order=(1, 2, 0))
@@ -223,21 +250,25 @@ def _scales(request: Request, filters: int) -> tuple[float, ...]:
     given = request["scale"]
     scales = given if isinstance(given, list) else [1.0 if given is None else given]
     if not all(isinstance(scale, int | float) for scale in scales):
-        raise request.wrong_type("scale", "a number or a list of numbers", 0.5)
+        raise arguments.wrong_type(request, "scale", "a number or a list of numbers")
     if isinstance(given, list) and len(scales) != filters:
-        cause = f"scale has {len(scales)} numbers for {filters} output channels"
-        raise request.refusal(cause, "Give one for each channel, or a single number.")
+        cause = f"scale has {counted(len(scales), 'number')} for {filters} output channels"
+        raise refusal(request, cause, advice="Give one for each channel, or a single number.")
     return tuple(scales)
 
 
 def _lower_quantised(request: Request) -> Plan:
-    request.need_dimensions(5)
-    weight = request.weight_shape()
+    tensors.need_dimensions(request, 5)
+    weight = weights.weight_shape(request)
     if {request.dtype_of(0, "int8"), request.dtype_of(1, "int8")} != {"int8"}:
-        raise request.refusal("The input and weight are not both int8", "Use the dtype int8.")
+        raise refusal(
+            request, "The input and weight are not both int8", tensors.with_dtype(request, "int8")
+        )
     for name in ("offset", "transposed", "groups", "offsetx", "roundMode"):
-        if request[name] != (fixed := request.call.operator.param(name).default):
-            raise request.refusal(f"{name} is not supported here", f"Use {name}={fixed}.")
+        if request[name] != (fixed := request.operator.param(name).default):
+            raise refusal(
+                request, f"{name} is not supported here", request.changed(**{name: fixed})
+            )
     axes = _axes(request, weight, two_sided=False)
     for what, values, most in (
         ("stride", [axis.stride for axis in axes], _MOST_QUANT_STRIDE),
@@ -249,11 +280,17 @@ def _lower_quantised(request: Request) -> Plan:
     _need_atlas_sizes(request, weight, _MOST_ATLAS_SIZE - 1)
     bias_dtype = request.dtypes[2] if len(request.dtypes) > 2 else "float32"
     if bias_dtype not in _WIDE_FLOATS:
-        raise request.refusal(f"The bias is {bias_dtype}", f"Use {listed(_WIDE_FLOATS, 'or')}.")
+        raise refusal(
+            request,
+            f"The bias is {bias_dtype}",
+            tensors.with_dtype(request, "int8", "int8", "float32"),
+        )
     conv = replace(
-        request.convolution(weight, request.shape[1], 1, False, bias=bool(request["bias"])),
+        weights.convolution(
+            request, weight, request.shape[1], 1, False, bias=bool(request["bias"])
+        ),
         bias_dtype=bias_dtype,
-        output_dtype=request.choice("outputDtype"),
+        output_dtype=arguments.choice(request, "outputDtype"),
         scale=_scales(request, weight[0]),
     )
     notes = [_NOT_RUN]
@@ -266,17 +303,17 @@ def _lower_quantised(request: Request) -> Plan:
     return _forward_plan(request, axes, conv, dtype="int8", notes=tuple(notes))
 
 
-def _snippet(layer: Layer) -> str:
+def _snippet(request: Request, plan: Plan) -> str:
     """CANN has no Python form, so this reproduces the documented rule with stridelens."""
-    plan, dtypes = layer.plan, layer.request.dtypes
-    assert plan.conv
+    dtypes = request.dtypes
+    assert plan.filters
     dtype = f', dtype="{",".join(dtypes)}"' if dtypes else ""
-    bias = f", np.ones({plan.out_channels}, np.float32)" if plan.conv.bias else ""
+    bias = f", np.ones({plan.out_channels}, np.float32)" if plan.filters.bias else ""
     return (
         "import numpy as np\nimport stridelens\n\n"
-        f"x = np.ones({plan.input_shape}, np.{'int8' if plan.conv.scale else 'float32'})\n"
-        f"w = np.ones({plan.conv.weight_shape}, x.dtype)\n"
-        f"call = {str(layer.request.call)!r}\n"
+        f"x = np.ones({plan.input_shape}, np.{'int8' if plan.dtype == 'int8' else 'float32'})\n"
+        f"w = np.ones({plan.filters.weight_shape}, x.dtype)\n"
+        f"call = {str(request.call)!r}\n"
         f"y = stridelens.explain(call, x.shape, weight=w.shape{dtype}).run(x, w{bias})\n"
         f"print(y.shape)  # {plan.output_shape}"
     )
@@ -284,7 +321,15 @@ def _snippet(layer: Layer) -> str:
 
 _INVALID = "ACLNN_ERR_PARAM_INVALID"
 ASCEND = Framework(
-    "Ascend CANN", _snippet, _INVALID, _INVALID, _INVALID, _INVALID, list, broadcasts=False
+    "Ascend CANN",
+    _snippet,
+    _INVALID,
+    _INVALID,
+    _INVALID,
+    _INVALID,
+    list,
+    broadcasts=False,
+    refusing="returns",
 )
 _OPERANDS = (params.INPUT, params.WEIGHT)
 _ENDING = (_OUTPUT, _MATH, _SOC)
@@ -311,6 +356,7 @@ OPERATORS = tuple(
         rank,
         functional=True,
         time_first=lower is _lower_tbc,
+        depthwise=lower is _lower_depthwise,
     )
     for name, signature, lower, rank in (
         (

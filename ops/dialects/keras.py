@@ -1,35 +1,34 @@
 """Keras 3 layers, as they behave on TensorFlow."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from stridelens.ops.base.wording import axis_words, counted
 from stridelens.ops.compute.formats import FLOATS
-from stridelens.ops.compute.numerics import ACTIVATIONS
+from stridelens.ops.compute.reductions.average import Average
+from stridelens.ops.compute.reductions.convolution import ACTIVATIONS, Conv
+from stridelens.ops.compute.reductions.maximum import Max
+from stridelens.ops.compute.reductions.padding import Pad
 from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, Shape, ceil_div
-from stridelens.ops.geometry.plan import Average, Conv, Max, Pad, Plan, permuted
-from stridelens.ops.operators import params
-from stridelens.ops.operators.request import Request, axes_of, both_sides
+from stridelens.ops.geometry.plan import Plan, permuted
+from stridelens.ops.operators import arguments, changes, params, planning, tensors, weights
+from stridelens.ops.operators.planning import axes_of
+from stridelens.ops.operators.refusals import on_axis, quoted, refusal
+from stridelens.ops.operators.request import Framework, Operator, Request
 from stridelens.ops.operators.signature import (
     REQUIRED,
-    Framework,
     Kind,
-    Operator,
     Pairs,
     Param,
     SideOrder,
+    both_sides,
     is_integer,
     is_integers,
     literal,
 )
-
-if TYPE_CHECKING:
-    from stridelens.ops.layers.layer import Layer
 
 _STRIDES = replace(params.STRIDE, name="strides")
 _PADDING = params.choice("padding", ("valid", "same"), "No padding, or just enough.", "pad_mode")
@@ -51,10 +50,10 @@ _ENDING = (
 
 
 def _order(request: Request) -> Shape | None:
-    request.need_dimensions(request.rank + 2)
-    if request.get("data_format") and request.choice("data_format", any_case=True).endswith(
-        "first"
-    ):
+    tensors.need_dimensions(request, request.rank + 2)
+    if request.get("data_format") and arguments.choice(
+        request, "data_format", any_case=True
+    ).endswith("first"):
         return None
     return (0, request.rank + 1, *range(1, request.rank + 1))
 
@@ -78,34 +77,50 @@ def _with_backend_note(plan: Plan, padding: str) -> Plan:
 
 
 def _lower_pool(request: Request, reduction: Max | Average) -> Plan:
-    kernel = request.per_axis("pool_size")
-    stride = request.per_axis("strides", default=kernel)
-    padding, order = request.choice("padding", "InvalidArgumentError", True), _order(request)
-    request.need_dtype(FLOATS)
+    kernel = arguments.per_axis(request, "pool_size")
+    stride = arguments.per_axis(request, "strides", default=kernel)
+    padding, order = (
+        arguments.choice(request, "padding", "InvalidArgumentError", True),
+        _order(request),
+    )
+    tensors.need_dtype(request, FLOATS)
     shape = permuted(request.shape, order)
-    request.need_cells(shape[1:])
+    tensors.need_cells(request, shape[1:])
     axes = axes_of(shape[2:], kernel, stride, (1,) * request.rank)
-    plan = request.plan(_window_sizes(axes, padding), reduction, order=order)
+    plan = planning.plan_of(request, _window_sizes(axes, padding), reduction, order=order)
     plan = _with_backend_note(plan, padding)
     # TensorFlow's average pool returns an empty tensor where its max pool raises.
-    return request.fitting(plan, int(isinstance(reduction, Max)), "InvalidArgumentError")
+    return planning.fitting(request, plan, int(isinstance(reduction, Max)), "InvalidArgumentError")
 
 
 def _convolution(request: Request, transposed: bool) -> tuple[Conv, list[Axis], dict[str, Any]]:
-    filters, kernel = request.integer("filters"), request.per_axis("kernel_size")
-    stride, dilation = request.per_axis("strides"), request.per_axis("dilation_rate")
+    filters, kernel = (
+        arguments.integer(request, "filters"),
+        arguments.per_axis(request, "kernel_size"),
+    )
+    stride, dilation = (
+        arguments.per_axis(request, "strides"),
+        arguments.per_axis(request, "dilation_rate"),
+    )
     if max(stride) > 1 and max(dilation) > 1:
-        raise request.refusal("strides and dilation_rate are both above 1", "Set one of them to 1.")
-    groups, order = 1 if transposed else request.integer("groups"), _order(request)
+        raise refusal(
+            request,
+            "strides and dilation_rate are both above 1",
+            request.changed(dilation_rate=1),
+            request.changed(strides=1),
+        )
+    groups, order = 1 if transposed else arguments.integer(request, "groups"), _order(request)
     shape = permuted(request.shape, order)
-    request.need_cells(shape[1:])
-    request.need_dtype(FLOATS)
-    request.need_divisible("filters", filters, groups)
-    request.need_divisible("channels", shape[1], groups)
+    tensors.need_cells(request, shape[1:])
+    tensors.need_dtype(request, FLOATS)
+    weights.need_divisible(request, "filters", filters, groups)
+    weights.need_divisible(request, "channels", shape[1], groups)
     weight = (*kernel, *((filters, shape[1]) if transposed else (shape[1] // groups, filters)))
-    request.need_weight(weight)
+    weights.need_weight(request, weight)
     weight_order = (request.rank + 1, request.rank, *range(request.rank))
-    conv = request.convolution(weight, shape[1], groups, transposed, weight_order=weight_order)
+    conv = weights.convolution(
+        request, weight, shape[1], groups, transposed, weight_order=weight_order
+    )
     activation, notes = request["activation"], []
     if activation not in (None, "linear", *ACTIVATIONS):
         notes.append(f"The values are those before the activation {literal(activation)[:40]}.")
@@ -115,41 +130,48 @@ def _convolution(request: Request, transposed: bool) -> tuple[Conv, list[Axis], 
 
 
 def _lower_conv(request: Request) -> Plan:
-    padding = request.choice("padding", any_case=True)
+    padding = arguments.choice(request, "padding", any_case=True)
     conv, axes, options = _convolution(request, transposed=False)
-    plan = request.plan(_window_sizes(axes, padding), conv, **options)
-    return request.fitting(_with_backend_note(plan, padding))
+    plan = planning.plan_of(request, _window_sizes(axes, padding), conv, **options)
+    return planning.fitting(request, _with_backend_note(plan, padding))
+
+
+def _with_output_padding_below_strides(request: Request) -> Request:
+    extras, strides = (arguments.per_axis(request, name) for name in ("output_padding", "strides"))
+    return weights.with_output_padding_below(request, "output_padding", extras, strides)
 
 
 def _transposed_size(
     request: Request, index: int, axis: Axis, extra: int | None
 ) -> size_rules.Sized:
     if extra is not None and extra >= axis.stride:
-        cause = f"output_padding={extra} {request.on_axis(index)} is not below the stride"
-        raise request.refusal(cause, f"Use output_padding={axis.stride - 1}.")
+        cause = f"output_padding={extra} {on_axis(request, index)} is not below the stride"
+        raise refusal(request, cause, _with_output_padding_below_strides(request))
     if request["padding"].lower() == "valid":
-        return size_rules.transposed(
-            axis, max(0, axis.stride - axis.span) if extra is None else extra
+        return (
+            size_rules.transposed_valid(axis)
+            if extra is None
+            else size_rules.transposed(axis, extra)
         )
     size = axis.length * axis.stride
     if extra is not None:
         size += axis.span % 2 + extra - axis.stride
     if ceil_div(size, axis.stride) != axis.length:
-        cause = f"output_padding={extra} {request.on_axis(index)} asks for a size of {size}"
-        fix = "Leave output_padding out: no input of that size convolves to this one."
-        raise request.refusal(cause, fix, "InvalidArgumentError")
+        cause = f"output_padding={extra} {on_axis(request, index)} asks for a size of {size}"
+        advice = "No input of that size convolves to this one."
+        plain = request.changed(output_padding=None)
+        raise refusal(request, cause, plain, raises="InvalidArgumentError", advice=advice)
     return size_rules.transposed_to(axis, size)
 
 
 def _lower_conv_transpose(request: Request) -> Plan:
-    padding = request.choice("padding", any_case=True)
+    arguments.choice(request, "padding", any_case=True)
     conv, axes, options = _convolution(request, transposed=True)
-    extras = request.per_axis("output_padding", default=())
+    extras = arguments.per_axis(request, "output_padding", default=())
     sized = [
         _transposed_size(request, i, a, extras[i] if extras else None) for i, a in enumerate(axes)
     ]
-    conv = replace(conv, given_back=extras if padding == "valid" else ())
-    return request.fitting(request.plan(sized, conv, **options))
+    return planning.fitting(request, planning.plan_of(request, sized, conv, **options))
 
 
 def _nested_pairs(request: Request, name: str, count: int) -> Pairs:
@@ -163,9 +185,16 @@ def _nested_pairs(request: Request, name: str, count: int) -> Pairs:
     if len(pairs) != count or not all(
         is_integers(p) and len(p) == 2 and min(p) >= 0 for p in pairs
     ):
-        cause = f"{request.quoted(name)} is not {counted(count, 'pair')} of integers from 0 up"
+        cause = f"{quoted(request, name)} is not {counted(count, 'pair')} of integers from 0 up"
+        numbers = list(map(abs, arguments.numbers_meant(value)))
+        meant = (
+            [SideOrder.NESTED.written(SideOrder.PAIRS.pairs(numbers))]
+            if len(numbers) == 2 * count
+            else []
+        )
         example = SideOrder.NESTED.written(both_sides((1,) * count))
-        raise request.refusal(cause, f"Use {name}={example}.")
+        candidates = arguments.with_values(request, name, *meant)
+        raise refusal(request, cause, *candidates, advice=f"It is written like {example}.")
     return pairs
 
 
@@ -181,16 +210,23 @@ def _lower_border(request: Request, name: str, sign: int) -> Plan:
     for axis, words in zip(axes, axis_words(request.rank), strict=True):
         if sign < 0 and axis.padded < 1:
             cause = f"The crop leaves nothing of the {words.name} axis"
-            raise request.refusal(cause, f"Crop fewer than its {axis.length} cells.")
+            less = [(-low, -high) for low, high in map(changes.crop_leaving_a_cell, axes)]
+            raise refusal(request, cause, request.changed(cropping=SideOrder.NESTED.written(less)))
     reduction = Pad(0, _side_names(name, range(request.rank)))
-    return request.plan([size_rules.padded(axis) for axis in axes], reduction, order=order)
+    return planning.plan_of(
+        request, [size_rules.padded(axis) for axis in axes], reduction, order=order
+    )
 
 
 def _lower_pad(request: Request) -> Plan:
-    ndim, mode = len(request.shape), request.choice("mode")
+    ndim, mode = len(request.shape), arguments.choice(request, "mode")
     pairs = _nested_pairs(request, "pad_width", ndim)
     if mode != "constant" and request["constant_values"] is not None:
-        raise request.refusal(f'mode="{mode}" takes no constant_values', "Leave it out.")
+        raise refusal(
+            request,
+            f'mode="{mode}" takes no constant_values',
+            request.changed(constant_values=None),
+        )
     axes = [
         Axis(n, low=a, high=b, pad_mode=mode)
         for n, (a, b) in zip(request.shape, pairs, strict=True)
@@ -199,16 +235,22 @@ def _lower_pad(request: Request) -> Plan:
         most = axis.length - (mode == "reflect")
         if mode != "constant" and max(axis.low, axis.high) > most:
             cause = f"A {mode} pad reaches past the {axis.length} cells of axis {index}"
-            raise request.refusal(cause, f"Pad by at most {most}.", "InvalidArgumentError")
+            limit = [max(0, each.length - (mode == "reflect")) for each in axes]
+            less = tuple((min(a, n), min(b, n)) for (a, b), n in zip(pairs, limit, strict=True))
+            raise refusal(
+                request, cause, request.changed(pad_width=less), raises="InvalidArgumentError"
+            )
     order, drawn = None, range(ndim)
     if ndim > 2 and not any(pairs[0] + pairs[-1]):
         order, drawn = (0, ndim - 1, *range(1, ndim - 1)), range(1, ndim - 1)
-    reduction = Pad(request.fill("constant_values"), _side_names("pad_width", drawn))
-    return request.plan([size_rules.padded(axes[i]) for i in drawn], reduction, order=order)
+    reduction = Pad(arguments.fill(request, "constant_values"), _side_names("pad_width", drawn))
+    return planning.plan_of(
+        request, [size_rules.padded(axes[i]) for i in drawn], reduction, order=order
+    )
 
 
-def _snippet(layer: Layer) -> str:
-    plan, call = layer.plan, layer.request.call
+def _snippet(request: Request, plan: Plan) -> str:
+    call = request.call
     return (
         "import keras\n\n"
         f'x = keras.ops.ones({plan.input_shape}, "{plan.dtype}")\n'
@@ -227,7 +269,10 @@ def _layers(rank: int) -> Iterator[Operator]:
         name: str, family: str, own: tuple[Param, ...], lower: Any, *aliases: str
     ) -> Operator:
         name, aliases = f"keras.layers.{name}", tuple(f"{alias}{rank}D" for alias in aliases)
-        return Operator(name, KERAS, family, (*own, *_ENDING), lower, rank, aliases)
+        transposed = lower is _lower_conv_transpose
+        return Operator(
+            name, KERAS, family, (*own, *_ENDING), lower, rank, aliases, transposed=transposed
+        )
 
     def pool(default: Any) -> tuple[Param, ...]:
         size = replace(params.KERNEL, name="pool_size", default=default)

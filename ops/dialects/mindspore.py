@@ -1,21 +1,17 @@
 """mindspore.ops.Conv3DTranspose, as version 2.10 behaves on a CPU."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, Shape
 from stridelens.ops.geometry.plan import Plan
-from stridelens.ops.operators import params
-from stridelens.ops.operators.request import Request, axes_of
-from stridelens.ops.operators.signature import Framework, Kind, Operator, Param
-
-if TYPE_CHECKING:
-    from stridelens.ops.layers.layer import Layer
+from stridelens.ops.operators import arguments, params, planning, tensors, weights
+from stridelens.ops.operators.planning import axes_of
+from stridelens.ops.operators.refusals import on_axis, quoted, refusal
+from stridelens.ops.operators.request import Framework, Operator, Request
+from stridelens.ops.operators.signature import Kind, Param
 
 _MOST_TAPS = 343
 _MOST_DEPTH_STRIDE = 256
@@ -25,7 +21,9 @@ _PARAMS = (
     replace(params.OUT_CHANNELS, name="out_channel"),
     params.KERNEL,
     Param("mode", Kind.OTHER, 1, "Must be 1."),
-    params.choice("pad_mode", ("valid", "same", "pad"), "How the output is cropped.", "pad_mode"),
+    params.choice(
+        "pad_mode", ("valid", "same", "pad"), "How the output is cropped.", "pad_mode", "pad"
+    ),
     Param("pad", Kind.SIDES, 0, "Cropped: head, tail, top, bottom, left, right.", "padding", 0),
     params.STRIDE,
     params.DILATION,
@@ -39,25 +37,42 @@ _PARAMS = (
 
 
 def _axes(request: Request, pad_mode: str) -> tuple[list[Axis], Shape]:
-    kernel, stride = request.per_axis("kernel_size"), request.per_axis("stride")
-    dilation, crops = request.per_axis("dilation"), request.sides("pad")
+    kernel, stride = (
+        arguments.per_axis(request, "kernel_size"),
+        arguments.per_axis(request, "stride"),
+    )
+    dilation, crops = arguments.per_axis(request, "dilation"), arguments.sides(request, "pad")
     if dilation[0] != 1:
-        fix = f"Use dilation={(1, *dilation[1:])}. {_UNDOCUMENTED}"
-        raise request.refusal(f"dilation={dilation[0]} on the depth axis is not 1", fix)
-    given_back = request.per_axis("output_padding")
+        cause = f"dilation={dilation[0]} on the depth axis is not 1"
+        raise refusal(
+            request, cause, request.changed(dilation=(1, *dilation[1:])), advice=_UNDOCUMENTED
+        )
+    given_back = arguments.per_axis(request, "output_padding")
     for name, used in (("pad", any(map(any, crops))), ("output_padding", any(given_back))):
         if used and pad_mode != "pad":
-            cause = f'{request.quoted(name)} is not zero while pad_mode is "{pad_mode}"'
-            raise request.refusal(cause, f'Use pad_mode="pad", or {name}=0.')
+            cause = f'{quoted(request, name)} is not zero while pad_mode is "{pad_mode}"'
+            raise refusal(
+                request, cause, request.changed(pad_mode="pad"), request.changed(**{name: 0})
+            )
     if math.prod(kernel) > _MOST_TAPS:
         cause = f"The kernel has {math.prod(kernel)} taps, more than {_MOST_TAPS}"
-        raise request.refusal(cause, f"Use a kernel such as 7×7×7 or smaller. {_UNDOCUMENTED}")
+        raise refusal(
+            request,
+            cause,
+            request.changed(kernel_size=tuple(min(7, size) for size in kernel)),
+            advice=_UNDOCUMENTED,
+        )
     if stride[0] > _MOST_DEPTH_STRIDE:
         cause = f"stride={stride[0]} on the depth axis is above {_MOST_DEPTH_STRIDE}"
-        raise request.refusal(cause, f"Use stride={_MOST_DEPTH_STRIDE}. {_UNDOCUMENTED}")
-    request.need_dimensions(5)
+        raise refusal(
+            request,
+            cause,
+            request.changed(stride=(_MOST_DEPTH_STRIDE, *stride[1:])),
+            advice=_UNDOCUMENTED,
+        )
+    tensors.need_dimensions(request, 5)
     axes = axes_of(request.shape[2:], kernel, stride, dilation, crops)
-    request.need_output_padding_below("output_padding", axes, given_back)
+    weights.need_output_padding_below(request, "output_padding", axes, given_back)
     return axes, given_back
 
 
@@ -65,7 +80,7 @@ def _sized(axis: Axis, pad_mode: str, given_back: int) -> size_rules.Sized:
     if pad_mode == "same":
         return size_rules.transposed_to(axis, axis.length * axis.stride)
     if pad_mode == "valid":
-        given_back = max(0, axis.stride - axis.span)
+        return size_rules.transposed_valid(axis)
     return size_rules.transposed(axis, given_back)
 
 
@@ -92,46 +107,74 @@ def _first_pads(axes: Sequence[Axis]) -> Shape:
 
 
 def _lower(request: Request) -> Plan:
-    inputs, outputs = request.integer("in_channel"), request.integer("out_channel")
-    groups, pad_mode = request.integer("group"), request.choice("pad_mode", any_case=True)
-    if request.integer("mode") != 1:
-        raise request.refusal(f"{request.quoted('mode')} is not 1", "Use mode=1.")
-    request.choice("data_format")
+    inputs, outputs = (
+        arguments.integer(request, "in_channel"),
+        arguments.integer(request, "out_channel"),
+    )
+    groups, pad_mode = (
+        arguments.integer(request, "group"),
+        arguments.choice(request, "pad_mode", any_case=True),
+    )
+    if arguments.integer(request, "mode") != 1:
+        raise refusal(request, f"{quoted(request, 'mode')} is not 1", request.changed(mode=1))
+    arguments.choice(request, "data_format")
     axes, given_back = _axes(request, pad_mode)
     if request["bias"]:
-        fix = "Add it to the result. The page says ValueError."
-        raise request.refusal("A bias is not supported", fix, "TypeError")
-    request.need_dtype(("float32", "float16"))
-    request.need_equal_dtypes()
-    request.need_divisible("out_channel", outputs, groups)
-    request.need_divisible("in_channel", inputs, groups, "RuntimeError")
+        advice = "Add it to the result. The page says ValueError."
+        raise refusal(
+            request,
+            "A bias is not supported",
+            request.changed(bias=None),
+            raises="TypeError",
+            advice=advice,
+        )
+    tensors.need_dtype(request, ("float32", "float16"))
+    tensors.need_equal_dtypes(request)
+    weights.need_divisible(request, "out_channel", outputs, groups)
+    weights.need_divisible(request, "in_channel", inputs, groups, "RuntimeError")
     weight = (inputs, outputs // groups, *(axis.kernel for axis in axes))
-    request.need_weight(weight, "ValueError")
-    conv = request.convolution(weight, request.shape[1], groups, True, given_back=given_back)
+    weights.need_weight(request, weight, "ValueError")
+    conv = weights.convolution(request, weight, request.shape[1], groups, True)
     for index, (axis, extra) in enumerate(zip(axes, given_back, strict=True)):
         if extra >= axis.stride:
-            cause = f"output_padding={extra} {request.on_axis(index)} is not below the stride"
-            fix = f"On a CPU, use output_padding={axis.stride - 1}. {_UNDOCUMENTED}"
-            raise request.refusal(cause, fix, "RuntimeError")
+            cause = f"output_padding={extra} {on_axis(request, index)} is not below the stride"
+            strides = [each.stride for each in axes]
+            less = weights.with_output_padding_below(request, "output_padding", given_back, strides)
+            raise refusal(
+                request,
+                cause,
+                less,
+                raises="RuntimeError",
+                advice=f"That holds on a CPU. {_UNDOCUMENTED}",
+            )
     sized = [_sized(axis, pad_mode, extra) for axis, extra in zip(axes, given_back, strict=True)]
     differences = _differences_from_page(request, axes, pad_mode)
     notes = tuple(f"Unlike what MindSpore's page says, {text}." for text in differences)
-    return request.fitting(request.plan(sized, conv, notes=notes), 0, "RuntimeError")
+    return planning.fitting(
+        request, planning.plan_of(request, sized, conv, notes=notes), 0, "RuntimeError"
+    )
 
 
-def _snippet(layer: Layer) -> str:
-    plan = layer.plan
-    assert plan.conv
+def _snippet(request: Request, plan: Plan) -> str:
+    assert plan.filters
     return (
         "import mindspore\n\n"
         f"x = mindspore.ops.ones({plan.input_shape}, mindspore.{plan.dtype})\n"
-        f"w = mindspore.ops.ones({plan.conv.weight_shape}, mindspore.{plan.dtype})\n"
-        f"y = {layer.request.call}(x, w)\n"
+        f"w = mindspore.ops.ones({plan.filters.weight_shape}, mindspore.{plan.dtype})\n"
+        f"y = {request.call}(x, w)\n"
         f"print(y.shape)  # {plan.output_shape}"
     )
 
 
 MINDSPORE = Framework("MindSpore", _snippet, tuples_only=True)
 OPERATORS = (
-    Operator("mindspore.ops.Conv3DTranspose", MINDSPORE, "Conv3DTranspose", _PARAMS, _lower, 3),
+    Operator(
+        "mindspore.ops.Conv3DTranspose",
+        MINDSPORE,
+        "Conv3DTranspose",
+        _PARAMS,
+        _lower,
+        3,
+        transposed=True,
+    ),
 )

@@ -1,29 +1,30 @@
 """ONNX's MaxPool, AveragePool, Conv, ConvTranspose and Pad, as the specification gives them."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from stridelens.ops.compute.formats import FLOATS
+from stridelens.ops.compute.reductions.average import Average
+from stridelens.ops.compute.reductions.convolution import Conv
+from stridelens.ops.compute.reductions.maximum import Max
+from stridelens.ops.compute.reductions.padding import Pad
 from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, PadMode, Shape
-from stridelens.ops.geometry.plan import Average, Conv, Max, Pad, Plan, Reduction
-from stridelens.ops.operators import params
-from stridelens.ops.operators.request import Request, axes_of, both_sides
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.geometry.reduction import Reduction
+from stridelens.ops.operators import arguments, changes, params, planning, tensors, weights
+from stridelens.ops.operators.planning import axes_of
+from stridelens.ops.operators.refusals import quoted, refusal
+from stridelens.ops.operators.request import Framework, Operator, Request
 from stridelens.ops.operators.signature import (
     REQUIRED,
-    Framework,
     Kind,
-    Operator,
     Param,
     SideOrder,
+    both_sides,
     is_integers,
     literal,
 )
-
-if TYPE_CHECKING:
-    from stridelens.ops.layers.layer import Layer
 
 _FIRST_OPSET_THAT_INFERS_THE_DROP = 22
 _SNIPPET_OPSET = 22
@@ -57,7 +58,11 @@ _WINDOW = (
     _PADS,
     replace(params.DILATION, name="dilations", default=None),
     params.choice(
-        "auto_pad", ("NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"), "Work out pads.", "pad_mode"
+        "auto_pad",
+        ("NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"),
+        "Work out pads.",
+        "pad_mode",
+        "NOTSET",
     ),
 )
 _CEIL_MODE = replace(params.CEIL_MODE, default=0)
@@ -71,7 +76,7 @@ _ENDING = (
 def _check_opset(request: Request) -> int | None:
     if request["opset"] is None:
         return None
-    opset, operator = request.integer("opset"), request.call.operator
+    opset, operator = arguments.integer(request, "opset"), request.operator
     needs = {
         name: since
         for name, since in _SINCE_OPSET.get(operator.family, {}).items()
@@ -81,30 +86,37 @@ def _check_opset(request: Request) -> int | None:
         needs["mode"] = _FIRST_OPSET_THAT_WRAPS
     for name, since in needs.items():
         if opset < since:
-            cause = f"{request.quoted(name)} does not exist at opset {opset}"
-            raise request.refusal(cause, f"Use opset={since} or later.", "ValidationError")
+            cause = f"{quoted(request, name)} does not exist at opset {opset}"
+            raise refusal(request, cause, request.changed(opset=since), raises="ValidationError")
     return opset
 
 
 def _switch(request: Request, name: str) -> bool:
     if request[name] not in (0, 1):
-        raise request.wrong_type(name, "0 or 1", 1)
+        raise arguments.wrong_type(
+            request, name, "0 or 1", int(arguments.truth_meant(request[name]))
+        )
     return bool(request[name])
 
 
 def _need_spatial_axes(request: Request) -> None:
     if len(request.shape) < 3:
-        request.need_dimensions(3, 4, 5)
-    request.need_cells(request.shape[1:])
+        tensors.need_dimensions(request, 3, 4, 5)
+    tensors.need_cells(request, request.shape[1:])
 
 
 def _axes(request: Request, kernel: Shape) -> list[Axis]:
     ones = (1,) * request.rank
-    pads = request.sides("pads", scalar=False) if request["pads"] is not None else None
-    if request.choice("auto_pad") != "NOTSET" and pads and any(map(any, pads)):
-        cause = f"pads is given together with {request.quoted('auto_pad')}"
-        raise request.refusal(cause, "Leave one of them out.")
-    stride, dilation = request.per_axis("strides", ones), request.per_axis("dilations", ones)
+    pads = arguments.sides(request, "pads", scalar=False) if request["pads"] is not None else None
+    if arguments.choice(request, "auto_pad") != "NOTSET" and pads and any(map(any, pads)):
+        cause = f"pads is given together with {quoted(request, 'auto_pad')}"
+        raise refusal(
+            request, cause, request.changed(auto_pad="NOTSET"), request.changed(pads=None)
+        )
+    stride, dilation = (
+        arguments.per_axis(request, "strides", ones),
+        arguments.per_axis(request, "dilations", ones),
+    )
     return axes_of(request.shape[2:], kernel, stride, dilation, pads)
 
 
@@ -120,13 +132,15 @@ def _pool(request: Request, reduction: Reduction) -> Plan:
     opset = _check_opset(request)
     kernel = request["kernel_shape"]
     if is_integers(kernel) and kernel:
-        request.need_dimensions(len(kernel) + 2)
+        tensors.need_dimensions(request, len(kernel) + 2)
     _need_spatial_axes(request)
     axes, ceil_mode = (
-        _axes(request, request.per_axis("kernel_shape")),
+        _axes(request, arguments.per_axis(request, "kernel_shape")),
         _switch(request, "ceil_mode"),
     )
-    plan = request.fitting(request.plan(_sized(request, axes, ceil_mode), reduction))
+    plan = planning.fitting(
+        request, planning.plan_of(request, _sized(request, axes, ceil_mode), reduction)
+    )
     notes = []
     if opset and opset < _FIRST_OPSET_THAT_INFERS_THE_DROP and any(a.dropped for a in plan.axes):
         declared = (*plan.leading, *(axis.total for axis in plan.axes))
@@ -142,14 +156,14 @@ def _pool(request: Request, reduction: Reduction) -> Plan:
 
 
 def _lower_max(request: Request) -> Plan:
-    request.need_dtype((*FLOATS, "int8", "uint8"), "InferenceError")
+    tensors.need_dtype(request, (*FLOATS, "int8", "uint8"), "InferenceError")
     order: Literal["tensor", "tensor-column-major"]
     order = "tensor-column-major" if _switch(request, "storage_order") else "tensor"
     return _pool(request, Max(order if _switch(request, "return_indices") else None))
 
 
 def _lower_average(request: Request) -> Plan:
-    request.need_dtype(FLOATS, "InferenceError")
+    tensors.need_dtype(request, FLOATS, "InferenceError")
     # ONNX's conformance cases and reference evaluator count the cells past the edge too.
     counts_all = _switch(request, "count_include_pad")
     plan = _pool(request, Average("kernel" if counts_all else "input"))
@@ -165,31 +179,29 @@ def _lower_average(request: Request) -> Plan:
 def _convolution(request: Request, transposed: bool) -> tuple[Conv, list[Axis]]:
     _check_opset(request)
     _need_spatial_axes(request)
-    request.need_dtype(FLOATS, "InferenceError")
-    request.need_equal_dtypes("InferenceError")
-    weight = request.weight_shape()
-    if request.per_axis("kernel_shape", weight[2:]) != weight[2:]:
-        cause = f"{request.quoted('kernel_shape')} disagrees with the weight {weight}"
-        raise request.refusal(cause, f"Use kernel_shape={list(weight[2:])}.")
-    groups, bias = request.integer("group"), bool(request["bias"])
-    conv = request.convolution(weight, request.shape[1], groups, transposed, bias=bias)
+    tensors.need_dtype(request, FLOATS, "InferenceError")
+    tensors.need_equal_dtypes(request, "InferenceError")
+    weight = weights.weight_shape(request)
+    weights.need_kernel_of_weight(request, "kernel_shape", weight)
+    groups, bias = arguments.integer(request, "group"), bool(request["bias"])
+    conv = weights.convolution(request, weight, request.shape[1], groups, transposed, bias=bias)
     return conv, _axes(request, weight[2:])
 
 
 def _lower_conv(request: Request) -> Plan:
     conv, axes = _convolution(request, transposed=False)
-    return request.fitting(request.plan(_sized(request, axes), conv))
+    return planning.fitting(request, planning.plan_of(request, _sized(request, axes), conv))
 
 
 def _lower_conv_transpose(request: Request) -> Plan:
     conv, axes = _convolution(request, transposed=True)
-    given_back = request.per_axis("output_padding", (0,) * request.rank)
-    request.need_output_padding_below("output_padding", axes, given_back)
+    given_back = arguments.per_axis(request, "output_padding", (0,) * request.rank)
+    weights.need_output_padding_below(request, "output_padding", axes, given_back)
     auto_pad = request["auto_pad"]
     sizes = None
     if request["output_shape"] is not None:
         lengths = (request.rank + 2, request.rank)
-        sizes = request.integers("output_shape", lengths, scalar=False)[-request.rank :]
+        sizes = arguments.integers(request, "output_shape", lengths, scalar=False)[-request.rank :]
     elif auto_pad.startswith("SAME"):
         sizes = tuple(axis.length * axis.stride for axis in axes)
     if sizes is None:
@@ -197,7 +209,7 @@ def _lower_conv_transpose(request: Request) -> Plan:
     else:
         odd_at_start = [auto_pad != "SAME_UPPER"] * request.rank
         sized = list(map(size_rules.transposed_to, axes, sizes, odd_at_start, given_back))
-    return request.fitting(request.plan(sized, replace(conv, given_back=given_back)))
+    return planning.fitting(request, planning.plan_of(request, sized, conv))
 
 
 def _padded_dimensions(request: Request) -> list[int]:
@@ -205,19 +217,21 @@ def _padded_dimensions(request: Request) -> list[int]:
     if axes is None:
         return list(range(ndim))
     if not is_integers(axes):
-        raise request.wrong_type("axes", "a list of integers", [-1])
+        raise arguments.wrong_type(
+            request, "axes", "a list of integers", arguments.numbers_meant(axes) or None
+        )
     dimensions = [axis % ndim for axis in axes if -ndim <= axis < ndim]
     if len(set(dimensions)) != len(axes):
-        cause = f"{request.quoted('axes')} repeats an axis or leaves the {ndim}-D input"
-        raise request.refusal(cause, f"Use different axes from {-ndim} to {ndim - 1}.")
+        cause = f"{quoted(request, 'axes')} repeats an axis or leaves the {ndim}-D input"
+        raise refusal(request, cause, advice=f"It takes different axes from {-ndim} to {ndim - 1}.")
     return dimensions
 
 
 def _lower_pad(request: Request) -> Plan:
     _check_opset(request)
     ndim, dimensions = len(request.shape), _padded_dimensions(request)
-    flat = request.integers("pads", (2 * len(dimensions),), scalar=False)
-    mode = _PAD_MODES[request.choice("mode")]
+    flat = arguments.integers(request, "pads", (2 * len(dimensions),), scalar=False)
+    mode = _PAD_MODES[arguments.choice(request, "mode")]
     pads, sides = both_sides((0,) * ndim), [("", "")] * ndim
     for i, (dimension, pair) in enumerate(zip(dimensions, _PADS.order.pairs(flat), strict=True)):
         pads[dimension], sides[dimension] = pair, (f"pads[{i}]", f"pads[{i + len(dimensions)}]")
@@ -228,21 +242,22 @@ def _lower_pad(request: Request) -> Plan:
     for dimension, axis in enumerate(axes):
         if axis.padded < 0 or (mode != "constant" and axis.uncropped < 1 and axis.padded):
             cause = f"The crop leaves nothing of axis {dimension}"
-            raise request.refusal(cause, f"Crop fewer than its {axis.length} cells.")
+            less = [changes.crop_leaving_a_cell(axes[each]) for each in dimensions]
+            raise refusal(request, cause, request.changed(pads=_PADS.order.written(less)))
     # Unpadded batch and channel axes are not drawn.
     most_leading = 2 if ndim > 2 else 0
     first = min([most_leading, *(i for i, pair in enumerate(pads) if any(pair))])
-    reduction = Pad(request.fill("constant_value"), tuple(sides[first:]))
-    return request.plan([size_rules.padded(axis) for axis in axes[first:]], reduction)
+    reduction = Pad(arguments.fill(request, "constant_value"), tuple(sides[first:]))
+    return planning.plan_of(request, [size_rules.padded(axis) for axis in axes[first:]], reduction)
 
 
-def _snippet(layer: Layer) -> str:
-    plan, call = layer.plan, layer.request.call
+def _snippet(request: Request, plan: Plan) -> str:
+    call = request.call
     dtype = f"np.{plan.dtype}"
     feeds = {"x": f"np.ones({plan.input_shape}, {dtype})"}
-    if plan.conv:
-        feeds["w"] = f"np.ones({plan.conv.weight_shape}, {dtype})"
-    if plan.conv and plan.conv.bias:
+    if plan.filters:
+        feeds["w"] = f"np.ones({plan.filters.weight_shape}, {dtype})"
+    if plan.filters and plan.filters.bias:
         feeds["b"] = f"np.ones({plan.out_channels}, {dtype})"
     not_attributes = ["opset", "return_indices"]
     if isinstance(plan.reduction, Pad):
@@ -284,6 +299,7 @@ ONNX = Framework(
     sequence=list,
     broadcasts=False,
     positional=False,
+    permute="a Transpose with the perm {order}",
 )
 _POOL = (_INPUT, _KERNEL, *_WINDOW, _CEIL_MODE)
 _CONV = (*_OPERANDS, replace(_KERNEL, default=None), *_WINDOW, _GROUP)
@@ -303,7 +319,15 @@ _PAD = (
     params.choice("mode", tuple(_PAD_MODES), "What the new cells hold."),
 )
 OPERATORS = tuple(
-    Operator(f"onnx.{name}", ONNX, name, (*signature, *_ENDING), lower, functional=True)
+    Operator(
+        f"onnx.{name}",
+        ONNX,
+        name,
+        (*signature, *_ENDING),
+        lower,
+        functional=True,
+        transposed=lower is _lower_conv_transpose,
+    )
     for name, signature, lower in (
         ("MaxPool", (*_POOL, *_MAX_ONLY), _lower_max),
         ("AveragePool", (*_POOL, replace(params.COUNT_INCLUDE_PAD, default=0)), _lower_average),

@@ -1,6 +1,6 @@
 """One spatial axis, and which cell each tap of each window reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Final, Literal
 
 import numpy as np
@@ -34,7 +34,8 @@ class Axis:
 
     A negative pad crops. `count` is the number of windows that the dialect keeps, and `dropped`
     the number after those that it discards. With `crop_first`, padding copies only from what a
-    crop leaves.
+    crop leaves. A `transposed` axis slides over an input with zeros inserted, and `given_back` of
+    its last windows are owed to output padding.
     """
 
     length: int
@@ -45,7 +46,9 @@ class Axis:
     high: int = 0
     pad_mode: PadMode = "constant"
     crop_first: bool = False
+    transposed: bool = False
     input_dilation: int = 1
+    given_back: int = 0
     count: int = 0
     dropped: int = 0
 
@@ -141,6 +144,12 @@ class Axis:
         first = np.maximum(0, -((starts - begin) // self.dilation))
         stop = np.minimum(self.kernel, -((starts - end) // self.dilation))
         return np.asarray(stop - first)
+
+    def as_stated(self) -> "Axis":
+        """A transposed axis as its caller states it: with a stride, and with pads that crop."""
+        low, high = self.crops
+        stated = Axis(self.length, self.kernel, self.input_dilation, self.dilation)
+        return replace(stated, low=low, high=high + self.given_back, given_back=self.given_back)
 
     def forward(self) -> "Axis":
         """The convolution that this axis transposes: its windows are the stamps on our output."""

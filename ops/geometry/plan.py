@@ -1,76 +1,13 @@
 """What every call lowers to: axes, a reduction and a memory layout."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from .axis import Array, Axis, Shape
+from .reduction import Filters, Reduction
 from .size_rules import Rule, Step
-
-
-@dataclass(frozen=True)
-class Max:
-    """`plane` indices count within one channel; the others across the whole tensor."""
-
-    indices: Literal["plane", "tensor", "tensor-column-major"] | None = None
-    empty: float = -math.inf
-
-
-@dataclass(frozen=True)
-class Average:
-    """Divide by the taps in the input, in the padded input or in the kernel, or by a number.
-
-    Some runtimes subtract a window's bounds without clamping, which `signed` reproduces.
-    """
-
-    divisor: Literal["input", "padded", "kernel"] | int = "padded"
-    signed: bool = False
-
-
-@dataclass(frozen=True)
-class Pad:
-    """`sides` names the argument behind each axis's low and high pad."""
-
-    value: float = 0
-    sides: tuple[tuple[str, str], ...] = ()
-
-
-@dataclass(frozen=True)
-class Conv:
-    """`weight_order` permutes a weight to (out, in/groups, …), or transposed (in, out/groups, …).
-
-    `operand_format` is a narrower format that both operands are rounded to before multiplying.
-    """
-
-    in_channels: int
-    out_channels: int
-    weight_shape: Shape
-    groups: int = 1
-    bias: bool = False
-    transposed: bool = False
-    given_back: Shape = ()
-    weight_order: Shape | None = None
-    weight_dtype: str | None = None
-    bias_dtype: str | None = None
-    output_dtype: str | None = None
-    operand_format: str | None = None
-    scale: tuple[float, ...] = ()
-    activation: str | None = None
-
-    @property
-    def parameters(self) -> int:
-        return math.prod(self.weight_shape) + self.bias * self.out_channels
-
-    def group_inputs(self, out_channel: int) -> range:
-        """The input channels that feed one output channel."""
-        width = self.in_channels // self.groups
-        group = out_channel // (self.out_channels // self.groups)
-        return range(group * width, (group + 1) * width)
-
-
-Reduction = Max | Average | Pad | Conv
 
 
 def permuted(shape: Shape, order: Shape | None) -> Shape:
@@ -91,7 +28,7 @@ class Plan:
     """`order` permutes the caller's tensors so that the spatial axes come last.
 
     Kernels and pictures work on *planes*: arrays shaped (batch, channels, *spatial).
-    A `refused` plan exists only to be drawn beside an error.
+    A `refused` plan exists only to be drawn beside an error. Words are no part of equality.
     """
 
     input_shape: Shape
@@ -99,9 +36,9 @@ class Plan:
     reduction: Reduction
     dtype: str = "float32"
     order: Shape | None = None
-    steps: tuple[tuple[Step, ...], ...] = ()
+    steps: tuple[tuple[Step, ...], ...] = field(default=(), compare=False)
     rule: Rule = "other"
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = field(default=(), compare=False)
     refused: bool = False
 
     @property
@@ -109,20 +46,16 @@ class Plan:
         return len(self.axes)
 
     @property
-    def conv(self) -> Conv | None:
-        return self.reduction if isinstance(self.reduction, Conv) else None
+    def filters(self) -> Filters | None:
+        return self.reduction if isinstance(self.reduction, Filters) else None
 
     @property
     def weight_shape(self) -> Shape | None:
-        return self.conv.weight_shape if self.conv else None
+        return self.filters.weight_shape if self.filters else None
 
     @property
     def transposed(self) -> bool:
-        return self.conv is not None and self.conv.transposed
-
-    @property
-    def pools(self) -> bool:
-        return isinstance(self.reduction, Max | Average)
+        return self.axes[0].transposed
 
     @property
     def leading(self) -> Shape:
@@ -138,7 +71,7 @@ class Plan:
 
     @property
     def out_channels(self) -> int:
-        return self.conv.out_channels if self.conv else self.in_channels
+        return self.filters.out_channels if self.filters else self.in_channels
 
     @property
     def lengths(self) -> Shape:
@@ -159,11 +92,11 @@ class Plan:
 
     @property
     def output_dtype(self) -> str:
-        return (self.conv and self.conv.output_dtype) or self.dtype
+        return self.reduction.result_dtype(self.dtype)
 
     @property
     def taps_per_output(self) -> int:
-        channels = self.conv.in_channels // self.conv.groups if self.conv else 1
+        channels = self.filters.in_channels // self.filters.groups if self.filters else 1
         return channels * math.prod(self.kernel)
 
     @property

@@ -29,6 +29,10 @@ def _plus(value: int) -> str:
     return f"+ {value}" if value >= 0 else f"− {-value}"
 
 
+def _minus(value: int) -> str:
+    return f"− {value}" if value >= 0 else f"+ {-value}"
+
+
 def _span_text(axis: Axis) -> str:
     return str(axis.kernel) if axis.dilation == 1 else f"({axis.dilation}·{axis.kernel - 1} + 1)"
 
@@ -110,15 +114,17 @@ def transposed(axis: Axis, given_back: int = 0) -> Sized:
     lowered = replace(
         axis,
         stride=1,
+        transposed=True,
         input_dilation=axis.stride,
+        given_back=given_back,
         low=axis.span - 1 - axis.low,
         high=axis.span - 1 - axis.high + given_back,
         count=count,
     )
-    cropped = f"{full} {_plus(-axis.low)} {_plus(-axis.high)} = {number(count - given_back)}"
+    cropped = f"{full} {_minus(axis.low)} {_minus(axis.high)} = {number(count - given_back)}"
     steps = (
         Step("Stamps cover", f"({axis.length} − 1)·{axis.stride} + {_span_text(axis)} = {full}"),
-        Step("Crop", cropped.replace("+ 0", "− 0")),
+        Step("Crop", cropped),
         Step("Give back", f"{number(count - given_back)} + {given_back} = {number(count)}"),
     )
     return Sized(lowered, steps)
@@ -129,6 +135,11 @@ def transposed_to(axis: Axis, size: int, odd_at_start: bool = False, given_back:
     total = stamped_length(axis) + given_back - size
     low, high = split(total, odd_at_start) if total > 0 else (0, total)
     return transposed(replace(axis, low=low, high=high), given_back)
+
+
+def transposed_valid(axis: Axis) -> Sized:
+    """No crop, and zeros appended so that every input cell has a whole stride."""
+    return transposed(replace(axis, low=0, high=min(0, axis.span - axis.stride)))
 
 
 def shortcut(axis: Axis) -> Sized:

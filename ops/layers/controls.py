@@ -7,19 +7,24 @@ from typing import Any
 
 from stridelens.ops.base.wording import axis_words
 from stridelens.ops.compute.formats import DTYPES
+from stridelens.ops.operators import changes, layout
 from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import Kind, Param, is_integer
 
-from . import editing
-
 Change = Callable[[Request, Any], Request]
 _NUMBERS = "numbers"
+_SIZE_ID, _KERNEL_ID, _FILTERS_ID = "input size", "kernel", "output channels"
+_SIDE_IDS = ("before", "after")
 
 
 @dataclass(frozen=True)
 class Field:
-    """`change` returns the request with this field set to a new value."""
+    """`change` returns the request with this field set to a new value.
 
+    Lesson files name controls by `id`, so an id stays as it is when a label is reworded.
+    """
+
+    id: str
     label: str
     kind: Kind
     value: Any
@@ -31,13 +36,14 @@ class Field:
 
     @property
     def key(self) -> str:
-        return f"{self.kind.name.lower()}{'?' * self.optional} {self.label}"
+        return f"{self.kind.name.lower()}{'?' if self.optional else ''} {self.id}"
 
 
 @dataclass(frozen=True)
 class Row:
     """One field for each axis."""
 
+    id: str
     label: str
     help: str
     fields: list[Field]
@@ -45,53 +51,64 @@ class Row:
 
 def _row(
     request: Request,
+    row_id: str,
     label: str,
     text: str,
     values: Any,
     least: int | None,
     change: Callable[..., Request],
 ) -> Row:
-    names = axis_words(editing.rank_of(request))[-len(values) :]
+    names = axis_words(layout.rank_of(request))[-len(values) :]
     fields = [
-        Field(f"{label} {words.name}", Kind.INTEGER, value, partial(change, index=index), least)
+        Field(
+            f"{row_id} {index}/{len(values)}",
+            f"{label} {words.name}",
+            Kind.INTEGER,
+            value,
+            partial(change, index=index),
+            least,
+        )
         for index, (words, value) in enumerate(zip(names, values, strict=True))
     ]
-    return Row(label, text, fields)
+    return Row(row_id, label, text, fields)
 
 
 def _set_size(request: Request, value: int, index: int) -> Request:
-    return editing.with_size(request, editing.dims_of(request).spatial[index], value)
+    return changes.with_size(request, layout.dims_of(request).spatial[index], value)
 
 
 def _set_kernel(request: Request, value: int, index: int) -> Request:
-    kernel = list(editing.role_values(request, "kernel") or ())
+    kernel = list(changes.role_values(request, "kernel") or ())
     kernel[index] = value
-    return editing.with_role(request, "kernel", tuple(kernel))
+    return changes.with_role(request, "kernel", tuple(kernel))
 
 
 def _set_per_axis(param: Param, request: Request, value: int, index: int) -> Request:
-    return editing.with_per_axis(request, param, index, value)
+    return changes.with_per_axis(request, param, index, value)
 
 
 def _set_side(param: Param, side: int, request: Request, value: int, index: int) -> Request:
-    pairs = editing.sides(request, param)
+    pairs = changes.sides(request, param)
     pairs[index] = (pairs[index][0], value) if side else (value, pairs[index][1])
-    return editing.with_sides(request, param, pairs)
+    return changes.with_sides(request, param, pairs)
 
 
 def rows(request: Request) -> Iterator[Row]:
-    sizes = [request.shape[dim] for dim in editing.dims_of(request).spatial]
-    yield _row(request, "input size", "Cells on each spatial axis.", sizes, 1, _set_size)
-    if weight := editing.weight_sizes(request):
-        yield _row(request, "kernel", "The weight's spatial sizes.", weight[2:], 1, _set_kernel)
-    for param in request.call.operator.params:
-        if param.role == "kernel" and editing.has_free_weight(request):
+    sizes = [request.shape[dim] for dim in layout.dims_of(request).spatial]
+    yield _row(request, _SIZE_ID, "input size", "Cells on each spatial axis.", sizes, 1, _set_size)
+    if weight := layout.weight_sizes(request):
+        yield _row(
+            request, _KERNEL_ID, "kernel", "The weight's spatial sizes.", weight[2:], 1, _set_kernel
+        )
+    for param in request.operator.params:
+        if param.role == "kernel" and request.operator.has_free_weight:
             continue
-        if editing.is_two_sided(request, param):
-            for side, values in enumerate(zip(*editing.sides(request, param), strict=True)):
+        if changes.is_two_sided(request, param):
+            for side, values in enumerate(zip(*changes.sides(request, param), strict=True)):
                 label = f"{param.name} {('before', 'after')[side]}"
                 yield _row(
                     request,
+                    f"{param.name} {_SIDE_IDS[side]}",
                     label,
                     param.help,
                     values,
@@ -99,9 +116,10 @@ def rows(request: Request) -> Iterator[Row]:
                     partial(_set_side, param, side),
                 )
         elif param.kind is Kind.PER_AXIS and not isinstance(request[param.name], str):
-            values = editing.per_axis(request, param)
+            values = changes.per_axis(request, param)
             yield _row(
                 request,
+                param.name,
                 param.name,
                 param.help,
                 values,
@@ -117,15 +135,21 @@ def _set_arg(param: Param, request: Request, value: Any) -> Request:
         value = value or None
     elif value == _NUMBERS or (value is None and param.kind is Kind.NUMBER):
         value = param.default if param.default is None else 0
-    return editing.with_arg(request, param, value)
+    return changes.with_arg(request, param, value)
 
 
 def options(request: Request) -> Iterator[Field]:
     """Fields that are not per axis."""
-    for param in request.call.operator.params:
+    for param in request.operator.params:
         value = request[param.name]
         field = Field(
-            param.name, param.kind, value, partial(_set_arg, param), param.minimum, help=param.help
+            param.name,
+            param.name,
+            param.kind,
+            value,
+            partial(_set_arg, param),
+            param.minimum,
+            help=param.help,
         )
         if param.kind is Kind.FLAG or (param.role == "bias" and param.default is None):
             yield replace(field, kind=Kind.FLAG, value=bool(value))
@@ -141,16 +165,21 @@ def options(request: Request) -> Iterator[Field]:
             )
         elif param.kind is Kind.NUMBER:
             yield replace(field, value=value if isinstance(value, int | float) else None)
-    if editing.weight_sizes(request):
+    if layout.weight_sizes(request):
         yield Field(
-            "output channels", Kind.INTEGER, editing.filters_of(request), editing.with_weight, 1
+            _FILTERS_ID,
+            "output channels",
+            Kind.INTEGER,
+            layout.filters_of(request),
+            changes.with_weight,
+            1,
         )
 
 
 def _set_dimension(name: str, request: Request, value: int) -> Request:
-    if editing.dims_of(request).batch is None and name == "batch":
+    if layout.dims_of(request).batch is None and name == "batch":
         request = replace(request, shape=(1, *request.shape))
-    return editing.with_size(request, getattr(editing.dims_of(request), name), value)
+    return changes.with_size(request, getattr(layout.dims_of(request), name), value)
 
 
 def _set_dtype(request: Request, value: str) -> Request:
@@ -158,11 +187,12 @@ def _set_dtype(request: Request, value: str) -> Request:
 
 
 def tensor_fields(request: Request) -> Iterator[Field]:
-    dims = editing.dims_of(request)
+    dims = layout.dims_of(request)
     if dims.channels is not None:
         batch = 1 if dims.batch is None else request.shape[dims.batch]
-        yield Field("batch", Kind.INTEGER, batch, partial(_set_dimension, "batch"), 0)
+        yield Field("batch", "batch", Kind.INTEGER, batch, partial(_set_dimension, "batch"), 0)
         yield Field(
+            "channels",
             "channels",
             Kind.INTEGER,
             request.shape[dims.channels],
@@ -171,6 +201,7 @@ def tensor_fields(request: Request) -> Iterator[Field]:
         )
     current = ", ".join(request.dtypes) or "default"
     yield Field(
+        "dtype",
         "dtype",
         Kind.CHOICE,
         current,

@@ -12,14 +12,14 @@ from stridelens.ops.base.errors import Error
 from stridelens.ops.compute import formats, kernels
 from stridelens.ops.compute.samples import Tensors
 from stridelens.ops.geometry.axis import Array, Shape
+from stridelens.ops.operators import layout
 from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import is_integer
 from stridelens.ops.reading.code.calls import read_call
 from stridelens.ops.reading.data.files import Data, read_bytes
 from stridelens.ops.reading.shapes import read_dtypes, read_shape, shape_text
 
-from . import editing
-from .layer import Problem
+from .problem import Problem
 
 _GREY_SHARES = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -36,14 +36,14 @@ def read_file(path: Path) -> Data:
 
 
 def _wanted_channels(request: Request) -> int | None:
-    if sizes := editing.weight_sizes(request):
-        return sizes[0] if editing.is_transposed(request) else sizes[1] * editing.groups_of(request)
+    if sizes := layout.weight_sizes(request):
+        return sizes[0] if layout.is_transposed(request) else sizes[1] * layout.groups_of(request)
     channels = request.role_value("in_channels")
     return channels if is_integer(channels) else None
 
 
 def _fitted_image(data: Data, request: Request) -> Data:
-    if request.call.operator.rank not in (2, None):
+    if request.operator.rank not in (2, None):
         raise Error(
             f"An image has two axes, and {request.name} is {request.rank}-D. Use a 2-D operator."
         )
@@ -53,7 +53,7 @@ def _fitted_image(data: Data, request: Request) -> Data:
         notes += ("Turned the image grey for the layer's one channel.",)
     elif wanted == 3:
         pixels = np.broadcast_to(pixels, (*pixels.shape[:2], 3))
-    channels_last = editing.dims_of(replace(request, shape=(1, 1, 1, 1))).channels == 3
+    channels_last = layout.dims_of(replace(request, shape=(1, 1, 1, 1))).channels == 3
     return replace(
         data, array=(pixels if channels_last else pixels.transpose(2, 0, 1))[None], notes=notes
     )
@@ -67,7 +67,7 @@ def fitted(data: Data, request: Request) -> Data:
     """The data with the batch and channel axes that the layer needs."""
     if data.is_image:
         return _fitted_image(data, request)
-    array, operator = data.array, request.call.operator
+    array, operator = data.array, request.operator
     kernel = request.role_value("kernel")
     rank = operator.rank or (len(request.weight) - 2 if request.weight else 0)
     rank = rank or (len(kernel) if isinstance(kernel, list) else 0)
@@ -75,12 +75,12 @@ def fitted(data: Data, request: Request) -> Data:
         padding = operator.with_role("padding")
         if padding is None or operator.with_role("axes") or array.ndim > 2:
             return data
-        rank = editing.rank_of(replace(request, shape=(1, 1, *array.shape)))
+        rank = layout.rank_of(replace(request, shape=(1, 1, *array.shape)))
     if rank == 1 and array.ndim == 2 and 1 in array.shape:
         array = array.ravel()
     if array.ndim > rank + 1:
         return replace(data, array=array)
-    dims = editing.dims_of(replace(request, shape=(1,) * (rank + 2)))
+    dims = layout.dims_of(replace(request, shape=(1,) * (rank + 2)))
     array = array.reshape((1,) * (rank - array.ndim) + array.shape)
     batch, channels = dims.batch or 0, dims.channels or 0
     missing = [batch] if array.ndim > rank else [batch, channels]
@@ -116,11 +116,11 @@ def adopt(problem: Problem, data: Data) -> tuple[Problem, Data]:
 def adopt_weight(problem: Problem, data: Data) -> tuple[Problem, Data]:
     """A weight that the call does not fix may have any shape; one filter may stand alone."""
     layer = problem.layer()
-    conv, request, array = layer.plan.conv, layer.request, data.array
+    conv, request, array = layer.plan.filters, layer.request, data.array
     assert conv
     if data.is_image:
         raise Error("An image cannot be a weight. Give a table, a printed tensor or a .npy file.")
-    if editing.has_free_weight(request) and array.ndim == len(conv.weight_shape):
+    if request.operator.has_free_weight and array.ndim == len(conv.weight_shape):
         return replace(problem, weight=shape_text(array.shape)), data
     if array.size != math.prod(conv.weight_shape):
         raise Error(

@@ -6,6 +6,7 @@ import numpy as np
 
 from stridelens.ops.base.wording import number
 from stridelens.ops.compute import formats, kernels
+from stridelens.ops.compute.reductions.convolution import Conv
 from stridelens.ops.compute.samples import Tensors
 from stridelens.ops.geometry.axis import Array
 
@@ -18,6 +19,7 @@ class Rounding:
 
     emulated: Array
     exact: Array
+    format: str
 
     @property
     def error(self) -> Array:
@@ -33,16 +35,15 @@ class Rounding:
             f"Against float64, the largest error is {number(error.max(initial=0), 3)} "
             f"and the relative error (2-norm) is {number(float(relative), 3)}."
         )
-        return (
-            text
-            + (not finite.all()) * f" {np.sum(~finite)} values are not finite and are left out."
-        )
+        if finite.all():
+            return text
+        return f"{text} {np.sum(~finite)} values are not finite and are left out."
 
 
 def rounding(tensors: Tensors) -> Rounding:
     """Whole numbers survive most formats, so samples are replaced by fractions."""
-    plan, conv = tensors.plan, tensors.plan.conv
-    assert conv
+    plan, conv = tensors.plan, tensors.plan.reduction
+    assert isinstance(conv, Conv)
     own_data.check_download(tensors)
     if not formats.is_integer(plan.dtype):
         tensors = replace(tensors, values="fractions", weights="fractions")
@@ -53,4 +54,5 @@ def rounding(tensors: Tensors) -> Rounding:
         out = kernels.values_of(kernels.run(operands.plan, *operands.whole()))
         return plan.output_planes(out).astype(np.float64)
 
-    return Rounding(planes(tensors), planes(exact))
+    narrowest = (conv.operand_format or plan.output_dtype).partition("-")[0]
+    return Rounding(planes(tensors), planes(exact), narrowest)

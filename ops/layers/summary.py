@@ -3,26 +3,24 @@
 import math
 from collections.abc import Iterator
 
-from stridelens.ops.base.wording import AxisWords, axis_words, by, capital, counted, listed, number
+from stridelens.ops.base.wording import (
+    AxisWords,
+    Phrase,
+    Stressed,
+    axis_words,
+    by,
+    capital,
+    counted,
+    listed,
+)
 from stridelens.ops.geometry import coverage, size_rules
 from stridelens.ops.geometry.axis import Axis
-from stridelens.ops.geometry.plan import Average, Max, Pad, Plan
+from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.geometry.size_rules import Step
-
-_COPIES = {
-    "reflect": "mirror the input without repeating its edge",
-    "symmetric": "mirror the input, edge included",
-    "replicate": "repeat the input's edge",
-    "circular": "wrap around from the other side",
-}
 
 
 def _named_axes(plan: Plan) -> list[tuple[Axis, AxisWords]]:
     return list(zip(plan.axes, axis_words(plan.rank), strict=True))
-
-
-def cells(amount: int, words: AxisWords) -> str:
-    return counted(amount, words.cell).replace("indexs", "indices")
 
 
 def late_start(axis: Axis, words: AxisWords, window: int) -> str:
@@ -35,38 +33,30 @@ def late_start(axis: Axis, words: AxisWords, window: int) -> str:
     return f"{words.cell} {start}, {place}, and the input ends at {words.cell} {axis.length - 1}"
 
 
-def _windows_reason(plan: Plan) -> str:
+def _windows_reason(plan: Plan) -> Phrase | str:
     drops = [
-        f"rounding up gives {axis.count + 1} windows{words.direction}, but window {axis.count} is "
-        f"dropped because it would start at {late_start(axis, words, axis.count)}"
+        Phrase.of(
+            "rounding up gives {total} windows{direction}, but {drop} "
+            "because it would start at {start}",
+            total=axis.total,
+            direction=words.direction,
+            drop=Stressed(f"window {axis.count} is dropped"),
+            start=late_start(axis, words, axis.count),
+        )
         for axis, words in _named_axes(plan)
         if axis.dropped
     ]
     if drops:
-        return "; ".join(drops)
+        return Phrase.joined("; ", drops)
     strides = by(axis.stride for axis in plan.axes)
     spans = tuple(axis.span for axis in plan.axes)
     window = by(plan.kernel) + ("" if spans == plan.kernel else f" (dilated to {by(spans)})")
     places = listed(f"{counted(a.count, 'place')}{w.direction}" for a, w in _named_axes(plan))
-    padded = "padded " * any(axis.low or axis.high for axis in plan.axes)
+    padded = "padded " if any(axis.low or axis.high for axis in plan.axes) else ""
     return (
         f"a window of {window} with a stride of {strides} stops at {places} "
         f"on the {padded}input of {by(axis.padded for axis in plan.axes)}"
     )
-
-
-def _pad_reason(plan: Plan, pad: Pad) -> str:
-    changes: dict[str, list[str]] = {"gains": [], "loses": []}
-    for axis, words in _named_axes(plan):
-        for amount, side in ((axis.low, words.low_side), (axis.high, words.high_side)):
-            if amount:
-                verb = "gains" if amount > 0 else "loses"
-                changes[verb].append(f"{cells(abs(amount), words)} at the {side}")
-    told = ", and ".join(f"{verb} {listed(sides)}" for verb, sides in changes.items() if sides)
-    if not changes["gains"]:
-        return f"the input {told or 'is unchanged'}"
-    content = _COPIES.get(plan.axes[0].pad_mode, f"hold {number(pad.value)}")
-    return f"the input {told}; the new cells {content}"
 
 
 def _transposed_reason(plan: Plan) -> str:
@@ -76,7 +66,7 @@ def _transposed_reason(plan: Plan) -> str:
         f"each input cell stamps a kernel of {by(plan.kernel)} with a stride of "
         f"{by(stamp.stride for stamp in stamps)}, which covers {by(covered)}"
     )
-    extra = (plan.conv and plan.conv.given_back) or (0,) * plan.rank
+    extra = tuple(axis.given_back for axis in plan.axes)
     cropped = tuple(count - back for count, back in zip(plan.counts, extra, strict=True))
     if cropped != covered:
         longer = any(after > before for after, before in zip(cropped, covered, strict=True))
@@ -84,10 +74,10 @@ def _transposed_reason(plan: Plan) -> str:
     return reason + (f"; output padding gives back {by(extra)}" if any(extra) else "")
 
 
-def reason(plan: Plan) -> str:
+def reason(plan: Plan) -> Phrase | str:
     """Why the output has its size, as a clause."""
-    if isinstance(plan.reduction, Pad):
-        return _pad_reason(plan, plan.reduction)
+    if own := plan.reduction.size_reason(plan.axes):
+        return own
     return _transposed_reason(plan) if plan.transposed else _windows_reason(plan)
 
 
@@ -98,21 +88,18 @@ def _empty_windows_remark(plan: Plan) -> Iterator[str]:
     if plan.transposed:
         yield f"No stamp reaches {counted(empty, 'output cell')}."
         return
-    result = ""
-    if isinstance(plan.reduction, Max) and plan.dtype.startswith(("float", "bfloat")):
-        result = f", so the max there is {number(plan.reduction.empty)}"
-    elif isinstance(plan.reduction, Average) and plan.reduction.divisor == "input":
-        result = ", so the average there is 0 / 0"
-    yield f"{counted(empty, 'window')} read{'s' * (empty == 1)} no input at all{result}."
+    subject = "1 window reads" if empty == 1 else f"{empty} windows read"
+    result = plan.reduction.empty_result(plan.dtype)
+    yield f"{subject} no input at all, so {result}." if result else f"{subject} no input at all."
 
 
 def remarks(plan: Plan) -> Iterator[str]:
     """Whatever else would surprise someone, one sentence each."""
-    if isinstance(plan.reduction, Pad) or 0 in plan.counts + plan.lengths:
+    if not plan.reduction.slides or 0 in plan.counts + plan.lengths:
         return
     named = _named_axes(plan)
     hanging = [
-        f"{cells(a.overhang, words)} past the {words.high_side} edge"
+        f"{words.counted(a.overhang)} past the {words.high_side} edge"
         for a, words in named
         if a.overhang
     ]
@@ -123,13 +110,15 @@ def remarks(plan: Plan) -> Iterator[str]:
     if unread:
         verb = "is" if sum(amount for amount, _ in unread) == 1 else "are"
         fate = "lost to the crop" if plan.transposed else "never read"
-        yield f"{listed(cells(*each) for each in unread)} of the input {verb} {fate}."
+        amounts = listed(words.counted(amount) for amount, words in unread)
+        yield f"{amounts} of the input {verb} {fate}."
     yield from _empty_windows_remark(plan)
 
 
-def sentence(plan: Plan) -> str:
+def sentence(plan: Plan) -> Phrase:
     """The answer for a reader who already sees both shapes."""
-    return " ".join([f"{capital(reason(plan))}.", *remarks(plan)])
+    first = Phrase.of("{reason}.", reason=reason(plan)).capitalised()
+    return Phrase.joined(" ", [first, *remarks(plan)])
 
 
 def summary(plan: Plan) -> str:
@@ -139,16 +128,14 @@ def summary(plan: Plan) -> str:
 
 def facts(plan: Plan) -> Iterator[str]:
     """Counts and related sizes of a convolution."""
-    if not plan.conv:
+    if not plan.filters:
         return
-    yield f"{plan.conv.parameters:,} parameters and {plan.work:,} multiply-adds."
+    yield f"{plan.filters.parameters:,} parameters and {plan.work:,} multiply-adds."
     if plan.transposed:
         sizes = []
-        for axis, back, words in zip(
-            plan.axes, plan.conv.given_back or (0,) * plan.rank, axis_words(plan.rank), strict=True
-        ):
-            least, more = axis.count - back, axis.input_dilation - 1
-            least -= max(0, -axis.crops[1] - back)
+        for axis, words in _named_axes(plan):
+            least, more = axis.count - axis.given_back, axis.input_dilation - 1
+            least -= max(0, -axis.crops[1] - axis.given_back)
             sizes.append(f"{words.name} {least}" + (f" to {least + more}" if more else ""))
         yield (
             f"A forward convolution padded by the crop maps {listed(sizes)} "
@@ -161,7 +148,7 @@ def derivation(plan: Plan) -> list[list[Step]]:
     rows = []
     for (axis, words), steps in zip(_named_axes(plan), plan.steps, strict=True):
         row = [Step("Axis", capital(words.name)), *steps, Step("Size", str(axis.count))]
-        if plan.pools and plan.rule in ("floor", "ceil") and axis.low == axis.high:
+        if plan.reduction.pools and plan.rule in ("floor", "ceil") and axis.low == axis.high:
             row += _rivals(axis, ceil_mode=plan.rule == "ceil")
         rows.append(row)
     return rows

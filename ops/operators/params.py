@@ -32,6 +32,8 @@ def ignored(*names: str) -> tuple[Param, ...]:
     return tuple(Param(name, Kind.IGNORED, None) for name in names)
 
 
-def choice(name: str, choices: tuple[Any, ...], text: str, role: str = "") -> Param:
+def choice(
+    name: str, choices: tuple[Any, ...], text: str, role: str = "", explicit: str = ""
+) -> Param:
     """The first choice is the default."""
-    return Param(name, Kind.CHOICE, choices[0], text, role, choices=choices)
+    return Param(name, Kind.CHOICE, choices[0], text, role, choices=choices, explicit=explicit)

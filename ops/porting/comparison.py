@@ -4,16 +4,16 @@ import html
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from stridelens.ops.base.errors import DrawableError, Error
+from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import listed
 from stridelens.ops.geometry.axis import Shape
-from stridelens.ops.geometry.plan import Pad, Plan
-from stridelens.ops.layers import editing
-from stridelens.ops.layers.layer import Layer
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.layers.layer import drawable
+from stridelens.ops.operators import changes, layout
 from stridelens.ops.operators.request import Request
 
-from .equivalence import difference
-from .systems import SYSTEMS, System, Unsupported
+from .equivalence import Difference, difference
+from .systems import COMPARED, SYSTEMS, System, Unsupported
 
 MAP_SIZES = 24
 MAP_STRIDES = 8
@@ -37,7 +37,7 @@ class Group:
 
     plan: Plan
     systems: list[System]
-    difference: str
+    difference: Difference | None
 
     @property
     def names(self) -> str:
@@ -50,27 +50,25 @@ class Group:
 
 def plan_of(request: Request) -> Plan:
     """The caller's plan, even a refused one: other systems may accept it."""
-    try:
-        plan = Layer.of(request).plan
-    except DrawableError as error:
-        plan = error.plan
-    if isinstance(plan.reduction, Pad):
+    plan = drawable(request)
+    if not isinstance(plan.reduction, COMPARED):
         raise Error(
-            "Padding has no size rule to compare. Give a pool or a convolution, or translate it."
+            f"{request.name} has no size rule that systems disagree on. "
+            "Give a max pool, an average pool or a convolution."
         )
     return plan
 
 
 def evidence(system: System, plan: Plan) -> str:
-    return "run" if (system.ran_convolutions if plan.conv else system.ran) else "read"
+    return "run" if (system.ran_convolutions if plan.filters else system.ran) else "read"
 
 
-def _compared(plan: Plan, other: Plan, shape_only: bool) -> str:
+def _compared(plan: Plan, other: Plan, shape_only: bool) -> Difference | None:
     if plan.refused:
-        return "a result where the caller's framework has none"
-    return (
-        "another shape" * (plan.counts != other.counts) if shape_only else difference(plan, other)
-    )
+        return Difference.NOT_REFUSED
+    if shape_only:
+        return Difference.SHAPE if plan.counts != other.counts else None
+    return difference(plan, other)
 
 
 @dataclass(frozen=True)
@@ -100,11 +98,11 @@ class Survey:
 
 def survey(request: Request) -> Survey:
     plan = plan_of(request)
-    groups = [] if plan.refused else [Group(plan, [], "")]
+    groups = [] if plan.refused else [Group(plan, [], None)]
     unable = {}
     # Systems with values go first, so that one with only a shape can join any of their groups.
     for system in sorted(SYSTEMS.values(), key=lambda system: system.shape_only):
-        if system.convolutions_only and not plan.conv:
+        if system.convolutions_only and not plan.filters:
             continue
         try:
             other = system.apply(plan)
@@ -123,7 +121,7 @@ class Comparison(list[Row]):
 
     def __init__(self, found: Survey) -> None:
         results: dict[str, tuple[Shape | None, bool, str]] = {
-            system.id: (group.plan.output_shape, not group.difference, group.difference)
+            system.id: (group.plan.output_shape, not group.difference, str(group.difference or ""))
             for group in found.groups
             for system in group.systems
         } | {name: (None, False, reason) for name, reason in found.unable.items()}
@@ -171,13 +169,13 @@ class MapCell:
     size: int
     stride: int
     counts: tuple[int | None, ...]
-    difference: str
+    difference: Difference | None
 
 
 def varied(request: Request, axis: int, size: int, stride: int) -> Request:
-    request = editing.with_size(request, editing.dims_of(request).spatial[axis], size)
-    param = request.call.operator.with_role("stride")
-    return editing.with_per_axis(request, param, axis, stride) if param else request
+    request = changes.with_size(request, layout.dims_of(request).spatial[axis], size)
+    param = request.operator.with_role("stride")
+    return changes.with_per_axis(request, param, axis, stride) if param else request
 
 
 def _one_axis_result(system: System, request: Request, axis: int) -> Plan | None:
@@ -201,7 +199,7 @@ def disagreements(request: Request, axis: int, pair: tuple[System, System]) -> l
             if one and other:
                 how = _compared(one, other, any(system.shape_only for system in pair))
             else:
-                how = "only one has a result" if one or other else ""
+                how = Difference.ONE_REFUSES if one or other else None
             cells.append(
                 MapCell(size, stride, tuple(p.counts[0] if p else None for p in (one, other)), how)
             )

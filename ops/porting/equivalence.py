@@ -2,14 +2,31 @@
 
 import math
 from collections.abc import Sequence
+from enum import Enum
 
 import numpy as np
 
 from stridelens.ops.base import limits
-from stridelens.ops.compute.pool import axis_divisors
+from stridelens.ops.compute.reductions.average import Average
+from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Array, Axis, Shape
-from stridelens.ops.geometry.plan import Average, Max, Plan
+from stridelens.ops.geometry.plan import Plan
+
+
+class Difference(Enum):
+    """How one result differs from another. A value is only the words for it."""
+
+    SHAPE = "another shape"
+    SHIFT = "the windows are shifted"
+    DIVISORS = "other divisors"
+    PADDING = "other values in the padding"
+    EMPTY_MAX = "−∞ against −FLT_MAX where a window reads no input"
+    NOT_REFUSED = "a result where the caller's framework has none"
+    ONE_REFUSES = "only one has a result"
+
+    def __str__(self) -> str:
+        return self.value
 
 
 def _edge_windows(axis: Axis) -> Array:
@@ -22,7 +39,7 @@ def _edge_windows(axis: Axis) -> Array:
 def _factors(axes: Sequence[Axis], windows: Sequence[Array], rule: Average) -> list[Array]:
     factors = []
     for axis, part in zip(axes, windows, strict=True):
-        factor = axis_divisors(axis, part, rule)
+        factor = rule.axis_divisors(axis, part)
         # With nothing to sum, all that matters is whether the division is by zero.
         factors.append(np.where(axis.taps_within(part, 0, axis.length) > 0, factor, factor != 0))
     return factors
@@ -72,21 +89,17 @@ def has_empty_windows(plan: Plan) -> bool:
     return any(map(coverage.empty_windows, plan.axes))
 
 
-def difference(plan: Plan, other: Plan) -> str:
-    """How `other`'s result differs from `plan`'s, or nothing."""
+def difference(plan: Plan, other: Plan) -> Difference | None:
+    """How `other`'s result differs from `plan`'s."""
     if plan.counts != other.counts:
-        return "another shape"
+        return Difference.SHAPE
     if 0 in plan.counts:
-        return ""
+        return None
     if any(ours.low != theirs.low for ours, theirs in zip(plan.axes, other.axes, strict=True)):
-        return "the windows are shifted"
+        return Difference.SHIFT
     if offsets_within(plan, other) is None:
-        return (
-            "other divisors"
-            if isinstance(plan.reduction, Average)
-            else "other values in the padding"
-        )
-    ours, theirs = plan.reduction, other.reduction
-    if isinstance(ours, Max) and isinstance(theirs, Max) and ours.empty != theirs.empty:
-        return "−∞ against −FLT_MAX where a window reads no input" * has_empty_windows(plan)
-    return ""
+        return Difference.DIVISORS if isinstance(plan.reduction, Average) else Difference.PADDING
+    match plan.reduction, other.reduction:
+        case Max(empty=one), Max(empty=another) if one != another and has_empty_windows(plan):
+            return Difference.EMPTY_MAX
+    return None

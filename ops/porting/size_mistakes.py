@@ -1,9 +1,8 @@
-"""Which rule or common slip gives a size other than the right one."""
+"""Which rule or common mistake gives a size other than the right one."""
 
 import contextlib
-import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from stridelens.ops.base.wording import capital, listed
 from stridelens.ops.geometry import size_rules
@@ -14,6 +13,27 @@ from .systems import SYSTEMS, Unsupported
 
 Axes = Sequence[Axis]
 Sizer = Callable[[Axis], int]
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """`clause` completes "You get that if …". A well-known rule also has a `name`."""
+
+    clause: str
+    name: str = ""
+
+    @property
+    def statement(self) -> str:
+        return f"That is {self.name}." if self.name else f"{capital(self.clause)}."
+
+    @property
+    def reply(self) -> str:
+        """For someone who has just given the size that it leads to."""
+        return self.statement if self.name else f"You get that if {self.clause}."
+
+
+def _rule(name: str, detail: str) -> Mistake:
+    return Mistake(f"{name} is used", f"{name}, {detail}")
 
 
 def _each(change: Callable[[Axis], Axis]) -> Callable[[Axes], Axes]:
@@ -39,93 +59,77 @@ _MISREADINGS: dict[str, Callable[[Axes], Axes]] = {
 }
 
 
-def _window_rules(plan: Plan) -> dict[str, Sizer]:
-    """The plan's own rule comes first, under no name."""
+def _count(rule: Callable[[Axis], size_rules.Sized]) -> Sizer:
+    return lambda axis: rule(axis).axis.count
 
-    def count(rule: Callable[[Axis], size_rules.Sized]) -> Sizer:
-        return lambda axis: rule(axis).axis.count
 
+def _kept_window(plan: Plan) -> str:
+    for axis in reversed(plan.axes):
+        if axis.dropped:
+            in_padding = axis.start(axis.count) < axis.length + axis.high
+            place = "in the padding" if in_padding else "past the input"
+            return f"window {axis.count}, which starts {place}"
+    return "the last window"
+
+
+def _window_rules(plan: Plan) -> tuple[Sizer, dict[Mistake, Sizer]]:
+    """The plan's own rule, and those that stand in for it by mistake."""
+    rules = {"ceil": size_rules.ceil_and_drop, "same": size_rules.same}
+    own = _count(rules.get(plan.rule, size_rules.floor))
+    others = {Mistake("ceil is used for floor"): _count(size_rules.ceil)}
     if plan.rule == "ceil":
-        late = [axis for axis in plan.axes if axis.dropped]
-        kept = "the last window"
-        if late:
-            place = (
-                "in the padding"
-                if late[-1].start(late[-1].count) < late[-1].length + late[-1].high
-                else "past the input"
-            )
-            kept = f"window {late[-1].count}, which starts {place}"
+        no_drop = _rule("the documented formula", f"with no drop: it keeps {_kept_window(plan)}")
+        shortcut = _rule("the shortcut ⌈(n + p) / s⌉", "which ignores the kernel")
         others = {
-            f"that is the documented formula, with no drop: it keeps {kept}": count(
-                size_rules.ceil
-            ),
-            "floor is used for ceil": count(size_rules.floor),
-            "that is the shortcut ⌈(n + p) / s⌉, which ignores the kernel": count(
-                size_rules.shortcut
-            ),
+            no_drop: _count(size_rules.ceil),
+            Mistake("floor is used for ceil"): _count(size_rules.floor),
+            shortcut: _count(size_rules.shortcut),
         }
-    else:
-        others = {"ceil is used for floor": count(size_rules.ceil)}
-    own = {"ceil": size_rules.ceil_and_drop, "same": size_rules.same}.get(
-        plan.rule, size_rules.floor
-    )
-    return {
-        "": count(own),
-        **others,
-        "the first window is not counted: the + 1 is missing": lambda axis: count(own)(axis) - 1,
-        "that is SAME padding, ⌈n / s⌉": count(size_rules.same),
+    return own, others | {
+        Mistake("the first window is not counted: the + 1 is missing"): lambda a: own(a) - 1,
+        _rule("SAME padding", "⌈n / s⌉"): _count(size_rules.same),
     }
 
 
-def _stamp_rules(plan: Plan) -> tuple[Axes, dict[str, Sizer]]:
-    """The axes as their caller states them, with pads as crops."""
-    assert plan.conv
-    axes = []
-    for axis, extra in zip(plan.axes, plan.conv.given_back or (0,) * plan.rank, strict=True):
-        crops = axis.crops[0], axis.crops[1] + extra
-        # `count` carries the output padding through the misreadings.
-        axes.append(
-            Axis(axis.length, axis.kernel, axis.input_dilation, axis.dilation, *crops, count=extra)
+def _stamp_rules() -> tuple[Sizer, dict[Mistake, Sizer]]:
+    """These take axes as their caller states them, with pads as crops."""
+
+    def sizer(crops: int, given_back: int) -> Sizer:
+        return lambda a: (
+            size_rules.stamped_length(a) - crops * (a.low + a.high) + given_back * a.given_back
         )
-    sizers: dict[str, Sizer] = {
-        "": lambda a: size_rules.stamped_length(a) - a.low - a.high + a.count,
-        "output_padding is ignored": lambda a: size_rules.stamped_length(a) - a.low - a.high,
-        "output_padding is added on both sides": lambda a: (
-            size_rules.stamped_length(a) - a.low - a.high + 2 * a.count
-        ),
-        "padding is added, where it should crop": lambda a: (
-            size_rules.stamped_length(a) + a.low + a.high + a.count
-        ),
-        "that is SAME padding, n·s": lambda a: a.length * a.stride,
+
+    return sizer(1, 1), {
+        Mistake("output_padding is ignored"): sizer(1, 0),
+        Mistake("output_padding is added on both sides"): sizer(1, 2),
+        Mistake("padding is added, where it should crop"): sizer(-1, 1),
+        _rule("SAME padding", "n·s"): lambda axis: axis.length * axis.stride,
     }
-    return axes, sizers
 
 
-def _as_slip(rule: str) -> str:
-    name = re.match(r"that is ([^,:]+)", rule)
-    return f"{name[1]} is used" if name else rule.partition(":")[0]
-
-
-def _slips(plan: Plan) -> Iterator[list[tuple[str, Shape]]]:
-    """Single slips, then pairs of them."""
-    axes, sizers = _stamp_rules(plan) if plan.transposed else (plan.axes, _window_rules(plan))
-    misread = {name: change(axes) for name, change in _MISREADINGS.items()}
-    own = sizers.pop("")
+def _mistakes(plan: Plan) -> Iterator[list[tuple[Mistake, Shape]]]:
+    """Single mistakes, then pairs of them."""
+    axes = [axis.as_stated() if axis.transposed else axis for axis in plan.axes]
+    own, sizers = _stamp_rules() if plan.transposed else _window_rules(plan)
+    misread = {clause: change(axes) for clause, change in _MISREADINGS.items()}
     yield [
-        *((name, tuple(map(sizer, axes))) for name, sizer in sizers.items()),
-        *((name, tuple(map(own, changed))) for name, changed in misread.items()),
-        ("the output's axes are swapped", plan.counts[::-1]),
+        *((mistake, tuple(map(sizer, axes))) for mistake, sizer in sizers.items()),
+        *((Mistake(clause), tuple(map(own, changed))) for clause, changed in misread.items()),
+        (Mistake("the output's axes are swapped"), plan.counts[::-1]),
     ]
     yield [
-        (f"two things are combined: {misreading}, and {_as_slip(rule)}", tuple(map(sizer, changed)))
-        for misreading, changed in misread.items()
+        (
+            Mistake(f"two things are combined: {clause}, and {rule.clause}"),
+            tuple(map(sizer, changed)),
+        )
+        for clause, changed in misread.items()
         for rule, sizer in sizers.items()
     ]
 
 
-def causes(plan: Plan, matches: Callable[[Shape], bool]) -> list[str]:
-    """The simplest slips whose spatial sizes `matches` accepts."""
-    found = ([name for name, counts in level if matches(counts)] for level in _slips(plan))
+def causes(plan: Plan, matches: Callable[[Shape], bool]) -> list[Mistake]:
+    """The simplest mistakes whose spatial sizes `matches` accepts."""
+    found = ([each for each, counts in level if matches(counts)] for level in _mistakes(plan))
     return next(filter(None, found), [])[:4]
 
 
@@ -152,11 +156,11 @@ def diagnose(plan: Plan, shape: Shape) -> list[str]:
         return [f"No axis of that shape has the layer's {plan.out_channels} output channels."]
     if plan.counts in meanings and not plan.refused:
         return ["The spatial sizes are right. The batch size or the place of the channels differs."]
-    sentences = [f"{capital(cause)}." for cause in causes(plan, meanings.__contains__)]
+    sentences = [cause.statement for cause in causes(plan, meanings.__contains__)]
     giving = []
     for system in SYSTEMS.values():
         with contextlib.suppress(Unsupported):
-            if (plan.conv or not system.convolutions_only) and system.apply(
+            if (plan.filters or not system.convolutions_only) and system.apply(
                 plan
             ).counts in meanings:
                 giving.append(system.name)

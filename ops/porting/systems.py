@@ -5,9 +5,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from stridelens.ops.base.wording import FLT_MAX
+from stridelens.ops.compute.reductions.average import Average
+from stridelens.ops.compute.reductions.convolution import Conv
+from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis
-from stridelens.ops.geometry.plan import Average, Max, Plan
+from stridelens.ops.geometry.plan import Plan
+
+# The reductions whose rules are recorded here. Any other is refused before it reaches a system.
+COMPARED = (Max, Average, Conv)
 
 
 class Unsupported(Exception):
@@ -77,7 +83,7 @@ def _finite_max(plan: Plan) -> Plan:
 
 
 def _need_even_pads(plan: Plan) -> None:
-    if plan.conv and plan.transposed:
+    if plan.transposed:
         even = all(
             0 <= a.high - a.low < max(a.input_dilation, a.dilation) and a.low < a.span
             for a in plan.axes
@@ -104,19 +110,19 @@ def _need_zero_padding(plan: Plan) -> None:
 
 def _need_pads_below_kernel(plan: Plan) -> None:
     small = all(max(axis.low, axis.high) < axis.kernel for axis in plan.axes)
-    _need(small or plan.conv, "It needs a pool's padding to be smaller than the kernel.")
+    _need(small or plan.filters, "It needs a pool's padding to be smaller than the kernel.")
 
 
 def _need_torch_arguments(plan: Plan) -> None:
     if not (
-        plan.conv
+        plan.filters
         and all(
             a.stride == 1 and (a.low, a.high) == size_rules.split(a.span - 1) for a in plan.axes
         )
     ):
         _need_even_pads(plan)
     _need_undilated(plan)
-    if plan.pools:
+    if plan.reduction.pools:
         _need(
             all(a.low <= a.kernel // 2 for a in plan.axes),
             "It needs padding of at most half the kernel.",
@@ -138,7 +144,7 @@ def _onnx(plan: Plan, drops: bool, runtime: bool = False) -> Plan:
     _need_zero_padding(plan)
     if runtime:
         _need_pads_below_kernel(plan)
-    if plan.pools and (plan.rule != "ceil" or (drops and not runtime)):
+    if plan.reduction.pools and (plan.rule != "ceil" or (drops and not runtime)):
         return _finite_max(_sized_as_in_c(plan, drops, fewest=0))
     return _finite_max(_sized(plan, lambda _: drops))
 
@@ -146,13 +152,13 @@ def _onnx(plan: Plan, drops: bool, runtime: bool = False) -> Plan:
 def _mindspore(plan: Plan) -> Plan:
     _need_zero_padding(plan)
     if not isinstance(plan.reduction, Average) or plan.rule != "ceil":
-        return _torch(plan) if plan.pools else _sized(plan)
+        return _torch(plan) if plan.reduction.pools else _sized(plan)
     _need_torch_arguments(plan)
     return _sized_as_in_c(plan, drops=True, fewest=1)
 
 
 def _paddle(plan: Plan) -> Plan:
-    if plan.conv:
+    if plan.filters:
         return _sized(plan)
     _need_undilated(plan)
     if isinstance(plan.reduction, Average):
@@ -177,7 +183,7 @@ def _openvino(plan: Plan, drops: bool) -> Plan:
 def _caffe(plan: Plan) -> Plan:
     _need_even_pads(plan)
     _need_zero_padding(plan)
-    if plan.conv:
+    if plan.filters:
         _need(all(axis.low == axis.high for axis in plan.axes), "It has no output padding.")
         return _sized(plan)
     _need(plan.rank < 3, "It pools only in 2-D.")
@@ -197,14 +203,14 @@ def _automatic(plan: Plan, same: bool, odd_at_start: bool = False) -> Plan:
         if plan.transposed and same:
             sized = size_rules.transposed_to(bare, bare.length * bare.stride, odd_at_start)
         elif plan.transposed:
-            sized = size_rules.transposed(bare, max(0, bare.stride - bare.span))
+            sized = size_rules.transposed_valid(bare)
         elif same:
             sized = size_rules.same(bare, odd_at_start)
         else:
             count = _toward_zero(bare.length - bare.span + bare.stride, bare.stride)
             sized = size_rules.Sized(replace(bare, count=count), ())
         axes.append(sized.axis)
-    return _with_axes(plan, axes, fewest=0 if plan.pools else 1)
+    return _with_axes(plan, axes, fewest=0 if plan.reduction.pools else 1)
 
 
 def _tensorflow(plan: Plan, same: bool) -> Plan:
@@ -216,7 +222,7 @@ def _tensorflow(plan: Plan, same: bool) -> Plan:
 
 
 def _formula(plan: Plan, shortcut: bool) -> Plan:
-    _need(plan.pools, "It is a formula for pooling.")
+    _need(plan.reduction.pools, "It is a formula for pooling.")
     if not shortcut:
         return _sized(plan, lambda _: False)
     _need(plan.rule == "ceil", "It is a formula for ceil_mode.")

@@ -5,29 +5,50 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from stridelens.ops.compute.reductions.average import Average
+from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.dialects import OPERATORS
+from stridelens.ops.dialects.keras import KERAS
+from stridelens.ops.dialects.onnx import ONNX
+from stridelens.ops.dialects.torch.framework import TORCH
 from stridelens.ops.geometry.axis import PadMode
-from stridelens.ops.geometry.plan import Average, Max, Plan
-from stridelens.ops.operators.signature import Call, Pairs, SideOrder
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.operators.request import Call, Framework
+from stridelens.ops.operators.signature import Pairs, SideOrder
 
 from .systems import Unsupported
 
 
 @dataclass(frozen=True)
 class Target:
-    """`pad` takes pairs, a mode, a value and the tensor's dimensions; all-negative pairs crop."""
+    """`pad` takes pairs, a mode, a value and the tensor's dimensions; all-negative pairs crop.
 
-    name: str
+    With `rewrites_own`, its own calls are translated too, to a form that all versions read alike.
+    """
+
+    framework: Framework
     pad: Callable[[Pairs, PadMode, float, int], Call]
     candidates: Callable[[Plan], Iterator[Call]]
     activations: Mapping[str, str]
     channels_last: bool = False
     signed_pads: bool = True
+    needs_batch: bool = True
+    rewrites_own: bool = False
+    bias_note: str = ""
+    empty_max_note: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.framework.name
 
 
 def _geometry(plan: Plan) -> tuple[tuple[int, ...], ...]:
     strides = tuple(axis.stride * axis.input_dilation for axis in plan.axes)
     return plan.kernel, strides, tuple(axis.dilation for axis in plan.axes)
+
+
+def _suffix(plan: Plan) -> str:
+    return "Transpose" if plan.transposed else ""
 
 
 def _crops(plan: Plan) -> Pairs:
@@ -58,16 +79,16 @@ def _torch_pools(plan: Plan) -> Iterator[Call]:
 
 
 def _torch_candidates(plan: Plan) -> Iterator[Call]:
-    if not (conv := plan.conv):
+    if not (conv := plan.filters):
         yield from _torch_pools(plan)
         return
     kernel, stride, dilation = _geometry(plan)
-    operator = OPERATORS[f"nn.Conv{'Transpose' * conv.transposed}{plan.rank}d"]
+    operator = OPERATORS[f"nn.Conv{_suffix(plan)}{plan.rank}d"]
     layer = operator(
         in_channels=conv.in_channels, out_channels=conv.out_channels, kernel_size=kernel,
         stride=stride, dilation=dilation, groups=conv.groups, bias=conv.bias,
     )  # fmt: skip
-    if conv.transposed:
+    if plan.transposed:
         for padding in (tuple(low for low, _ in _crops(plan)), (0,) * plan.rank):
             extra = tuple(
                 max(0, p - high) for p, (_, high) in zip(padding, _crops(plan), strict=True)
@@ -92,8 +113,8 @@ def _onnx_candidates(plan: Plan) -> Iterator[Call]:
     common: dict[str, Any] = {"kernel_shape": kernel, "strides": strides}
     if set(dilations) != {1}:
         common["dilations"] = dilations
-    if plan.conv:
-        common["group"] = plan.conv.groups
+    if plan.filters:
+        common["group"] = plan.filters.groups
     pads = [(axis.low, axis.high + axis.overhang) for axis in plan.axes]
     if plan.transposed:
         pads = [(low, max(0, high)) for low, high in _crops(plan)]
@@ -105,8 +126,8 @@ def _onnx_candidates(plan: Plan) -> Iterator[Call]:
     least = [(a.low, max(0, a.end(a.count - 1) + 1 - a.length)) for a in plan.axes]
     for pairs in (pads,) if plan.transposed else (pads, least):
         common["pads"] = SideOrder.BEGINS_THEN_ENDS.written(pairs) if any(map(any, pairs)) else None
-        if plan.conv:
-            yield OPERATORS[f"onnx.Conv{'Transpose' * plan.transposed}"](**common)
+        if plan.filters:
+            yield OPERATORS[f"onnx.Conv{_suffix(plan)}"](**common)
         elif any(max(pair) >= size for pair, size in zip(pairs, kernel, strict=True)):
             continue  # ONNX Runtime refuses these
         elif isinstance(plan.reduction, Max):
@@ -139,14 +160,14 @@ def _keras_pad(pairs: Pairs, mode: PadMode, value: float, _: int) -> Call:
 def _keras_candidates(plan: Plan) -> Iterator[Call]:
     kernel, strides, dilation = _geometry(plan)
     dilation = tuple(d if k > 1 else 1 for k, d in zip(kernel, dilation, strict=True))
-    if conv := plan.conv:
-        if conv.transposed and conv.groups > 1:
+    if conv := plan.filters:
+        if plan.transposed and conv.groups > 1:
             raise Unsupported("Keras's transposed convolution has no groups")
-        if conv.transposed and max(strides) > 1 and max(dilation) > 1:
+        if plan.transposed and max(strides) > 1 and max(dilation) > 1:
             raise Unsupported(
                 "Keras's transposed convolution takes a stride or a dilation, not both"
             )
-        layer = OPERATORS[f"keras.layers.Conv{plan.rank}D{'Transpose' * conv.transposed}"](
+        layer = OPERATORS[f"keras.layers.Conv{plan.rank}D{_suffix(plan)}"](
             filters=conv.out_channels, kernel_size=kernel, strides=strides,
             dilation_rate=dilation, groups=conv.groups, use_bias=conv.bias,
         )  # fmt: skip
@@ -161,7 +182,7 @@ def _keras_candidates(plan: Plan) -> Iterator[Call]:
     yield layer.changed(padding="same")
     if plan.transposed:
         yield layer.changed(output_padding=tuple(max(0, -high) for _, high in _crops(plan)))
-    elif plan.conv and plan.rank == 1:
+    elif plan.filters and plan.rank == 1:
         yield layer.changed(padding="causal")
 
 
@@ -181,9 +202,17 @@ _ONNX_ACTIVATIONS = {
     "leaky_relu": "onnx.LeakyRelu(alpha=0.2)",
 }
 TARGETS = {
-    "torch": Target("PyTorch", _torch_pad, _torch_candidates, _TORCH_ACTIVATIONS),
-    "onnx": Target("ONNX", _onnx_pad, _onnx_candidates, _ONNX_ACTIVATIONS),
+    "torch": Target(TORCH, _torch_pad, _torch_candidates, _TORCH_ACTIVATIONS, needs_batch=False),
+    "onnx": Target(
+        ONNX,
+        _onnx_pad,
+        _onnx_candidates,
+        _ONNX_ACTIVATIONS,
+        rewrites_own=True,
+        bias_note="Pass the bias as the node's third input.",
+        empty_max_note="ONNX Runtime gives −FLT_MAX in place of −∞ where a window reads no input.",
+    ),
     "keras": Target(
-        "Keras", _keras_pad, _keras_candidates, {}, channels_last=True, signed_pads=False
+        KERAS, _keras_pad, _keras_candidates, {}, channels_last=True, signed_pads=False
     ),
 }

@@ -3,7 +3,6 @@
 Each candidate is lowered by its own dialect and kept only if its geometry matches.
 """
 
-import contextlib
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -11,11 +10,15 @@ from dataclasses import dataclass, replace
 
 from stridelens.ops.base.errors import Error, suggestion
 from stridelens.ops.base.wording import excerpt
+from stridelens.ops.compute.reductions.average import Average
+from stridelens.ops.compute.reductions.convolution import Conv
+from stridelens.ops.compute.reductions.maximum import Max
+from stridelens.ops.compute.reductions.padding import Pad
 from stridelens.ops.geometry.axis import Axis, Shape, ceil_div
-from stridelens.ops.geometry.plan import Average, Max, Pad, Plan, permuted
-from stridelens.ops.layers.layer import Layer
-from stridelens.ops.operators.request import Request
-from stridelens.ops.operators.signature import Call, Pairs
+from stridelens.ops.geometry.plan import Plan, permuted
+from stridelens.ops.layers.layer import Layer, accepted
+from stridelens.ops.operators.request import Call, Request
+from stridelens.ops.operators.signature import Pairs
 
 from .equivalence import has_empty_windows, offsets_within
 from .systems import Unsupported
@@ -35,7 +38,7 @@ class Translation:
 def _input_shape(plan: Plan, target: Target) -> Shape:
     if target.channels_last:
         return (plan.batch, *plan.lengths, plan.in_channels)
-    as_given = isinstance(plan.reduction, Pad) or target.name == "PyTorch"
+    as_given = not plan.reduction.slides or not target.needs_batch
     return (
         (*plan.leading, *plan.lengths)
         if as_given
@@ -44,9 +47,9 @@ def _input_shape(plan: Plan, target: Target) -> Shape:
 
 
 def _weight_shape(plan: Plan, target: Target) -> Shape | None:
-    if not plan.conv:
+    if not plan.filters:
         return None
-    first, second, *kernel = permuted(plan.conv.weight_shape, plan.conv.weight_order)
+    first, second, *kernel = permuted(plan.filters.weight_shape, plan.filters.weight_order)
     return (*kernel, second, first) if target.channels_last else (first, second, *kernel)
 
 
@@ -97,13 +100,8 @@ def _chains(plan: Plan, target: Target) -> Iterator[list[Call]]:
     for pads, value, rest in _padded_beforehand(plan):
         before = _pad_calls(target, pads, value, ndim) if pads else []
         for call in target.candidates(rest):
-            try:
-                found = Layer.of(
-                    Request(call, _input_shape(rest, target), _weight_shape(plan, target))
-                ).plan
-            except Error:
-                continue
-            if (offsets := offsets_within(rest, found)) is not None:
+            found = accepted(Request(call, _input_shape(rest, target), _weight_shape(plan, target)))
+            if found and (offsets := offsets_within(rest, found)) is not None:
                 sizes = zip(offsets, found.counts, rest.counts, strict=True)
                 crop = [
                     Axis(has, low=-skip, high=skip + wanted - has) for skip, has, wanted in sizes
@@ -113,7 +111,7 @@ def _chains(plan: Plan, target: Target) -> Iterator[list[Call]]:
 
 def _thinned_chains(plan: Plan, target: Target) -> Iterator[list[Call]]:
     """Every window at a stride of 1, then a pool of size 1 that keeps those on the stride."""
-    if isinstance(plan.reduction, Pad) or all(axis.stride == 1 for axis in plan.axes):
+    if not plan.reduction.slides or all(axis.stride == 1 for axis in plan.axes):
         return
     dense = tuple(
         replace(a, stride=1, count=(a.count - 1) * a.stride + 1, dropped=0) for a in plan.axes
@@ -126,13 +124,14 @@ def _thinned_chains(plan: Plan, target: Target) -> Iterator[list[Call]]:
 
 
 def _runs(calls: Sequence[Call], shape: Shape, weight: Shape | None, dtype: str) -> bool:
-    with contextlib.suppress(Error):
-        for call in calls:
-            shape = Layer.of(
-                Request(call, shape, weight if "Conv" in call.operator.name else None, (dtype,))
-            ).plan.output_shape
-        return True
-    return False
+    for call in calls:
+        plan = accepted(
+            Request(call, shape, weight if call.operator.has_weight else None, (dtype,))
+        )
+        if plan is None:
+            return False
+        shape = plan.output_shape
+    return True
 
 
 def _why_none(plan: Plan, target: Target) -> str:
@@ -146,12 +145,14 @@ def _why_none(plan: Plan, target: Target) -> str:
 
 
 def _check_translatable(plan: Plan, target: Target) -> None:
-    conv = plan.conv
+    if not isinstance(plan.reduction, Max | Average | Pad | Conv):
+        raise Unsupported("it translates only max and average pools, padding and convolutions")
+    conv = plan.reduction if isinstance(plan.reduction, Conv) else None
     if conv and conv.activation and conv.activation not in target.activations:
         raise Unsupported("it does not translate this activation, so leave that out of the call")
     if conv and (conv.scale or conv.operand_format or plan.output_dtype != plan.dtype):
         raise Unsupported(f"{target.name} does not round or scale the way this call does")
-    if plan.rank > 3 and not isinstance(plan.reduction, Pad):
+    if plan.rank > 3 and plan.reduction.slides:
         raise Unsupported("it translates at most three spatial axes")
 
 
@@ -185,16 +186,17 @@ def _notes(plan: Plan, target: Target, shape: Shape, weight: Shape | None) -> It
     if shape != plan.input_shape or target.channels_last != (plan.order is not None):
         layout = "channels last" if target.channels_last else "channels first"
         yield f"{target.name} takes this input as {shape}, {layout}."
-    if plan.conv and (
-        weight != plan.conv.weight_shape or target.channels_last != bool(plan.conv.weight_order)
+    if plan.filters and (
+        weight != plan.filters.weight_shape
+        or target.channels_last != bool(plan.filters.weight_order)
     ):
         yield f"Permute the weight to {weight}, {target.name}'s layout. Do not flip it."
-    if plan.conv and plan.conv.bias and target.name == "ONNX":
-        yield "Pass the bias as the node's third input."
+    if plan.filters and plan.filters.bias and target.bias_note:
+        yield target.bias_note
     if isinstance(plan.reduction, Max) and plan.reduction.indices:
         yield "The calls give the values only: each framework counts indices in its own way."
-    if isinstance(plan.reduction, Max) and target.name == "ONNX" and has_empty_windows(plan):
-        yield "ONNX Runtime gives −FLT_MAX in place of −∞ where a window reads no input."
+    if isinstance(plan.reduction, Max) and target.empty_max_note and has_empty_windows(plan):
+        yield target.empty_max_note
 
 
 def translate(layer: Layer, to: str) -> Translation:
@@ -203,12 +205,12 @@ def translate(layer: Layer, to: str) -> Translation:
         hint = suggestion(key, TARGETS)
         raise Error(f"{excerpt(str(to))} is not a target. Use torch, onnx or keras.{hint}")
     plan, target = layer.plan, TARGETS[key]
-    if layer.request.framework.name == target.name != "ONNX":
+    if layer.request.framework is target.framework and not target.rewrites_own:
         return Translation((str(layer.request.call),), plan.input_shape, plan.weight_shape, ())
     if target.channels_last:
         plan = _with_all_spatial_axes(plan)
     shape, weight = _input_shape(plan, target), _weight_shape(plan, target)
     calls = tuple(map(str, _shortest_chain(plan, target)))
-    if plan.conv and plan.conv.activation:
-        calls += (target.activations[plan.conv.activation],)
+    if isinstance(plan.reduction, Conv) and plan.reduction.activation:
+        calls += (target.activations[plan.reduction.activation],)
     return Translation(calls, shape, weight, tuple(_notes(plan, target, shape, weight)))

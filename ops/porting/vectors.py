@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from stridelens.ops import dialects
-from stridelens.ops.base.errors import Error
 from stridelens.ops.compute import kernels
 from stridelens.ops.compute.samples import Tensors
 from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Array, Axis
-from stridelens.ops.geometry.plan import Pad, Plan
+from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers import editing
-from stridelens.ops.layers.layer import Layer
-from stridelens.ops.operators.request import Request
-from stridelens.ops.operators.signature import Kind, Operator
+from stridelens.ops.layers.layer import Layer, accepted
+from stridelens.ops.operators import changes, layout
+from stridelens.ops.operators.request import Operator, Request
+from stridelens.ops.operators.signature import Kind
 
 FORMAT = 1
 _CASES_OF_EACH_EDGE = 3
@@ -32,7 +32,7 @@ _VARIED_OPTIONS = ("ceil_mode", "count_include_pad", "pad_mode", "transposed")
 
 
 def _pads_only(plan: Plan) -> bool:
-    return isinstance(plan.reduction, Pad)
+    return not plan.reduction.slides
 
 
 EDGES: dict[str, Callable[[Plan, Axis], object]] = {
@@ -78,33 +78,33 @@ def _option_settings(operator: Operator) -> Iterator[dict[str, Any]]:
 def _with_uneven_pads(request: Request) -> Iterator[Request]:
     """Pads that differ by side and by axis catch an argument read in the wrong order."""
     yield request
-    param = request.call.operator.with_role("padding")
-    if param and not editing.role_values(request, "kernel"):
-        pairs = editing.sides(request, param)
-        yield editing.with_sides(
+    param = request.operator.with_role("padding")
+    if param and not changes.role_values(request, "kernel"):
+        pairs = changes.sides(request, param)
+        yield changes.with_sides(
             request, param, [(low + 1, i) for i, (low, _) in enumerate(pairs[::-1])][::-1]
         )
-        yield editing.with_sides(request, param, [(low, -1) for low, _ in pairs])
+        yield changes.with_sides(request, param, [(low, -1) for low, _ in pairs])
 
 
 def _small_requests(operator: Operator) -> Iterator[Request]:
     """Every small setting, the same on all axes, in order of size."""
     start = editing.starter(operator, 2)
-    rank, spatial = editing.rank_of(start), editing.dims_of(start).spatial
-    roles = [role for role in _RANGES if editing.role_values(start, role)]
+    rank, spatial = layout.rank_of(start), layout.dims_of(start).spatial
+    roles = [role for role in _RANGES if changes.role_values(start, role)]
     settings = itertools.product(_SIZES, *(_RANGES[role] for role in roles))
     for size, *values in sorted(settings, key=sum):
         request = start
         for dim in spatial:
-            request = editing.with_size(request, dim, size)
+            request = changes.with_size(request, dim, size)
         for role, value in zip(roles, values, strict=True):
-            request = editing.with_role(request, role, (value,) * rank)
+            request = changes.with_role(request, role, (value,) * rank)
         for changed, options in itertools.product(
             _with_uneven_pads(request), _option_settings(operator)
         ):
             for name, value in options.items():
                 if value != operator.param(name).default:
-                    changed = editing.with_arg(changed, operator.param(name), value)
+                    changed = changes.with_arg(changed, operator.param(name), value)
             yield changed
 
 
@@ -142,13 +142,11 @@ def _vector(edge: str, layer: Layer, seed: int) -> dict[str, Any]:
 def lines(operator: Operator, seed: int = 0) -> Iterator[str]:
     found: dict[str, dict[Any, Layer]] = {edge: {} for edge in EDGES}
     for request in _small_requests(operator):
-        try:
-            layer = Layer.of(request)
-        except Error:
+        if (plan := accepted(request)) is None:
             continue
-        plan, axis = layer.plan, layer.plan.axes[-1]
+        layer, axis = Layer(request, plan), plan.axes[-1]
         # Few runtimes take a pool whose padding is as large as its kernel.
-        if plan.pools and max(axis.low, axis.high) >= axis.kernel:
+        if plan.reduction.pools and max(axis.low, axis.high) >= axis.kernel:
             continue
         if 0 in plan.counts or (axis.kernel == 1 and axis.dilation > 1):
             continue

@@ -6,7 +6,7 @@ import pytest
 import stridelens
 from stridelens.ops.base.wording import FLT_MAX
 from stridelens.ops.compute import kernels
-from stridelens.ops.layers import layer
+from stridelens.ops.layers import reader
 from stridelens.ops.porting import comparison
 from stridelens.ops.porting.systems import SYSTEMS
 
@@ -76,6 +76,6 @@ def check_system(system, case):
     assert row.output_shape == tuple(case["output_shape"]), case["call"]
     if not SYSTEMS[system].shape_only:
         plan = SYSTEMS[system].apply(
-            comparison.plan_of(layer.read_request(case["call"], case["shape"]))
+            comparison.plan_of(reader.read_request(case["call"], case["shape"]))
         )
         assert_values(kernels.run(plan, **calls.tensors(case)), case)

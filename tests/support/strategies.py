@@ -10,7 +10,7 @@ import stridelens
 from stridelens.ops.dialects import OPERATORS
 from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis
-from stridelens.ops.layers import editing, layer
+from stridelens.ops.layers import editing, layer, reader
 
 from . import calls
 
@@ -43,7 +43,7 @@ def axes(draw):
 
 
 def layer_of(case):
-    return layer.read(case["call"], case["shape"], case.get("weight"), case.get("dtype"))
+    return reader.read(case["call"], case["shape"], case.get("weight"), case.get("dtype"))
 
 
 def accepted(generator, count):

@@ -1,57 +1,13 @@
-"""A drawing in pixels that becomes a Plotly figure.
+"""Collecting the parts of a drawing, and measuring its text."""
 
-Each style is one path and all text is one trace, because Plotly's cost follows the number of
-objects and not their size. Colours stay role names until a theme is known.
-"""
-
-import html
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
 
-from .styles import FONT, PALETTES, PILL, STYLES
+from .drawing import Anchor, Box, Drawing, Image, Outline, Swatch, Text
+from .styles import PILL, STYLES
 
-Json = dict[str, Any]
-Anchor = Literal["start", "middle", "end"]
-_POSITIONS = {"start": "middle right", "middle": "middle center", "end": "middle left"}
 _HATCH_GAP = 9
-
-
-class Box(NamedTuple):
-    left: float
-    top: float
-    right: float
-    bottom: float
-
-    @classmethod
-    def at(cls, left: float, top: float, width: float, height: float) -> "Box":
-        return cls(left, top, left + width, top + height)
-
-    @property
-    def width(self) -> float:
-        return self.right - self.left
-
-    @property
-    def height(self) -> float:
-        return self.bottom - self.top
-
-    @property
-    def centre(self) -> tuple[float, float]:
-        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
-
-    def inset(self, by: float) -> "Box":
-        return Box(self.left + by, self.top + by, self.right - by, self.bottom - by)
-
-
-class _Text(NamedTuple):
-    x: float
-    y: float
-    text: str
-    size: float
-    colour: str
-    anchor: Anchor
-    bold: bool
 
 
 @lru_cache(maxsize=4096)
@@ -102,9 +58,9 @@ class Canvas:
 
     def __post_init__(self) -> None:
         self._paths: defaultdict[str, list[str]] = defaultdict(list)
-        self._texts: list[_Text] = []
-        self._swatches: list[tuple[float, float, float, str]] = []
-        self._images: list[Json] = []
+        self._texts: list[Text] = []
+        self._swatches: list[Swatch] = []
+        self._images: list[Image] = []
         self.listed: set[str] = set()  # styles for the legend that have no path of their own
 
     def uses(self, style: str) -> bool:
@@ -152,7 +108,7 @@ class Canvas:
 
     def swatch(self, box: Box, colour: str) -> None:
         """A square of its own colour."""
-        self._swatches.append((*box.centre, box.width, colour))
+        self._swatches.append(Swatch(box, colour))
 
     def text(
         self,
@@ -164,7 +120,7 @@ class Canvas:
         anchor: Anchor = "middle",
         bold: bool = False,
     ) -> None:
-        self._texts.append(_Text(round(x, 1), round(y, 1), text, size, colour, anchor, bold))
+        self._texts.append(Text(round(x, 1), round(y, 1), text, size, colour, anchor, bold))
         if anchor == "start":
             self.reach(x + text_width(text, size, bold), y + size)
 
@@ -176,84 +132,16 @@ class Canvas:
         return 40 if remark else 26
 
     def image(self, box: Box, source: str) -> None:
-        placed = {"x": box.left, "y": box.top, "sizex": box.width, "sizey": box.height}
-        self._images.append(
-            {"source": source, "xref": "x", "yref": "y", "sizing": "stretch", "layer": "below"}
-            | placed
+        self._images.append(Image(box, source))
+
+    def drawing(self, margin: int) -> Drawing:
+        styles = (style for style in STYLES if style in self._paths)
+        return Drawing(
+            round(self.width) + 2 * margin,
+            round(self.height) + 2 * margin,
+            margin,
+            tuple(self._images),
+            tuple(Outline(style, "".join(self._paths[style])) for style in styles),
+            tuple(self._swatches),
+            tuple(self._texts),
         )
-
-    def _shapes(self) -> list[Json]:
-        return [
-            {
-                "type": "path",
-                "path": "".join(self._paths[name]),
-                "fillcolor": style.fill,
-                "fillrule": "nonzero",
-                "line": {"color": style.line, "width": style.width, "dash": style.dash},
-                "layer": "below",
-            }
-            for name, style in STYLES.items()
-            if name in self._paths
-        ]
-
-    def _traces(self) -> list[Json]:
-        common = {"type": "scatter", "hoverinfo": "skip", "cliponaxis": False}
-        texts = self._texts
-        labels = {
-            "mode": "text",
-            "x": [text.x for text in texts],
-            "y": [text.y for text in texts],
-            # Plotly reads markup in text; escaping keeps a user's words plain.
-            "text": [html.escape(text.text, quote=False) for text in texts],
-            "textposition": [_POSITIONS[text.anchor] for text in texts],
-            "textfont": {
-                "size": [text.size for text in texts],
-                "color": [text.colour for text in texts],
-                "weight": [700 if text.bold else 400 for text in texts],
-            },
-        }
-        if not self._swatches:
-            return [common | labels]
-        x, y, sizes, colours = map(list, zip(*self._swatches, strict=True))
-        marker = {
-            "symbol": "square",
-            "size": sizes,
-            "color": colours,
-            "opacity": 1,
-            "line": {"width": 0},
-        }
-        return [common | {"mode": "markers", "x": x, "y": y, "marker": marker}, common | labels]
-
-    def figure(self, margin: int) -> Json:
-        width, height = round(self.width) + 2 * margin, round(self.height) + 2 * margin
-        hidden = {"visible": False, "fixedrange": True}
-        layout = {
-            "width": width,
-            "height": height,
-            "margin": dict.fromkeys("lrtb", 0),
-            "xaxis": hidden | {"range": [-margin, width - margin]},
-            "yaxis": hidden | {"range": [height - margin, -margin]},
-            "paper_bgcolor": "rgba(0,0,0,0)",
-            "plot_bgcolor": "rgba(0,0,0,0)",
-            "font": {"family": FONT},
-            "showlegend": False,
-            "shapes": self._shapes(),
-            "images": self._images,
-        }
-        return {"data": self._traces(), "layout": layout}
-
-
-def themed(figure: Json, theme: str) -> Json:
-    """The figure with real colours. "transparent" is the light theme with no paper."""
-    palette = PALETTES["dark" if theme == "dark" else "light"]
-    shapes = [
-        shape
-        | {"fillcolor": palette[shape["fillcolor"]]}
-        | {"line": shape["line"] | {"color": palette[shape["line"]["color"]]}}
-        for shape in figure["layout"]["shapes"]
-    ]
-    *others, labels = figure["data"]
-    font = labels["textfont"] | {"color": [palette[role] for role in labels["textfont"]["color"]]}
-    paper = palette["clear" if theme == "transparent" else "paper"]
-    layout = figure["layout"] | {"shapes": shapes, "paper_bgcolor": paper}
-    return {"data": [*others, labels | {"textfont": font}], "layout": layout}

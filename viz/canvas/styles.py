@@ -1,7 +1,7 @@
 """Colours by role for each theme, and the named styles that pictures are drawn in."""
 
 import colorsys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 FONT = "Source Sans, Source Sans Pro, Helvetica Neue, Arial, Liberation Sans, sans-serif"
@@ -51,6 +51,11 @@ PALETTES = {
 }
 
 
+def palette(theme: str) -> dict[str, str]:
+    """The transparent theme is the light theme with no paper."""
+    return PALETTES["dark" if theme == "dark" else "light"]
+
+
 @dataclass(frozen=True)
 class Style:
     fill: str = "clear"
@@ -59,10 +64,16 @@ class Style:
     dash: str = "solid"
     radius: float = 0
 
+    def in_theme(self, theme: str) -> "Style":
+        """With real colours in place of roles."""
+        colours = palette(theme)
+        return replace(self, fill=colours[self.fill], line=colours[self.line])
+
 
 # Drawn in this order, the first at the bottom.
 STYLES = {
     **{name: Style(name) for name in _RAMPS},
+    "unread": Style("value0"),
     "veil": Style("veil"),
     "tick": Style("faint"),
     "padding": Style("padding"),

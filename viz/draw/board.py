@@ -2,17 +2,16 @@
 
 import itertools
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from stridelens.ops.base.wording import AxisWords, capital
+from stridelens.ops.base.wording import AxisWords, capital, number
 from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Array, Axis, Cell
-from stridelens.ops.geometry.plan import Pad
-from stridelens.viz.canvas.canvas import Box, Canvas, text_width
-from stridelens.viz.scene.cards import KIND_NAMES, show
+from stridelens.viz.canvas.canvas import Canvas, text_width
+from stridelens.viz.canvas.drawing import Box
+from stridelens.viz.scene.cards import KIND_NAMES
 from stridelens.viz.scene.scene import Scene, Subject
 from stridelens.viz.scene.view import Look
 from stridelens.viz.scene.viewport import Track, bounds
@@ -22,7 +21,7 @@ from .cells import Grid, Scale
 from .rulers import Ruler
 
 # A 1-D picture is a 2-D one with this single row.
-LONE_ROW = Track(Axis(1, count=1), AxisWords("", "", "", "", ""), range(1), range(1), 0)
+LONE_ROW = Track(Axis(1, count=1), AxisWords("", "", "", "", "", ""), range(1), range(1), 0)
 _LARGEST_SIDE_CELL = 52
 _INDEX_ROW = 20
 _LONGEST_SPELLED_RANGE = 100_000  # longer numbers would widen the picture; the indices have them
@@ -45,14 +44,10 @@ def as_plane(array: Array) -> Array:
     return array.reshape(math.prod(array.shape[:-1]), array.shape[-1])
 
 
-def _side_names(subject: Subject) -> Sequence[tuple[str, str]]:
-    return subject.plan.reduction.sides if isinstance(subject.plan.reduction, Pad) else ()
-
-
 def gutters(subject: Subject) -> tuple[float, float]:
     """The room that rulers and indices take, left of the grid and above it."""
     *outer, across = subject.axes
-    sides = _side_names(subject)
+    sides = subject.plan.reduction.side_names
     above = _INDEX_ROW + (42 if sides else rulers.thickness(across, upright=False))
     if not outer:
         return 0, above
@@ -63,10 +58,10 @@ def gutters(subject: Subject) -> tuple[float, float]:
     return beside + rulers.thickness(outer[-1], upright=True), above
 
 
-def range_text(noun: str, shown: range) -> str:
+def range_text(words: AxisWords, shown: range) -> str:
     if len(shown) == 1:
-        return f"{noun} {show(shown[0])}"
-    return f"{noun}s {show(shown.start)} to {show(shown.stop - 1)}"
+        return f"{words.cell} {number(shown[0])}"
+    return f"{words.cells} {number(shown.start)} to {number(shown.stop - 1)}"
 
 
 def _channel_remark(count: int, channel: int) -> list[str]:
@@ -81,12 +76,13 @@ def _remarks(scene: Scene) -> tuple[str, str]:
     if scene.depth and scene.slice is not None:
         kind = int(scene.depth.axis.locate(np.array([scene.slice]))[1][0])
         kind = Cell.CROPPED if subject.stamps and kind != Cell.INPUT else kind
-        main.append(f"slice {show(scene.slice)}" + (kind != Cell.INPUT) * f" ({KIND_NAMES[kind]})")
+        what = "" if kind == Cell.INPUT else f" ({KIND_NAMES[kind]})"
+        main.append(f"slice {number(scene.slice)}{what}")
         dropped = scene.depth.is_dropped(scene.depth.selected)
-        side.append(f"slice {scene.depth.selected}" + dropped * " (dropped)")
+        side.append(f"slice {scene.depth.selected}{' (dropped)' if dropped else ''}")
     if max(track.cells.stop for track in plane) < _LONGEST_SPELLED_RANGE:
-        main += [range_text(t.words.cell, t.cells) for t in plane if not t.is_whole]
-        side += [range_text(t.words.cell, t.kept) for t in plane if 0 < len(t.kept) < t.axis.count]
+        main += [range_text(t.words, t.cells) for t in plane if not t.is_whole]
+        side += [range_text(t.words, t.kept) for t in plane if 0 < len(t.kept) < t.axis.count]
     if subject.view.shade:
         main.append(
             "numbers count the " + ("stamps" if subject.stamps else "windows") + " on each cell"
@@ -107,7 +103,7 @@ def draw_board(
     beside, above = gutters(subject)
     title = subject.titles[0]
     if look.concealed or text_width(title, 15, bold=True) > look.width / 2:
-        title = title.partition(",")[0]
+        title = subject.short_title
     top += canvas.heading(left + beside, top, title, _remarks(scene)[0]) + above
     grid = Grid(Scale(left + beside, cell, across.cells), Scale(top, cell, down.cells))
     kinds, values, ramp = as_plane(scene.grid.kinds), scene.grid.values, "value"
@@ -123,7 +119,7 @@ def draw_board(
         base = grid.x.origin - cells.index_width(bounds(down.axis)) - 11
         left_ruler = Ruler(down, grid.y, base, upright=True)
     board = Board(grid, (left_ruler, top_ruler), grid.y.end + 4)
-    if sides := _side_names(subject):
+    if sides := subject.plan.reduction.side_names:
         for ruler, names in zip(board.rulers[::-1], sides[::-1], strict=False):
             if ruler:
                 ruler.draw_sides(canvas, names)
@@ -175,13 +171,12 @@ def _veil_unread(canvas: Canvas, grid: Grid, tracks: tuple[Track, Track]) -> Non
 
 
 def _draw_given_back(canvas: Canvas, scene: Scene, grid: Grid) -> None:
-    conv = scene.subject.plan.conv
-    assert conv
-    *_, rows, columns = 0, 0, *conv.given_back
+    given_back = [axis.given_back for axis in scene.subject.plan.axes]
+    *_, rows, columns = 0, 0, *given_back
     height, width = (track.axis.length for track in plane_tracks(scene))
-    if conv.given_back[-3:-2] and scene.depth and scene.slice is not None:
+    if scene.depth and scene.slice is not None:
         depth = scene.depth.axis.length
-        rows = height if depth - conv.given_back[0] <= scene.slice < depth else rows
+        rows = height if depth - given_back[-3] <= scene.slice < depth else rows
     for first_row, first_column, amount in (
         (0, width - columns, columns),
         (height - rows, 0, rows),

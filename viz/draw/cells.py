@@ -7,12 +7,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from stridelens.ops.base.wording import FLT_MAX
+from stridelens.ops.base.wording import FLT_MAX, number
 from stridelens.ops.geometry.axis import Array, Cell, ceil_div
-from stridelens.viz.canvas.canvas import Box, Canvas, text_width
-from stridelens.viz.canvas.chart import Span
+from stridelens.viz.canvas.canvas import Canvas, text_width
+from stridelens.viz.canvas.drawing import Box
+from stridelens.viz.canvas.hover import Span
 from stridelens.viz.canvas.styles import LEVELS
-from stridelens.viz.scene.cards import show
 
 INDEX_SIZE = 11
 NOT_DRAWN = -1  # a kind for cells that the caller draws itself
@@ -73,9 +73,12 @@ def shares(values: Array, among: Array) -> Array:
 def _numbers(values: list[float], cell: float) -> tuple[list[str], float]:
     """Texts for the values and a font size at which they fit, or no texts."""
     for digits in (4, 3, 2):
-        texts = [show(value, digits) for value in values]
+        texts = [number(value, digits) for value in values]
         # One −FLT_MAX must not shrink every other number: it gets a size of its own.
-        widths = (text_width(text, 1) for text in set(texts) if "FLT_MAX" not in text)
+        ordinary = {
+            text for text, value in zip(texts, values, strict=True) if abs(value) != FLT_MAX
+        }
+        widths = (text_width(text, 1) for text in ordinary)
         size = min(14, cell * 0.44, cell * 0.84 / max(widths, default=1))
         legible = _SMALLEST_NUMBER if digits == 2 else min(11, max(cell * 0.36, _SMALLEST_NUMBER))
         if size >= legible:
@@ -171,23 +174,26 @@ def _draw_numbers(canvas: Canvas, grid: Grid, values: Array, kinds: Array) -> bo
     if grid.x.cell < 2 * _SMALLEST_NUMBER:
         return False
     shown = (kinds >= Cell.INPUT) & (kinds <= Cell.PADDING)
-    texts, size = _numbers(values[shown].tolist(), grid.x.cell)
+    numbers = values[shown].tolist()
+    texts, size = _numbers(numbers, grid.x.cell)
     if not texts:
         return False
-    for (row, column), text, kind in zip(
-        np.argwhere(shown).tolist(), texts, kinds[shown].tolist(), strict=True
+    for (row, column), value, text, kind in zip(
+        np.argwhere(shown).tolist(), numbers, texts, kinds[shown].tolist(), strict=True
     ):
         x = grid.x.origin + (column + 0.5) * grid.x.cell
         y = grid.y.origin + (row + 0.5) * grid.y.cell
         real = kind == Cell.INPUT
-        own = grid.x.cell / 5.4 if "FLT_MAX" in text else size if real else max(size - 2, 8)
+        own = size if real else max(size - 2, 8)
+        if abs(value) == FLT_MAX:
+            own = grid.x.cell / 5.4
         canvas.text(x, y, text, round(own, 1), "ink" if real else "muted")
     return True
 
 
 def index_width(cells: range) -> float:
     ends = (cells.start, cells.stop - 1)
-    return max(text_width(show(position), INDEX_SIZE) for position in ends)
+    return max(text_width(number(position), INDEX_SIZE) for position in ends)
 
 
 def _labelled(scale: Scale, needed: float, anchor: int) -> Sequence[int]:
@@ -202,7 +208,7 @@ def draw_column_indices(
     width = index_width(scale.cells)
     for position in _labelled(scale, width + 7, anchor):
         colour = "dropped" if position >= alert_from else "muted"
-        canvas.text(scale.edge(position + 0.5), y, show(position), INDEX_SIZE, colour)
+        canvas.text(scale.edge(position + 0.5), y, number(position), INDEX_SIZE, colour)
         canvas.reach(scale.edge(position + 0.5) + width / 2)
 
 
@@ -211,4 +217,4 @@ def draw_row_indices(
 ) -> None:
     for position in _labelled(scale, INDEX_SIZE + 2, anchor):
         colour = "dropped" if position >= alert_from else "muted"
-        canvas.text(x, scale.edge(position + 0.5), show(position), INDEX_SIZE, colour, "end")
+        canvas.text(x, scale.edge(position + 0.5), number(position), INDEX_SIZE, colour, "end")

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stridelens.ops.base.wording import capital
+from stridelens.ops.base.wording import capital, number
 from stridelens.ops.geometry.axis import Axis
-from stridelens.ops.geometry.plan import Pad
-from stridelens.viz.canvas.canvas import Box, Canvas, text_width
-from stridelens.viz.canvas.chart import Hover
-from stridelens.viz.scene.cards import show
+from stridelens.viz.canvas.canvas import Canvas, text_width
+from stridelens.viz.canvas.drawing import Box
+from stridelens.viz.canvas.hover import Hover
 from stridelens.viz.scene.scene import Scene
 from stridelens.viz.scene.view import Look
 from stridelens.viz.scene.viewport import Track, bounds, clamp
@@ -58,13 +57,13 @@ def _reader_of(depth: Track, position: int) -> int:
 def draw_slices(canvas: Canvas, hover: Hover, scene: Scene, look: Look, room: Box) -> Strip:
     depth, down, across = scene.tracks
     reduction = scene.subject.plan.reduction
-    title = "Depth" if depth.is_whole else f"Depth, {range_text('slice', depth.cells)}"
+    title = "Depth" if depth.is_whole else f"Depth, {range_text(depth.words, depth.cells)}"
     pitch = _pitch(len(depth.cells), room.width)
     scale = Scale(room.left, pitch, depth.cells)
     top = room.top + canvas.heading(room.left, room.top, title)
-    if isinstance(reduction, Pad):
+    if reduction.side_names:
         ruler = Ruler(depth, scale, top + 38)
-        ruler.draw_sides(canvas, reduction.sides[-3])
+        ruler.draw_sides(canvas, reduction.side_names[-3])
     else:
         ruler = Ruler(depth, scale, top + rulers.thickness(depth.axis, upright=False))
         ruler.draw(canvas, depth.windows[:1] if look.concealed else depth.windows)
@@ -102,7 +101,7 @@ def draw_slices(canvas: Canvas, hover: Hover, scene: Scene, look: Look, room: Bo
             grid.box,
             slice=position,
             depth=_reader_of(depth, position),
-            card=[f"Slice {show(position)}", "Click to show it."],
+            card=[f"Slice {number(position)}", "Click to show it."],
         )
     return Strip(thumbnails, top + cell * len(rows) + 16)
 

@@ -5,11 +5,11 @@ import itertools
 import numpy as np
 
 from stridelens.ops.base.wording import coordinates, counted, extent, number
-from stridelens.ops.geometry.plan import Conv
-from stridelens.viz.canvas.canvas import Box, Canvas, text_width
-from stridelens.viz.canvas.chart import Hover, Mark
+from stridelens.ops.geometry.reduction import Filters
+from stridelens.viz.canvas.canvas import Canvas, text_width
+from stridelens.viz.canvas.drawing import Box
+from stridelens.viz.canvas.hover import Hover, Mark
 from stridelens.viz.canvas.styles import tap_colour
-from stridelens.viz.scene.cards import show
 from stridelens.viz.scene.scene import Scene, Subject
 from stridelens.viz.scene.view import Look
 from stridelens.viz.scene.viewport import Track
@@ -33,11 +33,9 @@ def _tap_marks(
     hover: Hover, scene: Scene, grid: Grid, strip: Strip | None, tap: tuple[int, ...]
 ) -> list[Mark]:
     down, across = plane_tracks(scene)
-    on_grid = [
-        "lit",
-        _touched(hover, across, grid.x, tap[2]),
-        _touched(hover, down, grid.y, tap[1]),
-    ]
+    on_grid = Mark(
+        "lit", _touched(hover, across, grid.x, tap[2]), _touched(hover, down, grid.y, tap[1])
+    )
     if not scene.depth or not strip:
         return [on_grid]
     axis = scene.depth.axis
@@ -58,13 +56,13 @@ def draw_kernel(
     """Returns the box taken by the kernel and the channel diagram."""
     subject, plan = scene.subject, scene.subject.plan
     kernel = subject.kernel()
-    if kernel is None or not plan.conv or plan.rank > 3:
+    if kernel is None or not plan.filters or plan.rank > 3:
         return Box.at(room.left, room.top, 0, 0)
     whole = kernel.reshape((1, 1, *kernel.shape)[-3:])
     weights = whole[tuple(map(slice, _MOST_TAPS_SHOWN))]
     slices, rows, columns = weights.shape
     mixes = max(plan.in_channels, plan.out_channels) > 1
-    flipped = ", flipped" * (plan.transposed and not subject.stamps)
+    flipped = ", flipped" if plan.transposed and not subject.stamps else ""
     remark = f"In {subject.in_channel} → out {subject.channel}" if mixes else ""
     if weights.shape != whole.shape:
         remark = f"{remark}, first taps" if remark else "First taps"
@@ -87,7 +85,7 @@ def draw_kernel(
         if look.numbers and size >= 8:
             canvas.text(*box.centre, texts.get(weight, "NaN"), round(size, 1))
         card = [
-            f"Weight {coordinates(tap[-plan.rank :])} = {show(weight)}",
+            f"Weight {coordinates(tap[-plan.rank :])} = {number(weight)}",
             "It touches the lit cells.",
         ]
         marks = [hover.mark("outline", box), *_tap_marks(hover, scene, grid, strip, tap)]
@@ -96,7 +94,7 @@ def draw_kernel(
     bottom = top + rows * cell
     if mixes:
         area = Box.at(right + 16, room.top, _CHANNELS_WIDTH, max(104, bottom - room.top))
-        _draw_channels(canvas, subject, plan.conv, area)
+        _draw_channels(canvas, subject, plan.filters, area)
         right, bottom = area.right, area.bottom
     canvas.reach(right, bottom)
     return Box(room.left, room.top, right, bottom + 16)
@@ -116,7 +114,7 @@ def _channel_nodes(channels: int, groups: int, shown_groups: list[int], chosen: 
     return nodes
 
 
-def _draw_channels(canvas: Canvas, subject: Subject, conv: Conv, area: Box) -> None:
+def _draw_channels(canvas: Canvas, subject: Subject, conv: Filters, area: Box) -> None:
     top = area.top + canvas.heading(area.left, area.top, "Channels", counted(conv.groups, "group"))
     own_group = subject.channel // (conv.out_channels // conv.groups)
     groups = sorted({*range(min(conv.groups, 4) - (own_group >= 4)), own_group})

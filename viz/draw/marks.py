@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from stridelens.ops.base.wording import number
 from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Cell
-from stridelens.ops.geometry.plan import Pad
-from stridelens.viz.canvas.canvas import Json
-from stridelens.viz.canvas.chart import Hover, Mark
+from stridelens.viz.canvas.hover import CellLine, Hover, Mark
 from stridelens.viz.canvas.styles import tap_colour
-from stridelens.viz.scene.cards import KIND_NAMES, show
+from stridelens.viz.scene.cards import KIND_NAMES
 from stridelens.viz.scene.scene import Scene, Window
 from stridelens.viz.scene.viewport import Track
 
@@ -55,9 +54,8 @@ class Marker:
         self._hover, self._scene, self._grid = hover, scene, board.grid
         self._strip, self._maps = strip, maps
         self._tracks = plane_tracks(scene)
-        self._pads = isinstance(scene.subject.plan.reduction, Pad)
+        self._pads = not scene.subject.plan.reduction.slides
         self._colours: dict[tuple[Any, ...], int] = {}
-        hover.extra["colours"] = []
         scales = ((board.grid.y, side.y), (board.grid.x, side.x))
         self._along = [
             {
@@ -80,7 +78,7 @@ class Marker:
         bar = None
         if ruler and not self._pads:
             bar = self._hover.mark("selected-bar", ruler.bar(window))
-            self._hover.target(ruler.bar(window), along=[dim - 2, window])
+            self._hover.target(ruler.bar(window), along=(dim - 2, window))
         return _Along(
             outline=spans([scale.span(first, last, min(2, scale.cell / 10))]),
             taps=spans(scale.span(cell, cell, scale.cell * 0.08) for cell in tap_cells),
@@ -110,7 +108,7 @@ class Marker:
                 tap_colour(first + row * width + column) for row in rows for column in columns
             ]
             self._colours[rows, columns] = len(self._colours)
-            self._hover.extra["colours"].append(colours)
+            self._hover.colours.append(colours)
         return self._colours[rows, columns]
 
     def _ring(self, grid: Grid, window: Window) -> Mark:
@@ -127,32 +125,33 @@ class Marker:
             spans.append(
                 self._hover.spans(
                     [scale.span(cell, cell, scale.cell * 0.14 - 1.5 * (scale.cell < 16))]
-                    * (cell in scale.cells)
+                    if cell in scale.cells
+                    else []
                 )
             )
-        return ["ring", spans[1], spans[0]]
+        return Mark("ring", spans[1], spans[0])
 
     def _on_grid(self, window: Window, down: _Along, across: _Along) -> list[Mark]:
         plan = self._scene.subject.plan
         if self._depth_tap is None:
             return []
         taps = len(down.tap_range) * len(across.tap_range)
-        outline = [across.outline, down.outline]
+        outline = (across.outline, down.outline)
         if window.dropped:
-            return [["selected-dropped", *outline]]
-        if plan.conv and taps <= _MOST_COLOURED_TAPS:
+            return [Mark("selected-dropped", *outline)]
+        if plan.filters and taps <= _MOST_COLOURED_TAPS:
             colours = self._tap_colours(down.tap_range, across.tap_range)
-            return [["taps", across.taps, down.taps, colours], ["outline", *outline]]
-        marks: list[Mark] = [["selected", *outline]]
+            return [Mark("backing", across.taps, down.taps, colours), Mark("outline", *outline)]
+        marks: list[Mark] = [Mark("selected", *outline)]
         if any(track.axis.span > track.axis.kernel for track in self._tracks):
-            marks = [["lit", across.taps, down.taps], ["outline", *outline]]
+            marks = [Mark("lit", across.taps, down.taps), Mark("outline", *outline)]
         if window.winner and (len(window.winner) < 3 or window.winner[0] == self._depth_tap):
             marks.append(self._ring(self._grid, window))
         depth = self._scene.depth
         if self._pads and (
             not depth or _copied_cells(depth, depth.selected) == [self._scene.slice]
         ):
-            marks.append(["ring", across.copied, down.copied])
+            marks.append(Mark("ring", across.copied, down.copied))
         return marks
 
     def _on_slices(self, window: Window) -> list[Mark]:
@@ -170,7 +169,7 @@ class Marker:
                     self._tracks, (thumbnail.y, thumbnail.x), window.key[1:], strict=True
                 )
             )
-            marks.append(["lit", across, down])
+            marks.append(Mark("lit", across, down))
             if window.winner and window.winner[0] == tap:
                 marks.append(self._ring(thumbnail, window))
         source = _copied_cells(depth, depth.selected)[0] if self._pads else -1
@@ -183,16 +182,15 @@ class Marker:
             row, column = (0, *window.key)[-2:]
             down, across = self._along[0][row], self._along[1][column]
             # The first mark is the window's own cell: hovering a reader's input lights only that.
-            marks: list[Mark] = [["outline", across.side, down.side]]
+            marks: list[Mark] = [Mark("outline", across.side, down.side)]
             marks += [bar for bar in (down.bar, across.bar) if bar]
-            marks += [["lit", *pair] for pair in zip(across.on_maps, down.on_maps, strict=True)]
+            marks += [Mark("lit", *pair) for pair in zip(across.on_maps, down.on_maps, strict=True)]
             marks += self._on_grid(window, down, across) + self._on_slices(window)
             self._hover.windows.append(
                 {"key": window.key, "card": window.card, "dropped": window.dropped, "marks": marks}
             )
 
-    def _line(self, track: Track) -> Json:
-        """For each row or column on screen: its name, and the page's windows that read it."""
+    def _line(self, track: Track) -> CellLine:
         axis = track.axis
         own_sources, kinds = axis.locate(track.positions)
         taps = [
@@ -212,7 +210,7 @@ class Marker:
         counts = coverage.readers(axis, track.positions).tolist()
         return {
             "names": [
-                f"{track.words.cell} {show(cell)}" if track is not LONE_ROW else ""
+                f"{track.words.cell} {number(cell)}" if track is not LONE_ROW else ""
                 for cell in track.cells
             ],
             "readers": readers,
@@ -228,14 +226,13 @@ class Marker:
         depth_readers = (
             coverage.readers(scene.depth.axis, scene.positions[0])[0] if scene.depth else 1
         )
-        self._hover.extra["cells"] = {
+        self._hover.cells = {
             "box": grid.box,
             "size": grid.x.cell,
             "lines": [self._line(track) for track in self._tracks],
-            # One digit for each cell, and one text: long lists are slow to encode.
             "kinds": (scene.grid.kinds + ord("0")).astype(np.uint8).tobytes().decode(),
             "kindNames": list(KIND_NAMES.values()),
-            "values": " ".join(map(show, values)),
+            "values": " ".join(map(number, values)),
             "cards": scene.cell_cards,
             "depthReaders": int(depth_readers),
             "onPage": self._depth_tap is not None,

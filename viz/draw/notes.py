@@ -3,14 +3,15 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from stridelens.viz.canvas.canvas import Box, Canvas, text_width, wrap
+from stridelens.viz.canvas.canvas import Canvas, text_width, wrap
+from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.scene.cards import Card
 
 _PADDING = 12
 _MOST_CARD_LINES = 9
 # The style that shows an entry to be needed, the style of its swatch, and its words.
 _LEGEND = (
-    ("veil", "value0", "never read"),
+    ("veil", "unread", "never read"),
     ("padding", "padding", "padding"),
     ("inserted", "inserted", "inserted zero"),
     ("cross", "blank", "cropped"),
@@ -74,8 +75,11 @@ def draw_legend(
     last: Iterable[tuple[str, str]],
     words: dict[str, str],
 ) -> None:
-    """Only what the picture holds is listed. `words` renames entries, or removes them with ""."""
-    drawn = [(style, words.get(text, text)) for sign, style, text in _LEGEND if canvas.uses(sign)]
+    """Only what the picture holds is listed.
+
+    `words` renames entries by their sign; "" removes one.
+    """
+    drawn = [(style, words.get(sign, text)) for sign, style, text in _LEGEND if canvas.uses(sign)]
     x, y = room.left, room.top
     for style, text in (first, *drawn, *last):
         if not text:
@@ -87,7 +91,7 @@ def draw_legend(
         canvas.rect(style, box.inset(4) if style == "bar-tap" else box)
         if style == "dropped":
             canvas.hatch(box)
-        if text == "never read" and canvas.uses("tick"):
+        if style == "unread" and canvas.uses("tick"):
             canvas.tick(box)
         if style == "blank":
             canvas.cross(box)

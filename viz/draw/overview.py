@@ -14,8 +14,9 @@ from PIL import Image
 from stridelens.ops.compute.samples import Tensors
 from stridelens.ops.geometry.axis import Array, Axis
 from stridelens.ops.geometry.plan import Plan
-from stridelens.viz.canvas.canvas import Box, Canvas
-from stridelens.viz.canvas.chart import Hover, Span
+from stridelens.viz.canvas.canvas import Canvas
+from stridelens.viz.canvas.drawing import Box
+from stridelens.viz.canvas.hover import Hover, Span
 from stridelens.viz.canvas.styles import LEVELS, VALUE_RGB, level_alpha
 from stridelens.viz.scene.scene import Scene, Subject
 from stridelens.viz.scene.view import View
@@ -190,10 +191,9 @@ def draw_overview(canvas: Canvas, hover: Hover, scene: Scene, room: Box) -> list
     main = Map(Box.at(room.left, top, width, tall), (max(1, down.extent), max(1, across.extent)))
     _draw_map(canvas, scene, main, of_main_grid=True)
     _frame(canvas, main, tracks, lambda track: track.cells)
-    caption = (
-        f"Whole {names[0]}"
-        + (not paired and not _is_tall(subject)) * "; the frame marks the detail below"
-    )
+    caption = f"Whole {names[0]}"
+    if not paired and not _is_tall(subject):
+        caption = f"Whole {names[0]}; the frame marks the detail below"
     canvas.text(room.left, room.top + 7, caption, 12, "muted", "start")
     card = [f"The whole {names[0]}", "Click to move the detail there."]
     hover.target(main.box.inset(-4), map={"box": main.box, "lengths": main.lengths}, card=card)

@@ -3,12 +3,15 @@
 from dataclasses import replace
 
 from stridelens.ops.base.wording import axis_words
+from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.compute.samples import Tensors
 from stridelens.ops.geometry.axis import Array, Axis, Shape
-from stridelens.ops.geometry.plan import Max, Pad, Plan
+from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers import summary
-from stridelens.viz.canvas.canvas import Box, Canvas
-from stridelens.viz.canvas.chart import Chart, Hover
+from stridelens.viz.canvas.canvas import Canvas
+from stridelens.viz.canvas.chart import Chart
+from stridelens.viz.canvas.drawing import Box
+from stridelens.viz.canvas.hover import Hover
 from stridelens.viz.scene import scene as scenes
 from stridelens.viz.scene import viewport
 from stridelens.viz.scene.scene import Scene, Subject
@@ -77,7 +80,7 @@ def choose_tracks(subject: Subject, look: Look) -> tuple[int, list[viewport.Trac
             strict=True,
         )
     ]
-    if view.window is None and view.focus is None and not subject.plan.pools:
+    if view.window is None and view.focus is None and not subject.plan.reduction.pools:
         chosen = [_select_telling_window(track, subject.plan) for track in chosen]
     return cell, chosen
 
@@ -86,7 +89,7 @@ def _select_telling_window(track: viewport.Track, plan: Plan) -> viewport.Track:
     """Padding is best seen in a corner, and a convolution where all its taps are on the input."""
     if not track.kept or not track.is_whole:
         return track
-    if isinstance(plan.reduction, Pad):
+    if not plan.reduction.slides:
         return replace(track, selected=track.kept[0] if track.axis.low > 0 else track.kept[-1])
     inside = (window for window in track.kept if track.axis.start(window) >= 0)
     return replace(track, selected=next(inside, track.kept[0]))
@@ -104,8 +107,8 @@ def _without_outcome(plan: Plan, first_window: bool) -> Plan:
 
 def _concealed(subject: Subject, look: Look) -> Chart:
     plan = _without_outcome(subject.plan, look.first_window)
-    if isinstance(plan.reduction, Pad):
-        plan = replace(plan, reduction=Max())
+    if not plan.reduction.slides:
+        plan = replace(plan, reduction=Max())  # a pad would name its sides
     view = replace(subject.view, window=(0,) * plan.rank, shade=False, reading="zeros")
     subject = Subject(replace(subject.tensors, plan=plan), view)
     canvas, hover = Canvas(), Hover()
@@ -115,8 +118,8 @@ def _concealed(subject: Subject, look: Look) -> Chart:
         top = depth.draw_slices(canvas, Hover(), scene, look, Box.at(0, 0, look.width, 0)).bottom
     drawn = board.draw_board(canvas, scene, look, 0, top, cell)
     room = Box.at(drawn.grid.box.left, drawn.bottom + 12, look.width, 0)
-    notes.draw_legend(canvas, room, ("value3", "input"), (), {"window": "first window"})
-    return Chart(canvas.figure(margin=4), hover.data(), f"The input, of shape {plan.input_shape}.")
+    notes.draw_legend(canvas, room, ("value3", "input"), (), {"bar": "first window"})
+    return Chart(canvas.drawing(margin=4), hover, f"The input, of shape {plan.input_shape}.")
 
 
 def _draw_legend(canvas: Canvas, scene: Scene, room: Box) -> None:
@@ -125,13 +128,13 @@ def _draw_legend(canvas: Canvas, scene: Scene, room: Box) -> None:
     if subject.view.shade:
         first = ("count4", "stronger is more often")
     last = [("selected", "selected")]
-    if isinstance(plan.reduction, Max | Pad) and not plan.refused:
-        last.append(("ring", "the max" if plan.pools else "the cell copied"))
-    words = {"window": "stamp"} if subject.stamps else {}
+    if plan.reduction.singled_out and not plan.refused:
+        last.append(("ring", plan.reduction.singled_out))
+    words = {"bar": "stamp"} if subject.stamps else {}
     if all(axis.span == axis.kernel for axis in subject.axes):
-        words["tap"] = ""
+        words["bar-tap"] = ""
     if 0 in plan.counts:
-        words["dropped window"] = "window that does not fit"
+        words["hatch"] = "window that does not fit"
     notes.draw_legend(canvas, room, first, last, words)
 
 
@@ -230,14 +233,10 @@ def draw(subject: Subject, look: Look) -> Chart:
     marker = Marker(hover, scene, main, side, layout.strip, layout.maps)
     marker.add_windows()
     marker.add_cells()
-    hover.extra |= {
-        "card": card,
-        "selected": scene.selected,
-        "focus": [track.centre for track in chosen],
-        "totals": [track.axis.total for track in chosen],
-        "counts": [track.axis.count for track in chosen],
-        "slice": scene.slice,
-    }
+    hover.card, hover.selected, hover.slice = card, scene.selected, scene.slice
+    hover.focus = tuple(track.centre for track in chosen)
+    hover.totals = tuple(track.axis.total for track in chosen)
+    hover.counts = tuple(track.axis.count for track in chosen)
     for window in hover.windows:
         if look.still and window["key"] == scene.selected:
             hover.draw(canvas, window["marks"])
@@ -246,6 +245,4 @@ def draw(subject: Subject, look: Look) -> Chart:
     canvas.reach(card.right, max(main.bottom, card.bottom + (not look.still) * _CONTROLS_HEIGHT))
     notes.draw_title(canvas, look.title, look.width)
     _draw_legend(canvas, scene, Box(0, canvas.height + 10, max(canvas.width, 480), 0))
-    return Chart(
-        canvas.figure(margin=12 if look.still else 4), hover.data(), alt_text(subject.plan)
-    )
+    return Chart(canvas.drawing(margin=12 if look.still else 4), hover, alt_text(subject.plan))

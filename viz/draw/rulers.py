@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from stridelens.ops.geometry.axis import Axis
-from stridelens.viz.canvas.canvas import Box, Canvas, text_width
-from stridelens.viz.canvas.chart import Span
+from stridelens.viz.canvas.canvas import Canvas, text_width
+from stridelens.viz.canvas.drawing import Box
+from stridelens.viz.canvas.hover import Span
 from stridelens.viz.scene.viewport import Track, lanes_needed
 
 from .cells import Grid, Scale, box_of
@@ -61,7 +62,9 @@ class Ruler:
             canvas.rect("dropped-bar" if dropped else "bar", bar)
             centre = self._draw_taps(canvas, window, bar) if self._is_dilated else bar.centre
             fate = "dropped" if self.track.axis.count else "does not fit"
-            labels = [(f"{window} · {fate}", _LABEL_SIZE)] * (dropped and not self._is_dilated)
+            labels = (
+                [(f"{window} · {fate}", _LABEL_SIZE)] if dropped and not self._is_dilated else []
+            )
             for label, size in (
                 *labels,
                 (str(window), _LABEL_SIZE),

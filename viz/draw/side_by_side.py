@@ -12,8 +12,10 @@ from stridelens.ops.geometry.axis import Array, Axis, Cell, Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.porting.comparison import Group, MapCell
 from stridelens.ops.porting.systems import System
-from stridelens.viz.canvas.canvas import Box, Canvas, wrap
-from stridelens.viz.canvas.chart import Chart, Hover
+from stridelens.viz.canvas.canvas import Canvas, wrap
+from stridelens.viz.canvas.chart import Chart
+from stridelens.viz.canvas.drawing import Box
+from stridelens.viz.canvas.hover import Hover
 from stridelens.viz.scene import viewport
 from stridelens.viz.scene.view import View
 
@@ -56,8 +58,7 @@ def _gap(one: Array, other: Array) -> Array:
 
 def _difference_text(gap: Array, unmatched: int, shown: Sequence[range]) -> str:
     where = ", ".join(
-        range_text(words.cell, part)
-        for words, part in zip(axis_words(len(shown)), shown, strict=True)
+        range_text(words, part) for words, part in zip(axis_words(len(shown)), shown, strict=True)
     )
     differing = np.count_nonzero(gap)
     found = (
@@ -65,7 +66,8 @@ def _difference_text(gap: Array, unmatched: int, shown: Sequence[range]) -> str:
         if differing
         else "the cells that both have are equal"
     )
-    return f"In {where}, {found}." + bool(unmatched) * f" Only one has the other {unmatched}."
+    rest = f" Only one has the other {unmatched}." if unmatched else ""
+    return f"In {where}, {found}.{rest}"
 
 
 def difference_chart(one: Result, other: Result, gap_title: str, shown: Sequence[range]) -> Chart:
@@ -99,7 +101,7 @@ def difference_chart(one: Result, other: Result, gap_title: str, shown: Sequence
                 canvas.rect("outline", grid.cell(row, column).inset(2))
     alt = _difference_text(gap[both], int(np.sum(in_one ^ in_other)), shown)
     canvas.text(0, canvas.height + 16, alt, 13, anchor="start")
-    return Chart(canvas.figure(margin=4), Hover().data(), alt)
+    return Chart(canvas.drawing(margin=4), Hover(), alt)
 
 
 def values_chart(plan: Plan, group: Group, name: str, width: int) -> Chart | None:
@@ -168,15 +170,15 @@ def rulers_chart(groups: Sequence[Group], index: int, width: int) -> Chart:
         bottom = _draw_ruler_row(canvas, axis, words, scale, top, plan.transposed)
         top = max(bottom, top + 22 + 15 * len(lines)) + 14
         canvas.line("blank", 0, top - 7, scale.end, top - 7)
-    late = [("selected-bar", "kept, though it starts after the input")] * canvas.uses(
-        "selected-bar"
+    late = (
+        [("selected-bar", "kept, though it starts after the input")]
+        if canvas.uses("selected-bar")
+        else []
     )
     first = ("value1", "output" if plan.transposed else "input")
-    tap = {} if any(axis.span > axis.kernel for axis in axes) else {"tap": ""}
+    tap = {} if any(axis.span > axis.kernel for axis in axes) else {"bar-tap": ""}
     notes.draw_legend(canvas, Box(0, top + 2, width, 0), first, late, tap)
-    return Chart(
-        canvas.figure(margin=4), Hover().data(), f"The {words.name} axis. {'; '.join(told)}."
-    )
+    return Chart(canvas.drawing(margin=4), Hover(), f"The {words.name} axis. {'; '.join(told)}.")
 
 
 def map_chart(
@@ -211,7 +213,7 @@ def map_chart(
         ]
         card = [
             f"Input size {each.size}, stride {each.stride}",
-            capital(each.difference or "they agree") + ".",
+            capital(str(each.difference or "they agree")) + ".",
             *results,
         ]
         hover.target(
@@ -220,13 +222,11 @@ def map_chart(
             marks=[hover.mark("outline", box)],
             move={"size": each.size, "stride": each.stride},
         )
-    hover.extra |= {
-        "card": Box.at(grid.x.end + 20, 40, 260, 140),
-        "hint": ["Point at a cell", "A click opens that case."],
-    }
+    hover.card = Box.at(grid.x.end + 20, 40, 260, 140)
+    hover.hint = ["Point at a cell", "A click opens that case."]
     canvas.reach(grid.x.end + 280)
     others = [("count4", "values differ"), ("ring", "this case")]
-    words = {"dropped window": "output sizes differ"}
+    words = {"hatch": "output sizes differ"}
     notes.draw_legend(
         canvas,
         Box(left, max(grid.y.end, 180) + 12, width, 0),
@@ -240,4 +240,4 @@ def map_chart(
         f"{pair[0].name} and {pair[1].name} disagree in {len(differing)} "
         f"of {len(found)} cases{examples}."
     )
-    return Chart(canvas.figure(margin=4), hover.data(), alt)
+    return Chart(canvas.drawing(margin=4), hover, alt)

@@ -12,7 +12,7 @@ from stridelens.ops.base.wording import listed
 from stridelens.ops.geometry.axis import Array
 from stridelens.ops.layers import summary
 from stridelens.ops.layers.layer import Layer
-from stridelens.viz.canvas.canvas import themed
+from stridelens.viz.canvas import plotly_figure
 
 from . import finishing, page, renderer
 from .job import FORMATS, Job, read_options
@@ -38,7 +38,7 @@ def _report(done: int, total: int) -> None:
         if sys.stderr.isatty():
             print(
                 f"\rDrawing {done} of {total}",
-                end="\n" * (done == total),
+                end="\n" if done == total else "",
                 file=sys.stderr,
                 flush=True,
             )
@@ -46,20 +46,17 @@ def _report(done: int, total: int) -> None:
             print(f"Drawing {done} of {total}", file=sys.stderr, flush=True)
 
 
-def _drawings(work: Job, file_format: str) -> list[renderer.Drawing]:
+def _orders(work: Job, file_format: str) -> list[renderer.Order]:
     if file_format == "html":
         return []
-    figures = work.figures(file_format)
-    scale = work.scale(file_format, max(figures, key=lambda figure: figure["layout"]["width"]))
-    return [
-        renderer.Drawing(figure, finishing.browser_format(file_format), scale) for figure in figures
-    ]
+    frames, drawn_as = work.frames(file_format), finishing.browser_format(file_format)
+    return [renderer.Order(figure, drawn_as, frames.scale) for figure in frames.figures()]
 
 
 def save(files: Sequence[tuple[Job, Path]]) -> None:
     """Nothing is written until everything is drawn."""
     formats = [format_of(path) for _, path in files]
-    wanted = [_drawings(work, name) for (work, _), name in zip(files, formats, strict=True)]
+    wanted = [_orders(work, name) for (work, _), name in zip(files, formats, strict=True)]
     drawn = iter(renderer.draw([drawing for each in wanted for drawing in each], _report))
     for (work, path), name, drawings in zip(files, formats, wanted, strict=True):
         if name == "html":
@@ -68,18 +65,18 @@ def save(files: Sequence[tuple[Job, Path]]) -> None:
             write_whole(path, finishing.finish(name, [next(drawn) for _ in drawings], work.alt))
 
 
-def plotly_figure(work: Job) -> Any:
+def graph_object(work: Job) -> Any:
     """Outside the app, Plotly's own hover shows each window's arithmetic."""
     from plotly import graph_objects
 
     chart = work.chart()
-    spans, windows = chart.hover["spans"], chart.hover["windows"]
-    x, y = ([sum(spans[window["marks"][0][i]][0]) / 2 for window in windows] for i in (1, 2))
+    windows = chart.hover.windows
+    centres = [chart.hover.boxes(window["marks"][0])[0].centre for window in windows]
     texts = ["<br>".join(map(html.escape, window["card"])) for window in windows]
-    figure = graph_objects.Figure(themed(chart.figure, work.options.theme))
+    figure = graph_objects.Figure(plotly_figure.figure(chart.drawing, work.options.theme))
     figure.add_scatter(
-        x=x,
-        y=y,
+        x=[x for x, _ in centres],
+        y=[y for _, y in centres],
         hovertext=texts,
         hoverinfo="text",
         mode="markers",
@@ -89,7 +86,7 @@ def plotly_figure(work: Job) -> Any:
 
 
 def notebook_html(work: Job) -> str:
-    height = work.chart(still=False).figure["layout"]["height"] + 30
+    height = work.chart(still=False).drawing.height + 30
     return (
         f"<p>{html.escape(summary.summary(work.layer.plan))}</p>"
         f'<iframe title="{html.escape(work.alt)}" sandbox="allow-scripts" '

@@ -1,4 +1,4 @@
-"""One figure to export: a layer, a view and options, and the Plotly figures that it needs."""
+"""One figure to export: a layer, a view and options, and the drawings that it needs."""
 
 import itertools
 from collections.abc import Mapping
@@ -10,8 +10,10 @@ from stridelens.ops.base.errors import Error, suggestion
 from stridelens.ops.base.wording import excerpt, listed
 from stridelens.ops.geometry.axis import Array, Shape
 from stridelens.ops.layers.layer import Layer
-from stridelens.viz.canvas.canvas import Json, themed
+from stridelens.viz.canvas import plotly_figure
 from stridelens.viz.canvas.chart import Chart
+from stridelens.viz.canvas.drawing import Drawing
+from stridelens.viz.canvas.plotly_figure import Json
 from stridelens.viz.draw import picture
 from stridelens.viz.scene.cards import is_dropped
 from stridelens.viz.scene.view import WIDTHS, Look, View
@@ -71,6 +73,22 @@ def read_options(settings: Mapping[str, Any]) -> tuple[Options, View]:
     return options, link.read_view(given)
 
 
+@dataclass(frozen=True)
+class Frames:
+    """The drawings of one file."""
+
+    drawings: tuple[Drawing, ...]
+    theme: str
+    scale: float
+
+    @property
+    def width(self) -> int:
+        return max(drawing.width for drawing in self.drawings)
+
+    def figures(self) -> list[Json]:
+        return [plotly_figure.figure(drawing, self.theme) for drawing in self.drawings]
+
+
 @dataclass(frozen=True, eq=False)
 class Job:
     layer: Layer
@@ -90,7 +108,10 @@ class Job:
     def chart(self, view: View | None = None, still: bool = True) -> Chart:
         width = min(max(self.options.width or _USUAL_WIDTH, WIDTHS[0]), WIDTHS[1])
         look = Look.of_width(
-            width, numbers=self.options.numbers, title=self.call * self.options.title, still=still
+            width,
+            numbers=self.options.numbers,
+            title=self.call if self.options.title else "",
+            still=still,
         )
         subject = picture.subject_of(
             self.layer.plan, view or self.view, self.data, self.weight_data
@@ -106,36 +127,34 @@ class Job:
                     f"There is no {name} {getattr(self.view, name)} here. Use {name}={nearest}."
                 )
         wanted = self.view.window
-        if wanted is not None and wanted != (hover := self.chart().hover)["selected"]:
-            last = ",".join(str(total - 1) for total in hover["totals"])
+        if wanted is not None and wanted != (hover := self.chart().hover).selected:
+            last = ",".join(str(total - 1) for total in hover.totals)
             raise Error(f"There is no window {wanted} in this figure. Use one up to window={last}.")
         return self
 
     def _page(self, first: Chart, window: Shape) -> View:
         """The same detail with another window pinned."""
-        on_page = first.hover["slice"] is None or window[0] == first.hover["selected"][0]
-        shown_slice = first.hover["slice"] if on_page else None
-        return replace(
-            self.view, window=window, focus=tuple(first.hover["focus"]), slice=shown_slice
-        )
+        on_page = first.hover.slice is None or window[:1] == (first.hover.selected or ())[:1]
+        shown_slice = first.hover.slice if on_page else None
+        return replace(self.view, window=window, focus=first.hover.focus, slice=shown_slice)
 
     def _other_depths(self, first: Chart) -> list[int]:
-        depths = {target["depth"] for target in first.hover["targets"] if "depth" in target}
+        depths = {target["depth"] for target in first.hover.targets if "depth" in target}
         return sorted(depths)[-_MOST_DEPTH_PAGES:]
 
     def pages(self) -> list[Chart]:
         """For an interactive file: the chosen view, then each other slice and depth on screen."""
         first = self.chart(still=False)
-        rest = first.hover["selected"][1:]
+        rest = (first.hover.selected or ())[1:]
         moves = dict.fromkeys(
-            (t["depth"], t.get("slice")) for t in first.hover["targets"] if "depth" in t
+            (t["depth"], t.get("slice")) for t in first.hover.targets if "depth" in t
         )
         views = (replace(self._page(first, (depth, *rest)), slice=at) for depth, at in moves)
         return [first, *(self.chart(view, still=False) for view in views)]
 
     def _frame_windows(self, first: Chart) -> list[Shape]:
         """The windows on screen in order, with the dropped ones last."""
-        keys = [window["key"] for window in first.hover["windows"]]
+        keys = [window["key"] for window in first.hover.windows]
         if depths := self._other_depths(first):
             keys = [(depth, *key[1:]) for depth, key in itertools.product(depths, keys)]
         axes = picture.subject_of(self.layer.plan, self.view).axes
@@ -144,15 +163,15 @@ class Job:
         ending = dropped[-max(1, self.options.frames // 4, self.options.frames - len(kept)) :]
         return (kept + ending)[-self.options.frames :]
 
-    def figures(self, file_format: str) -> list[Json]:
-        first = self.chart()
-        if file_format != "gif":
-            return [themed(first.figure, self.options.theme)]
-        charts = [self.chart(self._page(first, key)) for key in self._frame_windows(first)]
-        # A GIF's transparency is all or nothing, which would fray the text.
-        theme = "dark" if self.options.theme == "dark" else "light"
-        return [themed(chart.figure, theme) for chart in charts or [first]]
-
-    def scale(self, file_format: str, figure: Json) -> float:
-        fitted: float = self.options.width / figure["layout"]["width"] if self.options.width else 1
-        return fitted * (self.options.scale or (2 if file_format == "png" else 1))
+    def frames(self, file_format: str) -> Frames:
+        first, theme = self.chart(), self.options.theme
+        charts = [first]
+        if file_format == "gif":
+            charts = [self.chart(self._page(first, key)) for key in self._frame_windows(first)]
+            # A GIF's transparency is all or nothing, which would fray the text.
+            theme = "dark" if theme == "dark" else "light"
+        drawings = tuple(chart.drawing for chart in charts or [first])
+        fitted = self.options.width / max(d.width for d in drawings) if self.options.width else 1
+        return Frames(
+            drawings, theme, fitted * (self.options.scale or (2 if file_format == "png" else 1))
+        )

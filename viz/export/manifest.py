@@ -6,7 +6,7 @@ from typing import Any
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.layers import own_data
-from stridelens.ops.layers.layer import PROBLEM_KEYS, Problem
+from stridelens.ops.layers.problem import PROBLEM_KEYS, Problem
 from stridelens.ops.reading.data import toml
 
 from . import files

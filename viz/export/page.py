@@ -17,7 +17,7 @@ _PAGE = """<!doctype html>
 <body>
 <script>{plotly}</script>
 <script>{script}
-start(document.body, Plotly, THEME, "{theme}", {pages});</script>
+start(document.body, Plotly, {pages});</script>
 </body>
 </html>
 """
@@ -36,7 +36,6 @@ def document(job: Job) -> str:
         width=f"{job.options.width}px" if job.options.width else "none",
         css=scripts.source("chart.css"),
         plotly=(scripts.plotly_folder() / "plotly.min.js").read_text("utf-8"),
-        script=scripts.picture_script("standalone.js"),
-        theme=theme,
-        pages=scripts.as_script([page.payload(job.call) for page in job.pages()]),
+        script=scripts.source(*scripts.PICTURE_FILES, "standalone.js"),
+        pages=scripts.as_script([page.payload(theme, job.call) for page in job.pages()]),
     )

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from stridelens.ops.base.errors import Error
-from stridelens.viz.canvas.canvas import Json
+from stridelens.viz.canvas.plotly_figure import Json
 from stridelens.viz.web import scripts
 
 _NO_KALEIDO = (
@@ -22,15 +22,13 @@ _NO_BROWSER = (
 
 
 @dataclass(frozen=True)
-class Drawing:
+class Order:
     figure: Json
     format: str
     scale: float
 
 
-async def _draw_all(
-    drawings: Sequence[Drawing], progress: Callable[[int, int], None]
-) -> list[bytes]:
+async def _draw_all(orders: Sequence[Order], progress: Callable[[int, int], None]) -> list[bytes]:
     try:
         import kaleido
         from choreographer.browsers import chromium
@@ -56,11 +54,11 @@ async def _draw_all(
         async with kaleido.Kaleido(
             mathjax=False, plotlyjs=plotly, browser_cls=OfflineChromium
         ) as browser:
-            for drawing in drawings:
-                size = {key: drawing.figure["layout"][key] for key in ("width", "height")}
-                options = {"format": drawing.format, "scale": drawing.scale, **size}
-                drawn.append(await browser.calc_fig(drawing.figure, opts=options))
-                progress(len(drawn), len(drawings))
+            for order in orders:
+                size = {key: order.figure["layout"][key] for key in ("width", "height")}
+                options = {"format": order.format, "scale": order.scale, **size}
+                drawn.append(await browser.calc_fig(order.figure, opts=options))
+                progress(len(drawn), len(orders))
     except ChromeNotFoundError:
         raise Error(_NO_BROWSER) from None
     except (BrowserClosedError, BrowserFailedError, KaleidoError, TimeoutError) as error:
@@ -68,9 +66,9 @@ async def _draw_all(
     return drawn
 
 
-def draw(drawings: Sequence[Drawing], progress: Callable[[int, int], None]) -> list[bytes]:
-    if not drawings:
+def draw(orders: Sequence[Order], progress: Callable[[int, int], None]) -> list[bytes]:
+    if not orders:
         return []
     # A thread of its own, because a notebook is already running an event loop.
     with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, _draw_all(drawings, progress)).result()
+        return thread.submit(asyncio.run, _draw_all(orders, progress)).result()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stridelens import assets
 from stridelens.ops.base.errors import Error
-from stridelens.ops.layers.layer import PROBLEM_KEYS, Problem
+from stridelens.ops.layers.problem import PROBLEM_KEYS, Problem
 from stridelens.ops.operators.request import Request
 from stridelens.viz.scene.view import View
 from stridelens.viz.state import link

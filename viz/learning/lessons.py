@@ -10,7 +10,7 @@ from stridelens.ops.base.wording import excerpt, listed
 from stridelens.ops.compute.samples import INPUTS
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers import controls
-from stridelens.ops.layers.layer import PROBLEM_KEYS, Problem
+from stridelens.ops.layers.problem import PROBLEM_KEYS, Problem
 from stridelens.ops.operators.signature import is_integer, is_integers
 from stridelens.ops.porting.systems import SYSTEMS
 from stridelens.ops.reading.data import toml
@@ -64,8 +64,8 @@ def _check_against_layer(question: Question, plan: Plan, step: dict[str, Any]) -
     _need(inside or not window, "window", f"Give an index for each axis, within {plan.counts}.")
     request = question.problem.request()
     names = [
-        *(row.label for row in controls.rows(request)),
-        *(field.label for field in controls.options(request)),
+        *(row.id for row in controls.rows(request)),
+        *(field.id for field in controls.options(request)),
     ]
     for name in question.vary:
         _need_one_of(name, "vary", names)

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Iterator
 
 from stridelens.ops.base.errors import Error
-from stridelens.ops.layers.layer import Problem
+from stridelens.ops.layers.problem import Problem
 
 from .questions import Question, judge_parameters
 

@@ -8,14 +8,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stridelens.ops.base.errors import Error
-from stridelens.ops.base.wording import axis_words, capital, counted, number
+from stridelens.ops.base.wording import axis_words, counted, number
 from stridelens.ops.compute import gather
+from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.samples import Tensors
 from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Axis, Shape
-from stridelens.ops.geometry.plan import Average, Pad, Plan
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.geometry.reduction import Windows
 from stridelens.ops.layers import controls, summary
-from stridelens.ops.layers.layer import Problem
+from stridelens.ops.layers.problem import Problem
 from stridelens.ops.porting import size_mistakes
 from stridelens.ops.porting.systems import SYSTEMS, Unsupported
 
@@ -62,7 +64,7 @@ class Verdict:
     text: str
 
 
-def _evaluated(question: Question, plan: Plan) -> gather.Windows:
+def _evaluated(question: Question, plan: Plan) -> Windows:
     windows = [np.array([index]) for index in question.window_in(plan)]
     return gather.evaluate(Tensors(plan, question.values), 0, 0, windows)
 
@@ -75,9 +77,11 @@ def _divisor(question: Question, plan: Plan) -> float:
 
 def _conv_fact(name: str) -> Callable[[Question, Plan], float]:
     def fact(_: Question, plan: Plan) -> float:
-        if not plan.conv:
+        if not plan.filters:
             raise Error(f"Only a convolution has {name}.")
-        return plan.conv.parameters if name == "parameters" else len(plan.conv.group_inputs(0))
+        return (
+            plan.filters.parameters if name == "parameters" else len(plan.filters.group_inputs(0))
+        )
 
     return fact
 
@@ -126,41 +130,41 @@ def _rivals(question: Question, plan: Plan) -> dict[str, float]:
     axis, ask = plan.axes[question.axis], question.ask
     if ask == "span":
         return {
-            "that is the number of taps": axis.kernel,
-            "that counts a gap after the last tap": axis.kernel * axis.dilation,
+            "That is the number of taps.": axis.kernel,
+            "That counts a gap after the last tap.": axis.kernel * axis.dilation,
         }
     if ask.startswith("pad-"):
         other = axis.high if ask == "pad-before" else axis.low
         return {
-            "that is the other side's share": other,
-            "that is both sides together": axis.low + axis.high,
+            "That is the other side's share.": other,
+            "That is both sides together.": axis.low + axis.high,
         }
     if ask == "divisor":
         rules = {
-            "that is the whole kernel, with any cells past the edge": Average("kernel"),
-            "that counts the padding": Average("padded"),
-            "that counts only the input cells": Average("input"),
+            "That is the whole kernel, with any cells past the edge.": Average("kernel"),
+            "That counts the padding.": Average("padded"),
+            "That counts only the input cells.": Average("input"),
         }
         return {
             why: _divisor(question, replace(plan, reduction=rule)) for why, rule in rules.items()
         }
-    if ask == "value" and isinstance(plan.reduction, Pad):
+    if ask == "value" and not plan.reduction.slides:
         return {
-            f"that is what {mode} padding would hold": NUMBERS[ask](
+            f"That is what {mode} padding would hold.": NUMBERS[ask](
                 question, replace(plan, axes=tuple(replace(a, pad_mode=mode) for a in plan.axes))
             )
             for mode in ("constant", "reflect", "replicate", "circular")
         }
-    if ask in ("parameters", "inputs") and (conv := plan.conv):
+    if ask in ("parameters", "inputs") and (conv := plan.filters):
         if ask == "inputs":
             return {
-                "that is every input channel, as with one group": conv.in_channels,
-                "that is the number of groups": conv.groups,
+                "That is every input channel, as with one group.": conv.in_channels,
+                "That is the number of groups.": conv.groups,
             }
         weights = math.prod(conv.weight_shape)
         return {
-            "that leaves out the bias": weights,
-            "that ignores the groups": conv.parameters + weights * (conv.groups - 1),
+            "That leaves out the bias.": weights,
+            "That ignores the groups.": conv.parameters + weights * (conv.groups - 1),
         }
     return {}
 
@@ -177,17 +181,17 @@ def working(question: Question) -> str:
         counts = "only input cells" if plan.reduction == Average("input") else "input and padding"
         return f"This average counts {counts}, and never cells past the edge."
     if ask == "value":
-        return f"The padding is in {axis.pad_mode} mode." if isinstance(plan.reduction, Pad) else ""
-    if ask == "parameters" and plan.conv:
+        return f"The padding is in {axis.pad_mode} mode." if not plan.reduction.slides else ""
+    if ask == "parameters" and plan.filters:
         return (
-            f"The weight is {plan.conv.weight_shape}"
-            + plan.conv.bias * f", plus {plan.out_channels} for the bias"
+            f"The weight is {plan.filters.weight_shape}"
+            + (f", plus {plan.out_channels} for the bias" if plan.filters.bias else "")
             + "."
         )
-    if ask == "inputs" and plan.conv:
+    if ask == "inputs" and plan.filters:
         return (
             f"The {plan.in_channels} input channels are split into "
-            f"{counted(plan.conv.groups, 'group')}."
+            f"{counted(plan.filters.groups, 'group')}."
         )
     steps = plan.steps[question.axis]
     if plan.rule != "ceil":
@@ -201,6 +205,10 @@ def working(question: Question) -> str:
     )
 
 
+def _told(question: Question) -> str:
+    return f"The answer is {number(answer(question))}. {working(question)}"
+
+
 def judge_number(question: Question, given: float) -> Verdict:
     plan, right = question.plan(), answer(question)
     if math.isclose(given, right, abs_tol=0.006):
@@ -212,19 +220,11 @@ def judge_number(question: Question, given: float) -> Verdict:
     ]
     if question.ask == "size":
         own = question.problem.layer()
-        causes = size_mistakes.causes(own.plan, lambda counts: counts[question.axis] == given)
+        mistakes = size_mistakes.causes(own.plan, lambda counts: counts[question.axis] == given)
+        causes = [mistake.reply for mistake in mistakes]
         if given == own.plan.counts[question.axis]:
-            causes = [f"that is what {own.request.framework.name} gives"]
-    diagnosis = ""
-    if causes:
-        diagnosis = (
-            f" {capital(causes[0])}."
-            if causes[0].startswith("that")
-            else f" You get that if {causes[0]}."
-        )
-    return Verdict(
-        False, f"Not {number(given)}.{diagnosis} The answer is {number(right)}. {working(question)}"
-    )
+            causes = [f"That is what {own.request.framework.name} gives."]
+    return Verdict(False, " ".join([f"Not {number(given)}.", *causes[:1], _told(question)]))
 
 
 def judge_parameters(question: Question, attempt: Problem) -> Verdict:
@@ -250,10 +250,10 @@ def solution(question: Question) -> Problem | None:
     """Parameters that reach a goal, by the smallest change to one or two of those on offer."""
     request = question.problem.request()
     numbers = [
-        row.fields[question.axis] for row in controls.rows(request) if row.label in question.vary
+        row.fields[question.axis] for row in controls.rows(request) if row.id in question.vary
     ]
     moves = [(field, field.value + by) for by in (1, -1, 2, -2, 3, -3, 4, -4) for field in numbers]
-    flags = (field for field in controls.options(request) if field.label in question.vary)
+    flags = (field for field in controls.options(request) if field.id in question.vary)
     moves += [(field, not field.value) for field in flags if isinstance(field.value, bool)]
     for chosen in itertools.chain(zip(moves), itertools.combinations(moves, 2)):
         changed = request
@@ -262,3 +262,12 @@ def solution(question: Question) -> Problem | None:
         if judge_parameters(question, Problem.of(changed)).right:
             return Problem.of(changed)
     return None
+
+
+def revealed(question: Question, attempt: Problem) -> tuple[Problem, Verdict]:
+    """The layer to show, and what to say, when the learner asks for the answer."""
+    if not question.is_goal:
+        return attempt, Verdict(False, _told(question))
+    if found := solution(question):
+        return found, Verdict(False, f"Here is one way. {summary.sentence(question.plan(found))}")
+    return attempt, replace(judge_parameters(question, attempt), right=False)

@@ -15,7 +15,8 @@ from stridelens.ops.compute import gather
 from stridelens.ops.compute.samples import Tensors
 from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Array, Axis, Cell, Shape
-from stridelens.ops.geometry.plan import Pad, Plan
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.geometry.reduction import Windows
 
 from . import cards
 from .cards import Card
@@ -108,9 +109,7 @@ class Subject:
         present = self.plan.batch and channels
         return Patch(values.reshape(shape) if present else None, kinds.reshape(shape))
 
-    def outputs(
-        self, windows: Sequence[Array], channel: int | None = None
-    ) -> gather.Windows | None:
+    def outputs(self, windows: Sequence[Array], channel: int | None = None) -> Windows | None:
         work = math.prod(map(len, windows)) * self.plan.taps_per_output
         if self.excuse or not 0 < work <= limits.SCREEN_WORK.most:
             return None
@@ -133,25 +132,29 @@ class Subject:
 
     def kernel(self) -> Array | None:
         """One filter, its taps in the order in which a window meets them."""
-        if not self.plan.conv or self.excuse:
+        if not self.plan.filters or self.excuse:
             return None
         weights: Array = gather.filter_of(self.tensors, self.channel, [self.in_channel])[0]
         return np.flip(weights) if self.plan.transposed and not self.stamps else weights
 
     @property
+    def short_title(self) -> str:
+        plan = self.plan
+        return f"Output {extent(plan.counts)}" if self.stamps else f"Input {extent(plan.lengths)}"
+
+    @property
     def titles(self) -> tuple[str, str]:
         """Of the grid that the windows slide over, and of the grid with a cell for each."""
-        plan = self.plan
-        lengths, counts = extent(plan.lengths), extent(plan.counts)
+        plan, main = self.plan, self.short_title
         if self.stamps:
-            full = tuple(axis.end(axis.count - 1) - axis.start(0) + 1 for axis in self.axes)
-            uncropped = any(axis.low > 0 or axis.high > 0 for axis in self.axes)
-            return f"Output {counts}" + uncropped * f", cropped from {by(full)}", f"Input {lengths}"
+            if any(axis.low > 0 or axis.high > 0 for axis in self.axes):
+                full = (axis.end(axis.count - 1) - axis.start(0) + 1 for axis in self.axes)
+                main = f"{main}, cropped from {by(full)}"
+            return main, f"Input {extent(plan.lengths)}"
         padded = tuple(axis.padded for axis in plan.axes)
-        grown = "spread and padded" if plan.transposed else "padded"
-        resized = padded != plan.lengths and not isinstance(plan.reduction, Pad)
-        output = "No output" if plan.refused else f"Output {counts}"
-        return f"Input {lengths}" + resized * f", {grown} to {by(padded)}", output
+        if padded != plan.lengths and plan.reduction.slides:
+            main = f"{main}, {'spread and padded' if plan.transposed else 'padded'} to {by(padded)}"
+        return main, "No output" if plan.refused else f"Output {extent(plan.counts)}"
 
 
 @dataclass(frozen=True)
@@ -210,7 +213,7 @@ def _stamp_scene(subject: Subject, scene: Scene, windows: list[Array]) -> Scene:
     if result := subject.outputs(scene.positions):
         within = subject.in_channel - subject.channels_read.start
         places = itertools.product(*(part.tolist() for part in scene.positions))
-        lines = cards.product_lines(subject.plan, result, within)
+        lines = subject.plan.reduction.arithmetic(result, within)
         cell_cards = [
             [f"{'Output' if kind == Cell.INPUT else 'Cropped cell'} {coordinates(place)}", *sums]
             for place, kind, sums in zip(places, scene.grid.kinds.flat, lines, strict=True)
@@ -228,7 +231,9 @@ def _window_scene(subject: Subject, scene: Scene, windows: list[Array]) -> Scene
     for index, key in enumerate(itertools.product(*(part.tolist() for part in windows))):
         dropped = cards.is_dropped(subject.axes, key)
         won = winners and not dropped and winners[index] >= 0
-        winner = cards.tap_of(plan, winners[index])[-DRAWN_AXES:] if winners and won else None
+        winner = (
+            result.taps.tap(winners[index])[-DRAWN_AXES:] if result and winners and won else None
+        )
         found.append(Window(key, texts[index], dropped, winner))
     side = result.values.reshape([len(part) for part in windows]) if result else None
     return replace(scene, side=side, windows=found)

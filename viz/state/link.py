@@ -1,5 +1,6 @@
 """A problem, its view and small edited data as query parameters, and back."""
 
+import contextlib
 import math
 import re
 from collections.abc import Mapping
@@ -13,7 +14,7 @@ from stridelens.ops.base.errors import Error, suggestion
 from stridelens.ops.base.wording import excerpt, listed
 from stridelens.ops.compute import samples
 from stridelens.ops.geometry.axis import Array
-from stridelens.ops.layers.layer import PROBLEM_KEYS, Problem
+from stridelens.ops.layers.problem import PROBLEM_KEYS, Problem
 from stridelens.ops.reading.data.tables import NUMBER
 from stridelens.viz.scene.view import READINGS, View
 
@@ -130,3 +131,11 @@ def write(
         if array is not None and fits(array):
             query[key] = ",".join(map(_number_text, array.astype(float).ravel().tolist()))
     return query
+
+
+def moved(view: View, message: Any) -> View:
+    """The view after a click or a key in the picture."""
+    with contextlib.suppress(Error, AttributeError):
+        place = {key: message.get(key) for key in ("window", "focus", "slice")}
+        return read_view(place, view.unplaced())
+    return view

@@ -2,16 +2,15 @@
 
 import streamlit as st
 
-from stridelens.viz.web import scripts
-
 from .pages import compare, explore, learn
+from .runtime import components
 
 _SIDEBAR_WIDTH = 372  # two number boxes abreast keep their − and + buttons
 
 
 def main() -> None:
     st.set_page_config("stridelens", layout="wide", initial_sidebar_state=_SIDEBAR_WIDTH)
-    st.html(f"<style>{scripts.source('app.css', 'chart.css')}</style>")
+    components.style("app.css", "chart.css")
     pages = [
         st.Page(explore.page, title="Explore", url_path="explore", default=True),
         st.Page(compare.page, title="Compare", url_path="compare"),

@@ -1,14 +1,14 @@
 // One interactive picture: painting it, hover, pinning, stepping and play.
 
 const PLAY_INTERVAL_MS = 650;
-const CSS_ROLES = ["ink", "muted", "card", "card-edge", "window", "dropped", "dropped-fill"];
+const PLOT_CONFIG = { staticPlot: true, displayModeBar: false, showSendToCloud: false };
 // Each key moves along one axis, counted from the last.
 const AXIS_KEYS = { ArrowUp: [-2, -1], ArrowDown: [-2, 1], PageUp: [-3, -1], PageDown: [-3, 1] };
 
 class Picture {
   // `host.move(view)` asks for another page; `host.pinned(view)` reports a pin on this one.
-  constructor(parent, Plotly, theme, host) {
-    Object.assign(this, { Plotly, theme, host });
+  constructor(parent, Plotly, host) {
+    Object.assign(this, { Plotly, host });
     this.root = element("div", "stridelens", parent);
     this.root.dataset.testid = "stridelens-figure";
     this.root.setAttribute("role", "figure");
@@ -47,20 +47,21 @@ class Picture {
     return button;
   }
 
-  async paint(chart, themeName) {
-    const palette = this.theme.palettes[themeName];
+  async paint(chart) {
     const turn = (this.turn = Symbol());
     if (chart.painted !== this.chart?.painted || `${chart.hover.totals}` !== `${this.chart.hover.totals}`) {
       this.pause();
       this.wanted = undefined;
     }
-    await this.Plotly.react(this.plot, themed(chart.figure, palette));
+    // Plotly writes into the layout that it is given.
+    const layout = { ...structuredClone({ ...chart.figure.layout, shapes: [] }), shapes: chart.figure.layout.shapes };
+    await this.Plotly.react(this.plot, { data: chart.figure.data, layout, config: PLOT_CONFIG });
     if (turn !== this.turn) return;
-    if (palette !== this.palette) {
-      for (const role of CSS_ROLES) this.root.style.setProperty(`--${role}`, palette[role]);
+    if (chart.theme.css.ink !== this.chart?.theme.css.ink) {
+      for (const [role, colour] of Object.entries(chart.theme.css)) this.root.style.setProperty(`--${role}`, colour);
     }
-    Object.assign(this, { chart, palette, pinned: chart.hover.selected, waiting: false });
-    writeLabels(this.labels, chart.figure.data.at(-1), palette);
+    Object.assign(this, { chart, pinned: chart.hover.selected, waiting: false });
+    writeLabels(this.labels, chart.texts);
     this.place();
     this.fit();
     this.show();
@@ -114,8 +115,8 @@ class Picture {
     const { hover } = this.chart;
     const pinned = this.pinned && findWindow(hover, this.pinned);
     spot ??= pinned && windowSpot(pinned);
-    lightUp(this.overlay, spot, hover, this.theme.styles, this.palette);
-    const lines = spot?.card ?? hover.hint ?? [];
+    lightUp(this.overlay, spot, this.chart);
+    const lines = spot?.card ?? hover.hint;
     this.card.hidden = !hover.card || !lines.length;
     this.card.classList.toggle("dropped", Boolean(spot?.window?.dropped));
     if (lines.join() !== this.cardText) {

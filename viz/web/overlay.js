@@ -8,53 +8,42 @@ function svgElement(tag, attributes) {
   return node;
 }
 
-function svgRect([left, top, right, bottom], style, palette) {
+function svgRect([left, top, right, bottom], style, { pill }) {
   const [width, height] = [right - left, bottom - top];
   return svgElement("rect", {
     x: left,
     y: top,
     width,
     height,
-    rx: Math.min(style.radius, Math.min(width, height) / (style.radius >= THEME.pill ? 2 : 4)),
-    fill: palette[style.fill] ?? style.fill,
-    stroke: palette[style.line],
+    rx: Math.min(style.radius, Math.min(width, height) / (style.radius >= pill ? 2 : 4)),
+    fill: style.fill,
+    stroke: style.line,
     "stroke-width": style.width,
     "stroke-dasharray": style.dash === "solid" ? "none" : style.dash,
   });
 }
 
-const ANCHORS = { "middle right": "start", "middle center": "middle", "middle left": "end" };
-const ESCAPES = { "&lt;": "<", "&gt;": ">", "&amp;": "&" };
-
-// The figure's text trace, on a layer above the marks: an opaque mark must not hide a number,
-// and Plotly spends half of a repaint on text.
-function writeLabels(layer, { x, y, text, textposition, textfont }, palette) {
-  const nodes = text.map((label, i) => {
-    const node = svgElement("text", {
-      x: x[i],
-      y: y[i] + textfont.size[i] / 3,
-      fill: palette[textfont.color[i]],
-      "font-size": textfont.size[i],
-      "font-weight": textfont.weight[i],
-      "text-anchor": ANCHORS[textposition[i]],
-    });
-    node.textContent = label.replace(/&(lt|gt|amp);/g, (escape) => ESCAPES[escape]);
+// Texts lie above the marks: an opaque mark must not hide a number, and Plotly would spend half of
+// a repaint on them.
+function writeLabels(layer, texts) {
+  const nodes = texts.map(([x, y, text, size, fill, anchor, bold]) => {
+    const font = { "font-size": size, "font-weight": bold ? 700 : 400 };
+    const node = svgElement("text", { x, y: y + size / 3, fill, "text-anchor": anchor, ...font });
+    node.textContent = text;
     return node;
   });
   layer.replaceChildren(...nodes);
 }
 
-function markNodes([name, xs, ys, colours], hover, styles, palette) {
+function markNodes([name, xs, ys, colours], { hover, theme }) {
+  const style = theme.styles[name];
   const boxes = hover.spans[ys].flatMap(([top, bottom]) => hover.spans[xs].map(([left, right]) => [left, top, right, bottom]));
-  if (name !== "taps") return boxes.map((box) => svgRect(box, styles[name], palette));
-  return boxes.flatMap((box, i) => [
-    svgRect(box, styles.backing, palette),
-    svgRect(box, { ...styles.backing, fill: hover.colours[colours][i] }, palette),
-  ]);
+  const fills = hover.colours[colours];
+  return boxes.flatMap((box, i) => [style, ...(fills ? [{ ...style, fill: fills[i] }] : [])].map((each) => svgRect(box, each, theme)));
 }
 
-function lightUp(overlay, spot, hover, styles, palette) {
-  const nodes = (spot?.marks ?? []).flatMap((mark) => markNodes(mark, hover, styles, palette));
-  if (spot?.cell) nodes.push(svgRect(spot.cell, styles.outline, palette));
+function lightUp(overlay, spot, chart) {
+  const nodes = (spot?.marks ?? []).flatMap((mark) => markNodes(mark, chart));
+  if (spot?.cell) nodes.push(svgRect(spot.cell, chart.theme.styles.outline, chart.theme));
   overlay.replaceChildren(...nodes);
 }

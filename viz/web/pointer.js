@@ -5,6 +5,7 @@ const inside = (x, y, [left, top, right, bottom]) => x >= left && x < right && y
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const keyText = (key) => (key.length > 1 ? `(${key.join(", ")})` : `${key[0]}`);
 const MOST_READERS_LISTED = 9;
+const [INPUT, PADDING] = [0, 2]; // as in Cell; the kinds after padding hold no value
 
 const windowSpot = (window) => ({ marks: window.marks, card: window.card, window });
 const findWindow = (hover, key) => hover.windows.find((window) => window.key.every((index, i) => index === key[i]));
@@ -27,18 +28,18 @@ function cellSpot(hover, x, y) {
     : [];
   const readers = covering.filter((window) => window && !window.dropped);
   const dropped = covering.find((window) => window?.dropped);
-  const kind = kindNames[kinds[index]];
-  if (dropped && (kind !== "input" || !readers.length)) return windowSpot(dropped);
-  if (copies && kind === "padding" && readers.length) return windowSpot(readers[0]);
+  const kind = Number(kinds[index]);
+  if (dropped && (kind !== INPUT || !readers.length)) return windowSpot(dropped);
+  if (copies && kind === PADDING && readers.length) return windowSpot(readers[0]);
 
   const name = capital([down.names[row], across.names[column]].filter(Boolean).join(", "));
-  const hasValue = values.length && !["cropped", "past the edge"].includes(kind);
+  const hasValue = values.length && kind <= PADDING;
   const count = down.counts[row] * across.counts[column] * depthReaders;
-  const own = cards?.[index] ?? [name, hasValue ? `${capital(kind)}: ${values.split(" ")[index]}` : capital(kind)];
+  const own = cards?.[index] ?? [name, hasValue ? `${capital(kindNames[kind])}: ${values.split(" ")[index]}` : capital(kindNames[kind])];
   const left = box[0] + column * size;
   const top = box[1] + row * size;
   return {
-    marks: readers.map((window) => ["lit", ...window.marks[0].slice(1)]),
+    marks: readers.map((window) => ["lit", ...window.marks[0].slice(1, 3)]),
     cell: [left + 1, top + 1, left + size - 1, top + size - 1],
     card: cards ? [...own, `Stamps that land here: ${count}.`] : [...own, readersText(count, readers)],
     window: readers[0],

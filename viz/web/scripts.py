@@ -5,23 +5,17 @@ from functools import cache
 from importlib import resources
 from pathlib import Path
 
-from stridelens.viz.canvas.chart import THEME
-
-PICTURE_FILES = ("plot.js", "pointer.js", "overlay.js", "chart.js")
+PICTURE_FILES = ("dom.js", "pointer.js", "overlay.js", "chart.js")
 
 
 @cache
-def source(*names: str) -> str:
+def source(*names: str | Path) -> str:
     return "\n".join((Path(__file__).parent / name).read_text("utf-8") for name in names)
 
 
 def as_script(value: object) -> str:
     """JSON that cannot close the script element that holds it."""
     return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
-
-
-def picture_script(*more: str) -> str:
-    return f"const THEME = {as_script(THEME)};\n{source(*PICTURE_FILES, *more)}"
 
 
 def plotly_folder() -> Path:

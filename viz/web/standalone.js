@@ -1,18 +1,18 @@
 // An exported page. With no server, a move can only turn to one of the pages in the file.
 
-function start(parent, Plotly, theme, themeName, pages) {
-  const picture = new Picture(parent, Plotly, theme, {
+function start(parent, Plotly, pages) {
+  const picture = new Picture(parent, Plotly, {
     pinned() {},
     async move({ window: key, slice }) {
       const holding = pages.filter(({ hover }) => findWindow(hover, key));
       const page = holding.find(({ hover }) => hover.slice === slice) ?? holding[0];
       picture.wanted = undefined;
-      if (page) return picture.paint({ ...page, hover: { ...page.hover, selected: key } }, themeName);
+      if (page) return picture.paint({ ...page, hover: { ...page.hover, selected: key } });
       // The window lies outside the exported detail: go on with the next one that is inside.
       const keys = pages.flatMap(({ hover }) => hover.windows.map((window) => window.key));
       const order = (a, b) => a.map((index, i) => index - b[i]).find(Boolean) ?? 0;
       return this.move({ window: keys.sort(order).find((other) => order(other, key) > 0) ?? keys[0] });
     },
   });
-  picture.paint(pages[0], themeName);
+  picture.paint(pages[0]);
 }

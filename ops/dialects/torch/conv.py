@@ -5,13 +5,17 @@ from functools import partial
 from typing import Any
 
 from stridelens.ops.compute.formats import FLOATS, INTEGERS
+from stridelens.ops.compute.reductions.convolution import Conv
 from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, Shape
-from stridelens.ops.geometry.plan import Conv, Plan
-from stridelens.ops.operators import params
-from stridelens.ops.operators.request import Request, axes_of, both_sides
-from stridelens.ops.operators.signature import Kind, Operator, Param, SideOrder, is_integers
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.operators import arguments, params, planning, tensors, weights
+from stridelens.ops.operators.planning import axes_of
+from stridelens.ops.operators.refusals import on_axis, quoted, refusal
+from stridelens.ops.operators.request import Operator, Request
+from stridelens.ops.operators.signature import Kind, Param, SideOrder, both_sides, is_integers
 
+from . import window_padding
 from .framework import RANKS, TORCH
 from .pad import check_reach, with_mode
 
@@ -26,17 +30,20 @@ _OUTPUT_SIZE = Param(
 
 
 def _is_module(request: Request) -> bool:
-    return not request.call.operator.functional
+    return not request.operator.functional
 
 
 def _module_weight(request: Request, transposed: bool) -> Shape:
-    groups = request.integer("groups", "ValueError")
-    inputs, outputs = request.integer("in_channels"), request.integer("out_channels")
-    request.need_divisible("in_channels", inputs, groups, "ValueError")
-    request.need_divisible("out_channels", outputs, groups, "ValueError")
+    groups = arguments.integer(request, "groups", "ValueError")
+    inputs, outputs = (
+        arguments.integer(request, "in_channels"),
+        arguments.integer(request, "out_channels"),
+    )
+    weights.need_divisible(request, "in_channels", inputs, groups, "ValueError")
+    weights.need_divisible(request, "out_channels", outputs, groups, "ValueError")
     channels = (inputs, outputs // groups) if transposed else (outputs, inputs // groups)
-    weight = (*channels, *request.per_axis("kernel_size"))
-    request.need_weight(weight)
+    weight = (*channels, *arguments.per_axis(request, "kernel_size"))
+    weights.need_weight(request, weight)
     return weight
 
 
@@ -44,17 +51,19 @@ def _convolution(request: Request, transposed: bool) -> tuple[Conv, list[Axis]]:
     """The checked channels, and the axes without their padding."""
     rank = request.rank
     weight = _module_weight(request, transposed) if _is_module(request) else None
-    stride = request.per_axis("stride", lone=True)
-    dilation = request.per_axis("dilation", lone=True)
-    request.need_dimensions(rank + 1, rank + 2)
-    weight = weight or request.weight_shape()
-    channels, groups = request.shape[-rank - 1], request.integer("groups")
-    conv = request.convolution(weight, channels, groups, transposed, bias=bool(request["bias"]))
+    stride = arguments.per_axis(request, "stride", lone=True)
+    dilation = arguments.per_axis(request, "dilation", lone=True)
+    tensors.need_dimensions(request, rank + 1, rank + 2)
+    weight = weight or weights.weight_shape(request)
+    channels, groups = request.shape[-rank - 1], arguments.integer(request, "groups")
+    conv = weights.convolution(
+        request, weight, channels, groups, transposed, bias=bool(request["bias"])
+    )
     if request.shape[: -rank - 1] != (0,):
-        request.need_cells(request.shape[-rank:])
-    request.need_equal_dtypes("RuntimeError")
+        tensors.need_cells(request, request.shape[-rank:])
+    tensors.need_equal_dtypes(request, "RuntimeError")
     narrow_integers = INTEGERS[1:] if not transposed and set(dilation) == {1} else ()
-    request.need_dtype((*FLOATS, "int64", *narrow_integers), "NotImplementedError")
+    tensors.need_dtype(request, (*FLOATS, "int64", *narrow_integers), "NotImplementedError")
     return conv, axes_of(request.shape[-rank:], weight[2:], stride, dilation)
 
 
@@ -63,30 +72,40 @@ def _padded(axes: list[Axis], padding: Shape) -> list[Axis]:
     return [replace(axis, low=low, high=high) for axis, (low, high) in pairs]
 
 
+def _unpadded(request: Request) -> list[Axis]:
+    return _convolution(request, transposed=False)[1]
+
+
 def _named_padding(request: Request) -> str | None:
     if not isinstance(request["padding"], str):
         return None
     raises = "ValueError" if _is_module(request) else "RuntimeError"
-    name: str = request.choice("padding", raises)
-    for index, stride in enumerate(request.per_axis("stride", lone=True)):
-        if name == "same" and stride != 1:
-            raise request.refusal(
-                f'padding="same" needs stride=1, and it is {stride} {request.on_axis(index)}',
-                "Use stride=1, or pad first with F.pad and use padding=0.",
-                raises,
-            )
+    strides = (
+        arguments.per_axis(request, "stride", lone=True) if request["padding"] == "same" else ()
+    )
+    with window_padding.keeping_the_amounts(request, partial(_unpadded, request)):
+        name: str = arguments.choice(request, "padding", raises)
+        for index, stride in enumerate(strides):
+            if stride != 1:
+                cause = (
+                    f'padding="same" needs stride=1, and it is {stride} {on_axis(request, index)}'
+                )
+                raise refusal(request, cause, request.changed(stride=1), raises=raises)
     return name
 
 
 def _lower_forward(request: Request) -> Plan:
     named = _named_padding(request)
-    mode: Any = request.choice("padding_mode", "ValueError") if _is_module(request) else "zeros"
+    mode: Any = (
+        arguments.choice(request, "padding_mode", "ValueError") if _is_module(request) else "zeros"
+    )
     conv, axes = _convolution(request, transposed=False)
-    if named is None and mode == "zeros":
-        axes = _padded(axes, request.per_axis("padding", lone=True))
-    elif named is None:
-        # Other modes go through F.pad, which lets a negative pad crop.
-        axes = _padded(axes, request.integers("padding", (request.rank,)))
+    with window_padding.keeping_the_amounts(request, partial(_unpadded, request)):
+        if named is None and mode == "zeros":
+            axes = _padded(axes, arguments.per_axis(request, "padding", lone=True))
+        elif named is None:
+            # Other modes go through F.pad, which lets a negative pad crop.
+            axes = _padded(axes, arguments.integers(request, "padding", (request.rank,)))
     if mode != "zeros":
         axes = [with_mode(axis, mode) for axis in axes]
     sized = [size_rules.same(axis) if named == "same" else size_rules.floor(axis) for axis in axes]
@@ -95,38 +114,47 @@ def _lower_forward(request: Request) -> Plan:
     if named == "same":
         pads = SideOrder.LAST_AXIS_FIRST.written([(s.axis.low, s.axis.high) for s in sized])
         notes = (f'For padding="same", PyTorch builds F.pad(x, {pads}), last axis first.',)
-    return request.fitting(request.plan(sized, conv, notes=notes))
+    return planning.fitting(request, planning.plan_of(request, sized, conv, notes=notes))
 
 
 def _output_padding_for_size(request: Request, axes: list[Axis]) -> Shape:
     wanted = request["output_size"]
     smallest = tuple(size_rules.transposed(axis).axis.count for axis in axes)
     if not is_integers(wanted):
-        raise request.wrong_type("output_size", "a tuple of integers", smallest)
+        raise arguments.wrong_type(request, "output_size", "a tuple of integers", smallest)
     if len(wanted) not in (request.rank, len(request.shape)):
-        cause = f"{request.quoted('output_size')} is neither the spatial nor the whole shape"
-        raise request.refusal(cause, f"Use output_size={smallest}.", "ValueError")
+        cause = f"{quoted(request, 'output_size')} is neither the spatial nor the whole shape"
+        raise refusal(request, cause, request.changed(output_size=smallest), raises="ValueError")
     sizes = wanted[-request.rank :]
     for index, (axis, least, size) in enumerate(zip(axes, smallest, sizes, strict=True)):
         if not least <= size < least + axis.stride:
-            cause = f"output_size={size} {request.on_axis(index)} cannot be reached"
-            fix = f"Use a size from {least} to {least + axis.stride - 1}."
-            raise request.refusal(cause, fix, "ValueError")
+            cause = f"output_size={size} {on_axis(request, index)} cannot be reached"
+            nearest = (
+                min(max(n, low), low + a.stride - 1)
+                for a, low, n in zip(axes, smallest, sizes, strict=True)
+            )
+            raise refusal(
+                request,
+                cause,
+                request.changed(output_size=tuple(nearest)),
+                raises="ValueError",
+                advice=f"Sizes from {least} to {least + axis.stride - 1} can.",
+            )
     return tuple(size - least for size, least in zip(sizes, smallest, strict=True))
 
 
 def _lower_transposed(request: Request) -> Plan:
     if _is_module(request):
-        request.choice("padding_mode", "ValueError")
+        arguments.choice(request, "padding_mode", "ValueError")
     conv, axes = _convolution(request, transposed=True)
-    axes = _padded(axes, request.per_axis("padding", lone=True))
+    axes = _padded(axes, arguments.per_axis(request, "padding", lone=True))
     if request.get("output_size") is None:
-        given_back = request.per_axis("output_padding", lone=True)
+        given_back = arguments.per_axis(request, "output_padding", lone=True)
     else:
         given_back = _output_padding_for_size(request, axes)
-    request.need_output_padding_below("output_padding", axes, given_back)
+    weights.need_output_padding_below(request, "output_padding", axes, given_back)
     sized = list(map(size_rules.transposed, axes, given_back))
-    return request.fitting(request.plan(sized, replace(conv, given_back=given_back)))
+    return planning.fitting(request, planning.plan_of(request, sized, conv))
 
 
 def _operators(rank: int) -> tuple[Operator, ...]:
@@ -139,7 +167,9 @@ def _operators(rank: int) -> tuple[Operator, ...]:
     convolution = partial(
         Operator, framework=TORCH, family="Convolution", lower=_lower_forward, rank=rank
     )
-    transposed = partial(convolution, family="Transposed convolution", lower=_lower_transposed)
+    transposed = partial(
+        convolution, family="Transposed convolution", lower=_lower_transposed, transposed=True
+    )
     backward_module = (*backward, params.BIAS_FLAG, params.DILATION, zeros_only)
     return (
         convolution(

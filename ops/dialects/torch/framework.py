@@ -1,21 +1,15 @@
 """What PyTorch's operators share."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from stridelens.ops.compute.formats import is_integer
-from stridelens.ops.geometry.plan import Max
-from stridelens.ops.operators.signature import Framework
-
-if TYPE_CHECKING:
-    from stridelens.ops.layers.layer import Layer
+from stridelens.ops.compute.reductions.maximum import Max
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.operators.request import Framework, Request
 
 RANKS = (1, 2, 3)
 
 
-def _snippet(layer: Layer) -> str:
-    plan, call = layer.plan, layer.request.call
+def _snippet(request: Request, plan: Plan) -> str:
+    call = request.call
 
     def tensor(shape: tuple[int, ...]) -> str:
         dtype = "" if plan.dtype == "float32" else f".to(torch.{plan.dtype})"
@@ -25,14 +19,14 @@ def _snippet(layer: Layer) -> str:
     lines = [f"x = {tensor(plan.input_shape)}"]
     expression = str(call)
     if call.operator.functional:
-        if plan.conv:
-            lines.append(f"w = {tensor(plan.conv.weight_shape)}")
-        if plan.conv and plan.conv.bias:
+        if plan.filters:
+            lines.append(f"w = {tensor(plan.filters.weight_shape)}")
+        if plan.filters and plan.filters.bias:
             lines.append(f"b = {tensor((plan.out_channels,))}")
     else:
         module = call.text(without=["output_size"])
         lines.append(f"layer = {module}")
-        if plan.conv and plan.dtype != "float32":
+        if plan.filters and plan.dtype != "float32":
             lines.append("for p in layer.requires_grad_(False).parameters():")
             lines.append(f"    p.data = p.data.to(torch.{plan.dtype})")
         expression = "layer" + (expression.removeprefix(module) or "(x)")
@@ -45,4 +39,10 @@ def _snippet(layer: Layer) -> str:
     return "\n".join(["import torch", imports, "", *lines])
 
 
-TORCH = Framework("PyTorch", _snippet, value_error="RuntimeError", shape_error="RuntimeError")
+TORCH = Framework(
+    "PyTorch",
+    _snippet,
+    value_error="RuntimeError",
+    shape_error="RuntimeError",
+    permute="x.permute{order}",
+)

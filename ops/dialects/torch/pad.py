@@ -1,20 +1,22 @@
 """F.pad and the nn padding modules."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import axis_words, counted
 from stridelens.ops.compute import formats
+from stridelens.ops.compute.reductions.padding import Pad
 from stridelens.ops.geometry import size_rules
-from stridelens.ops.geometry.axis import Axis, PadMode
-from stridelens.ops.geometry.plan import Pad, Plan
-from stridelens.ops.operators import params
-from stridelens.ops.operators.request import Request
+from stridelens.ops.geometry.axis import Axis, PadMode, Shape
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.operators import arguments, changes, params, planning, tensors
+from stridelens.ops.operators.refusals import Refusal, quoted, refusal
+from stridelens.ops.operators.request import Operator, Request
 from stridelens.ops.operators.signature import (
     REQUIRED,
     Kind,
-    Operator,
+    Pairs,
     Param,
     SideOrder,
     is_integer,
@@ -49,68 +51,119 @@ def with_mode(axis: Axis, mode: PadMode) -> Axis:
     return replace(axis, pad_mode=mode, crop_first=mode == "circular")
 
 
+def _with_pads(request: Request, pairs: Pairs) -> Request:
+    param = request.operator.with_role("padding")
+    assert param
+    if param.kind is Kind.SIDES:
+        return request.changed(**{param.name: param.order.written(pairs)})
+    return request.changed(padding=tuple(map(min, pairs)))
+
+
+def _reach(axis: Axis) -> int:
+    """The widest pad that finds cells to copy."""
+    if axis.pad_mode == "circular":
+        return axis.uncropped if axis.uncropped >= 0 else axis.length
+    return axis.length - 1 if axis.pad_mode == "reflect" else max(axis.low, axis.high)
+
+
 def check_reach(request: Request, axes: list[Axis]) -> None:
     """Refuse padding that would have to copy cells which are not there."""
     for axis, words in zip(axes, axis_words(len(axes)), strict=True):
         widest = max(axis.low, axis.high)
-        most = {"reflect": axis.length - 1, "circular": axis.length}.get(axis.pad_mode, widest)
+        if widest <= _reach(axis):
+            continue
         padding = f"A {axis.pad_mode} pad of {widest} on the {words.name} axis"
-        if widest > most:
-            cause = f"{padding} reaches past the input's {counted(axis.length, 'cell')}"
-            raise request.refusal(cause, f"Pad by at most {max(most, 0)}, or pad twice.")
-        if axis.pad_mode == "circular" and widest > axis.uncropped >= 0:
-            raise Error(
+        cause = f"{padding} reaches past the input's {counted(axis.length, 'cell')}"
+        undefined = axis.pad_mode == "circular" and widest <= axis.length
+        if undefined:
+            cause = (
                 f"{padding} is wider than the {counted(axis.uncropped, 'cell')} that the crop "
-                f"leaves, and PyTorch's result is undefined. Pad by at most {axis.uncropped}.",
-                "RuntimeError",
+                "leaves, and PyTorch's result is undefined"
             )
+        narrower = [(min(a.low, _reach(a)), min(a.high, _reach(a))) for a in axes]
+        advice = f"One call can pad by at most {max(0, _reach(axis))} there; two can pad further."
+        refused = refusal(request, cause, _with_pads(request, narrower), advice=advice)
+        raise replace(refused, certain=not undefined)
 
 
 def _amounts(request: Request, name: str) -> tuple[int, ...]:
-    value, rank = request[name], request.call.operator.rank
+    value, rank = request[name], request.operator.rank
     if rank and is_integer(value):
         value = (value,) * 2 * rank
     if not is_integers(value):
-        raise request.wrong_type(name, "a tuple of integers", (1, 1))
+        numbers = arguments.numbers_meant(value)
+        if (
+            isinstance(value, tuple)
+            and value
+            and is_integers(value[0])
+            and len(numbers) == 2 * len(value)
+        ):
+            # NumPy's way: a pair for each axis, first axis first.
+            numbers = list(_PAD.order.written(SideOrder.PAIRS.pairs(numbers)))
+        elif len(numbers) == 1:
+            numbers *= 2 * (rank or min(2, len(request.shape)))
+        raise arguments.wrong_type(
+            request, name, "a tuple of integers", *filter(None, [tuple(numbers)])
+        )
     if len(value) % 2 or len(value) > 2 * len(request.shape):
-        raise request.refusal(
-            f"{request.quoted(name)} has {counted(len(value), 'number')} "
+        evened = (*value, *tuple(value[-1:]) * (len(value) % 2))[: 2 * len(request.shape)]
+        raise refusal(
+            request,
+            f"{quoted(request, name)} has {counted(len(value), 'number')} "
             f"for a {len(request.shape)}-D input",
-            "Give two numbers for each padded axis, last axis first.",
+            *arguments.with_values(request, name, evened),
+            advice="It takes two numbers for each padded axis, last axis first.",
         )
     return tuple(value)
 
 
 def _check_size(request: Request, axes: list[Axis], mode: PadMode) -> None:
+    def refuse(cause: str) -> Refusal:
+        return refusal(
+            request, cause, _with_pads(request, list(map(changes.crop_leaving_a_cell, axes)))
+        )
+
     for axis, words in zip(axes, axis_words(len(axes)), strict=True):
-        left = axis.uncropped if mode in ("constant", "circular") else axis.padded
-        if left < 0:
-            cause = f"The crop on the {words.name} axis removes more than its {axis.length} cells"
-            raise request.refusal(cause, f"Crop at least {counted(-left, 'cell')} less there.")
+        if (axis.uncropped if mode in ("constant", "circular") else axis.padded) < 0:
+            raise refuse(
+                f"The crop on the {words.name} axis removes more than its {axis.length} cells"
+            )
     if mode in ("reflect", "replicate") and not any(axis.padded for axis in axes):
-        raise request.refusal("The crop leaves no cells", "Crop at least 1 cell less.")
+        raise refuse("The crop leaves no cells")
+
+
+def _ranks_matched(request: Request, name: str, amounts: Shape) -> Iterator[Request]:
+    """The same pads, with zeros or input axes added or left out until PyTorch has a kernel."""
+    size = 2 * max(1, len(request.shape) - 2)
+    if not any(amounts[size:]):
+        yield request.changed(**{name: (*amounts, *(0,) * size)[:size]})
+    if (missing := len(amounts) // 2 + 1 - len(request.shape)) > 0:
+        yield replace(request, shape=(1,) * missing + request.shape)
 
 
 def _lower(request: Request, mode: PadMode | None = None) -> Plan:
     name = "padding" if mode else "pad"
     if mode == "circular":
-        request.need_dimensions(request.rank + 1, request.rank + 2, raises="ValueError")
+        tensors.need_dimensions(request, request.rank + 1, request.rank + 2, raises="ValueError")
     amounts = _amounts(request, name)
-    chosen: PadMode = mode or request.choice("mode", "NotImplementedError")
-    rank, value = len(amounts) // 2, request.fill("value")
+    chosen: PadMode = mode or arguments.choice(request, "mode", "NotImplementedError")
+    rank, value = len(amounts) // 2, arguments.fill(request, "value")
     if chosen != "constant":
         if value != 0:
-            raise request.refusal(f'mode="{chosen}" takes no value', "Leave value out.")
+            raise refusal(request, f'mode="{chosen}" takes no value', request.changed(value=None))
         if rank not in RANKS or len(request.shape) - rank not in (1, 2):
-            raise request.refusal(
+            raise refusal(
+                request,
                 f"{chosen} padding with {counted(len(amounts), 'number')} is not defined "
                 f"for a {len(request.shape)}-D input",
-                "Use 2 numbers for a 2-D or 3-D input, 4 for 3-D or 4-D, and 6 for 4-D or 5-D.",
-                "NotImplementedError",
+                *_ranks_matched(request, name, amounts),
+                raises="NotImplementedError",
+                advice="It takes 2 numbers for a 2-D or 3-D input, 4 for 3-D or 4-D, "
+                "and 6 for 4-D or 5-D.",
             )
     if chosen in ("reflect", "replicate"):
-        request.need_cells(request.shape[-rank - 1 :])
-        request.need_dtype(formats.FLOATS + formats.INTEGERS, "NotImplementedError")
+        tensors.need_cells(request, request.shape[-rank - 1 :])
+        tensors.need_dtype(request, formats.FLOATS + formats.INTEGERS, "NotImplementedError")
     pairs = _PAD.order.pairs(amounts or (0, 0))
     axes = [
         with_mode(Axis(length, low=low, high=high), chosen)
@@ -119,7 +172,7 @@ def _lower(request: Request, mode: PadMode | None = None) -> Plan:
     _check_size(request, axes, chosen)
     check_reach(request, axes)
     sides = tuple((f"{name}[{2 * i}]", f"{name}[{2 * i + 1}]") for i in range(len(axes)))[::-1]
-    return request.plan([size_rules.padded(axis) for axis in axes], Pad(value, sides))
+    return planning.plan_of(request, [size_rules.padded(axis) for axis in axes], Pad(value, sides))
 
 
 def _module(kind: str, rank: int) -> Operator:

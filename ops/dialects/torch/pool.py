@@ -2,15 +2,21 @@
 
 from dataclasses import replace
 
-from stridelens.ops.compute.formats import FLOATS, INTEGERS, storage
-from stridelens.ops.compute.pool import lowest
+from stridelens.ops.compute.formats import FLOATS, INTEGERS, lowest, storage
+from stridelens.ops.compute.reductions.average import Average
+from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis
-from stridelens.ops.geometry.plan import Average, Max, Plan, Reduction
-from stridelens.ops.operators import params
-from stridelens.ops.operators.request import Request, axes_of, both_sides
-from stridelens.ops.operators.signature import Kind, Operator, Param, SideOrder, literal
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.geometry.reduction import Reduction
+from stridelens.ops.operators import arguments, params, planning, tensors
+from stridelens.ops.operators.fixes import Fix
+from stridelens.ops.operators.planning import axes_of
+from stridelens.ops.operators.refusals import on_axis, refusal
+from stridelens.ops.operators.request import Operator, Request
+from stridelens.ops.operators.signature import Kind, Param
 
+from . import window_padding
 from .framework import RANKS, TORCH
 
 _STRIDE = replace(
@@ -19,64 +25,85 @@ _STRIDE = replace(
 _DIVISOR = Param("divisor_override", Kind.INTEGER, None, "Divide every sum by this number.")
 
 
-def _axes(request: Request, rank_error: str = "") -> list[Axis]:
+def _fill(request: Request, reduction: Reduction) -> float:
+    """The constant that F.pad must use to stand in for the pool's own padding."""
+    return max(reduction.fill(request.dtype), lowest(storage(request.dtype)))
+
+
+def _axes(request: Request, fill: float, rank_error: str = "") -> list[Axis]:
     rank = request.rank
-    kernel = request.per_axis("kernel_size", lone=True)
-    stride = request.per_axis("stride", default=kernel, lone=True)
-    padding = request.per_axis("padding", lone=True)
-    dilated = "dilation" in request.call.args
-    dilation = request.per_axis("dilation", lone=True) if dilated else (1,) * rank
-    request.need_dimensions(rank + 1, rank + 2, raises=rank_error)
-    request.need_cells(request.shape[-rank - 1 :])
-    return axes_of(request.shape[-rank:], kernel, stride, dilation, both_sides(padding))
+    kernel = arguments.per_axis(request, "kernel_size", lone=True)
+    stride = arguments.per_axis(request, "stride", default=kernel, lone=True)
+
+    def unpadded() -> list[Axis]:
+        dilated = "dilation" in request.call.args
+        dilation = arguments.per_axis(request, "dilation", lone=True) if dilated else (1,) * rank
+        tensors.need_dimensions(request, rank + 1, rank + 2, raises=rank_error)
+        tensors.need_cells(request, request.shape[-rank - 1 :])
+        return axes_of(request.shape[-rank:], kernel, stride, dilation)
+
+    with window_padding.keeping_the_amounts(request, unpadded, fill):
+        padding = arguments.per_axis(request, "padding", lone=True)
+    return [replace(a, low=pad, high=pad) for a, pad in zip(unpadded(), padding, strict=True)]
+
+
+def _padded_first(request: Request, axes: list[Axis], reduction: Reduction) -> list[Fix]:
+    """F.pad's cells would count in an average that leaves its own padding out."""
+    if reduction == Average("input"):
+        return []
+    pairs = [(axis.low, axis.high) for axis in axes]
+    return [window_padding.padded_first(request, pairs, value=_fill(request, reduction))]
 
 
 def _plan(request: Request, axes: list[Axis], reduction: Reduction) -> Plan:
-    ceil_mode = request.flag("ceil_mode")
-    plan = request.plan([size_rules.pooled(axis, ceil_mode) for axis in axes], reduction)
+    ceil_mode = arguments.flag(request, "ceil_mode")
+    plan = planning.plan_of(
+        request, [size_rules.pooled(axis, ceil_mode) for axis in axes], reduction
+    )
     for index, axis in enumerate(axes):
         # The bound uses the undilated kernel, whatever PyTorch's own message says.
         if axis.low > axis.kernel // 2:
-            pads = SideOrder.LAST_AXIS_FIRST.written([(each.low, each.high) for each in axes])
-            floor = lowest(storage(request.dtype)) if isinstance(reduction, Max) else 0
-            fill = f", value={literal(floor)}" if floor else ""
-            raise request.refusal(
-                f"padding={axis.low} {request.on_axis(index)} is more than half of "
+            raise refusal(
+                request,
+                f"padding={axis.low} {on_axis(request, index)} is more than half of "
                 f"kernel_size={axis.kernel}",
-                f"Use padding={axis.kernel // 2}, or padding=0 after F.pad(x, {pads}{fill}).",
+                request.changed(padding=tuple(min(a.low, a.kernel // 2) for a in axes)),
+                *_padded_first(request, axes, reduction),
                 plan=plan,
             )
-    return request.fitting(plan)
+    return planning.fitting(request, plan)
 
 
 def _lower_max(request: Request) -> Plan:
-    axes = _axes(request)
+    axes = _axes(request, _fill(request, Max()))
     indices = bool(request["return_indices"])
     plan = _plan(request, axes, Max("plane" if indices else None))
     floats_only = request.rank == 1 and not indices
-    request.need_dtype(FLOATS if floats_only else FLOATS + INTEGERS, "NotImplementedError")
+    tensors.need_dtype(request, FLOATS if floats_only else FLOATS + INTEGERS, "NotImplementedError")
     return plan
 
 
 def _lower_average(request: Request) -> Plan:
     too_few = request.rank == 2 and len(request.shape) < 3
-    axes = _axes(request, rank_error="IndexError" if too_few else "")
-    rule = Average("padded" if request.flag("count_include_pad") else "input")
+    axes = _axes(request, 0, rank_error="IndexError" if too_few else "")
+    rule = Average("padded" if arguments.flag(request, "count_include_pad") else "input")
     if request.get("divisor_override") is not None:
-        rule = Average(request.integer("divisor_override"))
+        rule = Average(arguments.integer(request, "divisor_override"))
         if rule.divisor == 0:
-            raise request.refusal("divisor_override is 0", "Use None, or any other integer.")
+            raise refusal(request, "divisor_override is 0", request.changed(divisor_override=None))
     plan = _plan(request, axes, rule)
     for index, axis in enumerate(axes):
         if request.rank == 3 and axis.length < axis.kernel:
-            raise request.refusal(
-                f"kernel_size={axis.kernel} {request.on_axis(index)} is larger than the input's "
+            raise refusal(
+                request,
+                f"kernel_size={axis.kernel} {on_axis(request, index)} is larger than the input's "
                 f"{axis.length}, and a 3-D average pool does not count padding in that check",
-                f"Use an input size of {axis.kernel} there, or pad first with F.pad.",
+                *_padded_first(request, axes, rule),
+                planning.with_lengths(request, [max(a.length, a.kernel) for a in axes]),
                 plan=plan,
             )
     floats = FLOATS[:2] if request.rank == 3 else FLOATS
-    request.need_dtype((*floats, "int64"), "NotImplementedError")
+    tensors.need_dtype(request, (*floats, "int64"), "NotImplementedError")
     return plan
 
 

@@ -9,7 +9,8 @@ from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error, suggestion
 from stridelens.ops.base.wording import counted, excerpt, listed
 from stridelens.ops.geometry.axis import Shape
-from stridelens.ops.operators.signature import REQUIRED, Call, Kind, Operator, Param, is_integer
+from stridelens.ops.operators.request import Call, Operator
+from stridelens.ops.operators.signature import REQUIRED, Kind, Param, is_integer
 
 from . import pasted_text
 from .onnx_nodes import as_operator_use

@@ -6,7 +6,8 @@ import numpy as np
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.dialects import OPERATORS
-from stridelens.ops.operators.signature import Kind, Operator
+from stridelens.ops.operators.request import Operator
+from stridelens.ops.operators.signature import Kind
 
 from .calls import Reading, several_layers
 

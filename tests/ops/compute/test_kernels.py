@@ -11,14 +11,14 @@ from hypothesis import strategies as st
 import stridelens
 from stridelens.ops.compute import conv, formats, gather, kernels, pad, pool
 from stridelens.ops.compute.samples import Tensors
-from tests.support import calls, strategies
+from tests.support import calls, frameworks, strategies
 
 
 @settings(max_examples=500)
 @given(strategies.layers(), st.sampled_from([1, 7, 2**18]), st.sampled_from(["random", "special"]))
 def test_fast_kernels_equal_the_tap_table_in_blocks_of_any_size(layer, block, values):
     plan = layer.plan
-    tensors = Tensors(plan, "random" if plan.conv else values, "random")
+    tensors = Tensors(plan, "random" if plan.filters else values, "random")
     with (
         mock.patch.object(pool, "_BLOCK_CELLS", block),
         mock.patch.object(pad, "_BLOCK_CELLS", block),
@@ -127,3 +127,23 @@ def test_hifloat8_matches_the_en_dtypes_package():
 )
 def test_rounding(name, value, rounded):
     assert formats.cast(np.array([value], np.float32), name)[0] == rounded
+
+
+@pytest.mark.parametrize("kind", ["Max", "Avg"])
+def test_long_windows_and_signed_zeros_are_pytorchs(kind):
+    pytest.importorskip("torch", reason="run make frameworks")
+    dice, rng = calls.Dice(kind), np.random.default_rng(0)
+    for _ in range(150):
+        kernel, stride = dice.each(2, 1, 9), dice.each(2, 1, 12)
+        call = calls.written(
+            f"nn.{kind}Pool2d",
+            kernel,
+            stride,
+            tuple(k // 2 * dice.randint(0, 1) for k in kernel),
+            ceil_mode=dice.chance(0.5),
+        )
+        cells = dice.choice([[0.0, -0.0, -1], np.arange(99)])
+        x = rng.choice(cells, (2, *dice.each(2, 9, 60))).astype(np.float32)
+        ours, theirs = stridelens.explain(call, x.shape).run(x), frameworks.run_torch(call, x)
+        np.testing.assert_allclose(ours, theirs, 1e-6)
+        assert kind == "Avg" or np.array_equal(np.signbit(ours), np.signbit(theirs))

@@ -5,7 +5,7 @@ import pytest
 
 import stridelens
 from stridelens.ops.compute.samples import Tensors
-from stridelens.ops.layers import layer, precision
+from stridelens.ops.layers import precision, reader
 from tests.support.calls import written
 
 ATLAS = {"soc": "A2", "dtype": "float16"}
@@ -32,80 +32,84 @@ def explain(
 
 
 @pytest.mark.parametrize(
-    "changes",
+    ("changes", "cause"),
     [
-        {"shape": (2, 8)},
-        {"weight": (2, 2, 3)},
-        {"weight": (2, 2, 0, 3)},
-        {"weight": (2, 2, 9, 3)},
-        {"weight": (2, 3, 3, 3)},
-        {"tensors": "x, w, torch.zeros(3)"},
-        BACK | {"tensors": "x, w, torch.zeros(2)", "groups": 2},
-        {"stride": [1]},
-        {"stride": [1, 0]},
-        {"stride": 2},
-        {"dilation": [1]},
-        {"dilation": [0, 1]},
-        {"padding": [1, 1, 1]},
-        {"padding": [0, -1]},
-        LINE | BACK | {"padding": [1, 1]},
-        VOLUME | {"padding": [1] * 6},
-        BACK | {"stride": [2, 2], "outputPadding": [2, 0]},
-        BACK | {"outputPadding": [-1, 0]},
-        {"groups": 0},
-        {"groups": 2},
-        {"groups": 2, "weight": (3, 1, 3, 3)},
-        {"cubeMathType": 4},
-        {"soc": "310"},
-        {"dtype": "float64"},
-        {"dtype": "int8"},
-        {"dtype": "float8_e4m3fn"},
-        {"dtype": "hifloat8, float16"},
-        BIASED | {"dtype": "hifloat8, hifloat8, hifloat8"},
-        BIASED | BACK | {"dtype": "hifloat8"},
-        BIASED | BACK | {"dtype": "float8_e4m3fn"},
-        {"dtype": "bfloat16", "cubeMathType": 2},
-        BACK | {"shape": (1, 2, 0, 8)},
-        {"shape": (1, 2, 0, 8), "padding": [2, 2]},
-        {"shape": (1, 0, 8, 8), "weight": (2, 0, 3, 3)},
-        VOLUME | BACK | {"padding": [0, 3, 0]},
-        VOLUME | BACK | {"dilation": [1, 1, 128]},
-        ATLAS | {"dtype": "hifloat8"},
-        ATLAS | BACK | {"dtype": "float8_e4m3fn"},
-        ATLAS | {"dtype": "float32"},
-        ATLAS | {"dtype": "float32", "soc": "A3"},
-        ATLAS | {"dtype": "bfloat16", "cubeMathType": 2},
-        ATLAS | BIASED | {"dtype": "float16, float16, float32"},
-        ATLAS | {"shape": (1, 2, 8, 1_000_001)},
-        ATLAS | {"shape": (0, 0, 8, 8), "weight": (2, 0, 3, 3)},
-        ATLAS | BACK | {"weight": (2, 2, 256, 3)},
-        ATLAS | BACK | LINE | {"weight": (2, 2, 256)},
-        ATLAS | BACK | VOLUME | {"weight": (2, 2, 3, 3, 256)},
-        ATLAS | {"shape": (1, 2, 4, 600, 8), "weight": (2, 2, 3, 512, 3)},
-        DEPTHWISE | {"weight": (3, 1, 3, 3)},
-        DEPTHWISE | {"weight": (4, 2, 3, 3)},
-        DEPTHWISE | {"kernelSize": [3, 2]},
-        DEPTHWISE | {"padding": [1, 1, 1, 1]},
-        DEPTHWISE | {"dtype": "float16, float32"},
-        TBC | {"tensors": "x, w, None"},
-        TBC | {"pad": 256},
-        TBC | {"pad": -1},
-        QUANT | {"shape": (1, 2, 8, 8), "weight": (2, 2, 3, 3)},
-        QUANT | {"dtype": "float16"},
-        QUANT | {"groups": 2},
-        QUANT | BACK,
-        QUANT | {"tensors": "x, w, b, scale, offset"},
-        QUANT | {"scale": [1.0]},
-        QUANT | {"stride": [1, 64, 1]},
-        QUANT | {"padding": [0, 0, 256]},
-        QUANT | {"outputDtype": "float32"},
+        ({"shape": (2, 8)}, "(2, 8) is 2-D"),
+        ({"weight": (2, 2, 3)}, "not 4 sizes"),
+        ({"weight": (2, 2, 0, 3)}, "not 4 sizes of at least 1"),
+        ({"weight": (2, 2, 9, 3)}, "spans 9 cells on the height"),
+        ({"weight": (2, 3, 3, 3)}, "expects 3 input channels"),
+        ({"tensors": "x, w, torch.zeros(3)"}, "(3,) for 2 output"),
+        (BACK | {"tensors": "x, w, torch.zeros(2)", "groups": 2}, "(2,) for 4 output"),
+        ({"stride": [1]}, "stride=[1] has 1 number"),
+        ({"stride": [1, 0]}, "stride=0 on the width"),
+        ({"stride": 2}, "stride=2 is not a list"),
+        ({"dilation": [1]}, "dilation=[1] has 1 number"),
+        ({"dilation": [0, 1]}, "dilation=0 on the height"),
+        ({"padding": [1, 1, 1]}, "3 numbers instead of 2 or 4"),
+        ({"padding": [0, -1]}, "padding=-1 on the width"),
+        (LINE | BACK | {"padding": [1, 1]}, "2 numbers instead of 1"),
+        (VOLUME | {"padding": [1] * 6}, "6 numbers instead of 3"),
+        (BACK | {"stride": [2, 2], "outputPadding": [2, 0]}, "outputPadding=2 on the height"),
+        (BACK | {"outputPadding": [-1, 0]}, "outputPadding=-1"),
+        ({"groups": 0}, "groups=0 is below 1"),
+        ({"groups": 2}, "expects 4 input channels"),
+        ({"groups": 2, "weight": (3, 1, 3, 3)}, "divide out_channels=3"),
+        ({"cubeMathType": 4}, "cubeMathType=4"),
+        ({"soc": "310"}, 'soc="310"'),
+        ({"dtype": "float64"}, "not take float64"),
+        ({"dtype": "int8"}, "not take int8"),
+        ({"dtype": "float8_e4m3fn"}, "forward convolution on soc=950 does not take float8"),
+        ({"dtype": "hifloat8, float16"}, "does not pair"),
+        (BIASED | {"dtype": "hifloat8, hifloat8, hifloat8"}, "bias is hifloat8"),
+        (BIASED | BACK | {"dtype": "hifloat8"}, "hifloat8 convolution takes no bias"),
+        (BIASED | BACK | {"dtype": "float8_e4m3fn"}, "e4m3fn convolution takes no bias"),
+        ({"dtype": "bfloat16", "cubeMathType": 2}, "=2 does not take bfloat16"),
+        (BACK | {"shape": (1, 2, 0, 8)}, "has an empty axis"),
+        ({"shape": (1, 2, 0, 8), "padding": [2, 2]}, "is empty where the output"),
+        ({"shape": (1, 0, 8, 8), "weight": (2, 0, 3, 3)}, "is empty where the output"),
+        (VOLUME | BACK | {"padding": [0, 3, 0]}, "is -1 on the height"),
+        (VOLUME | BACK | {"dilation": [1, 1, 128]}, "is 256 on the width"),
+        (ATLAS | {"dtype": "hifloat8"}, "A2 does not take hifloat8"),
+        (ATLAS | BACK | {"dtype": "float8_e4m3fn"}, "A2 does not take float8"),
+        (ATLAS | {"dtype": "float32"}, "=0 does not take float32"),
+        (ATLAS | {"dtype": "float32", "soc": "A3"}, "=0 does not take float32"),
+        (ATLAS | {"dtype": "bfloat16", "cubeMathType": 2}, "=2 does not take bfloat16"),
+        (ATLAS | BIASED | {"dtype": "float16, float16, float32"}, "bias is float32 on soc=A2"),
+        (ATLAS | {"shape": (1, 2, 8, 1_000_001)}, "size of 1,000,001"),
+        (ATLAS | {"shape": (0, 0, 8, 8), "weight": (2, 0, 3, 3)}, "not 4 sizes of at least 1"),
+        (ATLAS | BACK | {"weight": (2, 2, 256, 3)}, "kernel is 256 on the height"),
+        (ATLAS | BACK | LINE | {"weight": (2, 2, 256)}, "kernel is 256 on the length"),
+        (ATLAS | BACK | VOLUME | {"weight": (2, 2, 3, 3, 256)}, "kernel is 256 on the width"),
+        (
+            ATLAS | {"shape": (1, 2, 4, 600, 8), "weight": (2, 2, 3, 512, 3)},
+            "kernel is 512 on the height",
+        ),
+        (DEPTHWISE | {"weight": (3, 1, 3, 3)}, "a multiple of 2, 1"),
+        (DEPTHWISE | {"weight": (4, 2, 3, 3)}, "a multiple of 2, 1"),
+        (DEPTHWISE | {"kernelSize": [3, 2]}, "disagrees with the weight"),
+        (DEPTHWISE | {"padding": [1, 1, 1, 1]}, "4 numbers instead of 2"),
+        (DEPTHWISE | {"dtype": "float16, float32"}, "mix float16 and float32"),
+        (TBC | {"tensors": "x, w, None"}, "has no bias"),
+        (TBC | {"pad": 256}, "pad is 256"),
+        (TBC | {"pad": -1}, "pad=-1"),
+        (QUANT | {"shape": (1, 2, 8, 8), "weight": (2, 2, 3, 3)}, "takes a 5-D input"),
+        (QUANT | {"dtype": "float16"}, "not both int8"),
+        (QUANT | {"groups": 2}, "groups is not supported"),
+        (QUANT | BACK, "transposed is not supported"),
+        (QUANT | {"tensors": "x, w, b, scale, offset"}, "offset is not supported"),
+        (QUANT | {"scale": [1.0]}, "1 number for 2 output"),
+        (QUANT | {"stride": [1, 64, 1]}, "stride is 64 on the height"),
+        (QUANT | {"padding": [0, 0, 256]}, "padding is 256 on the width"),
+        (QUANT | {"outputDtype": "float32"}, 'outputDtype="float32"'),
     ],
     ids=str,
 )
-def test_invalid_parameters(changes):
+def test_invalid_parameters(changes, cause):
     with pytest.raises(stridelens.Error) as refusal:
         explain(**changes)
     assert refusal.value.raises == "ACLNN_ERR_PARAM_INVALID"
+    assert cause in refusal.value.cause  # one code stands for every fault
 
 
 @pytest.mark.parametrize(
@@ -171,7 +175,7 @@ def test_quantised_sums_do_not_overflow_and_are_scaled_before_the_bias():
 
 def test_the_error_against_float64_grows_as_the_format_narrows():
     def largest_error(dtype):
-        plan = layer.read("aclnnConvolution(x, w)", (1, 4, 9, 9), (2, 4, 3, 3), dtype).plan
+        plan = reader.read("aclnnConvolution(x, w)", (1, 4, 9, 9), (2, 4, 3, 3), dtype).plan
         return precision.rounding(Tensors(plan)).error.max()
 
     errors = list(map(largest_error, ["float32", "float16", "bfloat16", "hifloat8"]))

@@ -11,6 +11,7 @@ import stridelens
 from stridelens.ops.base.wording import FLT_MAX
 from stridelens.ops.compute import kernels
 from stridelens.ops.geometry.plan import inverse, reordered
+from stridelens.ops.layers import running
 from stridelens.ops.porting import translation
 from stridelens.viz.learning import catalogue
 from tests.support import calls, frameworks, record, replay, strategies
@@ -205,9 +206,9 @@ def test_translations_give_the_same_values_in_the_real_target(generator, target)
             result = translation.translate(layer, target)
         except stridelens.Error:
             continue
-        expected = kernels.values_of(layer.run(**tensors))
+        expected = kernels.values_of(running.run(layer, **tensors))
         y = reordered(tensors["x"], plan.order).reshape(result.shape)
-        weight = reordered(tensors["weight"], plan.conv.weight_order) if plan.conv else None
+        weight = reordered(tensors["weight"], plan.filters.weight_order) if plan.filters else None
         for call in result.calls:
             before, y = (
                 y,

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 import stridelens
 from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Cell
-from stridelens.ops.layers import layer, summary
+from stridelens.ops.layers import reader, summary
 from tests.support import strategies
 
 ARTICLE = "nn.MaxPool2d(13, 15, (2, 4), ceil_mode=True)"
@@ -85,19 +85,19 @@ def test_the_sentence(call, shape, words):
 
 
 def test_rival_formulas_are_shown_and_marked_wrong():
-    (row,) = summary.derivation(layer.read("nn.MaxPool1d(2, 1, ceil_mode=True)", (1, 7)).plan)
+    (row,) = summary.derivation(reader.read("nn.MaxPool1d(2, 1, ceil_mode=True)", (1, 7)).plan)
     assert [step.text for step in row[-3:]] == ["6", "6, agrees", "⌈(7 + 0) / 1⌉ = 7, wrong"]
-    width = summary.derivation(layer.read(ARTICLE, (1, 144, 4090)).plan)[1]
+    width = summary.derivation(reader.read(ARTICLE, (1, 144, 4090)).plan)[1]
     assert width[1].text == "⌈(4090 + 2·4 − 13) / 15⌉ + 1 = 274"
     assert width[-2].text == "274, wrong"
 
 
 def test_a_convolutions_counts_and_forward_sizes():
     (stem,) = summary.facts(
-        layer.read("nn.Conv2d(3, 64, 7, 2, 3, bias=False)", (1, 3, 224, 224)).plan
+        reader.read("nn.Conv2d(3, 64, 7, 2, 3, bias=False)", (1, 3, 224, 224)).plan
     )
     assert stem == "9,408 parameters and 118,013,952 multiply-adds."
-    _, sizes = summary.facts(layer.read("nn.ConvTranspose1d(1, 1, 3, 2, 1, 1)", (1, 4)).plan)
+    _, sizes = summary.facts(reader.read("nn.ConvTranspose1d(1, 1, 3, 2, 1, 1)", (1, 4)).plan)
     assert "length 7 to 8" in sizes
 
 
@@ -107,12 +107,12 @@ def test_a_convolutions_counts_and_forward_sizes():
         (
             "nn.MaxPool2d(4, padding=(0, 3))",
             (1, 8, 8),
-            ["padding=3 on the width axis", "Use padding=2", "F.pad(x, (3, 3, 0, 0)"],
+            ["padding=3 on the width axis", "Use padding=(0, 2)", "F.pad(x, (3, 3, 0, 0)"],
         ),
         (
             "nn.MaxPool2d(5)",
             (1, 6, 3),
-            ["spans 5 cells on the width axis", "input size of 5", "kernel size of 3"],
+            ["spans 5 cells on the width axis", "an input of (1, 6, 5)", "kernel_size=(5, 3)"],
         ),
         ("nn.Conv2d(3, 8, 3)", (1, 4, 8, 8), ["expects 3 input channels", "has 4"]),
         ("nn.ConvTranspose1d(1, 1, 3, 2, output_padding=2)", (1, 4), ["Use output_padding=1"]),

@@ -6,9 +6,10 @@ from hypothesis import given, settings
 
 import stridelens
 from stridelens.ops.compute import kernels
+from stridelens.ops.compute.reductions.padding import Pad
 from stridelens.ops.compute.samples import Tensors
-from stridelens.ops.geometry.plan import Pad, reordered
-from stridelens.ops.layers import layer
+from stridelens.ops.geometry.plan import reordered
+from stridelens.ops.layers import reader, running
 from stridelens.ops.porting import comparison, size_mistakes, translation, vectors
 from stridelens.ops.porting.systems import SYSTEMS
 from tests.support import strategies
@@ -98,11 +99,11 @@ def test_systems_said_to_agree_give_equal_values(found):
     ],
 )
 def test_i_got_this_shape_instead(call, shape, got, words):
-    assert words in " ".join(size_mistakes.diagnose(layer.read(call, shape).plan, got))
+    assert words in " ".join(size_mistakes.diagnose(reader.read(call, shape).plan, got))
 
 
 def test_the_map_marks_exactly_the_cases_with_a_dropped_window():
-    request = layer.read_request("nn.MaxPool1d(3, 3, 1, ceil_mode=True)", (1, 1, 20))
+    request = reader.read_request("nn.MaxPool1d(3, 3, 1, ceil_mode=True)", (1, 1, 20))
     for cell in comparison.disagreements(request, 0, (SYSTEMS["torch"], SYSTEMS["paddle"])):
         explained = stridelens.explain(
             f"nn.MaxPool1d(3, {cell.stride}, 1, ceil_mode=True)", (1, cell.size)
@@ -123,18 +124,18 @@ def test_a_translation_gives_the_same_values_or_a_reason(found, target):
     if (
         result.calls == (str(found.request.call),)
         or plan.dtype != "float32"
-        or (plan.conv and plan.conv.activation)
+        or (plan.filters and plan.filters.activation)
     ):
         return
     x, weight, bias = Tensors(plan, "random", "random").whole()
-    expected = reordered(kernels.values_of(found.run(x, weight, bias)), plan.order)
+    expected = reordered(kernels.values_of(running.run(found, x, weight, bias)), plan.order)
     y, weight = (
         reordered(x, plan.order),
-        reordered(weight, plan.conv.weight_order) if plan.conv else None,
+        reordered(weight, plan.filters.weight_order) if plan.filters else None,
     )
     if target == "keras":
         y = np.moveaxis(y.reshape(result.shape[0], result.shape[-1], *result.shape[1:-1]), 1, -1)
-        weight = weight.transpose(*range(2, weight.ndim), 1, 0) if plan.conv else None
+        weight = weight.transpose(*range(2, weight.ndim), 1, 0) if plan.filters else None
     y = y.reshape(result.shape)
     for call in result.calls:
         operands = (weight, bias) if "Conv" in call else ()

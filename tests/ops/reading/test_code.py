@@ -260,7 +260,7 @@ def test_arbitrary_text_gives_a_result_or_an_error(call, shape):
 @given(st.data())
 def test_arbitrary_arguments_give_a_result_or_an_error(data):
     request = data.draw(strategies.starters())
-    name = data.draw(st.sampled_from([param.name for param in request.call.operator.params]))
+    name = data.draw(st.sampled_from([param.name for param in request.operator.params]))
     others = request.call.text(without=[name]).partition("(")[2][:-1]
     call = f"{request.name}({', '.join(filter(None, [others, f'{name}={data.draw(VALUES)}']))})"
     shape = data.draw(st.just(request.shape) | st.lists(st.integers(0, 4), min_size=1, max_size=6))

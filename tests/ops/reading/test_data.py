@@ -11,7 +11,7 @@ from PIL import Image
 
 import stridelens
 from stridelens.ops.layers import own_data
-from stridelens.ops.layers.layer import Problem
+from stridelens.ops.layers.problem import Problem
 from stridelens.ops.reading.data.files import Data, read_bytes, read_text
 
 TABLE = [[1.5, -2, 3], [4, 5.25, 6]]

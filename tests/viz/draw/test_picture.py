@@ -1,8 +1,7 @@
 """What the picture holds, without a browser."""
 
-import contextlib
+import collections
 import json
-import math
 from urllib.parse import parse_qsl, urlencode
 
 import numpy as np
@@ -11,15 +10,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stridelens
-from stridelens.ops.base.errors import DrawableError
+from stridelens.ops.base.wording import number
 from stridelens.ops.compute import kernels
 from stridelens.ops.compute.samples import INPUTS
-from stridelens.ops.layers import layer
-from stridelens.ops.layers.layer import Problem
+from stridelens.ops.layers import reader
+from stridelens.ops.layers.problem import Problem
+from stridelens.ops.operators.refusals import Refusal
 from stridelens.viz.draw import picture
 from stridelens.viz.learning import catalogue
 from stridelens.viz.scene import scene
-from stridelens.viz.scene.cards import show
 from stridelens.viz.scene.view import Look, View
 from stridelens.viz.state import link
 from tests.support import strategies
@@ -42,19 +41,19 @@ VIEWS = st.builds(
 
 def draw(call, shape, look=None, **view):
     return picture.draw(
-        picture.subject_of(layer.read(call, shape).plan, View(**view)), look or Look(still=True)
+        picture.subject_of(reader.read(call, shape).plan, View(**view)), look or Look(still=True)
     )
 
 
 def texts(chart):
-    return chart.figure["data"][-1]["text"]
+    return [text.text for text in chart.drawing.texts]
 
 
 @settings(max_examples=400)
 @given(strategies.layers(), VIEWS)
 def test_the_numbers_in_the_picture_are_the_kernels(found, view):
     plan, subject = found.plan, picture.subject_of(found.plan, view)
-    if 0 in plan.output_shape or plan.rank > 3 or (plan.conv and view.values == "special"):
+    if 0 in plan.output_shape or plan.rank > 3 or (plan.filters and view.values == "special"):
         return
     output = plan.output_planes(kernels.values_of(kernels.run(plan, *subject.tensors.whole())))
     plane = output[subject.batch, subject.channel].astype(float)
@@ -73,7 +72,9 @@ def test_the_numbers_in_the_picture_are_the_kernels(found, view):
             if not w.dropped
         ]
         for window, value in zip(shown.windows, shown.side.ravel().tolist(), strict=True):
-            assert window.dropped or any(line.endswith(f"= {show(value)}") for line in window.card)
+            assert window.dropped or any(
+                line.endswith(f"= {number(value)}") for line in window.card
+            )
     tolerance = 2e-3 if plan.dtype == "float16" else 1e-4
     np.testing.assert_allclose(
         [v for _, v in pairs], [plane[key] for key, _ in pairs], tolerance, tolerance
@@ -89,10 +90,10 @@ def test_the_numbers_in_the_picture_are_the_kernels(found, view):
 )
 def test_any_layer_draws_at_a_cost_that_ignores_its_size(found, view, width, mode):
     chart = picture.draw(picture.subject_of(found.plan, view), Look.of_width(width, **mode))
-    assert len(json.dumps(chart.payload(), allow_nan=False)) < 1_500_000
-    assert chart.figure["layout"]["width"] < 2 * width  # nine-digit labels widen it most
-    if chart.hover["windows"]:
-        assert chart.hover["selected"] in [window["key"] for window in chart.hover["windows"]]
+    assert len(json.dumps(chart.payload("light"), allow_nan=False)) < 1_500_000
+    assert chart.drawing.width < 2 * width  # nine-digit labels widen it most
+    if chart.hover.windows:
+        assert chart.hover.selected in [window["key"] for window in chart.hover.windows]
 
 
 @pytest.mark.parametrize("title", catalogue.examples())
@@ -100,12 +101,10 @@ def test_every_example_fits_the_first_screen(title):
     example = catalogue.examples()[title]
     try:
         plan = example.problem.layer().plan
-    except DrawableError as error:
+    except Refusal as error:
         plan = error.plan
-    layout = picture.draw(picture.subject_of(plan, example.view), Look.of_width(1020)).figure[
-        "layout"
-    ]
-    assert layout["height"] * min(1, 1020 / layout["width"]) <= 670
+    layout = picture.draw(picture.subject_of(plan, example.view), Look.of_width(1020)).drawing
+    assert layout.height * min(1, 1020 / layout.width) <= 670
 
 
 @pytest.mark.parametrize(
@@ -123,9 +122,9 @@ def test_every_example_fits_the_first_screen(title):
 )
 def test_large_layers_show_real_values(call, shape):
     chart = draw(call, shape)
-    pinned = next(w for w in chart.hover["windows"] if w["key"] == chart.hover["selected"])
+    pinned = next(w for w in chart.hover.windows if w["key"] == chart.hover.selected)
     assert "limit" not in " ".join(pinned["card"])
-    assert not chart.hover["cells"]["values"].startswith("NaN") and chart.hover["cells"]["values"]
+    assert not chart.hover.cells["values"].startswith("NaN") and chart.hover.cells["values"]
 
 
 def test_a_window_past_the_limit_on_work_says_so():
@@ -139,7 +138,7 @@ def test_a_large_tensor_opens_on_its_dropped_window():
 
 def test_an_average_gives_the_reason_for_its_divisor():
     chart = draw("nn.AvgPool1d(3, 2, 1, ceil_mode=True)", (1, 6), values="ramp")
-    assert chart.hover["windows"][-1]["card"] == [
+    assert chart.hover.windows[-1]["card"] == [
         "Window 3: positions 5 to 7",
         "5 / 2 = 2.5",
         "The divisor is 2: input and padding count, cells past the edge do not.",
@@ -149,13 +148,13 @@ def test_an_average_gives_the_reason_for_its_divisor():
 
 def test_a_padded_cell_names_the_cell_that_it_copies():
     chart = draw("F.pad(x, (2, 1), 'reflect')", (1, 5), values="ramp")
-    assert chart.hover["windows"][0]["card"][1] == "copy of input 2 = 2"
+    assert chart.hover.windows[0]["card"][1] == "copy of input 2 = 2"
     assert {"pad[0] = 2", "pad[1] = 1"} <= set(texts(chart))
 
 
 def test_shading_shows_a_checkerboard():
     subject = picture.subject_of(
-        layer.read("nn.ConvTranspose2d(1, 1, 3, 2)", (1, 3, 3)).plan, View()
+        reader.read("nn.ConvTranspose2d(1, 1, 3, 2)", (1, 3, 3)).plan, View()
     )
     assert subject.readers([np.arange(1, 4)] * 2).tolist() == [[1, 2, 1], [2, 4, 2], [1, 2, 1]]
 
@@ -169,20 +168,24 @@ def test_links_round_trip(found, view, values):
     np.testing.assert_array_equal(opened.data, values)
 
 
-@settings(max_examples=500)
-@given(
-    st.dictionaries(
-        st.sampled_from([*link.VIEW_KEYS, "call", "shape", "weight", "dtype", "data", "other"]),
-        st.text() | st.from_regex(r"[-0-9,. ]{1,30}", fullmatch=True),
-    )
-)
-def test_any_link_gives_a_picture_or_an_error(query):
-    opened = link.read({"call": "nn.MaxPool3d(2)", "shape": "1,4,4,4"} | query)
-    with contextlib.suppress(stridelens.Error):
-        plan = (opened.problem or Problem("")).layer().plan
-        assert math.isfinite(
-            picture.draw(picture.subject_of(plan, opened.view), Look()).figure["layout"]["width"]
-        )
+def test_any_link_gives_a_picture_or_an_error():
+    outcomes = collections.Counter()
+    keys = st.sampled_from([*link.VIEW_KEYS, "call", "shape", "weight", "dtype", "data", "other"])
+
+    @settings(max_examples=500)
+    @given(st.dictionaries(keys, st.text() | st.from_regex(r"[-0-9,. ]{1,30}", fullmatch=True)))
+    def check(query):
+        opened = link.read({"call": "nn.MaxPool3d(2)", "shape": "1,4,4,4"} | query)
+        try:
+            plan = (opened.problem or Problem("")).layer().plan
+        except stridelens.Error:
+            outcomes["error"] += 1
+            return
+        assert picture.draw(picture.subject_of(plan, opened.view), Look()).drawing.width > 100
+        outcomes["picture"] += 1
+
+    check()
+    assert min(outcomes["picture"], outcomes["error"]) > 50
 
 
 def test_a_faulty_part_of_a_link_is_named_and_the_rest_is_kept():

@@ -8,7 +8,7 @@ from PIL import Image
 
 import stridelens
 from stridelens.cli import main
-from stridelens.ops.layers import layer
+from stridelens.ops.layers import reader
 from stridelens.viz.export import files
 from tests.support.serving import FIGURE
 
@@ -96,11 +96,8 @@ def test_gif_steps_through_the_windows_and_ends_on_the_dropped_ones(folder):
     gif = Image.open(folder / "a.gif")
     frames = [np.asarray(gif.seek(n) or gif.convert("RGB")).tobytes() for n in range(gif.n_frames)]
     assert len(set(frames)) == 12
-    figures = files.job(layer.read(CALL, SHAPE), {}).figures("gif")
-    dropped = [
-        any(text.endswith("is dropped") for text in figure["data"][-1]["text"])
-        for figure in figures
-    ]
+    drawings = files.job(reader.read(CALL, SHAPE), {}).frames("gif").drawings
+    dropped = [any(text.text.endswith("is dropped") for text in each.texts) for each in drawings]
     assert dropped == [False] * 9 + [True] * 3
 
 

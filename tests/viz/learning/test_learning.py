@@ -1,7 +1,7 @@
 import pytest
 
 import stridelens
-from stridelens.ops.layers.layer import Problem
+from stridelens.ops.layers.problem import Problem
 from stridelens.viz.draw import picture
 from stridelens.viz.learning import catalogue, practice, questions
 from stridelens.viz.learning.lessons import read_lesson
@@ -27,8 +27,8 @@ def test_nine_lessons_load_and_no_goal_is_met_from_the_start():
 @pytest.mark.parametrize("step", STEPS, ids=lambda step: step.prompt)
 def test_a_concealed_figure_gives_no_answer_away(step):
     chart = picture.draw(picture.subject_of(step.plan(), View()), Look(concealed=True))
-    words = " ".join([*chart.figure["data"][-1]["text"], chart.alt]).lower()
-    assert not chart.hover["windows"]
+    words = " ".join([*[text.text for text in chart.drawing.texts], chart.alt]).lower()
+    assert not chart.hover.windows
     assert not any(word in words for word in ("output", "dropped", "padded to", "crop"))
 
 

@@ -8,7 +8,8 @@ from streamlit.testing.v1 import AppTest
 
 from stridelens.ops.dialects import OPERATORS
 from stridelens.ops.layers import controls, editing
-from stridelens.ops.layers.layer import Problem
+from stridelens.ops.layers.layer import accepted
+from stridelens.ops.layers.problem import Problem
 from stridelens.viz.learning import catalogue
 from tests.support.serving import ROOT
 
@@ -63,7 +64,7 @@ def test_a_broken_link_names_its_fault():
 def test_every_operator_has_a_valid_start_and_controls_that_hold_their_value(operator):
     for rank in (1, 2, 3):
         request = editing.starter(operator, rank)
-        assert editing.is_accepted(request)
+        assert accepted(request)
         for index, field in enumerate(
             field for row in controls.rows(request) for field in row.fields
         ):
@@ -109,3 +110,9 @@ def test_a_random_walk_over_the_controls_meets_no_traceback(seed):
         app.session_state["more"] = True
         app.session_state["tab"] = rng.choice(["Why this size", "Values", "Your data", "Code"])
         assert not app.run().exception, app.session_state["work"].problem
+
+
+def test_a_fix_is_a_button_that_applies_it():
+    app = opened(call="nn.MaxPool2d(4, padding=(0, 3))", shape="1,8,8")
+    assert app.button[0].label == "Use padding=(0, 2)"
+    assert "(1, 8, 8) → (1, 2, 3)" in words(app.button[0].click().run())

@@ -10,18 +10,19 @@ import streamlit as st
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import axis_words, capital
 from stridelens.ops.geometry.size_rules import Step
-from stridelens.ops.layers import editing
-from stridelens.ops.layers.layer import Problem
+from stridelens.ops.layers.layer import accepted
+from stridelens.ops.layers.problem import Problem
 from stridelens.ops.porting import comparison, size_mistakes, translation
 from stridelens.ops.porting.comparison import Survey
 from stridelens.ops.porting.systems import SYSTEMS
 from stridelens.ops.porting.targets import TARGETS
 from stridelens.ops.reading.shapes import read_shape
 from stridelens.viz.draw import side_by_side
-from stridelens.viz.ui.panels import call_bar, session, sidebar
+from stridelens.viz.ui.panels import call_bar, fix_buttons, session, sidebar
 from stridelens.viz.ui.panels.session import Work
 from stridelens.viz.ui.runtime import components, stale_values
 from stridelens.viz.ui.widgets import inputs, markup
+from stridelens.viz.ui.widgets.inputs import Tab
 
 
 def _verdict(found: Survey) -> str:
@@ -83,23 +84,26 @@ def _differing_axes(found: Survey) -> list[int]:
 def _rulers(found: Survey) -> None:
     for index in _differing_axes(found) if found.groups else ():
         chart = side_by_side.rulers_chart(found.groups, index, components.room())
-        components.figure(f"rulers-{index}", chart.encoded(str(found.request.call)))
+        components.figure(f"rulers-{index}", chart, str(found.request.call))
 
 
 def _values(found: Survey) -> None:
-    groups = {group.names: group for group in found.groups if group.difference and group.has_values}
+    groups = {g.systems[0].id: g for g in found.groups if g.difference and g.has_values}
     if not groups or found.plan.refused:
         st.caption("No system has other values to set beside yours.")
         return
-    alike_first = sorted(groups, key=lambda names: groups[names].plan.counts != found.plan.counts)
-    group = groups[st.selectbox("Against", alike_first) or alike_first[0]]
+    alike_first = sorted(groups, key=lambda first: groups[first].plan.counts != found.plan.counts)
+    group = groups[
+        st.selectbox("Against", alike_first, format_func=lambda first: groups[first].names)
+        or alike_first[0]
+    ]
     chart = side_by_side.values_chart(
         found.plan, group, found.request.framework.name, components.room()
     )
     if chart is None:
         st.caption("There are no values to show for these sizes.")
         return
-    components.figure("differences", chart.encoded(str(found.request.call)))
+    components.figure("differences", chart, str(found.request.call))
 
 
 @lru_cache(maxsize=32)
@@ -112,9 +116,9 @@ def _map(work: Work, found: Survey) -> None:
     names = {
         key: capital(system.name)
         for key, system in SYSTEMS.items()
-        if plan.conv or not system.convolutions_only
+        if plan.filters or not system.convolutions_only
     }
-    defaults = ("torch", "tensorflow-same" if plan.conv else "paddle")
+    defaults = ("torch", "tensorflow-same" if plan.filters else "paddle")
     with st.container(horizontal=True):
         pair = [
             st.selectbox(
@@ -122,9 +126,11 @@ def _map(work: Work, found: Survey) -> None:
                 list(names),
                 list(names).index(default),
                 names.__getitem__,
-                key=f"map-{label}-{bool(plan.conv)}",
+                key=f"map-{index}-{bool(plan.filters)}",
             )
-            for label, default in zip(("One system", "The other"), defaults, strict=True)
+            for index, (label, default) in enumerate(
+                zip(("One system", "The other"), defaults, strict=True)
+            )
         ]
         words = axis_words(plan.rank)
         axis = st.selectbox(
@@ -151,7 +157,7 @@ def _map(work: Work, found: Survey) -> None:
         (own.length, own.stride * own.input_dilation),
         components.room(),
     )
-    components.figure("map", chart.encoded(str(found.request.call)), open_case)
+    components.figure("map", chart, str(found.request.call), open_case)
     markup.write(markup.paragraph(chart.alt, "aside"))
 
 
@@ -184,20 +190,19 @@ def _system_rows(found: Survey) -> Iterator[list[Step]]:
         ]
 
 
-def _survey(work: Work, found: Survey) -> None:
+def _survey(work: Work, found: Survey) -> str:
+    """Returns the id of the open tab, unless that is the first."""
     _diagnosis(found)
-    tabs = {
-        "Windows": lambda: _rulers(found),
-        "Values": lambda: _values(found),
-        "Where else": lambda: _map(work, found),
-        "Systems": lambda: markup.write(markup.table(list(_system_rows(found)))),
-        "The fix": lambda: _fix(work),
-    }
-    inputs.draw_tabs(
-        "compare-tab",
-        tabs,
-        st.session_state.setdefault("first tab", st.query_params.get("tab", "")),
-    )
+    # Stored links hold these ids.
+    tabs = [
+        Tab("", "Windows", lambda: _rulers(found)),
+        Tab("Values", "Values", lambda: _values(found)),
+        Tab("Where else", "Where else", lambda: _map(work, found)),
+        Tab("Systems", "Systems", lambda: markup.write(markup.table(list(_system_rows(found))))),
+        Tab("The fix", "The fix", lambda: _fix(work)),
+    ]
+    first = st.session_state.setdefault("first tab", st.query_params.get("tab", ""))
+    return inputs.draw_tabs("compare-tab", tabs, first)
 
 
 def page() -> None:
@@ -206,6 +211,7 @@ def page() -> None:
     st.session_state.setdefault("got", st.query_params.get("got", ""))
     with st.container(horizontal=True, gap="xsmall"):
         call_bar.draw(work)
+    tab = ""
     notices = [markup.notice(fault) for fault in work.faults]
     try:
         found = comparison.survey(work.problem.request())
@@ -213,14 +219,12 @@ def page() -> None:
         markup.write(
             *notices, markup.answer("Nothing to compare"), markup.notice(str(error), "error")
         )
-        if (request := work.request()) and editing.is_accepted(request):
+        fix_buttons.draw(work, error)
+        if (request := work.request()) and accepted(request):
             _fix(work)
     else:
         markup.write(*notices, _verdict(found))
-        _survey(work, found)
+        tab = _survey(work, found)
     sidebar.draw(work, None)
-    tab = st.session_state.get("compare-tab") or ""
-    session.write_link(
-        work, got=st.session_state.get("got", ""), tab="" if tab == "Windows" else tab
-    )
+    session.write_link(work, got=st.session_state.get("got", ""), tab=tab)
     stale_values.stamp()

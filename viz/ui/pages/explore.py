@@ -1,39 +1,39 @@
 """The Explore page: the answer, the picture, then the working."""
 
-import contextlib
 from dataclasses import replace
-from typing import Any
 
 import streamlit as st
 
-from stridelens.ops.base.errors import DrawableError, Error
+from stridelens.ops.base.errors import Error
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers import summary
 from stridelens.ops.layers.layer import Layer
-from stridelens.viz.scene.view import Look, View
+from stridelens.ops.operators.refusals import Refusal
+from stridelens.viz.scene.view import Look
 from stridelens.viz.state import link
-from stridelens.viz.ui.panels import call_bar, data_tab, export_menu, session, sidebar, values_tab
+from stridelens.viz.ui.panels import (
+    call_bar,
+    data_tab,
+    export_menu,
+    fix_buttons,
+    session,
+    sidebar,
+    values_tab,
+)
 from stridelens.viz.ui.panels.session import Work
 from stridelens.viz.ui.runtime import components, downloads, drawing_process, stale_values
 from stridelens.viz.ui.runtime.rerun_queue import taking_turns
 from stridelens.viz.ui.widgets import inputs, markup
-
-
-def moved(view: View, message: Any) -> View:
-    """The view after a click or a key in the picture."""
-    with contextlib.suppress(Error, AttributeError):
-        place = {key: message.get(key) for key in ("window", "focus", "slice")}
-        return link.read_view(place, view.unplaced())
-    return view
+from stridelens.viz.ui.widgets.inputs import Tab
 
 
 def _drawn(work: Work, plan: Plan) -> str:
     """Opening a tab or a menu reruns the page, and must not redraw the picture."""
     arrays, call = work.own_arrays(plan), str(work.problem.request().call)
-    key = (call, plan, work.view, components.room(), *map(id, arrays))
+    key = (work.problem, plan, work.view, components.room(), components.theme(), *map(id, arrays))
     if st.session_state.get("drawn", (None,))[0] != key:
         look = Look.of_width(components.room())
-        chart, selected = drawing_process.draw(work.subject(plan), look, call)
+        chart, selected = drawing_process.draw(work.subject(plan), look, call, components.theme())
         if work.view.window is not None:
             work.view = replace(work.view, window=selected)  # the link says what is shown
         # Holding the arrays keeps their ids unique.
@@ -41,20 +41,21 @@ def _drawn(work: Work, plan: Plan) -> str:
     return str(st.session_state["drawn"][1])
 
 
+def _derivation(plan: Plan) -> None:
+    facts = (markup.paragraph(fact, "aside") for fact in summary.facts(plan))
+    markup.write(markup.table(summary.derivation(plan)), *facts)
+
+
 def _working(work: Work, layer: Layer) -> None:
     plan = layer.plan
-    tabs = {
-        "Why this size": lambda: markup.write(
-            markup.table(summary.derivation(plan)),
-            *(markup.paragraph(fact, "aside") for fact in summary.facts(plan)),
-        ),
-        "Values": lambda: values_tab.draw(work, plan),
-        "Your data": lambda: data_tab.draw(work, plan),
-        "Precision": lambda: values_tab.draw_precision(work, plan),
-        "Code": lambda: st.code(layer.snippet(), "python"),
-    }
-    if not plan.conv:
-        del tabs["Precision"]
+    precision = Tab("precision", "Precision", lambda: values_tab.draw_precision(work, plan))
+    tabs = [
+        Tab("why", "Why this size", lambda: _derivation(plan)),
+        Tab("values", "Values", lambda: values_tab.draw(work, plan)),
+        Tab("data", "Your data", lambda: data_tab.draw(work, plan)),
+        *([precision] if plan.filters else []),
+        Tab("code", "Code", lambda: st.code(layer.snippet(), "python")),
+    ]
     inputs.draw_tabs("tab", tabs)
 
 
@@ -63,7 +64,7 @@ def _outcome(work: Work) -> tuple[Layer | Error, Plan | None]:
     try:
         layer = work.problem.layer()
     except Error as error:
-        return error, error.plan if isinstance(error, DrawableError) else None
+        return error, error.plan if isinstance(error, Refusal) else None
     return layer, layer.plan
 
 
@@ -89,13 +90,17 @@ def _result() -> None:
             call_bar.draw(work)
             export_menu.draw_menu(layer)
         markup.write(*map(markup.notice, work.faults), answer)
+        fix_buttons.draw(work, outcome)
         if chart:
-            components.figure("figure", chart, lambda to: work.look(**vars(moved(work.view, to))))
+            components.encoded_figure(
+                "figure", chart, lambda to: work.look(**vars(link.moved(work.view, to)))
+            )
         if layer:
             _working(work, layer)
         session.write_link(work)
         stale_values.stamp()
-    downloads.deliver()  # can be slow, so it does not hold a turn
+    # This can be slow, so it does not hold a turn.
+    downloads.deliver(lambda text: markup.write(markup.notice(text, "error")))
 
 
 def page() -> None:

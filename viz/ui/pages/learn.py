@@ -15,7 +15,6 @@ from stridelens.viz.ui.panels import question
 from stridelens.viz.ui.panels.question import Attempt
 from stridelens.viz.ui.runtime import address, components, stale_values
 from stridelens.viz.ui.widgets import inputs, markup
-from stridelens.viz.web import scripts
 
 _PRACTICE = "practice"
 
@@ -205,7 +204,7 @@ def page() -> None:
     last = len(asked) + (progress.place.lesson == _PRACTICE)
     place = progress.place = replace(progress.place, step=min(max(progress.place.step, 1), last))
     if place.presenting:
-        st.html(f"<style>{scripts.source('presenter.css')}</style>")
+        components.style("presenter.css")
         components.mount(
             "page",
             "slides",

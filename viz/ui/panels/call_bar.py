@@ -7,9 +7,11 @@ import streamlit as st
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.layers import editing
+from stridelens.ops.layers.layer import accepted
 from stridelens.ops.reading.code.calls import read_call
 from stridelens.ops.reading.shapes import shape_text
-from stridelens.viz.ui.widgets import inputs, markup
+from stridelens.viz.ui.runtime.binding import bound
+from stridelens.viz.ui.widgets import markup
 
 from .session import Work
 
@@ -32,15 +34,9 @@ def _set_call(work: Work, text: str) -> None:
         problem = replace(problem, **{key: value for key, value in found.items() if value})
     work.pose(problem)
     new = work.request()
-    if (
-        old
-        and new
-        and new.name != old.name
-        and new.shape == old.shape
-        and not editing.is_accepted(new)
-    ):
+    if old and new and new.name != old.name and new.shape == old.shape and not accepted(new):
         refitted = editing.with_shape_like(new, old)
-        if editing.is_accepted(refitted):
+        if accepted(refitted):
             work.pose(replace(problem, shape=shape_text(refitted.shape)))
             work.remarks = (
                 f"{old.shape} does not suit this layer, so {refitted.shape} is shown. "
@@ -50,12 +46,12 @@ def _set_call(work: Work, text: str) -> None:
 
 def _needs_weight(work: Work) -> bool:
     request = work.request()
-    return bool(work.problem.weight) or bool(request and editing.has_free_weight(request))
+    return bool(work.problem.weight) or bool(request and request.operator.has_free_weight)
 
 
 def draw(work: Work) -> None:
     """Call this inside a horizontal container."""
-    call = inputs.bound("call", work.problem.call, lambda text: _set_call(work, text))
+    call = bound("call", work.problem.call, lambda text: _set_call(work, text))
     st.text_area(
         "Call",
         height=68,
@@ -75,6 +71,6 @@ def draw(work: Work) -> None:
             placeholder=label.lower(),
             width=180,
             label_visibility="collapsed",
-            **inputs.bound(name, getattr(work.problem, name), change),
+            **bound(name, getattr(work.problem, name), change),
         )
     markup.copy_link_button()

@@ -97,7 +97,7 @@ def _flat_indices(shape: tuple[int, ...], order: tuple[int, ...] | None) -> Arra
 
 
 def _editors(work: Work, plan: Plan) -> None:
-    subject, conv = work.subject(plan), plan.conv
+    subject, conv = work.subject(plan), plan.filters
     if (
         0 < math.prod(plan.input_shape) <= _MOST_EDITED_CELLS
         and plan.lengths[-1] <= _MOST_EDITED_COLUMNS
@@ -124,7 +124,7 @@ def _editors(work: Work, plan: Plan) -> None:
     ):
         pair = (
             (subject.in_channel, subject.channel)
-            if conv.transposed
+            if plan.transposed
             else (subject.channel, subject.in_channel)
         )
         within_group = permuted(conv.weight_shape, conv.weight_order)[1]
@@ -149,7 +149,7 @@ def draw(work: Work, plan: Plan) -> None:
         if error
         else markup.paragraph(" ".join(work.data_notes), "aside")
     )
-    if plan.conv:
+    if plan.filters:
         st.radio(
             "Use an upload or a paste as the", ["input", "weight"], key="data-role", horizontal=True
         )

@@ -1,6 +1,7 @@
 """The Export menu. The user's browser draws the images, and the server finishes the file."""
 
 import json
+import math
 from functools import partial
 
 import streamlit as st
@@ -27,20 +28,19 @@ def _current_job() -> Job:
     return Job(layer, work.view, options, *work.own_arrays(layer.plan))
 
 
-def _make(file_format: str) -> bytes | downloads.Drawing:
+def _make(file_format: str) -> bytes | downloads.BrowserWork:
     job = _current_job()
     if file_format == "html":
         return page.document(job).encode()
-    figures = job.figures(file_format)
-    widest = max(figure["layout"]["width"] for figure in figures)
-    scale = job.scale(file_format, {"layout": {"width": widest}})
+    frames = job.frames(file_format)
+    most_scale = _MOST_GIF_WIDTH / frames.width if file_format == "gif" else math.inf
     order = {
         "format": finishing.browser_format(file_format),
-        "figures": json.dumps(figures),
-        "count": len(figures),
-        "scale": min(scale, _MOST_GIF_WIDTH / widest) if file_format == "gif" else scale,
+        "figures": json.dumps(frames.figures()),
+        "count": len(frames.drawings),
+        "scale": min(frames.scale, most_scale),
     }
-    return downloads.Drawing(order, partial(finishing.finish, file_format, alt=job.alt))
+    return downloads.BrowserWork(order, partial(finishing.finish, file_format, alt=job.alt))
 
 
 def _draw_options() -> None:

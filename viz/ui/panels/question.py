@@ -7,21 +7,22 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from stridelens.ops.base.errors import DrawableError, Error
+from stridelens.ops.base.errors import Error
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers import controls, summary
-from stridelens.ops.layers.layer import Problem
+from stridelens.ops.layers.problem import Problem
+from stridelens.ops.operators.refusals import Refusal
 from stridelens.viz.draw import picture
 from stridelens.viz.learning import questions
 from stridelens.viz.learning.questions import Question, Verdict
 from stridelens.viz.scene.view import Look, View
 from stridelens.viz.state import link
-from stridelens.viz.ui.pages.explore import moved
 from stridelens.viz.ui.runtime import components
 from stridelens.viz.ui.widgets import inputs, markup
 
 _PRESENTER_LOOK = Look(1000, 470)
 _PRESENTER_ZOOM = 1.7
+_PRESENTER_KEYS = "→ reveal and go on · ← back · p play · Esc leave"
 
 
 @dataclass
@@ -48,15 +49,8 @@ class Attempt:
         self.verdict, self.first = verdict, self.first or verdict
 
     def reveal(self) -> None:
-        question = self.question
-        if question.is_goal:
-            found = questions.solution(question)
-            self.problem = found or self.problem
-            text = questions.judge_parameters(question, self.problem).text
-            self.settle(Verdict(False, text.replace("That works.", "Here is one way.", 1)))
-        else:
-            right = questions.judge_number(question, questions.answer(question)).text
-            self.settle(Verdict(False, right.replace("Right:", "The answer is", 1)))
+        self.problem, verdict = questions.revealed(self.question, self.problem)
+        self.settle(verdict)
 
     def edit(self, control: controls.Field, value: Any) -> None:
         self.problem = Problem.of(control.change(self.problem.request(), value))
@@ -77,7 +71,7 @@ def _figure(attempt: Attempt, presenting: bool) -> None:
     try:
         plan = attempt.question.plan(attempt.problem)
     except Error as error:
-        plan, fault = error.plan if isinstance(error, DrawableError) else None, str(error)
+        plan, fault = error.plan if isinstance(error, Refusal) else None, str(error)
     tinkered = (
         revealed
         and plan
@@ -95,7 +89,7 @@ def _figure(attempt: Attempt, presenting: bool) -> None:
         return
 
     def on_move(message: Any) -> None:
-        attempt.view = moved(attempt.view, message)
+        attempt.view = link.moved(attempt.view, message)
 
     look = _PRESENTER_LOOK if presenting else replace(Look.of_width(components.room()), height=500)
     chart = picture.draw(
@@ -103,7 +97,7 @@ def _figure(attempt: Attempt, presenting: bool) -> None:
         replace(look, concealed=not revealed, first_window=attempt.question.ask != "span"),
     )
     painted = str(attempt.problem.request().call)
-    components.figure("figure", chart.encoded(painted), on_move, _PRESENTER_ZOOM * presenting)
+    components.figure("figure", chart, painted, on_move, _PRESENTER_ZOOM if presenting else 0)
 
 
 def _controls(attempt: Attempt, prefix: str) -> None:
@@ -115,11 +109,11 @@ def _controls(attempt: Attempt, prefix: str) -> None:
         st.subheader("Your parameters" if question.is_goal else "Tinker")
         wanted = question.vary.__contains__ if question.is_goal else bool
         inputs.draw_rows(
-            [row for row in controls.rows(request) if wanted(row.label)], attempt.edit, prefix
+            [row for row in controls.rows(request) if wanted(row.id)], attempt.edit, prefix
         )
         with st.container(horizontal=True, key="options"):
             for option in controls.options(request):
-                if wanted(option.label):
+                if wanted(option.id):
                     inputs.draw_field(option, attempt.edit, prefix)
 
 
@@ -159,7 +153,7 @@ def _outcome(attempt: Attempt) -> str:
     if attempt.verdict is None:
         return ""
     verdict = attempt.verdict
-    return markup.notice(verdict.text, "success" * verdict.right) + markup.paragraph(
+    return markup.notice(verdict.text, "success" if verdict.right else "") + markup.paragraph(
         attempt.question.after
     )
 
@@ -178,7 +172,7 @@ def draw(attempt: Attempt, heading: str, prefix: str, presenting: bool = False) 
         markup.paragraph(question.prompt, "question"),
         _outcome(attempt),
     ]
-    keys = markup.paragraph("→ reveal and go on · ← back · p play · Esc leave", "keys") * presenting
+    keys = markup.paragraph(_PRESENTER_KEYS, "keys") if presenting else ""
     markup.write('<div class="lesson">', *words, keys, "</div>")
     with st.container():
         if attempt.verdict is None and not presenting:

@@ -10,7 +10,7 @@ from stridelens.ops.compute import formats
 from stridelens.ops.geometry.axis import Array, Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers.controls import Change
-from stridelens.ops.layers.layer import Problem
+from stridelens.ops.layers.problem import Problem
 from stridelens.ops.operators.request import Request
 from stridelens.viz.draw import picture
 from stridelens.viz.learning import catalogue

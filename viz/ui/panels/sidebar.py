@@ -6,33 +6,38 @@ from typing import Any
 import streamlit as st
 
 from stridelens.ops.compute import samples
-from stridelens.ops.dialects import OPERATORS
+from stridelens.ops.dialects import OPERATORS, relatives
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers import controls, editing
 from stridelens.ops.layers.controls import Field
-from stridelens.ops.layers.layer import Problem
-from stridelens.ops.operators.request import Request
-from stridelens.ops.operators.signature import Kind, Operator
+from stridelens.ops.layers.problem import Problem
+from stridelens.ops.operators import layout
+from stridelens.ops.operators.request import Operator, Request
+from stridelens.ops.operators.signature import Kind
 from stridelens.viz.learning import catalogue
 from stridelens.viz.scene.view import READINGS
+from stridelens.viz.ui.runtime.binding import bound
+from stridelens.viz.ui.runtime.components import Handler
 from stridelens.viz.ui.widgets import inputs
 
 from .session import Work
 
 
 def _family(operator: Operator) -> str:
-    return f"{operator.framework.name} · {operator.family}"
+    """A family goes by the name of its first operator."""
+    return relatives(operator)[0].name
 
 
-_FAMILIES: dict[str, list[Operator]] = {}
-for _operator in OPERATORS.values():
-    _FAMILIES.setdefault(_family(_operator), []).append(_operator)
+_FAMILIES = {_family(operator): relatives(operator) for operator in OPERATORS.values()}
+_FAMILY_LABELS = {
+    name: f"{first.framework.name} · {first.family}" for name, (first, *_) in _FAMILIES.items()
+}
 
 
 def _switch(work: Work, family: str | None = None, rank: int | None = None) -> None:
     """The nearest operator of that family and rank, in the same nn. or F. form if it has one."""
     request = work.request() or catalogue.opening_problem().request()
-    old, rank = request.call.operator, rank or editing.rank_of(request)
+    old, rank = request.operator, rank or layout.rank_of(request)
     members = _FAMILIES[family or _family(old)]
     operator = min(
         members, key=lambda op: (op.rank not in (rank, None), op.functional != old.functional)
@@ -65,11 +70,11 @@ def _example_menu(work: Work) -> None:
 
 def _menus(work: Work, request: Request | None) -> None:
     _example_menu(work)
-    family = request and _family(request.call.operator)
+    family = request and _family(request.operator)
     inputs.select(
         "Operator",
         "operator",
-        {name: name for name in _FAMILIES},
+        _FAMILY_LABELS,
         family,
         partial(_switch, work),
         placeholder="Choose an operator",
@@ -78,9 +83,7 @@ def _menus(work: Work, request: Request | None) -> None:
         ranks = sorted(
             {rank for op in _FAMILIES[family] for rank in ([op.rank] if op.rank else (1, 2, 3))}
         )
-        choice = inputs.bound(
-            "rank", editing.rank_of(request), lambda rank: _switch(work, rank=rank)
-        )
+        choice = bound("rank", layout.rank_of(request), lambda rank: _switch(work, rank=rank))
         st.segmented_control(
             "Spatial axes",
             ranks,
@@ -92,14 +95,14 @@ def _menus(work: Work, request: Request | None) -> None:
         )
 
 
-def _setter(work: Work, name: str) -> inputs.Handler:
+def _setter(work: Work, name: str) -> Handler:
     return lambda value: work.look(**{name: value})
 
 
 def _shown_part(work: Work, plan: Plan) -> None:
     subject = work.subject(plan)
     shown = [("channel shown", "channel", subject.channel, range(plan.out_channels))]
-    if plan.conv:
+    if plan.filters:
         shown = [
             ("output channel shown", *shown[0][1:]),
             ("input channel shown", "in_channel", subject.in_channel, subject.channels_read),
@@ -145,7 +148,7 @@ def _values(work: Work, plan: Plan) -> None:
         view.values or samples.default_input(plan),
         data is not None,
     )
-    if plan.conv:
+    if plan.filters:
         _sample_choice(
             work,
             "weights",
@@ -159,7 +162,7 @@ def _values(work: Work, plan: Plan) -> None:
 
 def _view_switches(work: Work, plan: Plan) -> None:
     if plan.transposed:
-        reading = inputs.bound(
+        reading = bound(
             "reading",
             work.view.reading,
             lambda name: work.look(reading=name, window=None, focus=None, slice=None),
@@ -173,7 +176,7 @@ def _view_switches(work: Work, plan: Plan) -> None:
         )
     st.toggle(
         "Shade by how many windows read a cell",
-        **inputs.bound("shade", work.view.shade, _setter(work, "shade")),
+        **bound("shade", work.view.shade, _setter(work, "shade")),
     )
     _shown_part(work, plan)
 

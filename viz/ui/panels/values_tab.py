@@ -48,9 +48,7 @@ def draw(work: Work, plan: Plan) -> None:
         st.caption("This output is too large to print. Download it instead.")
         return
     result = kernels.run(plan, *tensors.whole())
-    named = zip(
-        ("output", "indices"), result if isinstance(result, tuple) else [result], strict=False
-    )
+    named = zip(("output", "indices"), kernels.named(result).values(), strict=False)
     st.code("\n\n".join(f"{name} =\n{_printed(array)}" for name, array in named), None)
 
 
@@ -63,7 +61,6 @@ def draw_precision(work: Work, plan: Plan) -> None:
     except Error as error:
         markup.write(markup.notice(str(error)))
         return
-    assert plan.conv
     method = (
         "This uses your own data where you gave any, "
         "and random fractions in place of other floats. "
@@ -76,11 +73,10 @@ def draw_precision(work: Work, plan: Plan) -> None:
         subject.channel,
         *(slice(part.start, part.stop) for part in shown),
     )
-    name = (plan.conv.operand_format or plan.output_dtype).partition("-")[0]
     chart = side_by_side.difference_chart(
-        side_by_side.Result(f"In {name}", found.emulated[cells], plan.counts),
+        side_by_side.Result(f"In {found.format}", found.emulated[cells], plan.counts),
         side_by_side.Result("In float64", found.exact[cells], plan.counts),
         "Error",
         shown,
     )
-    components.figure("precision", chart.encoded("precision"))
+    components.figure("precision", chart, "precision")

@@ -2,21 +2,31 @@
 
 import weakref
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
 from streamlit import runtime
 from streamlit.components import v1, v2
 
+from stridelens.viz.canvas.chart import Chart
 from stridelens.viz.scene.view import WIDTHS, Look
-from stridelens.viz.ui.widgets.inputs import Handler
 from stridelens.viz.web import scripts
 
 from . import address
 
+Handler = Callable[[Any], None]
 _PLOTLY = "plotlyjs"
 _registered: dict[str, Any] = {}
 _registered_with: list[weakref.ref[Any]] = []
+
+
+@cache
+def _source(*names: str) -> str:
+    """Code that knows Streamlit's page stands beside this file; the rest is in web/."""
+    here = Path(__file__).parent
+    return scripts.source(*(here / name if (here / name).exists() else name for name in names))
 
 
 def _register() -> dict[str, Any]:
@@ -25,13 +35,13 @@ def _register() -> dict[str, Any]:
     if not _registered_with or _registered_with[-1]() is not current:
         # Declaring a folder makes Streamlit serve it, which keeps Plotly offline.
         served = v1.declare_component(_PLOTLY, path=str(scripts.plotly_folder()))
-        figure = f"const WIDTHS = {list(WIDTHS)};\n" + scripts.picture_script(
-            "streamlit.js", "figure-component.js"
+        figure = f"const WIDTHS = {list(WIDTHS)};\n" + _source(
+            *scripts.PICTURE_FILES, "streamlit.js", "figure-component.js"
         )
         sources = {
             "figure": figure,
-            "download": scripts.source("plot.js", "streamlit.js", "download-component.js"),
-            "page": scripts.source("plot.js", "page-component.js"),
+            "download": _source("dom.js", "streamlit.js", "download-component.js"),
+            "page": _source("dom.js", "page-component.js"),
         }
         _registered.update(
             {
@@ -62,6 +72,10 @@ def mount(name: str, key: str, data: dict[str, Any], **handlers: Handler) -> Non
     registered[name](key=key, data=data | {"plotly": registered["plotly"]}, **callbacks)
 
 
+def style(*names: str) -> None:
+    st.html(f"<style>{_source(*names)}</style>")
+
+
 def page_helpers() -> None:
     """Invisible, and outside every fragment, so that few reruns pay for it."""
     mount("page", "page", {})
@@ -77,7 +91,22 @@ def _set_room(width: Any) -> None:
         st.session_state["room"] = min(max(width, WIDTHS[0]), WIDTHS[1])
 
 
-def figure(key: str, chart: str, on_move: Handler = lambda _: None, zoom: float = 0) -> None:
-    mount(
-        "figure", key, {"chart": chart, "width": room(), "zoom": zoom}, move=on_move, room=_set_room
-    )
+def theme() -> str:
+    """Streamlit's own guess can be wrong on a first visit, so the picture reports the real one."""
+    return str(st.session_state.get("theme") or st.context.theme.type or "light")
+
+
+def _set_theme(name: Any) -> None:
+    if name in ("light", "dark"):
+        st.session_state["theme"] = name
+
+
+def encoded_figure(key: str, chart: str, on_move: Handler, zoom: float = 0) -> None:
+    data = {"chart": chart, "width": room(), "theme": theme(), "zoom": zoom}
+    mount("figure", key, data, move=on_move, room=_set_room, theme=_set_theme)
+
+
+def figure(
+    key: str, chart: Chart, painted: str, on_move: Handler = lambda _: None, zoom: float = 0
+) -> None:
+    encoded_figure(key, chart.encoded(theme(), painted), on_move, zoom)

@@ -17,26 +17,25 @@ import streamlit as st
 from streamlit import runtime
 
 from stridelens.ops.base.errors import Error
-from stridelens.viz.ui.widgets import markup
 
 from . import address, components
 
 
 @dataclass(frozen=True)
-class Drawing:
+class BrowserWork:
     """Images for the browser to draw, and how they become a file."""
 
     order: dict[str, Any]
     finish: Callable[[list[bytes]], bytes]
 
 
-Maker = Callable[[], bytes | Drawing]
+Maker = Callable[[], bytes | BrowserWork]
 
 
 @dataclass(eq=False)
 class _Download:
     name: str
-    stage: Maker | Drawing | bytes
+    stage: Maker | BrowserWork | bytes
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @property
@@ -72,7 +71,7 @@ def _bytes_of(data_url: str) -> bytes:
 
 
 def _receive_images(download: _Download, data_urls: list[str]) -> None:
-    if isinstance(download.stage, Drawing):
+    if isinstance(download.stage, BrowserWork):
         images = list(map(_bytes_of, data_urls[: download.stage.order["count"]]))
         download.stage = partial(download.stage.finish, images)
 
@@ -88,7 +87,7 @@ def _advance(download: _Download) -> None:
         with st.spinner(f"Making the {download.kind} file…"):
             download.stage = download.stage()
     stage = download.stage
-    step = stage.order if isinstance(stage, Drawing) else {"url": _served(download.kind, stage)}
+    step = stage.order if isinstance(stage, BrowserWork) else {"url": _served(download.kind, stage)}
     components.mount(
         "download",
         f"download-{download.id}",
@@ -98,7 +97,7 @@ def _advance(download: _Download) -> None:
     )
 
 
-def deliver() -> None:
+def deliver(complain: Callable[[str], None]) -> None:
     """Apart from the buttons, so that closing their menu or tab does not stop a long download."""
     if not _pending():
         return
@@ -108,4 +107,4 @@ def deliver() -> None:
                 _advance(download)
             except Error as error:
                 _forget(download)
-                markup.write(markup.notice(f"{download.name} was not made. {error}", "error"))
+                complain(f"{download.name} was not made. {error}")

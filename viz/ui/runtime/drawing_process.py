@@ -36,14 +36,14 @@ def start() -> None:
         _started.append(pool)
 
 
-def _draw(subject: Subject, look: Look, painted: str) -> tuple[str, Shape]:
+def _draw(subject: Subject, look: Look, painted: str, theme: str) -> tuple[str, Shape | None]:
     chart = picture.draw(subject, look)
-    return chart.encoded(painted), chart.hover["selected"]
+    return chart.encoded(theme, painted), chart.hover.selected
 
 
-def draw(subject: Subject, look: Look, painted: str) -> tuple[str, Shape]:
+def draw(subject: Subject, look: Look, painted: str, theme: str) -> tuple[str, Shape | None]:
     """The encoded chart and its selected window. A user's own arrays are too large to send."""
     if _started and subject.tensors.own_input is None and subject.tensors.own_weight is None:
         with contextlib.suppress(BrokenExecutor):
-            return _started[0].submit(_draw, subject, look, painted).result()
-    return _draw(subject, look, painted)
+            return _started[0].submit(_draw, subject, look, painted, theme).result()
+    return _draw(subject, look, painted, theme)

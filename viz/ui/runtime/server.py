@@ -60,5 +60,5 @@ def serve(host: str, port: int | None, headless: bool, lessons: Path | None) -> 
     drawing_process.start()
     from streamlit.web import cli
 
-    script = Path(__file__).parent.with_name("entry.py")
+    script = Path(__file__).parents[2] / "app_script.py"
     cli.main(["run", str(script), *flags(host, port, headless)], standalone_mode=False)

@@ -4,7 +4,7 @@ import html
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import streamlit as st
 
@@ -12,29 +12,10 @@ from stridelens.ops.base import limits
 from stridelens.ops.base.wording import axis_words, capital
 from stridelens.ops.layers.controls import Field, Row
 from stridelens.ops.operators.signature import Kind
-from stridelens.viz.ui.runtime import stale_values
+from stridelens.viz.ui.runtime.binding import bound
+from stridelens.viz.ui.runtime.components import Handler
 
-Handler = Callable[[Any], None]
 Edit = Callable[[Field, Any], None]
-
-
-def bound(key: str, value: Any, on_change: Handler) -> dict[str, Any]:
-    """Keywords that make a widget show `value`."""
-
-    def changed() -> None:
-        if stale_values.is_echo(key, st.session_state[key]):
-            st.session_state[key] = value
-        else:
-            on_change(st.session_state[key])
-
-    # Setting a value that a widget already has would undo a click that is still on its way.
-    # On another page, though, the same key is a new widget.
-    if key in st.session_state and st.session_state[key] != value:
-        stale_values.note_replaced(key, st.session_state[key])
-        st.session_state[key] = value
-    elif key not in st.session_state or st.session_state.get("on new page", True):
-        st.session_state[key] = value
-    return {"key": key, "on_change": changed}
 
 
 def select(
@@ -65,7 +46,7 @@ def integer(
     optional: bool = False,
     **options: Any,
 ) -> None:
-    # A refused value must still show, so the bounds give way to it.
+    # A refused value must still number, so the bounds give way to it.
     lowest = min(-most if least is None else least, most if value is None else value)
     st.number_input(
         label,
@@ -150,16 +131,24 @@ def draw_rows(rows: Sequence[Row], edit: Edit, prefix: str = "") -> None:
                 )
 
 
-def draw_tabs(key: str, tabs: Mapping[str, Callable[[], object]], first: str = "") -> None:
-    """Only the open tab is worked out."""
-    for tab, draw in zip(
-        st.tabs(list(tabs), default=first if first in tabs else None, key=key, on_change="rerun"),
-        tabs.values(),
-        strict=True,
-    ):
-        if tab.open:
-            with tab:
-                draw()
+class Tab(NamedTuple):
+    """A link names a tab by its `id`."""
+
+    id: str
+    label: str
+    draw: Callable[[], object]
+
+
+def draw_tabs(key: str, tabs: Sequence[Tab], first: str = "") -> str:
+    """Only the open tab is worked out. Returns its id."""
+    default = next((tab.label for tab in tabs if tab.id == first), None)
+    holders = st.tabs([tab.label for tab in tabs], default=default, key=key, on_change="rerun")
+    for holder, tab in zip(holders, tabs, strict=True):
+        if holder.open:
+            with holder:
+                tab.draw()
+            return tab.id
+    return tabs[0].id
 
 
 def _labels(rows: Sequence[Row], rank: int) -> Iterable[str]:

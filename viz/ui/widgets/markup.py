@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 import streamlit as st
 
+from stridelens.ops.base.wording import Phrase, Stressed
 from stridelens.ops.geometry.size_rules import Step
 
-_DROPPED = re.compile(r"window \d+ is dropped")
 _CODE = re.compile(r"`([^`]+)`")
 
 
@@ -27,8 +27,10 @@ def notice(text: str, kind: str = "") -> str:
     return f'<div class="notice {kind}" role="{role}">{html.escape(text)}</div>'
 
 
-def answer(heading: str, sentence: str = "", asides: Iterable[str] = ()) -> str:
-    stressed = _DROPPED.sub(lambda match: alert(match[0]), html.escape(sentence))
+def answer(heading: str, sentence: Phrase | None = None, asides: Iterable[str] = ()) -> str:
+    stressed = "".join(
+        alert(run) if isinstance(run, Stressed) else html.escape(run) for run in sentence or ()
+    )
     small = "".join(f'<p class="aside">{html.escape(text)}</p>' for text in asides)
     return f'<div class="answer"><h1>{html.escape(heading)}</h1><p>{stressed}</p>{small}</div>'
 
@@ -44,6 +46,11 @@ def table(rows: Sequence[Sequence[Step]]) -> str:
         }
         lines.append("".join(f"<td>{texts.get(heading, '')}</td>" for heading in headings))
     return f'<div class="plain-table"><table><tr>{"</tr><tr>".join(lines)}</tr></table></div>'
+
+
+def label(text: str) -> str:
+    """Streamlit reads a button's label as Markdown."""
+    return re.sub(r"[\\`*_\[\]<>$~:]", r"\\\g<0>", text)
 
 
 def copy_link_button() -> None:

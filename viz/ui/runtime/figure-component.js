@@ -7,7 +7,7 @@ const mounted = new WeakMap();
 function mount(component, Plotly) {
   const state = { component };
   const send = (name, value) => state.component.setTriggerValue(name, value);
-  state.picture = new Picture(component.parentElement, Plotly, THEME, {
+  state.picture = new Picture(component.parentElement, Plotly, {
     move(view) {
       clearTimeout(state.pinTimer);
       send("move", view);
@@ -37,13 +37,14 @@ export default function (component) {
     (Plotly) => {
       if (!mounted.get(parentElement)?.picture.root.isConnected) mounted.set(parentElement, mount(component, Plotly));
       const state = mounted.get(parentElement);
-      const themeName = themeOf(parentElement);
       state.component = component;
-      if (state.chart === data.chart && state.themeName === themeName) return;
+      const theme = themeOf(parentElement);
+      if (theme !== data.theme) component.setTriggerValue("theme", theme);
+      if (state.chart === data.chart) return;
       const chart = JSON.parse(data.chart);
       if (chart.painted !== state.picture.chart?.painted) clearTimeout(state.pinTimer);
-      Object.assign(state, { chart: data.chart, themeName });
-      state.picture.paint(chart, themeName);
+      state.chart = data.chart;
+      state.picture.paint(chart);
     },
     (error) => (parentElement.textContent = error.message),
   );

@@ -1,0 +1,1 @@
+"""One module for each reduction: its kernel, its plain arithmetic and its words."""

@@ -1,0 +1,98 @@
+"""The sum of each window over a divisor."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from stridelens.ops.base.wording import added, number
+from stridelens.ops.compute import formats, pool
+from stridelens.ops.geometry.axis import Array, Axis, Cell
+from stridelens.ops.geometry.reduction import Operands, Reduction, Result, Taps, Windows
+
+_MOST_TERMS = 16
+_REASONS = {
+    "input": "only input cells count",
+    "padded": "input and padding count",
+    "kernel": "the whole kernel counts",
+}
+
+
+@dataclass(frozen=True)
+class Average(Reduction):
+    """Divide by the taps in the input, in the padded input or in the kernel, or by a number.
+
+    Some runtimes subtract a window's bounds without clamping, which `signed` reproduces.
+    """
+
+    divisor: Literal["input", "padded", "kernel"] | int = "padded"
+    signed: bool = False
+
+    pools = True
+
+    def run(self, operands: Operands) -> Result:
+        return pool.average_pool(operands.x, operands.axes, partial(self._divisors, operands.axes))
+
+    def axis_divisors(self, axis: Axis, windows: Array) -> Array:
+        """One axis's factor of the divisor of each window."""
+        if self.divisor == "input":
+            taps = axis.taps_within(windows, 0, axis.length)
+        elif self.divisor == "padded":
+            taps = axis.taps_within(windows, -axis.low, axis.length + axis.high)
+        else:
+            taps = np.full(len(windows), axis.kernel)
+        return taps if self.signed else np.maximum(taps, 0)
+
+    def _divisors(self, axes: Sequence[Axis], windows: Sequence[Array]) -> Array:
+        if isinstance(self.divisor, int):
+            return np.full([len(part) for part in windows], self.divisor)
+        return functools.reduce(np.multiply.outer, map(self.axis_divisors, axes, windows))
+
+    def reduce(self, taps: Taps) -> Windows:
+        sums, divisors = taps.values[0].sum(axis=1), self._counted_divisors(taps)
+        quotients = sums.astype(formats.accumulator(taps.dtype)) / divisors
+        values = np.trunc(quotients) if formats.is_integer(taps.dtype) else quotients
+        return Windows(taps, formats.cast(values, taps.dtype).astype(np.float64), divisors)
+
+    def _counted_divisors(self, taps: Taps) -> Array:
+        if isinstance(self.divisor, int):
+            return np.full(len(taps.kinds), self.divisor)
+        if self.signed and self.divisor != "kernel":
+            spans = map(self._unclamped_spans, taps.axes, taps.windows)
+            return functools.reduce(np.multiply.outer, spans).ravel()
+        last_counted = {"input": Cell.INPUT, "padded": Cell.PADDING, "kernel": Cell.OVERHANG}
+        return np.asarray(np.sum(taps.kinds <= last_counted[self.divisor], axis=1))
+
+    def _unclamped_spans(self, axis: Axis, windows: Array) -> Array:
+        low, high = (axis.low, axis.high) if self.divisor == "padded" else (0, 0)
+        starts = axis.positions(windows)[:, 0]
+        ends = np.minimum(starts + axis.kernel, axis.length + high)
+        return np.asarray(ends - np.maximum(starts, -low))
+
+    def arithmetic(self, result: Windows, channel: int) -> list[list[str]]:
+        return [self._lines(result, index) for index in range(len(result.values))]
+
+    def _lines(self, result: Windows, index: int) -> list[str]:
+        assert result.divisors is not None
+        kinds, divisor = result.taps.kinds[index], number(int(result.divisors[index]))
+        terms = result.taps.values[0, index][kinds == Cell.INPUT].tolist()
+        quotient = f"{number(sum(terms))} / {divisor} = {number(float(result.values[index]))}"
+        if 1 < len(terms) <= _MOST_TERMS:
+            quotient = f"({added(terms)}) / {divisor} = {quotient}"
+        why = self.reason(overhangs=kinds.max() == Cell.OVERHANG)
+        cut = " The result is cut toward zero." if formats.is_integer(result.taps.dtype) else ""
+        return [quotient, f"The divisor is {divisor}: {why}.{cut}"]
+
+    def reason(self, overhangs: bool) -> str:
+        """A clause on what sets the divisor."""
+        if isinstance(self.divisor, int):
+            return "divisor_override sets it"
+        if self.divisor == "padded" and overhangs:
+            return "input and padding count, cells past the edge do not"
+        return _REASONS[self.divisor]
+
+    def empty_result(self, dtype: str) -> str:
+        return "the average there is 0 / 0" if self.divisor == "input" else ""

@@ -1,0 +1,114 @@
+"""The sum of each window's taps times a filter, then a scale, a bias and an activation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from stridelens.ops.base.wording import added, factor, number
+from stridelens.ops.compute import conv, formats
+from stridelens.ops.geometry.axis import Array, Cell
+from stridelens.ops.geometry.reduction import Filters, Operands, Result, Taps, Windows
+
+_MOST_PRODUCTS = 9
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "relu": lambda y: np.maximum(y, 0),
+    "relu6": lambda y: np.clip(y, 0, 6),
+    "leaky_relu": lambda y: np.where(y > 0, y, 0.2 * y),
+    "elu": lambda y: np.where(y > 0, y, np.expm1(y)),
+    "sigmoid": lambda y: 1 / (1 + np.exp(-y)),
+    "silu": lambda y: y / (1 + np.exp(-y)),
+    "swish": lambda y: y / (1 + np.exp(-y)),
+    "softplus": lambda y: np.logaddexp(y, 0),
+    "tanh": np.tanh,
+}
+
+
+@dataclass(frozen=True)
+class Conv(Filters):
+    """`operand_format` is a narrower format that both operands are rounded to first."""
+
+    output_dtype: str | None = None
+    operand_format: str | None = None
+    scale: tuple[float, ...] = ()
+    activation: str | None = None
+
+    def run(self, operands: Operands) -> Result:
+        assert operands.weight is not None
+        axes, dtype = operands.axes, operands.dtype
+        kernel = conv.convolve_transposed if axes[0].transposed else conv.convolve
+        x, weight = self.operand(operands.x, dtype), self.operand(operands.weight, dtype)
+        per_channel = (-1, *(1,) * len(axes))
+        scale = np.reshape(self.scale, per_channel) if self.scale else None
+        bias = None if operands.bias is None else operands.bias.reshape(per_channel)
+        return self._finish(kernel(x, weight, axes, self.groups), dtype, scale, bias)
+
+    def reduce(self, taps: Taps) -> Windows:
+        assert taps.weights is not None
+        sums = np.einsum("cwt,ct->w", taps.values, taps.weights)
+        scale = np.array([self._scale_of(taps.channel)]) if self.scale else None
+        values = self._finish(
+            sums.astype(formats.accumulator(taps.dtype)), taps.dtype, scale, taps.bias
+        )
+        return Windows(taps, values.astype(np.float64))
+
+    def _scale_of(self, channel: int) -> float:
+        return self.scale[channel % len(self.scale)]
+
+    def _finish(self, sums: Array, dtype: str, scale: Array | None, bias: Array | None) -> Array:
+        """Scale, add the bias, activate and round. `sums` is overwritten."""
+        if scale is not None:
+            sums = sums.astype(np.float32) * scale.astype(np.float32)
+        if bias is not None:
+            sums += bias.astype(sums.dtype)
+        if self.operand_format == "float16":
+            sums = formats.cast(sums, "float16")
+        if self.activation in ACTIVATIONS:
+            sums = ACTIVATIONS[self.activation](sums)
+        return formats.cast(sums, self.result_dtype(dtype))
+
+    def arithmetic(self, result: Windows, channel: int) -> list[list[str]]:
+        taps, values = result.taps, result.values.tolist()
+        assert taps.weights is not None
+        if not len(taps.weights):
+            return [[f"no channels = {number(value)}"] for value in values]
+        with np.errstate(all="ignore"):
+            by_channel = np.einsum("cwt,ct->cw", taps.values, taps.weights)
+            others = np.delete(by_channel, channel, axis=0).sum(axis=0).tolist()
+        used = (
+            taps.kinds == Cell.INPUT if taps.axes[0].transposed else np.ones(taps.kinds.shape, bool)
+        )
+        cards = []
+        for index, own in enumerate(by_channel[channel].tolist()):
+            weights = taps.weights[channel][used[index]].tolist()
+            products = f"sum of {len(weights)} products"
+            if 0 < len(weights) <= _MOST_PRODUCTS:
+                pairs = zip(taps.values[channel, index][used[index]].tolist(), weights, strict=True)
+                products = " + ".join(f"{factor(x)}·{factor(w)}" for x, w in pairs)
+            total = self._total(taps, own, others[index] if len(by_channel) > 1 else None)
+            rest = [f"{total} = {number(values[index])}"] if total else []
+            cards.append([f"{products} = {number(own)}", *rest])
+        return cards
+
+    def _total(self, taps: Taps, own: float, others: float | None) -> str:
+        """From one channel's sum to the output, or nothing where that sum is the output."""
+        steps = [number(own)]
+        if others is not None:
+            steps.append(f"{added([own, others])} (other channels)")
+        if self.scale:
+            steps.append(f"[{steps[-1]}] × {number(self._scale_of(taps.channel))} (scale)")
+        if taps.bias is not None:
+            steps.append(f"{steps[-1]} + {number(float(taps.bias[0]))} (bias)")
+        if self.activation in ACTIVATIONS:
+            steps.append(f"{self.activation}({steps[-1]})")
+        elif (dtype := self.result_dtype(taps.dtype)) not in ("float32", "float64"):
+            steps.append(f"{dtype}({steps[-1]})")
+        return steps[-1] if len(steps) > 1 else ""
+
+    def operand(self, values: Array, dtype: str) -> Array:
+        if self.operand_format:
+            values = formats.cast(values, self.operand_format)
+        return values.astype(formats.accumulator(dtype), copy=False)
+
+    def result_dtype(self, dtype: str) -> str:
+        return self.output_dtype or dtype

@@ -1,0 +1,68 @@
+"""The largest tap of each window."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from stridelens.ops.base.wording import coordinates, number
+from stridelens.ops.compute import formats, pool
+from stridelens.ops.geometry.axis import Cell, Shape
+from stridelens.ops.geometry.reduction import Operands, Reduction, Result, Taps, Windows
+
+_MOST_TERMS = 16
+
+
+@dataclass(frozen=True)
+class Max(Reduction):
+    """`plane` indices count within one channel; the others across the whole tensor."""
+
+    indices: pool.Indexing | None = None
+    empty: float = -math.inf
+
+    pools = True
+    singled_out = "the max"
+
+    def run(self, operands: Operands) -> Result:
+        if self.indices is None:
+            return pool.max_pool(operands.x, operands.axes, self.empty)
+        return pool.max_pool_with_indices(operands.x, operands.axes, self.empty, self.indices)
+
+    def reduce(self, taps: Taps) -> Windows:
+        read, real = taps.values[0], taps.kinds == Cell.INPUT
+        values = read.max(axis=1)
+        first = ((read == values[:, None]) & real).argmax(axis=1)
+        last_nan = read.shape[1] - 1 - np.isnan(read)[:, ::-1].argmax(axis=1)
+        winners = np.where(real.any(axis=1), np.where(np.isnan(values), last_nan, first), -1)
+        empty = max(self.empty, formats.lowest(formats.storage(taps.dtype)))
+        chosen = read[np.arange(len(read)), winners]
+        return Windows(taps, np.where(winners < 0, empty, chosen), winners=winners)
+
+    def arithmetic(self, result: Windows, channel: int) -> list[list[str]]:
+        return [self._lines(result, index, key) for index, key in enumerate(result.taps.keys)]
+
+    def _lines(self, result: Windows, index: int, key: Shape) -> list[str]:
+        assert result.winners is not None
+        taps = result.taps
+        value, winner = number(float(result.values[index])), int(result.winners[index])
+        if winner < 0:
+            return [f"max of nothing = {value}", "No tap lands on the input."]
+        terms = taps.values[0, index][taps.kinds[index] != Cell.OVERHANG]
+        maximum = f"max of {len(terms)} values"
+        if len(terms) <= _MOST_TERMS:
+            maximum = f"max({', '.join(map(number, terms.tolist()))})"
+        winning = zip(taps.axes, key, taps.tap(winner), strict=True)
+        place = [axis.start(window) + tap * axis.dilation for axis, window, tap in winning]
+        where = f"The winner is at {coordinates(place)}"
+        if self.indices == "plane":
+            flat = 0
+            for axis, position in zip(taps.axes, place, strict=True):
+                flat = flat * axis.length + position
+            where += f", index {flat}"
+        return [f"{maximum} = {value}", f"{where}."]
+
+    def fill(self, dtype: str) -> float:
+        return -math.inf
+
+    def empty_result(self, dtype: str) -> str:
+        return "" if formats.is_integer(dtype) else f"the max there is {number(self.empty)}"

@@ -1,0 +1,74 @@
+"""Padding and cropping: windows of one cell."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from stridelens.ops.base.wording import axis_words, coordinates, listed, number
+from stridelens.ops.compute import formats, pad
+from stridelens.ops.geometry.axis import Axis, Cell
+from stridelens.ops.geometry.reduction import Operands, Reduction, Result, Taps, Windows
+
+_COPIES = {
+    "reflect": "mirror the input without repeating its edge",
+    "symmetric": "mirror the input, edge included",
+    "replicate": "repeat the input's edge",
+    "circular": "wrap around from the other side",
+}
+
+
+@dataclass(frozen=True)
+class Pad(Reduction):
+    """`sides` names the argument behind each axis's low and high pad."""
+
+    value: float = 0
+    sides: tuple[tuple[str, str], ...] = field(default=(), compare=False)
+
+    slides = False
+    singled_out = "the cell copied"
+
+    def run(self, operands: Operands) -> Result:
+        return pad.pad(operands.x, operands.axes, self.value)
+
+    def reduce(self, taps: Taps) -> Windows:
+        return Windows(taps, taps.values[0, :, 0])
+
+    def arithmetic(self, result: Windows, channel: int) -> list[list[str]]:
+        taps, cards = result.taps, []
+        chosen = zip(taps.axes, taps.windows, strict=True)
+        sources = (axis.locate(part - axis.low)[0].tolist() for axis, part in chosen)
+        for source, kind, value in zip(
+            itertools.product(*sources), taps.kinds[:, 0], result.values.tolist(), strict=True
+        ):
+            if min(source) < 0:
+                cards.append([f"constant = {number(value)}", "Padding: it copies no cell."])
+                continue
+            how = "An input cell, unchanged."
+            if kind == Cell.PADDING:
+                how = f"Padding, in {taps.axes[0].pad_mode} mode."
+            cards.append([f"copy of input {coordinates(source)} = {number(value)}", how])
+        return cards
+
+    def fill(self, dtype: str) -> float:
+        return float(formats.cast(np.array([self.value]), dtype)[0])
+
+    def size_reason(self, axes: Sequence[Axis]) -> str:
+        gains: list[str] = []
+        losses: list[str] = []
+        for axis, words in zip(axes, axis_words(len(axes)), strict=True):
+            for amount, side in ((axis.low, words.low_side), (axis.high, words.high_side)):
+                if amount:
+                    (gains if amount > 0 else losses).append(
+                        f"{words.counted(abs(amount))} at the {side}"
+                    )
+        if not gains:
+            return f"the input loses {listed(losses)}" if losses else "the input is unchanged"
+        content = _COPIES.get(axes[0].pad_mode, f"hold {number(self.value)}")
+        lost = f", and loses {listed(losses)}" if losses else ""
+        return f"the input gains {listed(gains)}{lost}; the new cells {content}"
+
+    @property
+    def side_names(self) -> tuple[tuple[str, str], ...]:
+        return self.sides

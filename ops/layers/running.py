@@ -1,0 +1,73 @@
+"""Running a layer on a user's own tensors."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from stridelens.ops.base.errors import Error
+from stridelens.ops.compute import formats, kernels
+from stridelens.ops.geometry.axis import Array, Shape
+from stridelens.ops.geometry.reduction import Result
+
+from .layer import Layer
+
+
+def run(layer: Layer, x: Any, weight: Any = None, bias: Any = None) -> Result:
+    """Arrays are converted to a dtype that was asked for; otherwise their own is checked."""
+    given = _checked(layer, {"input": x, "weight": weight, "bias": bias})
+    plan = layer.plan
+    if not layer.request.dtypes and any(
+        a.dtype != formats.storage(plan.dtype) for a in given.values()
+    ):
+        own = tuple(formats.dtype_name(array.dtype.name) for array in given.values())
+        plan = Layer.of(replace(layer.request, dtypes=own)).plan
+    conv = plan.filters
+    dtypes = (None, conv.weight_dtype, conv.bias_dtype) if conv else (None,)
+    pairs = zip(given.values(), dtypes, strict=False)
+    return kernels.run(plan, *(formats.converted(a, dtype or plan.dtype) for a, dtype in pairs))
+
+
+def _checked(layer: Layer, tensors: dict[str, Any]) -> dict[str, Array]:
+    shapes: dict[str, Shape] = {"input": layer.plan.input_shape}
+    if conv := layer.plan.filters:
+        shapes["weight"] = conv.weight_shape
+        if tensors["weight"] is None:
+            raise Error(f"{layer.request.name} needs a weight of shape {conv.weight_shape}.")
+        if conv.bias or layer.request.operator.functional:
+            shapes["bias"] = (conv.out_channels,)
+        if tensors["bias"] is not None and layer.request.operator.functional is False:
+            _refuse_unwanted_bias(layer)
+    arrays = {}
+    for name, tensor in tensors.items():
+        if tensor is None and name != "input":
+            continue
+        if name not in shapes:
+            raise Error(f"This {layer.request.name} has no {name}. Leave it out.")
+        arrays[name] = _as_array(tensor, name, layer.plan.dtype)
+        if arrays[name].shape != shapes[name]:
+            raise Error(
+                f"The {name} has the shape {arrays[name].shape}, but this layer was explained "
+                f"for {shapes[name]}. Pass that shape, or call explain with the new one."
+            )
+    return arrays
+
+
+def _refuse_unwanted_bias(layer: Layer) -> None:
+    """Let a dialect that has its own error for a bias raise it."""
+    if layer.request.get("bias", False) is None:
+        Layer.of(replace(layer.request, call=layer.request.call.changed(bias=True)))
+
+
+def _as_array(tensor: Any, name: str, dtype: str) -> Array:
+    try:
+        if hasattr(tensor, "detach"):
+            tensor = tensor.detach().cpu()
+            if str(tensor.dtype).endswith("bfloat16"):
+                return formats.cast(np.asarray(tensor.float()), "bfloat16")
+        array = np.asarray(tensor, None if hasattr(tensor, "dtype") else np.float64)
+    except (TypeError, ValueError, OverflowError, RuntimeError) as error:
+        raise Error(f"The {name} is not an array of numbers: {error}") from None
+    if not formats.known_dtype(array.dtype.name):
+        raise Error(f"The {name} holds {array.dtype.name}. Give an array of real numbers.")
+    return array if hasattr(tensor, "dtype") else formats.converted(array, dtype)

@@ -1,0 +1,8 @@
+"""The script that `stridelens serve` hands to Streamlit, which runs it outside any package.
+
+It cannot stand in ui/: Streamlit would take the pages/ folder beside it for its own.
+"""
+
+from stridelens.viz.ui.main import main
+
+main()

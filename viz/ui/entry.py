@@ -1,5 +1,0 @@
-"""The script that `stridelens serve` hands to Streamlit, which runs it outside any package."""
-
-from .main import main
-
-main()

@@ -1,0 +1,30 @@
+"""A button for each checked fix of a refused call."""
+
+import streamlit as st
+
+from stridelens.ops.layers.problem import Problem
+from stridelens.ops.operators.fixes import Fix
+from stridelens.ops.operators.refusals import Refusal
+from stridelens.viz.ui.widgets import markup
+
+from .session import Work
+
+
+def _apply(work: Work, fix: Fix) -> None:
+    work.pose(Problem.of(fix.request))
+    if fix.before:
+        work.remarks = (f"This input is the output of {fix.before}: put that before the layer.",)
+
+
+def draw(work: Work, outcome: object) -> None:
+    if not isinstance(outcome, Refusal) or not outcome.fixes:
+        return
+    with st.container(horizontal=True, gap="xsmall", key="fixes"):
+        for index, fix in enumerate(outcome.fixes):
+            st.button(
+                markup.label(f"Use {fix.words(outcome.request)}"),
+                key=f"fix-{index}-{hash(work.problem)}",  # a late click must not apply another fix
+                type="secondary" if index else "primary",
+                on_click=_apply,
+                args=(work, fix),
+            )
