@@ -1,0 +1,52 @@
+"""MaxPooling and AveragePooling."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from stridelens.ops.compute.formats import FLOATS
+from stridelens.ops.compute.reductions.average import Average
+from stridelens.ops.compute.reductions.maximum import Max
+from stridelens.ops.geometry.plan import Plan, permuted
+from stridelens.ops.operators import arguments, params, planning, tensors
+from stridelens.ops.operators.planning import axes_of
+from stridelens.ops.operators.request import Operator, Request
+from stridelens.ops.operators.signature import (
+    REQUIRED,
+    Param,
+)
+
+from .checks import DATA_FORMAT, PADDING, STRIDES, channel_order, window_sizes, with_backend_note
+from .framework import RANKS, layer
+
+
+def _lower_pool(request: Request, reduction: Max | Average) -> Plan:
+    kernel = arguments.per_axis(request, "pool_size")
+    stride = arguments.per_axis(request, "strides", default=kernel)
+    padding, order = (
+        arguments.choice(request, "padding", "InvalidArgumentError", True),
+        channel_order(request),
+    )
+    tensors.need_dtype(request, FLOATS)
+    shape = permuted(request.shape, order)
+    tensors.need_cells(request, shape[1:])
+    axes = axes_of(shape[2:], kernel, stride, (1,) * request.rank)
+    plan = planning.plan_of(request, window_sizes(axes, padding), reduction, order=order)
+    plan = with_backend_note(plan, padding)
+    # TensorFlow's average pool returns an empty tensor where its max pool raises.
+    return planning.fitting(request, plan, int(isinstance(reduction, Max)), "InvalidArgumentError")
+
+
+def _layers(rank: int) -> Iterator[Operator]:
+    def pool(default: Any) -> tuple[Param, ...]:
+        size = replace(params.KERNEL, name="pool_size", default=default)
+        return (size, replace(STRIDES, default=None), PADDING, DATA_FORMAT)
+
+    maximum = partial(_lower_pool, reduction=Max())
+    average = partial(_lower_pool, reduction=Average("input"))
+    yield layer("MaxPooling{}D", "MaxPooling", pool(2), maximum, rank, "MaxPool{}D")
+    yield layer("AveragePooling{}D", "AveragePooling", pool(REQUIRED), average, rank, "AvgPool{}D")
+
+
+OPERATORS = tuple(operator for rank in RANKS for operator in _layers(rank))

@@ -1,0 +1,74 @@
+"""Conv and ConvTranspose."""
+
+from dataclasses import replace
+
+from stridelens.ops.compute.reductions.convolution import Conv
+from stridelens.ops.geometry import size_rules
+from stridelens.ops.geometry.axis import Axis
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.operators import arguments, params, planning, tensors, weights
+from stridelens.ops.operators.request import Request
+from stridelens.ops.operators.signature import (
+    Kind,
+    Param,
+)
+
+from .checks import (
+    AUTO_PAD,
+    DILATIONS,
+    INPUT,
+    KERNEL,
+    PADS,
+    STRIDES,
+    need_spatial_axes,
+    window_axes,
+    window_sizes,
+)
+from .framework import node
+
+
+def _convolution(request: Request, transposed: bool) -> tuple[Conv, list[Axis]]:
+    need_spatial_axes(request)
+    tensors.need_equal_dtypes(request, "InferenceError")
+    weight = weights.weight_shape(request)
+    weights.need_kernel_of_weight(request, "kernel_shape", weight)
+    groups, bias = arguments.integer(request, "group"), bool(request["bias"])
+    conv = weights.convolution(request, weight, request.shape[1], groups, transposed, bias=bias)
+    return conv, window_axes(request, weight[2:])
+
+
+def _lower_conv(request: Request) -> Plan:
+    conv, axes = _convolution(request, transposed=False)
+    return planning.fitting(request, planning.plan_of(request, window_sizes(request, axes), conv))
+
+
+def _lower_conv_transpose(request: Request) -> Plan:
+    conv, axes = _convolution(request, transposed=True)
+    given_back = arguments.per_axis(request, "output_padding", (0,) * request.rank)
+    weights.need_output_padding_below(request, "output_padding", axes, given_back)
+    auto_pad = request["auto_pad"]
+    sizes = None
+    if request["output_shape"] is not None:
+        lengths = (request.rank + 2, request.rank)
+        sizes = arguments.integers(request, "output_shape", lengths, scalar=False)[-request.rank :]
+    elif auto_pad.startswith("SAME"):
+        sizes = tuple(axis.length * axis.stride for axis in axes)
+    if sizes is None:
+        sized = list(map(size_rules.transposed, axes, given_back))
+    else:
+        odd_at_start = [auto_pad != "SAME_UPPER"] * request.rank
+        sized = list(map(size_rules.transposed_to, axes, sizes, odd_at_start, given_back))
+    return planning.fitting(request, planning.plan_of(request, sized, conv))
+
+
+_OPERANDS = (INPUT, replace(params.WEIGHT, default=True), replace(params.BIAS, aliases=("b",)))
+_GROUP = replace(params.GROUPS, name="group")
+_CONV = (*_OPERANDS, replace(KERNEL, default=None), STRIDES, PADS, DILATIONS, AUTO_PAD, _GROUP)
+_TRANSPOSED_ONLY = (
+    replace(params.OUTPUT_PADDING, default=None),
+    Param("output_shape", Kind.OTHER, None, "The size wanted; it sets pads."),
+)
+OPERATORS = (
+    node("Conv", _CONV, _lower_conv),
+    node("ConvTranspose", (*_CONV, *_TRANSPOSED_ONLY), _lower_conv_transpose, transposed=True),
+)

@@ -1,0 +1,81 @@
+"""Pad."""
+
+from dataclasses import replace
+
+from stridelens.ops.compute.formats import INTEGERS
+from stridelens.ops.compute.reductions.padding import Pad
+from stridelens.ops.geometry import size_rules
+from stridelens.ops.geometry.axis import Axis, PadMode
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.operators import arguments, changes, params, planning
+from stridelens.ops.operators.refusals import quoted, refusal
+from stridelens.ops.operators.request import Request
+from stridelens.ops.operators.signature import (
+    REQUIRED,
+    Kind,
+    Param,
+    both_sides,
+    is_integers,
+)
+
+from .checks import INPUT, PADS
+from .framework import FLOAT_OPSETS, node
+from .opsets import as_input, since
+
+_PAD_MODES: dict[str, PadMode] = {
+    "constant": "constant",
+    "reflect": "reflect",
+    "edge": "replicate",
+    "wrap": "circular",
+}
+
+
+def _padded_dimensions(request: Request) -> list[int]:
+    ndim, axes = len(request.shape), request["axes"]
+    if axes is None:
+        return list(range(ndim))
+    if not is_integers(axes):
+        raise arguments.wrong_type(
+            request, "axes", "a list of integers", arguments.numbers_meant(axes) or None
+        )
+    dimensions = [axis % ndim for axis in axes if -ndim <= axis < ndim]
+    if len(set(dimensions)) != len(axes):
+        cause = f"{quoted(request, 'axes')} repeats an axis or leaves the {ndim}-D input"
+        raise refusal(request, cause, advice=f"It takes different axes from {-ndim} to {ndim - 1}.")
+    return dimensions
+
+
+def _lower_pad(request: Request) -> Plan:
+    ndim, dimensions = len(request.shape), _padded_dimensions(request)
+    flat = arguments.integers(request, "pads", (2 * len(dimensions),), scalar=False)
+    mode = _PAD_MODES[arguments.choice(request, "mode")]
+    pads, sides = both_sides((0,) * ndim), [("", "")] * ndim
+    for i, (dimension, pair) in enumerate(zip(dimensions, PADS.order.pairs(flat), strict=True)):
+        pads[dimension], sides[dimension] = pair, (f"pads[{i}]", f"pads[{i + len(dimensions)}]")
+    axes = [
+        Axis(length, low=low, high=high, pad_mode=mode, crop_first=True)
+        for length, (low, high) in zip(request.shape, pads, strict=True)
+    ]
+    for dimension, axis in enumerate(axes):
+        if axis.padded < 0 or (mode != "constant" and axis.uncropped < 1 and axis.padded):
+            cause = f"The crop leaves nothing of axis {dimension}"
+            less = [changes.crop_leaving_a_cell(axes[each]) for each in dimensions]
+            raise refusal(request, cause, request.changed(pads=PADS.order.written(less)))
+    # Unpadded batch and channel axes are not drawn.
+    most_leading = 2 if ndim > 2 else 0
+    first = min([most_leading, *(i for i, pair in enumerate(pads) if any(pair))])
+    reduction = Pad(arguments.fill(request, "constant_value"), tuple(sides[first:]))
+    return planning.plan_of(request, [size_rules.padded(axis) for axis in axes[first:]], reduction)
+
+
+_VALUE = Param("constant_value", Kind.NUMBER, None, "The constant to pad with.", aliases=("value",))
+_AXES = Param("axes", Kind.OTHER, None, "The axes that pads speaks of; None means all.", "axes")
+_PAD = (
+    INPUT,
+    as_input(replace(PADS, default=REQUIRED, minimum=None), "int64", 11),
+    as_input(_VALUE, opset=11),
+    as_input(since(_AXES, 18), "int64"),
+    since(params.choice("mode", tuple(_PAD_MODES), "What the new cells hold."), wrap=19),
+)
+_DTYPES = {**FLOAT_OPSETS, "bfloat16": 13, **dict.fromkeys(INTEGERS, 11), "float8_e4m3fn": 21}
+OPERATORS = (node("Pad", _PAD, _lower_pad, dtypes=_DTYPES),)
