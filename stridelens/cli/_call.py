@@ -1,0 +1,45 @@
+"""The arguments that give a call and its input, which most commands share."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from stridelens.ops.geometry.axis import Array
+from stridelens.ops.layers import own_data
+from stridelens.ops.layers.problem import Problem
+
+
+def add_call(parser: ArgumentParser, optional: bool = False) -> None:
+    parser.add_argument(
+        "call",
+        nargs="?" if optional else None,
+        help="the layer, as its framework's users type it; - reads standard input",
+    )
+    parser.add_argument("--shape", default="", help="the input shape, such as 1,3,32,32")
+    parser.add_argument(
+        "--weight", default="", help="the weight's shape, where the call does not give it"
+    )
+    parser.add_argument(
+        "--dtype", default="", help="one dtype, or the input's, weight's and bias's"
+    )
+    parser.add_argument(
+        "--input",
+        type=Path,
+        metavar="FILE",
+        help="your own input: .npy, a table, a printout or an image",
+    )
+
+
+def standard_input() -> str:
+    return sys.stdin.read()
+
+
+def read_problem(arguments: Namespace) -> tuple[Problem, Array | None]:
+    call = standard_input() if arguments.call == "-" else arguments.call
+    problem = Problem(call, arguments.shape, arguments.weight, arguments.dtype)
+    if arguments.input is None:
+        return problem, None
+    problem, data = own_data.load(problem, arguments.input)
+    for note in data.notes:
+        print(f"{arguments.input.name}: {note}", file=sys.stderr)
+    return problem, data.array

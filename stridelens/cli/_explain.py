@@ -1,0 +1,41 @@
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+
+from stridelens._api import Explanation
+from stridelens.ops.compute import kernels
+from stridelens.ops.compute.samples import Tensors
+from stridelens.ops.geometry.axis import Array
+from stridelens.ops.layers import summary
+from stridelens.ops.porting import vectors
+
+from ._call import add_call, read_problem
+
+HELP = "Say what size the output has, and why."
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_call(parser)
+    parser.add_argument("--json", action="store_true")
+
+
+def run(arguments: Namespace) -> int:
+    problem, data = read_problem(arguments)
+    layer = problem.layer()
+    report, plan = Explanation(layer).to_dict(), layer.plan
+    results: dict[str, Array] = {}
+    if data is not None:
+        if plan.filters:
+            print("The values use stridelens's sample weights and bias.", file=sys.stderr)
+        results = kernels.named(kernels.run(plan, *Tensors(plan, own_input=data).whole()))
+    if arguments.json:
+        print(json.dumps(report | {key: vectors.json_values(a) for key, a in results.items()}))
+        return 0
+    print(f"{report['call']}\n{plan.input_shape} -> {plan.output_shape}\n\n{report['summary']}\n")
+    for name, *steps in summary.derivation(plan):
+        print(name.text, *(f"  {step.heading}: {step.text}" for step in steps), sep="\n")
+    for fact in summary.facts(plan):
+        print(fact)
+    for key, array in results.items():
+        print(f"\n{key}:\n{array}")
+    return 0
