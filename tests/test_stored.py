@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl
 from stridelens.ops.compute.samples import Tensors
 from stridelens.viz.export.job import Options
 from stridelens.viz.export.manifest import read_manifest
-from stridelens.viz.learning import practice, questions
+from stridelens.viz.learning import goals, numbers, practice
 from stridelens.viz.learning.lessons import read_lesson
 from stridelens.viz.scene.view import View
 from stridelens.viz.state import link
@@ -43,8 +43,8 @@ def test_a_manifest():
 
 def test_a_lesson():
     number, goal = read_lesson(STORED / "lesson-1.toml").steps
-    assert questions.answer(number) == 9
-    assert questions.solution(goal).call == "F.conv2d(x, w, stride=(2, 1))"
+    assert numbers.answer(number) == 9
+    assert goals.solution(goal).call == "F.conv2d(x, w, stride=(2, 1))"
 
 
 def test_vectors():

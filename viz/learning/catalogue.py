@@ -57,13 +57,15 @@ def _lesson(path: Path, modified: float) -> Lesson | Error:
         return error
 
 
-def lessons() -> tuple[dict[str, Lesson], list[str]]:
-    """The lessons by link name, and a message for each faulty file. Edits show at once."""
+def lessons() -> dict[str, Lesson | Error]:
+    """By link name, with its fault in place of a faulty file. Edits show at once."""
     paths = lesson_files(ASSETS / "lessons")
     if folder := os.environ.get(LESSONS_VARIABLE):
         paths |= lesson_files(Path(folder))
-    read = {
+    return {
         name: _lesson(path, path.stat().st_mtime) for name, path in paths.items() if path.exists()
     }
-    faults = [str(each) for each in read.values() if isinstance(each, Error)]
-    return {name: each for name, each in read.items() if isinstance(each, Lesson)}, faults
+
+
+def faults() -> list[Error]:
+    return [each for each in lessons().values() if isinstance(each, Error)]

@@ -1,10 +1,12 @@
-"""Reading lesson files."""
+"""Reading lesson files. A step that cannot be answered is refused here, not in front of a room."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error, suggestion
 from stridelens.ops.base.wording import excerpt, listed
 from stridelens.ops.compute.samples import INPUTS
@@ -15,20 +17,13 @@ from stridelens.ops.operators.signature import is_integer, is_integers
 from stridelens.ops.porting.systems import SYSTEMS
 from stridelens.ops.reading.data import toml
 
-from .questions import GOALS, NUMBERS, Question, answer
+from . import goals, numbers
+from .questions import Question
 
-_TEXT_KEYS = ("text", "after", "system", "values")
-_STEP_KEYS = (
-    "question",
-    "ask",
-    *PROBLEM_KEYS,
-    *_TEXT_KEYS,
-    "axis",
-    "window",
-    "target",
-    "vary",
-    "shade",
-)
+_TEXT_KEYS = ("text", "after", "system", "values", "answer")
+_PLAIN_KEYS = ("axis", "target", "shade")
+_LIST_KEYS = ("window", "vary", "choices")
+_STEP_KEYS = ("question", "ask", *PROBLEM_KEYS, *_TEXT_KEYS, *_PLAIN_KEYS, *_LIST_KEYS)
 
 
 @dataclass(frozen=True)
@@ -42,74 +37,110 @@ def _need(condition: object, field: str, fix: str) -> None:
         raise Error(f"The field “{field}” is not valid. {fix}")
 
 
+@contextmanager
+def _blaming(field: str) -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        _need(False, field, str(error))
+
+
 def _need_one_of(value: Any, field: str, known: list[str]) -> None:
-    _need(
-        value in known,
-        field,
-        f"It is {excerpt(str(value))}."
-        + (suggestion(str(value), known) or f" Use {listed(known, 'or')}."),
-    )
+    hint = suggestion(str(value), known) or f" Use {listed(known, 'or')}."
+    _need(value in known, field, f"It is {excerpt(str(value))}.{hint}")
 
 
-def _check_against_layer(question: Question, plan: Plan, step: dict[str, Any]) -> None:
-    rank, axis, window = plan.rank, question.axis, question.window
-    _need(
-        is_integer(axis) and -rank <= axis < rank,
-        "axis",
-        f"Use a number from {-rank} to {rank - 1}.",
-    )
-    inside = len(window) == rank and all(
-        -n <= i < n for i, n in zip(window, plan.counts, strict=True)
-    )
-    _need(inside or not window, "window", f"Give an index for each axis, within {plan.counts}.")
+def _check_goal(question: Question, step: dict[str, Any]) -> None:
     request = question.problem.request()
-    names = [
-        *(row.id for row in controls.rows(request)),
-        *(field.id for field in controls.options(request)),
-    ]
+    names = [row.id for row in controls.rows(request)]
+    names += [field.id for field in controls.options(request)]
+    _need(question.vary, "vary", f"List what may be changed, from {listed(names)}.")
     for name in question.vary:
         _need_one_of(name, "vary", names)
+    sized = question.ask != "make-size" or is_integer(step.get("target"))
+    _need(sized, "target", "Give the size to reach.")
+    _need(not question.choices, "choices", "A goal is answered with the controls: leave it out.")
     _need(
-        question.vary or not question.is_goal,
+        goals.solution(question),
         "vary",
-        f"List what may be changed, from {listed(names)}.",
+        f"No change to {listed(question.vary, 'or')} was found that reaches the goal. "
+        "Let more vary, or change the layer or the goal.",
     )
+
+
+def _check_number(question: Question) -> None:
+    with _blaming("ask"):
+        right = numbers.answer(question)
+        list(numbers.givens(question))
+    offered = [each for each in question.choices if isinstance(each, int | float)]
+    _need(len(offered) == len(question.choices), "choices", "With “ask”, give numbers.")
     _need(
-        question.ask != "make-size" or is_integer(step.get("target")),
-        "target",
-        "Give the size to reach.",
+        not offered or any(numbers.agree(each, right) for each in offered),
+        "choices",
+        f"The answer is {numbers.shown(right)}. Add it.",
     )
-    if not question.is_goal:
-        try:
-            limits.SCREEN_WORK.check(plan.taps_per_output)
-            answer(question)
-        except Error as error:
-            _need(False, "ask", str(error))
 
 
-def _question(step: dict[str, Any]) -> Question:
-    toml.check_fields(step, _STEP_KEYS, required=("question", "ask", "call"))
-    for key, known in (("ask", [*NUMBERS, *GOALS]), ("system", [*SYSTEMS]), ("values", [*INPUTS])):
-        if key in step:
-            _need_one_of(step[key], key, known)
-    _need(is_integers(step.get("window", [])), "window", "Give a list of indices, such as [0, -1].")
-    _need(isinstance(step.get("vary", []), list), "vary", 'Give a list, such as ["stride"].')
-    _need(isinstance(step.get("shade", False), bool), "shade", "Use true or false.")
-    question = Question(
-        toml.text_field(step, "question"),
-        Problem(*(toml.text_field(step, key) for key in PROBLEM_KEYS)),
-        step["ask"],
-        window=tuple(step.get("window", ())),
-        vary=tuple(step.get("vary", ())),
-        **{key: toml.text_field(step, key) for key in _TEXT_KEYS if key in step},  # type: ignore[arg-type]
-        **{key: step[key] for key in ("axis", "target", "shade") if key in step},
-    )
+def _check_choice(question: Question) -> None:
+    texts = [each for each in question.choices if isinstance(each, str)]
+    _need(len(texts) == len(question.choices), "choices", "Put each in quotes, or add “ask”.")
+    _need_one_of(question.answer, "answer", texts)
+
+
+def _check_layer(question: Question) -> None:
     try:
-        plan = question.plan()
+        plan: Plan = question.plan()
     except Error as error:
         raise Error(f"The fields “call” and “shape” give no layer. {error}") from None
     _need(0 not in plan.output_shape, "shape", "Give one whose output is not empty.")
-    _check_against_layer(question, plan, step)
+    axis, rank = question.axis_index, plan.rank
+    inside = is_integer(axis) and -rank <= axis < rank
+    _need(inside, "axis", f"Use a number from {-rank} to {rank - 1}.")
+    with _blaming("window"):
+        question.window_in(plan)
+
+
+def _required(step: dict[str, Any]) -> tuple[str, ...]:
+    if "ask" in step:
+        return ("question", "call")
+    if "choices" in step:
+        return ("question", "answer")
+    return ("ask",) if "question" in step else ("text",)
+
+
+def _check_fields(step: dict[str, Any]) -> None:
+    toml.check_fields(step, _STEP_KEYS, _required(step))
+    asks = [*numbers.NUMBERS, *goals.GOALS]
+    for key, known in (("ask", asks), ("system", [*SYSTEMS]), ("values", [*INPUTS])):
+        if key in step:
+            _need_one_of(step[key], key, known)
+    _need(is_integers(step.get("window", [])), "window", "Give a list of indices, such as [0, -1].")
+    vary, choices = step.get("vary", []), step.get("choices", ["one", "another"])
+    named = isinstance(vary, list) and all(isinstance(name, str) for name in vary)
+    _need(named, "vary", 'Give a list, such as ["stride"].')
+    _need(isinstance(step.get("shade", False), bool), "shade", "Use true or false.")
+    _need(is_integer(step.get("target", 0)), "target", "Give the size to reach.")
+    distinct = isinstance(choices, list) and len(set(map(str, choices))) == len(choices) > 1
+    _need(distinct, "choices", "Give a list of two or more that all differ.")
+    authored = "choices" in step and "ask" not in step
+    _need(authored or "answer" not in step, "answer", "It goes with “choices” and no “ask”.")
+
+
+def _question(step: dict[str, Any]) -> Question:
+    _check_fields(step)
+    options: dict[str, Any] = {key: step[key] for key in _PLAIN_KEYS if key in step}
+    options |= {key: toml.text_field(step, key) for key in _TEXT_KEYS if key in step}
+    options |= {key: tuple(step[key]) for key in _LIST_KEYS if key in step}
+    problem = Problem(*(toml.text_field(step, key) for key in PROBLEM_KEYS))
+    question = Question(toml.text_field(step, "question"), problem, step.get("ask", ""), **options)
+    if question.has_layer or question.ask:
+        _check_layer(question)
+    if question.is_goal:
+        _check_goal(question, step)
+    elif question.is_number:
+        _check_number(question)
+    elif question.choices:
+        _check_choice(question)
     return question
 
 
@@ -127,6 +158,11 @@ def read_lesson(path: Path) -> Lesson:
     return Lesson(title, tuple(steps))
 
 
+def _reading_order(path: Path) -> list[str]:
+    """Numbers count as numbers, so 2 comes before 10."""
+    return [part.zfill(20) for part in re.split(r"([0-9]+)", path.name.lower())]
+
+
 def lesson_files(folder: Path) -> dict[str, Path]:
     """By the name that a link uses: the file's, less a leading number that only sets the order."""
     paths = sorted(
@@ -134,9 +170,9 @@ def lesson_files(folder: Path) -> dict[str, Path]:
         for path in folder.glob("*")
         if path.suffix.lower() == ".toml" and not path.name.startswith(".")
     )
-    found: dict[str, Path] = {}
+    stems, names = {path.stem for path in paths}, dict[Path, str]()
     for path in paths:
         number, _, rest = path.stem.partition("-")
-        name = rest if number.isdigit() and rest and rest not in found else path.stem
-        found[name] = path
-    return found
+        short = [rest] if number.isdigit() and rest and rest not in stems else []
+        names[path] = next(n for n in (*short, path.stem, path.name) if n not in names.values())
+    return {names[path]: path for path in sorted(paths, key=_reading_order)}

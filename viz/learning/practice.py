@@ -3,11 +3,15 @@
 import hashlib
 import itertools
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
-from stridelens.ops.base.errors import Error
+from stridelens.ops.base.errors import Error, suggestion
+from stridelens.ops.base.wording import excerpt, listed
 from stridelens.ops.layers.problem import Problem
 
-from .questions import Question, judge_parameters
+from . import goals
+from .lessons import Lesson
+from .questions import Question
 
 ROUND = 8
 _SIZE = "How long is the output?"
@@ -143,9 +147,15 @@ TOPICS = ("mixed", *_MAKERS)
 
 
 def question(topic: str, seed: int, index: int) -> Question:
-    if topic not in TOPICS:
-        raise Error(f"There is no practice topic of that name. Use one of {', '.join(TOPICS)}.")
     roll = _Dice(f"{topic} {seed} {index}")
     make = _MAKERS[roll.pick(*_MAKERS) if topic == "mixed" else topic]
     candidates = (make(roll) for _ in itertools.count())
-    return next(q for q in candidates if not (q.is_goal and judge_parameters(q, q.problem).right))
+    return next(q for q in candidates if not (q.is_goal and goals.judge(q, q.problem).right))
+
+
+@lru_cache(maxsize=64)
+def round_of(topic: str, seed: int) -> Lesson | Error:
+    if topic not in TOPICS:
+        hint = suggestion(topic, TOPICS) or f" The topics are {listed(TOPICS)}."
+        return Error(f"The practice topic {excerpt(topic)} does not exist.{hint}")
+    return Lesson("Practice", tuple(question(topic, seed, index) for index in range(ROUND)))

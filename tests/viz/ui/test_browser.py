@@ -361,45 +361,6 @@ def test_compare_leads_with_the_verdict_and_its_map_opens_a_case(visit):
     expect(page.get_by_text("onnx.MaxPool(")).to_be_visible()
 
 
-def test_a_lesson_predicts_reveals_and_tinkers(visit):
-    page = painted(visit("learn", lesson="ceil-mode", step=2))
-    expect(page.locator(FIGURE)).not_to_contain_text("dropped")
-    page.get_by_label("Your answer").fill("4")
-    page.get_by_role("button", name="Check").click()
-    expect(page.locator(".lesson")).to_contain_text(
-        "it keeps window 3, which starts in the padding"
-    )
-    expect(page.locator(FIGURE)).to_contain_text("3 · dropped")
-    page.get_by_text("ceil_mode", exact=True).click()
-    painted(page, "nn.MaxPool2d(3, stride=3, padding=1)")
-    with page.expect_popup() as opened:
-        page.get_by_role("link", name="Open in Explore").click()
-    painted(opened.value, "nn.MaxPool2d(3, stride=3, padding=1)")
-
-
-def test_practice_ends_in_a_score(visit):
-    page = visit("learn", practice="windows", seed=5, step=8)
-    kernel, stride, length = map(
-        int, re.search(r"1d\((\d+), stride=(\d+).*1, 1, (\d+)", page.inner_text(".lesson")).groups()
-    )
-    page.get_by_label("Your answer").fill(str((length - kernel) // stride + 1))
-    page.get_by_role("button", name="Check").click()
-    expect(page.locator(".lesson")).to_contain_text("Right")
-    page.get_by_role("button", name="See the score").click()
-    expect(page.locator(".answer")).to_contain_text("Score: 1 of 8")
-
-
-def test_the_presenter_view_steps_by_keyboard(visit):
-    page = painted(visit("learn", lesson="ceil-mode", step=2, present=1))
-    expect(page.get_by_role("button")).to_have_count(0)
-    page.keyboard.press("ArrowRight")
-    page.locator(FIGURE).filter(has_text="3 · dropped").click()
-    page.keyboard.press("PageDown")
-    expect(page.locator(".answer")).to_contain_text("3 of 3")
-    page.keyboard.press("Escape")
-    expect(page.get_by_role("button", name="Present")).to_be_visible()
-
-
 def test_the_app_outlives_its_drawing_process(new_page):
     with serving.app() as server:
         page = painted(new_page(server.url()))

@@ -1,233 +1,182 @@
 """The Learn page: lessons, practice and the presenter view. The link holds the place."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 
 from stridelens.ops.base import limits
-from stridelens.ops.base.errors import suggestion
-from stridelens.ops.base.wording import excerpt
+from stridelens.ops.base.errors import Error
 from stridelens.viz.learning import catalogue, practice
 from stridelens.viz.learning.lessons import Lesson
-from stridelens.viz.learning.questions import Question, Verdict
+from stridelens.viz.learning.progress import Place, Progress, Shelf, read_place
 from stridelens.viz.ui.panels import question
-from stridelens.viz.ui.panels.question import Attempt
+from stridelens.viz.ui.panels.question import Step
 from stridelens.viz.ui.runtime import address, components, stale_values
 from stridelens.viz.ui.widgets import inputs, markup
 
-_PRACTICE = "practice"
+_PRACTICE = "/"  # in the menu of lessons, where no file can have this name
+_SLIDE_KEYS = "→ reveal and go on · ← back · P play · Esc leave"
+_WRITTEN = "lesson link"
 
 
-@dataclass(frozen=True)
-class Place:
-    """`step` counts from 1, as the link shows it."""
-
-    lesson: str
-    step: int = 1
-    topic: str = "mixed"
-    seed: int = 1
-    presenting: bool = False
-
-    def query(self) -> dict[str, str]:
-        where = (
-            {"practice": self.topic, "seed": str(self.seed)}
-            if self.lesson == _PRACTICE
-            else {"lesson": self.lesson}
-        )
-        return where | {"step": str(self.step)} | ({"present": "1"} if self.presenting else {})
-
-
-@dataclass
-class Progress:
-    """Attempts are kept for one lesson or one round at a time."""
-
-    place: Place
-    attempts: dict[int, Attempt] = field(default_factory=dict)
-    faults: list[str] = field(default_factory=list)
-    written_link: dict[str, str] | None = None
-
-    def go(self, **changes: Any) -> None:
-        if changes.keys() & {"lesson", "topic", "seed"}:
-            self.attempts, changes = {}, {"step": 1} | changes
-        self.place, self.faults, self.written_link = replace(self.place, **changes), [], None
-
-    def attempt(self, asked: Question) -> Attempt:
-        step = self.place.step
-        if step not in self.attempts or self.attempts[step].question != asked:
-            self.attempts[step] = Attempt.at(asked)
-        return self.attempts[step]
-
-
-def _from_link(query: dict[str, str], lessons: dict[str, Lesson]) -> Progress:
-    faults, place = [], Place(next(iter(lessons)), presenting=query.get("present") == "1")
-    for key, known in (("lesson", list(lessons)), ("practice", practice.TOPICS)):
-        if key in query and query[key] not in known:
-            faults.append(
-                f"The link's {key} {excerpt(query[key])} does not "
-                f"exist.{suggestion(query[key], known)} Choose one in the sidebar."
-            )
-        elif key in query:
-            place = (
-                replace(place, lesson=query[key])
-                if key == "lesson"
-                else replace(place, lesson=_PRACTICE, topic=query[key])
-            )
-    for key in ("step", "seed"):
-        text = query.get(key, "1")
-        if text.isascii() and text.isdigit() and len(text) < 10:
-            place = replace(place, **{key: int(text)})  # type: ignore[arg-type]
-        else:
-            faults.append(f"The link's {key} {excerpt(text)} is not a whole number, so 1 is used.")
-    return Progress(place, faults=faults)
-
-
-def _load(lessons: dict[str, Lesson]) -> Progress:
-    query, progress = address.query(), st.session_state.get("progress")
-    opened = bool(query.keys() & {"lesson", "practice"})
-    gone = progress and progress.place.lesson not in (*lessons, _PRACTICE)
-    if progress is None or gone or (opened and address.was_changed_by_user(progress.written_link)):
-        progress = st.session_state["progress"] = _from_link(query, lessons)
-    assert isinstance(progress, Progress)
+def _load(shelf: Shelf) -> Progress:
+    query = address.query()
+    if "progress" not in st.session_state:
+        st.session_state["progress"] = Progress(*read_place(query, shelf))
+    progress: Progress = st.session_state["progress"]
+    opened = query.keys() & {"lesson", "practice"}
+    if opened and address.was_changed_by_user(st.session_state.get(_WRITTEN)):
+        progress.go(*read_place(query, shelf))
+    # A lesson file can lose steps while it is open.
+    place = progress.place
+    progress.place = replace(place, step=min(place.step, place.last_step(shelf)))
     return progress
 
 
-def _sidebar(progress: Progress, lessons: dict[str, Lesson]) -> None:
-    place = progress.place
+def _go(progress: Progress, **changes: Any) -> None:
+    progress.go(replace(progress.place, **changes))
+    st.session_state[_WRITTEN] = None
+
+
+def _advance(progress: Progress, shelf: Shelf, by: int) -> None:
+    _go(progress, **vars(progress.place.advanced(shelf, by)))
+
+
+def _lesson_menu(progress: Progress, shelf: Shelf) -> None:
+    def choose(name: str) -> None:
+        topic = progress.place.topic if progress.place.topic in practice.TOPICS else "mixed"
+        _go(progress, lesson=None if name == _PRACTICE else name, topic=topic, step=1)
+
     titles = {
-        name: f"{number}. {lesson.title}"
-        for number, (name, lesson) in enumerate(lessons.items(), 1)
+        name: f"{number}. {each.title if isinstance(each, Lesson) else f'{name} (faulty file)'}"
+        for number, (name, each) in enumerate(shelf.items(), 1)
     }
-    with st.sidebar:
-        inputs.select(
-            "Lesson",
-            "lesson",
-            titles | {_PRACTICE: "Practice"},
-            place.lesson,
-            lambda name: progress.go(lesson=name),
-        )
-        if place.lesson == _PRACTICE:
-            topics = {topic: topic.replace("-", " ") for topic in practice.TOPICS}
-            inputs.select(
-                "Topic", "topic", topics, place.topic, lambda topic: progress.go(topic=topic)
-            )
-            text = "Everyone with the same topic and number gets the same questions."
-            inputs.integer(
-                "Quiz number",
-                "quiz",
-                place.seed,
-                0,
-                lambda seed: progress.go(seed=seed),
-                limits.SIZE.most - 1,
-                help=text,
-            )
-        with st.container(horizontal=True):
-            st.button(
-                "Present",
-                on_click=lambda: progress.go(presenting=True),
-                help="Large type for a projector. Arrow keys step; Esc leaves.",
-            )
-            markup.copy_link_button()
+    chosen = _PRACTICE if progress.place.is_practice else progress.place.lesson
+    titles[_PRACTICE] = "Practice"
+    inputs.select("Lesson", "lesson", titles, chosen, choose, placeholder="Choose a lesson")
 
 
-def _steps(place: Place, lessons: dict[str, Lesson]) -> tuple[str, list[Question]]:
-    if place.lesson == _PRACTICE:
-        return "Practice", [
-            practice.question(place.topic, place.seed, index) for index in range(practice.ROUND)
-        ]
-    return lessons[place.lesson].title, list(lessons[place.lesson].steps)
-
-
-def _advance(progress: Progress, lessons: dict[str, Lesson], by: int) -> None:
-    """The last step of a lesson leads to the next lesson; that of a round, to the score."""
-    place, order = progress.place, [*lessons, _PRACTICE]
-    last = practice.ROUND + 1 if place.lesson == _PRACTICE else len(lessons[place.lesson].steps)
-    if 1 <= place.step + by <= last:
-        progress.go(step=place.step + by)
-    elif by > 0 and place.lesson == _PRACTICE:
-        progress.go(seed=place.seed + 1)
-    elif by > 0:
-        progress.go(lesson=order[order.index(place.lesson) + 1])
-    elif index := order.index(place.lesson):
-        progress.go(lesson=order[index - 1], step=len(lessons[order[index - 1]].steps))
-
-
-def _slide(progress: Progress, lessons: dict[str, Lesson], message: Any) -> None:
-    by, attempt = message["by"], progress.attempts.get(progress.place.step)
-    if by == 0:
-        progress.go(presenting=False)
-    elif attempt and by > 0 and attempt.verdict is None:
-        attempt.reveal()
-    elif attempt and by < 0 and attempt.verdict:
-        del progress.attempts[progress.place.step]
-    else:
-        _advance(progress, lessons, 1 if by > 0 else -1)
-
-
-def _score(progress: Progress, asked: list[Question]) -> None:
-    right, lines = 0, []
-    for step, each in enumerate(asked, 1):
-        attempt = progress.attempts.get(step)
-        verdict = (attempt.first if attempt else None) or Verdict(False, "Not answered.")
-        right += verdict.right
-        lines.append(
-            markup.paragraph(
-                f"{'✗✓'[verdict.right]} {step}. {question.layer_text(each.problem)}. "
-                f"{each.prompt} {verdict.text}"
-            )
-        )
-    markup.write(
-        '<div class="lesson">', markup.answer(f"Score: {right} of {len(asked)}"), *lines, "</div>"
-    )
-
-
-def _buttons(progress: Progress, lessons: dict[str, Lesson], count: int) -> None:
+def _menus(progress: Progress, shelf: Shelf) -> None:
     place = progress.place
-    onward = "Next step"
-    if place.step >= count:
-        onward = (
-            "Next lesson"
-            if place.lesson != _PRACTICE
-            else "See the score"
-            if place.step == count
-            else "Another round"
+    _lesson_menu(progress, shelf)
+    if place.is_practice:
+        topics = {topic: topic.replace("-", " ") for topic in practice.TOPICS}
+        inputs.select(
+            "Topic", "topic", topics, place.topic, lambda name: _go(progress, topic=name, step=1)
         )
+        inputs.integer(
+            "Quiz number",
+            "quiz",
+            place.seed,
+            0,
+            lambda seed: _go(progress, seed=seed, step=1),
+            limits.SIZE.most - 1,
+            help="Everyone with the same topic and number gets the same questions.",
+        )
+
+
+def _step(progress: Progress, course: Lesson) -> Step | None:
+    """None on the score."""
+    place = progress.place
+    asked = course.steps[place.step - 1 : place.step]
+    return Step(progress, place, asked[0]) if asked else None
+
+
+def _slide(progress: Progress, shelf: Shelf, by: int) -> None:
+    course = progress.place.course(shelf)
+    step = _step(progress, course) if isinstance(course, Lesson) else None
+    if by == 0:
+        _go(progress, presenting=False)
+    elif step and by > 0 and not step.attempt.is_revealed:
+        step.keep(step.attempt.shown())
+    elif step and by < 0 and step.attempt.last:
+        step.keep(step.attempt.concealed())
+    else:
+        _advance(progress, shelf, 1 if by > 0 else -1)
+
+
+def _score(progress: Progress, course: Lesson) -> None:
+    right, lines = 0, []
+    for number, asked in enumerate(course.steps, 1):
+        verdict = progress.attempt(replace(progress.place, step=number), asked).score
+        right += verdict.right
+        mark = "✓" if verdict.right else "✗"
+        lines.append(f"{mark} {number}. {asked.layer_text}. {asked.prompt} {verdict.text}")
+    heading = markup.answer(f"Score: {right} of {len(course.steps)}")
+    markup.write('<div class="lesson score">', heading, *map(markup.paragraph, lines), "</div>")
+
+
+def _onward(place: Place, count: int) -> str:
+    if place.step < count:
+        return "Next step"
+    if not place.is_practice:
+        return "Next lesson"
+    return "See the score" if place.step == count else "Another round"
+
+
+def _buttons(progress: Progress, shelf: Shelf, course: Lesson) -> None:
+    onward = _onward(progress.place, len(course.steps))
     with st.container(horizontal=True):
-        st.button("Previous step", on_click=_advance, args=(progress, lessons, -1))
-        st.button(onward, on_click=_advance, args=(progress, lessons, 1))
+        st.button("Previous step", "previous", on_click=_advance, args=(progress, shelf, -1))
+        st.button(onward, "onward", on_click=_advance, args=(progress, shelf, 1))
+
+
+def _slide_buttons(progress: Progress, shelf: Shelf) -> None:
+    """For a touch screen or a mouse. With only a keyboard, they stay out of sight."""
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="slide-bar"):
+        st.html(markup.paragraph(_SLIDE_KEYS, "keys"), width="content")
+        for label, by in (("Leave", 0), ("Back", -1), ("Next", 1)):
+            st.button(label, f"slide-{by}", on_click=_slide, args=(progress, shelf, by))
+
+
+def _course(progress: Progress, shelf: Shelf, course: Lesson) -> None:
+    place, step = progress.place, _step(progress, course)
+    heading = f"{course.title} · {place.step} of {len(course.steps)}"
+    if not place.presenting:
+        with st.sidebar:
+            _menus(progress, shelf)
+            with st.container(horizontal=True, gap="xsmall"):
+                st.button(
+                    "Present",
+                    on_click=lambda: _go(progress, presenting=True),
+                    help="Large type for a projector. Arrow keys step; Esc leaves.",
+                )
+                markup.copy_link_button()
+    with st.container():
+        if step:
+            (question.present if place.presenting else question.draw)(step, heading)
+        else:
+            _score(progress, course)
+    if place.presenting:
+        components.style("presenter.css")
+        _slide_buttons(progress, shelf)
+    else:
+        _buttons(progress, shelf, course)
 
 
 def page() -> None:
-    lessons, faults = catalogue.lessons()
-    progress = _load(lessons)
-    title, asked = _steps(progress.place, lessons)
-    last = len(asked) + (progress.place.lesson == _PRACTICE)
-    place = progress.place = replace(progress.place, step=min(max(progress.place.step, 1), last))
-    if place.presenting:
-        components.style("presenter.css")
-        components.mount(
-            "page",
-            "slides",
-            {"slides": True},
-            slide=lambda message: _slide(progress, lessons, message),
-        )
+    shelf = catalogue.lessons()
+    progress = _load(shelf)
+    course = progress.place.course(shelf)
+    components.page_helpers()
+    components.style("lesson.css")
+    components.mount(
+        "lesson",
+        "lesson-keys",
+        {
+            "step": progress.place.key,
+            "slides": progress.place.presenting and isinstance(course, Lesson),
+        },
+        slide=lambda message: _slide(progress, shelf, message["by"]),
+    )
+    markup.write(*(markup.notice(fault, "error") for fault in progress.faults))
+    if isinstance(course, Error):
+        markup.write(markup.answer("No lesson to show"), markup.notice(str(course), "error"))
+        _menus(progress, shelf)
     else:
-        components.page_helpers()
-        _sidebar(progress, lessons)
-        markup.write(*(markup.notice(fault, "error") for fault in (*progress.faults, *faults)))
-    if place.step > len(asked):
-        _score(progress, asked)
-    else:
-        prefix = f"{place.lesson}-{place.topic}-{place.seed}-{place.step}-"
-        question.draw(
-            progress.attempt(asked[place.step - 1]),
-            f"{title} · {place.step} of {len(asked)}",
-            prefix,
-            place.presenting,
-        )
-    if not place.presenting:
-        _buttons(progress, lessons, len(asked))
+        _course(progress, shelf, course)
     if not progress.faults:
-        address.write(place.query())
-    progress.written_link = address.query()
+        address.write(progress.place.query())
+    st.session_state[_WRITTEN] = address.query()
     stale_values.stamp()

@@ -1,183 +1,193 @@
-"""One question on screen: predict, reveal, then tinker."""
+"""One step on screen: predict, reveal, then tinker."""
 
 import html
-from dataclasses import dataclass, field, replace
+import re
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urlencode
 
 import streamlit as st
 
 from stridelens.ops.base.errors import Error
-from stridelens.ops.geometry.plan import Plan
-from stridelens.ops.layers import controls, summary
+from stridelens.ops.layers import controls
 from stridelens.ops.layers.problem import Problem
 from stridelens.ops.operators.refusals import Refusal
-from stridelens.viz.draw import picture
-from stridelens.viz.learning import questions
-from stridelens.viz.learning.questions import Question, Verdict
-from stridelens.viz.scene.view import Look, View
+from stridelens.ops.porting.systems import SYSTEMS
+from stridelens.viz.learning import figures, numbers
+from stridelens.viz.learning.attempts import Attempt
+from stridelens.viz.learning.progress import Place, Progress
+from stridelens.viz.learning.questions import Question
+from stridelens.viz.scene.view import WIDTHS, Look
 from stridelens.viz.state import link
 from stridelens.viz.ui.runtime import components
 from stridelens.viz.ui.widgets import inputs, markup
 
-_PRESENTER_LOOK = Look(1000, 470)
-_PRESENTER_ZOOM = 1.7
-_PRESENTER_KEYS = "→ reveal and go on · ← back · p play · Esc leave"
+_SLIDE_LOOK = Look(WIDTHS[0], 540)
+_SLIDE_ZOOM = 2.2
+_CODE_OR_MARK = re.compile(r"(`[^`]+`)|([!-/:-@\[-`{-~])")
 
 
-@dataclass
-class Attempt:
-    """`first` is the verdict that counts for a score; `problem` is the layer as tinkered with."""
+@dataclass(frozen=True)
+class Step:
+    """Callbacks go through this, so that a late one still acts on the step that it was made for."""
 
+    progress: Progress
+    place: Place
     question: Question
-    problem: Problem
-    verdict: Verdict | None = None
-    first: Verdict | None = None
-    view: View = field(default_factory=View)
 
-    @classmethod
-    def at(cls, question: Question) -> "Attempt":
-        asks_about_window = question.ask in ("value", "divisor")
-        window = question.window_in(question.plan()) if asks_about_window else None
-        return cls(
-            question,
-            question.problem,
-            view=View(window, values=question.values, shade=question.shade),
-        )
+    @property
+    def attempt(self) -> Attempt:
+        return self.progress.attempt(self.place, self.question)
 
-    def settle(self, verdict: Verdict) -> None:
-        self.verdict, self.first = verdict, self.first or verdict
-
-    def reveal(self) -> None:
-        self.problem, verdict = questions.revealed(self.question, self.problem)
-        self.settle(verdict)
+    def keep(self, attempt: Attempt) -> None:
+        self.progress.keep(self.place, attempt)
 
     def edit(self, control: controls.Field, value: Any) -> None:
-        self.problem = Problem.of(control.change(self.problem.request(), value))
-        self.view = self.view.unplaced()
-        if self.verdict and self.question.is_goal:
-            self.settle(questions.judge_parameters(self.question, self.problem))
+        changed = control.change(self.attempt.problem.request(), value)
+        problem, own = Problem.of(changed), self.question.problem
+        self.keep(self.attempt.edited(own if problem == Problem.of(own.request()) else problem))
 
 
-def layer_text(problem: Problem) -> str:
-    request = problem.request()
-    weight = f" and a weight of shape {request.weight}" if request.weight else ""
-    return f"`{request.call}` on an input of shape {request.shape}{weight}"
-
-
-def _figure(attempt: Attempt, presenting: bool) -> None:
-    plan: Plan | None
-    revealed, fault = attempt.verdict is not None, ""
-    try:
-        plan = attempt.question.plan(attempt.problem)
-    except Error as error:
-        plan, fault = error.plan if isinstance(error, Refusal) else None, str(error)
-    tinkered = (
-        revealed
-        and plan
-        and attempt.problem != attempt.question.problem
-        and not attempt.question.is_goal
-    )
-    markup.write(
-        markup.notice(fault, "error")
-        if fault
-        else markup.paragraph(summary.summary(plan))
-        if tinkered and plan
-        else ""
-    )
-    if plan is None:
+def _figure(step: Step, look: Look, zoom: float = 0) -> None:
+    attempt, view = step.attempt, step.progress.view_of(step.attempt)
+    if not step.question.has_layer:
         return
+    try:
+        plan = attempt.current.plan()
+    except Error as error:
+        if attempt.verdict is None:
+            markup.write(markup.notice(str(error), "error"))
+        if not (isinstance(error, Refusal) and error.plan):
+            return
+        plan = error.plan
 
     def on_move(message: Any) -> None:
-        attempt.view = link.moved(attempt.view, message)
+        step.progress.view = link.moved(view, message)
 
-    look = _PRESENTER_LOOK if presenting else replace(Look.of_width(components.room()), height=500)
-    chart = picture.draw(
-        picture.subject_of(plan, attempt.view),
-        replace(look, concealed=not revealed, first_window=attempt.question.ask != "span"),
-    )
-    painted = str(attempt.problem.request().call)
-    components.figure("figure", chart, painted, on_move, _PRESENTER_ZOOM if presenting else 0)
+    chart = figures.chart(attempt.current, plan, view, look, attempt.is_revealed)
+    components.figure("figure", chart, str(attempt.problem.request().call), on_move, zoom)
 
 
-def _controls(attempt: Attempt, prefix: str) -> None:
-    """A goal offers what it lets vary; after the reveal of a number, everything is open."""
-    question, request = attempt.question, attempt.problem.request()
-    if not question.is_goal and attempt.verdict is None:
-        return
-    with st.sidebar:
-        st.subheader("Your parameters" if question.is_goal else "Tinker")
-        wanted = question.vary.__contains__ if question.is_goal else bool
-        inputs.draw_rows(
-            [row for row in controls.rows(request) if wanted(row.id)], attempt.edit, prefix
+def _controls(step: Step) -> None:
+    """A goal offers what it lets vary; after any other reveal, everything is open."""
+    question, request, prefix = step.question, step.attempt.problem.request(), step.place.key
+    rows, options = list(controls.rows(request)), list(controls.options(request))
+    if question.is_goal:
+        rows = [row for row in rows if row.id in question.vary]
+        options = [option for option in options if option.id in question.vary]
+    st.subheader("Your parameters" if question.is_goal else "Tinker", anchor=False)
+    inputs.draw_rows(rows, step.edit, prefix)
+    with st.container(horizontal=True, key="options"):
+        for option in options:
+            inputs.draw_field(option, step.edit, prefix)
+    if step.attempt.is_tinkered:
+        st.button(
+            "Back to the lesson's layer",
+            on_click=lambda: step.keep(step.attempt.edited(question.problem)),
         )
-        with st.container(horizontal=True, key="options"):
-            for option in controls.options(request):
-                if wanted(option.id):
-                    inputs.draw_field(option, attempt.edit, prefix)
 
 
-def _answer_box(attempt: Attempt, prefix: str) -> None:
-    question, key = attempt.question, f"{prefix}answer"
+def _choice_label(choice: str | float) -> str:
+    """Streamlit reads a label as Markdown, of which only code may stay."""
+    return _CODE_OR_MARK.sub(lambda m: m[1] or f"\\{m[2]}", numbers.choice_text(choice))
+
+
+def _answer_box(step: Step) -> None:
+    """It stays after an answer, and so the keyboard's focus stays too."""
+    question, key, last = step.question, f"{step.place.key} answer", step.attempt.last
+    given: Any = last.given if last else None
 
     def check() -> None:
         if question.is_goal:
-            attempt.settle(questions.judge_parameters(question, attempt.problem))
-        elif st.session_state[key] is None:
-            st.toast("Type a number first, or choose Show me.")
+            step.keep(step.attempt.checked())
+        elif st.session_state.get(key) is None:
+            st.toast("Give an answer first, or choose Show me.")
         else:
-            attempt.settle(questions.judge_number(question, st.session_state[key]))
+            step.keep(step.attempt.checked(st.session_state[key]))
 
-    with (
-        st.form(f"{prefix}form", border=False),
-        st.container(horizontal=True, vertical_alignment="center"),
-    ):
-        if question.is_goal:
-            st.caption("Set the parameters in the sidebar.", width="content")
-        else:
-            st.number_input(
-                "Your answer",
-                value=None,
-                step=1.0,
-                format="%g",
-                key=key,
-                placeholder="Your answer",
-                label_visibility="collapsed",
-                width=170,
+    with st.form(f"{step.place.key} form", border=False):
+        if choices := list[Any](question.choices):
+            index = choices.index(given) if given in choices else None
+            st.radio(
+                "Your answer", choices, index, _choice_label, key, label_visibility="collapsed"
             )
-        st.form_submit_button("Check", on_click=check, type="primary")
-        st.form_submit_button("Show me", on_click=attempt.reveal)
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            if question.is_number and not choices:
+                st.number_input(
+                    "Your answer",
+                    value=given,
+                    step=1.0,
+                    format="%.15g",
+                    key=key,
+                    placeholder="Your answer",
+                    label_visibility="collapsed",
+                    width=170,
+                )
+            st.form_submit_button("Check", on_click=check, type="primary")
+            st.form_submit_button("Show me", on_click=lambda: step.keep(step.attempt.shown()))
+
+
+def _asking(attempt: Attempt) -> str:
+    try:
+        givens = " ".join(numbers.givens(attempt.current))
+    except Error:  # the verdict says what tinkering has broken
+        givens = ""
+    paragraphs = map(markup.paragraph, (attempt.current.layer_text, givens))
+    return "".join([*paragraphs, markup.paragraph(attempt.question.prompt, "question")])
 
 
 def _outcome(attempt: Attempt) -> str:
-    if attempt.verdict is None:
-        return ""
-    verdict = attempt.verdict
-    return markup.notice(verdict.text, "success" if verdict.right else "") + markup.paragraph(
-        attempt.question.after
-    )
+    after = markup.paragraph(attempt.question.after) if attempt.is_closed else ""
+    if (verdict := attempt.verdict) is None:
+        return after
+    kind = "success" if verdict.right else ""
+    return f'<div class="notice {kind}" role="status">{markup.paragraph(verdict.text)}</div>{after}'
 
 
-def _explore_link(attempt: Attempt) -> str:
-    query = urlencode(link.write(Problem.of(attempt.problem.request()), attempt.view))
-    return f'<p><a href="./?{html.escape(query)}" target="_blank">Open in Explore</a></p>'
+def _way_out(step: Step) -> str:
+    """Explore shows a layer only as its own framework runs it."""
+    attempt, system = step.attempt, step.question.system
+    query = link.write(Problem.of(attempt.problem.request()), step.progress.view_of(attempt))
+    page, label = "", "Open in Explore"
+    if system:
+        page, label = "compare", f"Open in Compare, beside {SYSTEMS[system].name}"
+        query |= {"against": system} | ({"tab": "Values"} if step.question.ask != "size" else {})
+    address = html.escape(f"./{page}?{urlencode(query)}")
+    return f'<p><a href="{address}" target="_blank">{html.escape(label)}</a></p>'
 
 
-def draw(attempt: Attempt, heading: str, prefix: str, presenting: bool = False) -> None:
-    question = attempt.question
-    words = [
-        markup.answer(heading),
-        "" if presenting and attempt.verdict else markup.paragraph(question.text),
-        markup.paragraph(layer_text(attempt.problem)),
-        markup.paragraph(question.prompt, "question"),
-        _outcome(attempt),
-    ]
-    keys = markup.paragraph(_PRESENTER_KEYS, "keys") if presenting else ""
-    markup.write('<div class="lesson">', *words, keys, "</div>")
+def _write(*parts: str) -> None:
+    markup.write('<div class="lesson">', *parts, "</div>")
+
+
+def draw(step: Step, heading: str) -> None:
+    attempt, question, room = step.attempt, step.question, components.room()
+    _write(markup.answer(heading), markup.paragraph(question.text), _asking(attempt))
     with st.container():
-        if attempt.verdict is None and not presenting:
-            _answer_box(attempt, prefix)
-    _figure(attempt, presenting)
-    if not presenting:
-        markup.write(_explore_link(attempt))
-        _controls(attempt, prefix)
+        if not question.is_text:
+            _answer_box(step)
+        _write(_outcome(attempt))
+        if question.has_layer and (question.is_goal or attempt.is_revealed):
+            # Where the page is narrow, the sidebar is shut.
+            with st.sidebar if room > WIDTHS[0] else st.container():
+                _controls(step)
+    with st.container():
+        _figure(step, replace(Look.of_width(room), height=500))
+        markup.write(_way_out(step) if question.has_layer else "")
+
+
+def present(step: Step, heading: str) -> None:
+    """The words stand beside the figure, which then has the whole height."""
+    attempt, question = step.attempt, step.question
+    text = "" if attempt.last else markup.paragraph(question.text)
+    items = (markup.paragraph(numbers.choice_text(choice)) for choice in question.choices)
+    choices = "" if attempt.last else "".join(f"<li>{item}</li>" for item in items)
+    with st.container(key="slide"):
+        _write(
+            markup.answer(heading),
+            text,
+            _asking(attempt),
+            f'<ol type="A">{choices}</ol>' if choices else "",
+            _outcome(attempt),
+        )
+        _figure(step, _SLIDE_LOOK, _SLIDE_ZOOM)

@@ -41,6 +41,7 @@ def _register() -> dict[str, Any]:
         sources = {
             "figure": figure,
             "download": _source("dom.js", "streamlit.js", "download-component.js"),
+            "lesson": _source("lesson-component.js"),
             "page": _source("dom.js", "page-component.js"),
         }
         _registered.update(

@@ -1,6 +1,4 @@
-// Small things that Streamlit lacks: copying the link, Enter in the call box, slide keys.
-
-const SLIDE_KEYS = { ArrowRight: 1, PageDown: 1, " ": 1, Enter: 1, ArrowLeft: -1, PageUp: -1, Escape: 0 };
+// Small things that Streamlit lacks: copying the link, and Enter in the call box.
 
 async function copyLink(button) {
   try {
@@ -47,16 +45,11 @@ function copyOnClick({ target }) {
   if (target.matches(".copy-link")) copyLink(target);
 }
 
-export default function ({ data, setTriggerValue }) {
-  const stepSlides = (event) => {
-    if (!(event.key in SLIDE_KEYS) || event.altKey) return;
-    event.preventDefault();
-    setTriggerValue("slide", { by: SLIDE_KEYS[event.key] });
-  };
+export default function () {
   keepHistoryShort();
   window.stridelensListeners?.abort();
   const listeners = (window.stridelensListeners = new AbortController());
-  document.addEventListener("keydown", data.slides ? stepSlides : applyOnEnter, { capture: true, signal: listeners.signal });
+  document.addEventListener("keydown", applyOnEnter, { capture: true, signal: listeners.signal });
   document.addEventListener("click", copyOnClick, { signal: listeners.signal });
   return () => listeners.abort();
 }

@@ -52,7 +52,7 @@ def serve(host: str, port: int | None, headless: bool, lessons: Path | None) -> 
         if not lesson_files(lessons):
             raise Error(f"{lessons} is not a folder with .toml lessons in it. Check the path.")
         os.environ[catalogue.LESSONS_VARIABLE] = str(lessons.resolve())
-        for fault in catalogue.lessons()[1]:
+        for fault in catalogue.faults():
             print(f"stridelens: {fault}", file=sys.stderr, flush=True)
     if host in _ANY_ADDRESS:
         print("Anyone who can reach this machine can use the app: it has no login.", flush=True)
