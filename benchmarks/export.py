@@ -1,4 +1,4 @@
-"""Twenty figures from one manifest, beside one."""
+"""Figure commands beside `stridelens explain`, each as a whole process."""
 
 import subprocess
 import sys
@@ -9,33 +9,44 @@ from statistics import median
 
 from .common import print_table
 
-ROUNDS = 3
+ROUNDS = 5
+CALL = "nn.MaxPool2d(3, 3, 1, ceil_mode=True)"
 
 
-def _seconds(folder, count, extension):
-    entries = (
-        f'[[figure]]\noutput = "{n}.{extension}"\ncall = "nn.MaxPool2d(3, 3, 1, ceil_mode=True)"\n'
-        f'shape = "1, 1, {6 + n % 4}, {8 + n // 4}"\n'
-        for n in range(count)
-    )
-    manifest = folder / "figures.toml"
-    manifest.write_text("".join(entries))
+def _seconds(arguments):
     start = time.perf_counter()
-    command = [sys.executable, "-m", "stridelens", "figure", "--from", str(manifest)]
+    command = [sys.executable, "-m", "stridelens", *map(str, arguments)]
     subprocess.run(command, check=True, capture_output=True)
     return time.perf_counter() - start
 
 
+def _commands(folder):
+    """Each with its goal, as a multiple of the first."""
+    manifest, layer = folder / "figures.toml", (CALL, "--shape", "1,1,6,8")
+    manifest.write_text(
+        "".join(
+            f'[[figure]]\noutput = "{n}.svg"\ncall = "{CALL}"\n'
+            f'shape = "1, 1, {6 + n % 10}, {8 + n // 10}"\n'
+            for n in range(100)
+        )
+    )
+    yield "explain", ("explain", *layer), ""
+    for name in ("svg", "png", "pdf"):
+        yield f"One {name.upper()}", ("figure", *layer, "-o", folder / f"a.{name}"), 3
+    yield "One GIF of 12 frames", ("figure", *layer, "-o", folder / "a.gif"), ""
+    yield "100 SVGs from a manifest", ("figure", "--from", manifest), 30
+
+
 def main():
-    rows = []
     with tempfile.TemporaryDirectory() as folder:
-        for extension in ("svg", "png"):
-            pairs = [[_seconds(Path(folder), n, extension) for n in (1, 20)] for _ in range(ROUNDS)]
-            one, twenty = map(median, zip(*pairs, strict=True))
-            rows.append(
-                (extension.upper(), f"{one:.1f}", f"{twenty:.1f}", f"{twenty / one:.1f}", 5)
-            )
-    print_table(("Format", "One, s", "Twenty, s", "Ratio", "Goal"), *rows)
+        names, commands, goals = zip(*_commands(Path(folder)), strict=True)
+        rounds = [list(map(_seconds, commands)) for _ in range(ROUNDS)]
+    times = list(map(median, zip(*rounds, strict=True)))
+    rows = (
+        (name, f"{seconds:.2f}", f"{seconds / times[0]:.1f}", goal)
+        for name, seconds, goal in zip(names, times, goals, strict=True)
+    )
+    print_table(("Command", "Seconds", "Ratio", "Goal"), *rows)
 
 
 if __name__ == "__main__":

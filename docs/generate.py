@@ -59,7 +59,7 @@ def limit_table():
 
 def gallery():
     return "\n".join(
-        f"`{job.call}`\n\n![{summary.summary(job.layer.plan)}](../assets/gallery/{path.name})\n"
+        f"`{job.title}`\n\n![{summary.summary(job.layer.plan)}](../assets/gallery/{path.name})\n"
         for job, path in read_manifest(ASSETS / "figures.toml")
     )
 

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import os
-from pathlib import Path
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from stridelens.ops.base.errors import Error
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.geometry.reduction import Result
 from stridelens.ops.layers import reader, running, summary
 from stridelens.ops.layers.layer import Layer
 from stridelens.ops.porting import comparison, translation
 
+from ._pictured import Pictured
+
 if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
+    from stridelens.viz.export.job import Job
 
 
-class Explanation:
+class Explanation(Pictured):
     """One layer on one input shape. Get one from `explain`."""
 
     def __init__(self, explained: Layer, source: object = None) -> None:
@@ -52,19 +52,10 @@ class Explanation:
             weight, bias = own_weight, getattr(self._source, "bias", None) if bias is None else bias
         return running.run(self._layer, x, weight, bias)
 
-    def figure(self, **options: Any) -> Figure:
-        """A Plotly figure. The options are those of `stridelens figure`."""
-        from stridelens.viz.export import files
+    def _job(self, settings: Mapping[str, Any]) -> Job:
+        from stridelens.viz.export.layer_job import layer_job
 
-        return files.graph_object(files.job(self._layer, options))
-
-    def save(self, path: str | os.PathLike[str], **options: Any) -> None:
-        """Write .svg, .png, .pdf, .gif or .html. The options are those of `stridelens figure`."""
-        from stridelens.viz.export import files
-
-        if not isinstance(path, str | os.PathLike):
-            raise Error(f"save takes a path such as figure.svg, not {type(path).__name__}.")
-        files.save([(files.job(self._layer, options), Path(path))])
+        return layer_job(self._layer, settings)
 
     def to_dict(self) -> dict[str, Any]:
         """What `stridelens explain --json` prints."""
@@ -80,11 +71,6 @@ class Explanation:
 
     def __repr__(self) -> str:
         return f"{self.call} on {self._layer.plan.input_shape}\n{self.summary}"
-
-    def _repr_html_(self) -> str:
-        from stridelens.viz.export import files
-
-        return files.notebook_html(files.job(self._layer, {}))
 
 
 def explain(

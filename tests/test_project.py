@@ -40,7 +40,7 @@ def test_the_wheel_holds_every_file_under_one_name(unpacked_wheel):
     assert [p.name for p in unpacked_wheel.iterdir() if p.suffix != ".dist-info"] == ["stridelens"]
     for folder in FOLDERS[1:]:
         for path in (ROOT / folder).rglob("*"):
-            if path.suffix in (".py", ".js", ".css", ".toml"):
+            if path.suffix in (".py", ".js", ".css", ".toml", ".ttf", ".txt"):
                 assert (unpacked_wheel / "stridelens" / path.relative_to(ROOT)).exists()
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from urllib.parse import parse_qsl
 
 from stridelens.ops.compute.samples import Tensors
-from stridelens.viz.export.job import Options
 from stridelens.viz.export.manifest import read_manifest
+from stridelens.viz.export.options import Options
 from stridelens.viz.learning import goals, numbers, practice
 from stridelens.viz.learning.lessons import read_lesson
 from stridelens.viz.scene.view import View

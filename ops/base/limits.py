@@ -40,3 +40,6 @@ SCREEN_WORK = Limit("taps read for one picture", 2**21, "Use a smaller kernel or
 LINK_VALUES = Limit("values in a link", 400, "Share the data as a file.")
 GIF_FRAMES = Limit("frames in a GIF", 120, "Ask for fewer frames.")
 EXPORT_PIXELS = Limit("the width of an export in pixels", 8_000, "Lower the width or scale.")
+EXPORT_AREA = Limit("pixels in an exported image", 2**27, "Lower the width or scale.")
+GIF_AREA = Limit("pixels in all frames of a GIF", 2**29, "Lower the width or the frames.")
+APP_GIF_WIDTH = Limit("the width of a GIF from the app", 2_000, "Use stridelens figure.")

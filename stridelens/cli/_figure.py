@@ -1,62 +1,83 @@
+import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from stridelens.ops.base.errors import Error
-from stridelens.ops.compute.samples import INPUTS, WEIGHTS
+from stridelens.ops.base.safe_write import is_standard_output
+from stridelens.viz.export.options import FILE_OPTIONS, LAYER_OPTIONS, Option
 
 from ._call import add_call, read_problem
 
+if TYPE_CHECKING:
+    from stridelens.viz.export.job import Job
+
 HELP = "Save a figure as SVG, PNG, PDF, GIF or HTML."
-_OPTIONS = {
-    "theme": (str, "light (the default), dark or transparent"),
-    "width": (int, "in pixels, before --scale"),
-    "scale": (float, "2 for PNG and 1 for the rest by default"),
-    "window": (str, "the window to pin, such as 2,1"),
-    "focus": (str, "the position at the centre of a large tensor's detail"),
-    "slice": (int, "the depth position shown of a 3-D tensor"),
-    "values": (str, f"the sample input: {', '.join(INPUTS)}"),
-    "weights": (str, f"the sample weights: {', '.join(WEIGHTS)}"),
-    "seed": (int, "for random samples"),
-    "batch": (int, "the batch item shown"),
-    "channel": (int, "the output channel shown"),
-    "in_channel": (int, "the input channel shown of a convolution"),
-    "reading": (str, "of a transposed convolution: stamp or zeros"),
-    "frames": (int, "the most frames in a GIF (48 by default)"),
-}
-_SWITCHES = {
-    "numbers": "write values in the cells",
-    "title": "put the call above the figure",
-    "shade": "shade cells by how many windows read them",
-}
+
+
+def add_options(parser: ArgumentParser, options: Mapping[str, Option] = FILE_OPTIONS) -> None:
+    """-o and the figure options, for any command that can draw."""
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="a figure: .svg, .png, .pdf, .gif or .html; - writes SVG to standard output",
+    )
+    for name, (kind, text) in options.items():
+        flag = f"--{name.replace('_', '-')}"
+        if kind is bool:
+            parser.add_argument(flag, action=BooleanOptionalAction, help=text)
+        else:
+            parser.add_argument(flag, type=kind, help=text)
+    parser.set_defaults(figure_options=tuple(options))
+
+
+def _settings(arguments: Namespace) -> dict[str, Any]:
+    return {key: getattr(arguments, key) for key in arguments.figure_options}
+
+
+def _write(wanted: "list[tuple[Job, Path]]", remarks: bool) -> None:
+    from stridelens.viz.export import files
+
+    files.save(wanted)
+    for job, path in wanted:
+        aside = remarks or is_standard_output(path)
+        print(f"{path}: {job.alt}", file=sys.stderr if aside else sys.stdout)
+
+
+def save(make_job: "Callable[[Mapping[str, Any]], Job]", arguments: Namespace) -> None:
+    """Write the figure, if -o asks for one, of a command that prints something else."""
+    if arguments.output:
+        if is_standard_output(arguments.output):
+            raise Error("This command prints its answer there. Give -o the name of a file.")
+        _write([(make_job(_settings(arguments)), arguments.output)], remarks=True)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_call(parser, optional=True)
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE")
     parser.add_argument(
         "--from", dest="manifest", type=Path, metavar="MANIFEST", help="a TOML file of figures"
     )
-    for name, (kind, text) in _OPTIONS.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", type=kind, help=text)
-    for name, text in _SWITCHES.items():
-        parser.add_argument(f"--{name}", action=BooleanOptionalAction, help=text)
+    add_options(parser, LAYER_OPTIONS)
 
 
 def run(arguments: Namespace) -> int:
-    from stridelens.viz.export import files, manifest
+    from stridelens.viz.export import manifest
+    from stridelens.viz.export.layer_job import layer_job
 
-    settings = {key: getattr(arguments, key) for key in (*_OPTIONS, *_SWITCHES)}
+    settings = _settings(arguments)
     if arguments.manifest:
         single = (arguments.call, arguments.output, arguments.input, *settings.values())
-        if arguments.shape or any(value is not None for value in single):
+        texts = (arguments.shape, arguments.weight, arguments.dtype)
+        if any(texts) or any(value is not None for value in single):
             raise Error("--from takes everything from the manifest. Leave the other arguments out.")
         wanted = manifest.read_manifest(arguments.manifest)
     elif arguments.call and arguments.output:
         problem, data = read_problem(arguments)
-        wanted = [(files.job(problem.layer(), settings, data), arguments.output)]
+        wanted = [(layer_job(problem.layer(), settings, data), arguments.output)]
     else:
         raise Error("Give a call and -o FILE, or --from MANIFEST.")
-    files.save(wanted)
-    for job, path in wanted:
-        print(f"{path}: {job.alt}")
+    _write(wanted, remarks=False)
     return 0

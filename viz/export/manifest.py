@@ -10,9 +10,11 @@ from stridelens.ops.layers.problem import PROBLEM_KEYS, Problem
 from stridelens.ops.reading.data import toml
 
 from . import files
-from .job import OPTION_KEYS, Job
+from .job import Job
+from .layer_job import layer_job
+from .options import LAYER_OPTIONS
 
-_KEYS = ("output", *PROBLEM_KEYS, "input", *OPTION_KEYS)
+_KEYS = ("output", *PROBLEM_KEYS, "input", *LAYER_OPTIONS)
 
 
 def _figure(entry: dict[str, Any], folder: Path) -> tuple[Job, Path]:
@@ -24,8 +26,8 @@ def _figure(entry: dict[str, Any], folder: Path) -> tuple[Job, Path]:
         data = found.array
     path = Path(os.path.normpath(folder / toml.text_field(entry, "output")))
     files.format_of(path)
-    settings = {key: value for key, value in entry.items() if key in OPTION_KEYS}
-    return files.job(problem.layer(), settings, data), path
+    settings = {key: value for key, value in entry.items() if key in LAYER_OPTIONS}
+    return layer_job(problem.layer(), settings, data), path
 
 
 def read_manifest(path: Path) -> list[tuple[Job, Path]]:

@@ -31,11 +31,11 @@ def document(job: Job) -> str:
     theme = "dark" if job.options.theme == "dark" else "light"
     return _PAGE.format(
         policy=_NO_NETWORK,
-        title=html.escape(job.call),
+        title=html.escape(job.title),
         paper="transparent" if job.options.theme == "transparent" else PALETTES[theme]["paper"],
         width=f"{job.options.width}px" if job.options.width else "none",
         css=scripts.source("chart.css"),
         plotly=(scripts.plotly_folder() / "plotly.min.js").read_text("utf-8"),
         script=scripts.source(*scripts.PICTURE_FILES, "standalone.js"),
-        pages=scripts.as_script([page.payload(theme, job.call) for page in job.pages()]),
+        pages=scripts.as_script([page.payload(theme, job.title) for page in job.pages()]),
     )

@@ -1,15 +1,15 @@
 import re
-import sys
 from xml.etree import ElementTree
 
 import numpy as np
+import pypdfium2
 import pytest
 from PIL import Image
 
 import stridelens
 from stridelens.cli import main
 from stridelens.ops.layers import reader
-from stridelens.viz.export import files
+from stridelens.viz.export.layer_job import layer_job
 from tests.support.serving import FIGURE
 
 CALL = "nn.MaxPool2d(3, stride=3, padding=1, ceil_mode=True)"
@@ -18,7 +18,6 @@ MARKUP = "</script><img src=x onerror=alert(1)><b>bold</b>"
 MARKED_CALL = f"layers.Conv1D(1, 2, activation={MARKUP!r})"
 FIGURES = {
     "a.svg": "",
-    "again.svg": "",
     "bare.svg": "title = false\nnumbers = false\nwindow = [0, 3]",
     "a.png": "",
     "dark.png": 'theme = "dark"\nwidth = 800\nscale = 1',
@@ -33,7 +32,7 @@ FIGURES = {
 
 
 @pytest.fixture(scope="module")
-def folder(needs_browser, tmp_path_factory):
+def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("figures")
     entries = (f'[[figure]]\noutput = "{name}"\n{rest}\n' for name, rest in FIGURES.items())
     (folder / "figures.toml").write_text(
@@ -58,17 +57,18 @@ def test_svg_is_vectors_and_text_and_stands_alone(folder):
     assert re.search(r"<title>.*window 3 is dropped.*</title>", content)
 
 
-def test_the_same_input_gives_the_same_svg_bytes(folder, tmp_path):
-    stridelens.explain(CALL, SHAPE).save(tmp_path / "later.svg")
-    assert (
-        len(
-            {
-                path.read_bytes()
-                for path in (folder / "a.svg", folder / "again.svg", tmp_path / "later.svg")
-            }
-        )
-        == 1
-    )
+@pytest.mark.parametrize("name", ["a.svg", "a.png", "a.pdf", "a.html"])
+def test_the_same_input_gives_the_same_bytes(name, folder, tmp_path):
+    stridelens.explain(CALL, SHAPE).save(tmp_path / name)
+    assert (tmp_path / name).read_bytes() == (folder / name).read_bytes()
+
+
+@pytest.mark.parametrize(("width", "scale"), [(500, None), (333, 1), (701, 3)])
+def test_a_width_is_kept_to_the_pixel(width, scale, tmp_path):
+    stridelens.explain(CALL, SHAPE).save(tmp_path / "a.png", width=width, scale=scale)
+    image = Image.open(tmp_path / "a.png").convert("RGBA")
+    assert image.width == width * (scale or 2)
+    assert np.asarray(image)[..., 3].min() == 255
 
 
 def test_options(folder):
@@ -79,24 +79,24 @@ def test_options(folder):
         Image.open(folder / f"{name}.png").convert("RGBA") for name in ("a", "dark", "clear")
     )
     assert light.width == 2 * int(ElementTree.parse(folder / "a.svg").getroot().get("width"))
-    assert abs(dark.width - 800) <= 1
+    assert dark.width == 800
     assert light.getpixel((0, 0)) == (255, 255, 255, 255)
     assert max(dark.getpixel((0, 0))[:3]) < 40
     assert clear.getpixel((0, 0))[3] == 0
     assert "window 3 is dropped" in Image.open(folder / "a.png").info["Description"]
 
 
-def test_pdf_is_one_page_with_fonts(folder):
-    content = (folder / "a.pdf").read_bytes()
-    assert content.startswith(b"%PDF") and b"/Font" in content
-    assert len(re.findall(rb"/Type /Page\b", content)) == 1
+def test_pdf_is_one_page_of_vectors_and_text(folder):
+    (page,) = pypdfium2.PdfDocument(folder / "a.pdf")
+    assert CALL in (text := page.get_textpage().get_text_bounded()) and "−∞" in text
+    assert not any(isinstance(each, pypdfium2.PdfImage) for each in page.get_objects())
 
 
 def test_gif_steps_through_the_windows_and_ends_on_the_dropped_ones(folder):
     gif = Image.open(folder / "a.gif")
     frames = [np.asarray(gif.seek(n) or gif.convert("RGB")).tobytes() for n in range(gif.n_frames)]
     assert len(set(frames)) == 12
-    drawings = files.job(reader.read(CALL, SHAPE), {}).frames("gif").drawings
+    drawings = layer_job(reader.read(CALL, SHAPE), {}).steps()
     dropped = [any(text.text.endswith("is dropped") for text in each.texts) for each in drawings]
     assert dropped == [False] * 9 + [True] * 3
 
@@ -125,19 +125,10 @@ def test_a_users_text_stays_text(folder, new_page):
     assert page.locator("img, b").count() == 0
 
 
-@pytest.mark.parametrize(
-    ("missing", "words"), [("kaleido", "pip install"), ("browser", "Chromium")]
-)
-def test_a_failed_export_says_what_to_install_and_leaves_the_file_whole(
-    missing, words, tmp_path, monkeypatch
-):
-    if missing == "kaleido":
-        monkeypatch.setitem(sys.modules, "kaleido", None)
-    else:
-        monkeypatch.setenv("BROWSER_PATH", str(tmp_path / "nothing"))
-    (tmp_path / "a.png").write_bytes(b"old")
-    with pytest.raises(stridelens.Error, match=words):
-        stridelens.explain(CALL, SHAPE).save(tmp_path / "a.png")
+def test_a_failed_export_leaves_the_file_whole(tmp_path):
+    (tmp_path / "a.gif").write_bytes(b"old")
+    with pytest.raises(stridelens.Error, match="pixels in all frames of a GIF"):
+        stridelens.explain("nn.MaxPool2d(1)", SHAPE).save(tmp_path / "a.gif", width=7000, scale=1)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
 
 
@@ -162,8 +153,8 @@ def test_plotly_figure_and_notebook_forms():
     figure = explained.figure(theme="dark")
     assert type(figure).__name__ == "Figure"
     assert len(figure.data[-1].hovertext) == 12
-    assert (
-        "window 3 is dropped" in explained._repr_html_()[:400]
-        and "<iframe" in explained._repr_html_()
-    )
+    shown = explained._repr_svg_()
+    assert len(shown.encode()) < 100_000 and not hasattr(explained, "_repr_html_")
+    assert explained.summary in " ".join(svg_texts(shown))
+    assert "class Picture" in explained.interactive(theme="dark")._repr_html_()
     assert stridelens.compare(CALL, SHAPE)._repr_html_().count("<tr>") == 15

@@ -1,7 +1,6 @@
-"""The Export menu. The user's browser draws the images, and the server finishes the file."""
+"""The Export menu. Its files are the ones that `stridelens figure` writes."""
 
-import json
-import math
+from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
@@ -9,38 +8,29 @@ import streamlit as st
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
 from stridelens.ops.layers.layer import Layer
-from stridelens.viz.export import finishing, page
-from stridelens.viz.export.job import THEMES, Job, read_options
+from stridelens.viz.export import files
+from stridelens.viz.export.job import Job
+from stridelens.viz.export.layer_job import LayerJob
+from stridelens.viz.export.options import THEMES, Options, read_options
 from stridelens.viz.ui.runtime import downloads
 from stridelens.viz.ui.widgets import markup
 
 from . import session
 
-_FORMATS = ("svg", "png", "gif", "html")
 _OPTIONS = ("theme", "width", "numbers", "title")
-_MOST_GIF_WIDTH = 1400
+
+JobMaker = Callable[[Options], Job]
 
 
-def _current_job() -> Job:
-    work = session.current()
-    layer = work.problem.layer()
-    options, _ = read_options({name: st.session_state.get(f"export-{name}") for name in _OPTIONS})
-    return Job(layer, work.view, options, *work.own_arrays(layer.plan))
+def _options() -> Options:
+    return read_options({name: st.session_state.get(f"export-{name}") for name in _OPTIONS})
 
 
-def _make(file_format: str) -> bytes | downloads.BrowserWork:
-    job = _current_job()
-    if file_format == "html":
-        return page.document(job).encode()
-    frames = job.frames(file_format)
-    most_scale = _MOST_GIF_WIDTH / frames.width if file_format == "gif" else math.inf
-    order = {
-        "format": finishing.browser_format(file_format),
-        "figures": json.dumps(frames.figures()),
-        "count": len(frames.drawings),
-        "scale": min(frames.scale, most_scale),
-    }
-    return downloads.BrowserWork(order, partial(finishing.finish, file_format, alt=job.alt))
+def _make(make_job: JobMaker, file_format: str) -> bytes:
+    options = _options()
+    if file_format == "gif":
+        limits.APP_GIF_WIDTH.check(options.width or 0)
+    return files.content(make_job(options), file_format)
 
 
 def _draw_options() -> None:
@@ -62,24 +52,36 @@ def _draw_options() -> None:
         st.checkbox("Title", True, key="export-title", persist_state="session")
 
 
-def _menu() -> None:
+def _menu(make_job: JobMaker, stem: str, animated: bool) -> None:
     _draw_options()
     try:
-        job = _current_job()
+        alt = make_job(_options()).alt
     except Error as error:
         markup.write(markup.notice(str(error), "error"))
         return
-    stem = job.layer.request.name.rpartition(".")[2].lower()
     with st.container(horizontal=True, gap="xsmall"):
-        for file_format in _FORMATS:
-            make = partial(_make, file_format)
-            downloads.button(file_format.upper(), f"{stem}.{file_format}", make)
-    st.caption("The pinned window is the one shown. Alt text:")
-    st.code(job.alt, None, wrap_lines=True, width=360)
+        for file_format in files.FORMATS:
+            if animated or file_format != "gif":
+                make = partial(_make, make_job, file_format)
+                downloads.button(file_format.upper(), f"{stem}.{file_format}", make)
+    st.caption("The pinned window is the one shown. Alt text:" if animated else "Alt text:")
+    st.code(alt, None, wrap_lines=True, width=360)
+
+
+def draw_figure_menu(make_job: JobMaker | None, stem: str, animated: bool = False) -> None:
+    """`make_job` runs again after a click, so it should read the state of that moment."""
+    menu = st.popover("Export", disabled=make_job is None, key="export-menu", on_change="rerun")
+    if menu.open and make_job:
+        with menu:
+            _menu(make_job, stem, animated)
+
+
+def _layer_job(options: Options) -> Job:
+    work = session.current()
+    layer = work.problem.layer()
+    return LayerJob.of(layer, work.view, options, *work.own_arrays(layer.plan))
 
 
 def draw_menu(layer: Layer | None) -> None:
-    menu = st.popover("Export", disabled=layer is None, key="export-menu", on_change="rerun")
-    if menu.open and layer:
-        with menu:
-            _menu()
+    stem = layer.request.name.rpartition(".")[2].lower() if layer else ""
+    draw_figure_menu(_layer_job if layer else None, stem, animated=True)

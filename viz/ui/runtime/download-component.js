@@ -1,18 +1,6 @@
-// One download. The user's own browser draws its images, so the server needs nothing more installed.
+// One download: fetch the file, hand it to the browser, and say so.
 
 const FAILURE_SHOWN_MS = 8000;
-
-async function draw(data, status) {
-  const Plotly = await loadPlotly(data.plotly);
-  const images = [];
-  for (const figure of JSON.parse(data.figures)) {
-    status.textContent = `${data.name}: drawing ${images.length + 1} of ${data.count}…`;
-    const { width, height } = figure.layout;
-    images.push(await Plotly.toImage(figure, { format: data.format, width, height, scale: data.scale }));
-  }
-  status.textContent = `${data.name}: finishing…`;
-  return ["drawn", images];
-}
 
 async function save(data, status) {
   status.textContent = `${data.name}: saving…`;
@@ -21,16 +9,14 @@ async function save(data, status) {
   const href = URL.createObjectURL(await response.blob());
   Object.assign(document.createElement("a"), { href, download: data.name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  return ["ended", true];
 }
 
 async function report(error, data, status) {
   status.textContent = `${data.name} failed: ${error.message}. Try again.`;
   await new Promise((resolve) => setTimeout(resolve, FAILURE_SHOWN_MS));
-  return ["ended", true];
 }
 
-// A rerun can mount this again at any time. Each step runs once, and the newest mount answers.
+// A rerun can mount this again at any time. The file is saved once, and the newest mount answers.
 async function advance(component) {
   const { parentElement, data } = component;
   const download = ((window.stridelensDownloads ??= {})[data.id] ??= {});
@@ -38,13 +24,9 @@ async function advance(component) {
   status.setAttribute("role", "status");
   parentElement.append(status);
   download.component = component;
-  const step = data.url ? save : draw;
-  if (download.step !== step.name) {
-    download.step = step.name;
-    download.answer = step(data, status).catch((error) => report(error, data, status));
-  }
-  const answer = await download.answer;
-  if (download.component === component) component.setTriggerValue(...answer);
+  download.done ??= save(data, status).catch((error) => report(error, data, status));
+  await download.done;
+  if (download.component === component) component.setTriggerValue("ended", true);
 }
 
 export default function (component) {

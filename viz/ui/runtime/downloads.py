@@ -4,14 +4,10 @@ Streamlit's own button for a file made on demand loses a click that crosses a re
 button asks for the file, and it is offered until the browser says that it has it.
 """
 
-import base64
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import PurePath
-from typing import Any
-from urllib.parse import unquote_to_bytes
 
 import streamlit as st
 from streamlit import runtime
@@ -20,22 +16,13 @@ from stridelens.ops.base.errors import Error
 
 from . import address, components
 
-
-@dataclass(frozen=True)
-class BrowserWork:
-    """Images for the browser to draw, and how they become a file."""
-
-    order: dict[str, Any]
-    finish: Callable[[list[bytes]], bytes]
-
-
-Maker = Callable[[], bytes | BrowserWork]
+Maker = Callable[[], bytes]
 
 
 @dataclass(eq=False)
 class _Download:
     name: str
-    stage: Maker | BrowserWork | bytes
+    stage: Maker | bytes
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @property
@@ -65,17 +52,6 @@ def _served(kind: str, content: bytes) -> str:
     return address.route(files.add(content, "application/octet-stream", f"download{kind}"))
 
 
-def _bytes_of(data_url: str) -> bytes:
-    kind, _, content = data_url.partition(",")
-    return base64.b64decode(content) if kind.endswith("base64") else unquote_to_bytes(content)
-
-
-def _receive_images(download: _Download, data_urls: list[str]) -> None:
-    if isinstance(download.stage, BrowserWork):
-        images = list(map(_bytes_of, data_urls[: download.stage.order["count"]]))
-        download.stage = partial(download.stage.finish, images)
-
-
 def _forget(download: _Download) -> None:
     if _pending().get(download.kind) is download:
         del _pending()[download.kind]
@@ -86,13 +62,10 @@ def _advance(download: _Download) -> None:
     if callable(download.stage):
         with st.spinner(f"Making the {download.kind} file…"):
             download.stage = download.stage()
-    stage = download.stage
-    step = stage.order if isinstance(stage, BrowserWork) else {"url": _served(download.kind, stage)}
     components.mount(
         "download",
         f"download-{download.id}",
-        {"id": download.id, "name": download.name} | step,
-        drawn=partial(_receive_images, download),
+        {"id": download.id, "name": download.name, "url": _served(download.kind, download.stage)},
         ended=lambda _: _forget(download),
     )
 

@@ -1,0 +1,37 @@
+"""The app's Export menu, in a real browser."""
+
+import io
+
+from PIL import Image
+
+from stridelens.cli import main
+
+
+def download(page, name):
+    with page.expect_download(timeout=300_000) as started:
+        page.get_by_role("button", name=name, exact=True).click()
+    return started.value.path().read_bytes()
+
+
+def open_menu(page):
+    page.wait_for_selector("[data-painted]")
+    page.get_by_role("button", name="Export").click()
+    return page
+
+
+def test_the_menu_gives_the_commands_bytes(server, new_page, tmp_path):
+    call, shape = "nn.AvgPool2d(2, ceil_mode=True)", "1,1,3,4"
+    page = open_menu(new_page(server.url(call=call, shape=shape, window="1,0")))
+    for name in ("svg", "png", "pdf", "gif", "html"):
+        path = tmp_path / f"a.{name}"
+        assert main(["figure", call, "--shape", shape, "--window", "1,0", "-o", str(path)]) == 0
+        assert download(page, name.upper()) == path.read_bytes(), name
+
+
+def test_a_large_gif_arrives(server, new_page):
+    link = server.url(call="nn.Conv2d(3, 4, 3, padding=1)", shape="1,3,16,16", shade=1)
+    page = open_menu(new_page(link))
+    page.get_by_label("Width in pixels").fill("1400")
+    page.get_by_label("Width in pixels").press("Enter")
+    gif = Image.open(io.BytesIO(download(page, "GIF")))
+    assert (gif.width, gif.n_frames) == (1400, 48)

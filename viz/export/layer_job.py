@@ -1,0 +1,90 @@
+"""The figure of one layer, which steps through its windows."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from stridelens.ops.base.errors import Error
+from stridelens.ops.geometry.axis import Array, Shape
+from stridelens.ops.layers.layer import Layer
+from stridelens.viz.canvas.chart import Chart
+from stridelens.viz.canvas.drawing import Drawing
+from stridelens.viz.draw import picture
+from stridelens.viz.scene.cards import is_dropped
+from stridelens.viz.scene.view import Look, View
+from stridelens.viz.state import link
+
+from .job import Job
+from .options import Options, read_options
+
+_MOST_DEPTH_PAGES = 16
+
+Arrays = tuple[Array | None, ...]  # the user's own input and weight
+
+
+def _draw(layer: Layer, view: View, arrays: Arrays, look: Look) -> Chart:
+    chart = picture.draw(picture.subject_of(layer.plan, view, *arrays), look)
+    return replace(chart, alt=f"{layer.request.call}. {picture.alt_text(layer.plan)}")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LayerJob(Job):
+    layer: Layer
+    view: View
+    arrays: Arrays
+
+    @classmethod
+    def of(cls, layer: Layer, view: View, options: Options, *arrays: Array | None) -> "LayerJob":
+        draw, title = partial(_draw, layer, view, arrays), str(layer.request.call)
+        return cls(draw, title, options, layer=layer, view=view, arrays=arrays)
+
+    def _pinned(self, first: Chart, window: Shape) -> View:
+        """The same detail with another window pinned."""
+        on_page = first.hover.slice is None or window[:1] == (first.hover.selected or ())[:1]
+        shown_slice = first.hover.slice if on_page else None
+        return replace(self.view, window=window, focus=first.hover.focus, slice=shown_slice)
+
+    def pages(self) -> list[Chart]:
+        """The chosen view, then each other slice and depth on screen."""
+        first = self.draw(look := self.look(still=False))
+        rest = (first.hover.selected or ())[1:]
+        moves = dict.fromkeys(
+            (t["depth"], t.get("slice")) for t in first.hover.targets if "depth" in t
+        )
+        views = (replace(self._pinned(first, (depth, *rest)), slice=at) for depth, at in moves)
+        return [first, *(_draw(self.layer, view, self.arrays, look) for view in views)]
+
+    def _stepped_windows(self) -> list[Shape]:
+        """The windows on screen in order, with the dropped ones last."""
+        hover, most = self.still.hover, self.options.frames
+        keys = [window["key"] for window in hover.windows]
+        if depths := sorted({target["depth"] for target in hover.targets if "depth" in target}):
+            pairs = itertools.product(depths[-_MOST_DEPTH_PAGES:], keys)
+            keys = [(depth, *key[1:]) for depth, key in pairs]
+        axes = picture.subject_of(self.layer.plan, self.view).axes
+        dropped = [key for key in keys if is_dropped(axes, key)]
+        kept = [key for key in keys if not is_dropped(axes, key)]
+        return (kept + dropped[-max(1, most // 4, most - len(kept)) :])[-most:]
+
+    def steps(self) -> list[Drawing]:
+        views = (self._pinned(self.still, key) for key in self._stepped_windows())
+        charts = (_draw(self.layer, view, self.arrays, self.look(still=True)) for view in views)
+        return [chart.drawing for chart in charts] or super().steps()
+
+
+def layer_job(layer: Layer, settings: Mapping[str, Any], data: Array | None = None) -> LayerJob:
+    """The app clamps a window that does not exist; a file must not show another one."""
+    options = read_options(settings, also=link.VIEW_KEYS)
+    job = LayerJob.of(layer, view := link.read_view(settings), options, data)
+    subject = picture.subject_of(layer.plan, view)
+    for name in ("batch", "channel", "in_channel"):
+        if getattr(view, name) not in (0, nearest := getattr(subject, name)):
+            raise Error(f"There is no {name} {getattr(view, name)} here. Use {name}={nearest}.")
+    if view.window is not None and view.window != job.still.hover.selected:
+        last = ",".join(str(total - 1) for total in job.still.hover.totals)
+        raise Error(
+            f"There is no window {view.window} in this figure. Use one up to window={last}."
+        )
+    return job
