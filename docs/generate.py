@@ -8,6 +8,7 @@ from stridelens.ops.base import limits
 from stridelens.ops.dialects import OPERATORS
 from stridelens.ops.layers import summary
 from stridelens.ops.operators.signature import REQUIRED, Kind, literal
+from stridelens.ops.porting.evidence import runs
 from stridelens.ops.porting.systems import SYSTEMS
 from stridelens.viz.export.manifest import read_manifest
 from stridelens.viz.learning.catalogue import ASSETS
@@ -43,10 +44,16 @@ def operators():
 
 
 def systems():
+    def words(traits):
+        return " or ".join(trait.name.lower().replace("_", " ") for trait in traits)
+
     def evidence(system):
-        if system.ran and not system.ran_convolutions:
-            return "pooling run, convolution read"
-        return "run" if system.ran else "read"
+        unrun = {
+            operation: traits & ~system.ran.get(operation, traits)
+            for operation, traits in runs().items()
+        }
+        gaps = [f"{each.value} with {words(traits)}" for each, traits in unrun.items() if traits]
+        return ("run" + (f", except {'; '.join(gaps)}" if gaps else "")) if system.ran else "read"
 
     rows = ((f"`{s.id}`", s.version, s.rule, evidence(s)) for s in SYSTEMS.values())
     return _table(("System", "Version", "Rule", "Evidence"), *rows)

@@ -13,7 +13,8 @@ from stridelens.ops.operators import changes, layout
 from stridelens.ops.operators.request import Request
 
 from .equivalence import Difference, difference
-from .systems import COMPARED, SYSTEMS, System, Unsupported
+from .operations import Operation, operation_of
+from .systems import SYSTEMS, System, Unsupported
 
 MAP_SIZES = 24
 MAP_STRIDES = 8
@@ -51,7 +52,12 @@ class Group:
 def plan_of(request: Request) -> Plan:
     """The caller's plan, even a refused one: other systems may accept it."""
     plan = drawable(request)
-    if not isinstance(plan.reduction, COMPARED):
+    if (operation := operation_of(plan)) is None:
+        raise Error(
+            f"{request.name} is not covered by the comparison of systems. "
+            "Give a max pool, an average pool or a convolution with a fixed kernel."
+        )
+    if operation is Operation.PAD:
         raise Error(
             f"{request.name} has no size rule that systems disagree on. "
             "Give a max pool, an average pool or a convolution."
@@ -60,7 +66,7 @@ def plan_of(request: Request) -> Plan:
 
 
 def evidence(system: System, plan: Plan) -> str:
-    return "run" if (system.ran_convolutions if plan.filters else system.ran) else "read"
+    return "run" if system.was_run(plan) else "read"
 
 
 def _compared(plan: Plan, other: Plan, shape_only: bool) -> Difference | None:
@@ -105,7 +111,7 @@ def survey(request: Request) -> Survey:
         if system.convolutions_only and not plan.filters:
             continue
         try:
-            other = system.apply(plan)
+            other = system.apply(plan, request)
         except Unsupported as reason:
             unable[system.id] = str(reason)
             continue
@@ -180,7 +186,7 @@ def varied(request: Request, axis: int, size: int, stride: int) -> Request:
 
 def _one_axis_result(system: System, request: Request, axis: int) -> Plan | None:
     try:
-        result = system.apply(plan_of(request))
+        result = system.apply(plan_of(request), request)
     except (Error, Unsupported):
         return None
     return replace(result, axes=(result.axes[axis],))

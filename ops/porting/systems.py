@@ -1,54 +1,61 @@
 """How each system sizes and fills a pool or a convolution."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from stridelens.ops.base.wording import FLT_MAX
 from stridelens.ops.compute.reductions.average import Average
-from stridelens.ops.compute.reductions.convolution import Conv
 from stridelens.ops.compute.reductions.maximum import Max
+from stridelens.ops.dialects.keras.checks import depends_on_onednn
+from stridelens.ops.dialects.onnx import ONNX, tools
+from stridelens.ops.dialects.onnx.tools import Node
+from stridelens.ops.dialects.unsupported import Unmodelled, Unsupported, need
 from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis
 from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.operators.request import Request
 
-# The reductions whose rules are recorded here. Any other is refused before it reaches a system.
-COMPARED = (Max, Average, Conv)
+from .evidence import Runs, Trait, runs, traits_of
+from .operations import Operation, operation_of
 
-
-class Unsupported(Exception):
-    """A system cannot express a layer, or refuses it. The message says why."""
+__all__ = ["SYSTEMS", "System", "Unsupported"]
 
 
 @dataclass(frozen=True)
 class System:
-    """`ran` says that its pooling was observed on a CPU, and not only read about."""
+    """`ran` has the kinds of layer that were observed on a CPU, and not only read about.
+
+    `lower` also gets what an ONNX node says beyond its plan.
+    """
 
     id: str
     name: str
     version: str
-    ran: bool
     rule: str
-    lower: Callable[[Plan], Plan]
-    ran_convolutions: bool = False
+    lower: Callable[[Plan, Node], Plan]
+    ran: Runs = field(default_factory=dict, compare=False)
     shape_only: bool = False
     convolutions_only: bool = False
 
-    def apply(self, plan: Plan) -> Plan:
+    def apply(self, plan: Plan, request: Request | None = None) -> Plan:
         """This system's plan for the same arguments. Raises `Unsupported`."""
+        need(operation_of(plan) not in (None, Operation.PAD), "This operation is not covered.")
         if plan.reduction == Average("kernel"):
             plan = replace(plan, reduction=Average("padded"))  # both mean count_include_pad
-        return self.lower(plan)
+        is_node = request is not None and request.framework is ONNX
+        return self.lower(
+            plan, Node.of(request) if request and is_node else Node(plan.rule == "ceil")
+        )
 
-
-def _need(condition: object, reason: str) -> None:
-    if not condition:
-        raise Unsupported(reason)
+    def was_run(self, plan: Plan) -> bool:
+        operation = operation_of(plan)
+        return operation in self.ran and traits_of(plan) in self.ran[operation]
 
 
 def _with_axes(plan: Plan, axes: Iterable[Axis], fewest: int = 1) -> Plan:
     result = replace(plan, axes=tuple(axes), refused=False)
-    _need(min(result.counts) >= fewest, "The window is larger than the padded input, so it raises.")
+    need(min(result.counts) >= fewest, "The window is larger than the padded input, so it raises.")
     return result
 
 
@@ -63,18 +70,8 @@ def _sized(plan: Plan, drops: Callable[[Axis], bool] = lambda _: True) -> Plan:
     )
 
 
-def _toward_zero(numerator: int, denominator: int) -> int:
-    return abs(numerator) // denominator * (1 if numerator >= 0 else -1)
-
-
 def _sized_as_in_c(plan: Plan, drops: bool, fewest: int) -> Plan:
-    """C divides toward zero, which matters once a window is larger than the padded input."""
-    axes, rounds_up = [], plan.rule == "ceil"
-    for axis in plan.axes:
-        slack = axis.padded - axis.span + (axis.stride - 1) * rounds_up
-        count = _toward_zero(slack, axis.stride) + 1
-        dropped = int(drops and rounds_up and axis.start(count - 1) >= axis.length)
-        axes.append(replace(axis, count=count - dropped, dropped=dropped))
+    axes = (tools.counted_as_in_c(axis, plan.rule == "ceil", drops) for axis in plan.axes)
     return _with_axes(plan, axes, fewest)
 
 
@@ -90,30 +87,30 @@ def _need_even_pads(plan: Plan) -> None:
         )
     else:
         even = all(axis.low == axis.high for axis in plan.axes)
-    _need(even, "It pads both sides of an axis alike, and this layer does not.")
+    need(even, "It pads both sides of an axis alike, and this layer does not.")
 
 
 def _need_undilated(plan: Plan, pools: type | tuple[type, ...] = Average) -> None:
     dilated = any(axis.span > axis.kernel for axis in plan.axes)
-    _need(not (dilated and isinstance(plan.reduction, pools)), "This pool has no dilation there.")
+    need(not (dilated and isinstance(plan.reduction, pools)), "This pool has no dilation there.")
 
 
 def _need_own_divisor(plan: Plan) -> None:
     fixed = isinstance(plan.reduction, Average) and isinstance(plan.reduction.divisor, int)
-    _need(not fixed, "It has no divisor_override.")
+    need(not fixed, "It has no divisor_override.")
 
 
 def _need_zero_padding(plan: Plan) -> None:
     copies = any(axis.pad_mode != "constant" and (axis.low or axis.high) for axis in plan.axes)
-    _need(not copies, "Its convolution pads only with zeros.")
+    need(not copies, "Its convolution pads only with zeros.")
 
 
 def _need_pads_below_kernel(plan: Plan) -> None:
     small = all(max(axis.low, axis.high) < axis.kernel for axis in plan.axes)
-    _need(small or plan.filters, "It needs a pool's padding to be smaller than the kernel.")
+    need(small or plan.filters, "It needs a pool's padding to be smaller than the kernel.")
 
 
-def _need_torch_arguments(plan: Plan) -> None:
+def _need_torch_window(plan: Plan) -> None:
     if not (
         plan.filters
         and all(
@@ -123,70 +120,91 @@ def _need_torch_arguments(plan: Plan) -> None:
         _need_even_pads(plan)
     _need_undilated(plan)
     if plan.reduction.pools:
-        _need(
+        need(
             all(a.low <= a.kernel // 2 for a in plan.axes),
             "It needs padding of at most half the kernel.",
         )
+
+
+def _torch(plan: Plan, _: Node, drops: Callable[[Axis], bool] = lambda _: True) -> Plan:
+    _need_torch_window(plan)
     if isinstance(plan.reduction, Average) and plan.rank == 3:
-        _need(
-            all(a.length >= a.kernel for a in plan.axes),
-            "Its 3-D average needs an input as large as the kernel.",
-        )
-
-
-def _torch(plan: Plan, drops: Callable[[Axis], bool] = lambda _: True) -> Plan:
-    _need_torch_arguments(plan)
+        large = all(axis.length >= axis.kernel for axis in plan.axes)
+        need(large, "Its 3-D average needs an input as large as the kernel.")
     return _sized(plan, drops)
 
 
-def _onnx(plan: Plan, drops: bool, runtime: bool = False) -> Plan:
+def _onnx(plan: Plan, node: Node, opset: int | None = None) -> Plan:
+    """Shape inference at an opset, or without one the runtime."""
     _need_own_divisor(plan)
     _need_zero_padding(plan)
-    if runtime:
-        _need_pads_below_kernel(plan)
-    if plan.reduction.pools and (plan.rule != "ceil" or (drops and not runtime)):
-        return _finite_max(_sized_as_in_c(plan, drops, fewest=0))
-    return _finite_max(_sized(plan, lambda _: drops))
+    if opset is None:
+        return tools.in_runtime(plan, node)
+    return tools.inferred(plan, replace(node, opset=opset))
 
 
-def _mindspore(plan: Plan) -> Plan:
+def _onnx_same(plan: Plan, node: Node, odd_at_start: bool) -> Plan:
+    return _automatic(plan, True, odd_at_start, keeps_output_padding=node.same)
+
+
+def _mindspore_convolution(plan: Plan) -> Plan:
+    if not plan.transposed:
+        return _sized_as_in_c(plan, drops=False, fewest=1) if plan.rank == 3 else _sized(plan)
+    need(plan.rank != 3 or plan.axes[0].dilation == 1, "It has no dilation on the depth axis.")
+    if plan.rank < 3 and any(axis.given_back and axis.as_stated().high for axis in plan.axes):
+        raise Unmodelled("In 2-D its output padding appends zeros, and 1-D has none.")
+    return plan
+
+
+def _mindspore(plan: Plan, node: Node) -> Plan:
     _need_zero_padding(plan)
-    if not isinstance(plan.reduction, Average) or plan.rule != "ceil":
-        return _torch(plan) if plan.reduction.pools else _sized(plan)
-    _need_torch_arguments(plan)
-    return _sized_as_in_c(plan, drops=True, fewest=1)
-
-
-def _paddle(plan: Plan) -> Plan:
     if plan.filters:
-        return _sized(plan)
-    _need_undilated(plan)
-    if isinstance(plan.reduction, Average):
-        plan = replace(plan, reduction=replace(plan.reduction, signed=True))
-    return _finite_max(_sized_as_in_c(plan, drops=False, fewest=0))
+        return _mindspore_convolution(plan)
+    if not isinstance(plan.reduction, Average):
+        return _torch(plan, node)
+    _need_torch_window(plan)
+    return _sized_as_in_c(plan, drops=True, fewest=1) if plan.rule == "ceil" else _sized(plan)
 
 
-def _openvino(plan: Plan, drops: bool) -> Plan:
+def _paddle(plan: Plan, _: Node) -> Plan:
+    if plan.transposed:
+        return plan
+    if plan.filters:
+        return _sized_as_in_c(plan, drops=False, fewest=1)
+    _need_undilated(plan, (Max, Average))
+    sized = _finite_max(_sized_as_in_c(plan, drops=False, fewest=0))
+    if not isinstance(rule := plan.reduction, Average):
+        return sized
+    if isinstance(rule.divisor, int) and any(a.low or a.high or a.overhang for a in sized.axes):
+        raise Unmodelled("Its divisor_override rescales the average, which differs at the edges.")
+    if rule.divisor == "padded" and any(axis.low != axis.high for axis in plan.axes):
+        raise Unmodelled("It counts padding as if the end of an axis had as much as the start.")
+    return replace(sized, reduction=replace(rule, signed=True))
+
+
+def _openvino(plan: Plan, _: Node, drops: bool) -> Plan:
     _need_undilated(plan)
     _need_own_divisor(plan)
     _need_zero_padding(plan)
-    _need(
+    need(
         all(axis.span <= axis.padded for axis in plan.axes),
         "It refuses a window larger than the padded input.",
     )
+    if plan.reduction == Average("input"):
+        _need_pads_below_kernel(plan)
     if isinstance(plan.reduction, Average):
         padded = plan.reduction.divisor == "padded" and any(a.low or a.high for a in plan.axes)
         plan = replace(plan, reduction=Average("kernel" if padded else "input", signed=True))
     return _finite_max(_sized(plan, lambda _: drops))
 
 
-def _caffe(plan: Plan) -> Plan:
+def _caffe(plan: Plan, _: Node) -> Plan:
     _need_even_pads(plan)
     _need_zero_padding(plan)
     if plan.filters:
-        _need(all(axis.low == axis.high for axis in plan.axes), "It has no output padding.")
+        need(all(axis.low == axis.high for axis in plan.axes), "It has no output padding.")
         return _sized(plan)
-    _need(plan.rank < 3, "It pools only in 2-D.")
+    need(plan.rank < 3, "It pools only in 2-D.")
     _need_undilated(plan, (Max, Average))
     _need_own_divisor(plan)
     _need_pads_below_kernel(plan)
@@ -195,37 +213,53 @@ def _caffe(plan: Plan) -> Plan:
     return _finite_max(_sized(plan, lambda _: any(axis.low for axis in plan.axes)))
 
 
-def _automatic(plan: Plan, same: bool, odd_at_start: bool = False) -> Plan:
+def _automatic(
+    plan: Plan, same: bool, odd_at_start: bool = False, keeps_output_padding: bool = False
+) -> Plan:
     """The layer with its own padding replaced by VALID or SAME."""
     axes = []
     for axis in plan.axes:
         bare = Axis(axis.length, axis.kernel, axis.stride * axis.input_dilation, axis.dilation)
         if plan.transposed and same:
-            sized = size_rules.transposed_to(bare, bare.length * bare.stride, odd_at_start)
+            extra = axis.given_back if keeps_output_padding else 0
+            sized = size_rules.transposed_to(bare, bare.length * bare.stride, odd_at_start, extra)
         elif plan.transposed:
             sized = size_rules.transposed_valid(bare)
         elif same:
             sized = size_rules.same(bare, odd_at_start)
         else:
-            count = _toward_zero(bare.length - bare.span + bare.stride, bare.stride)
+            count = tools.toward_zero(bare.length - bare.span + bare.stride, bare.stride)
             sized = size_rules.Sized(replace(bare, count=count), ())
         axes.append(sized.axis)
     return _with_axes(plan, axes, fewest=0 if plan.reduction.pools else 1)
 
 
-def _tensorflow(plan: Plan, same: bool) -> Plan:
+def _tensorflow(plan: Plan, _: Node, same: bool) -> Plan:
     _need_undilated(plan, (Max, Average))
     _need_own_divisor(plan)
     if isinstance(plan.reduction, Average):
         plan = replace(plan, reduction=Average("input"))
-    return _automatic(plan, same)
+    dilated = any(axis.dilation > 1 for axis in plan.axes)
+    if dilated and any(axis.input_dilation > 1 for axis in plan.axes):
+        raise Unmodelled("A stride with a dilation runs only with oneDNN, and Keras refuses it.")
+    if conv := plan.filters if not plan.transposed else None:
+        if plan.rank == 3 and (dilated or conv.groups > 1):
+            raise Unmodelled("On a CPU, tf.nn.conv3d has no groups, and dilation only with oneDNN.")
+        if not same and any(axis.span > axis.length for axis in plan.axes):
+            raise Unmodelled(
+                "The window is larger than the input: no result, or a meaningless one."
+            )
+    result = _automatic(plan, same)
+    if same and depends_on_onednn(result):
+        raise Unmodelled("Its 3-D windows start at 0 with oneDNN, and are centred without it.")
+    return result
 
 
-def _formula(plan: Plan, shortcut: bool) -> Plan:
-    _need(plan.reduction.pools, "It is a formula for pooling.")
+def _formula(plan: Plan, _: Node, shortcut: bool) -> Plan:
+    need(plan.reduction.pools, "It is a formula for pooling.")
     if not shortcut:
         return _sized(plan, lambda _: False)
-    _need(plan.rule == "ceil", "It is a formula for ceil_mode.")
+    need(plan.rule == "ceil", "It is a formula for ceil_mode.")
     return _with_axes(plan, (size_rules.shortcut(axis).axis for axis in plan.axes))
 
 
@@ -233,127 +267,140 @@ _DROPS = "Rounds up, then drops a last window that starts after the input."
 _KEEPS = "Rounds up and keeps every window."
 _EMPTY = " A max of no input is −FLT_MAX."
 _WHOLE_KERNEL = " A padded average that counts padding divides by the whole kernel."
-_onnx_system = partial(System, ran=True, ran_convolutions=True)
-SYSTEMS = {
-    system.id: system
-    for system in (
-        System("torch", "PyTorch", "2.13", True, _DROPS, _torch, ran_convolutions=True),
-        System(
-            "torch-legacy",
-            "early PyTorch",
-            "before PR 46558 (2020)",
-            False,
-            "Drops the last window only on an axis that has padding.",
-            partial(_torch, drops=lambda axis: axis.low > 0),
-        ),
-        _onnx_system(
-            "onnxruntime",
-            "ONNX Runtime",
-            "1.32",
-            rule=_DROPS + _EMPTY,
-            lower=partial(_onnx, drops=True, runtime=True),
-        ),
-        _onnx_system(
-            "onnx-infer-21",
-            "ONNX inference (opset 21)",
-            "onnx 1.24",
-            rule=_KEEPS,
-            lower=partial(_onnx, drops=False),
-            shape_only=True,
-        ),
-        _onnx_system(
-            "onnx-infer-22",
-            "ONNX inference (opset 22)",
-            "onnx 1.24",
-            rule=_DROPS,
-            lower=partial(_onnx, drops=True),
-            shape_only=True,
-        ),
-        _onnx_system(
-            "onnx-same-upper",
-            "ONNX SAME_UPPER",
-            "onnx 1.24",
-            rule="Replaces the padding, with the odd cell at the end.",
-            lower=partial(_automatic, same=True),
-            convolutions_only=True,
-        ),
-        _onnx_system(
-            "onnx-same-lower",
-            "ONNX SAME_LOWER",
-            "onnx 1.24",
-            rule="Replaces the padding, with the odd cell at the start.",
-            lower=partial(_automatic, same=True, odd_at_start=True),
-            convolutions_only=True,
-        ),
-        System("mindspore", "MindSpore", "2.10", True, _DROPS, _mindspore),
-        System(
-            "paddle",
-            "Paddle",
-            "3.3",
-            True,
-            f"{_KEEPS}{_EMPTY} Such an average is NaN or 0.",
-            _paddle,
-        ),
-        System(
-            "openvino-ceil",
-            "OpenVINO CEIL",
-            "2026.5",
-            True,
-            _KEEPS + _EMPTY + _WHOLE_KERNEL,
-            partial(_openvino, drops=False),
-        ),
-        System(
-            "openvino-ceil-torch",
-            "OpenVINO CEIL_TORCH",
-            "2026.5",
-            True,
-            _DROPS + _WHOLE_KERNEL,
-            partial(_openvino, drops=True),
-        ),
-        System(
-            "caffe",
-            "Caffe",
-            "1.0",
-            False,
-            "Drops on both axes if either has padding, else on neither." + _EMPTY,
-            _caffe,
-        ),
-        System(
-            "tensorflow-valid",
-            "TensorFlow VALID",
-            "2.22",
-            True,
-            "Replaces the padding with none, and rounds down.",
-            partial(_tensorflow, same=False),
-            ran_convolutions=True,
-        ),
-        System(
-            "tensorflow-same",
-            "TensorFlow SAME",
-            "2.22",
-            True,
-            "Pads for ⌈n / s⌉ windows, with the odd cell at the end. "
-            "Padding never counts in an average.",
-            partial(_tensorflow, same=True),
-            ran_convolutions=True,
-        ),
-        System(
-            "formula-doc",
-            "the documented formula",
-            "PyTorch's MaxPool2d page",
-            False,
-            _KEEPS,
-            partial(_formula, shortcut=False),
-            shape_only=True,
-        ),
-        System(
-            "formula-shortcut",
-            "the shortcut formula",
-            "a conjecture",
-            False,
-            "⌈(n + p) / s⌉, which ignores the kernel and is wrong in general.",
-            partial(_formula, shortcut=True),
-            shape_only=True,
-        ),
-    )
-}
+_DILATION, _UNEVEN, _DIVISOR = Trait.DILATION, Trait.UNEVEN_PADS, Trait.FIXED_DIVISOR
+_TORCH_RUNS = runs(
+    max=_UNEVEN, average=_UNEVEN | _DILATION, convolution=_UNEVEN, transposed=_UNEVEN
+)
+_MINDSPORE_RUNS = _TORCH_RUNS | runs(
+    max=None, average=None, convolution=None, transposed=_UNEVEN | Trait.OUTPUT_PADDING
+)
+_ONNX_RUNS = runs(average=_DIVISOR)
+_SAME_UNRUN = _DILATION | Trait.STRIDE_PAST_THE_WINDOW | Trait.WINDOW_PAST_THE_INPUT
+_SAME_RUNS = runs(max=None, average=None, convolution=_SAME_UNRUN, transposed=_SAME_UNRUN)
+_OPENVINO_RUNS = runs(average=_DILATION | _DIVISOR)
+_TENSORFLOW_RUNS = runs(
+    max=_DILATION,
+    average=_DILATION | _DIVISOR,
+    transposed=Trait.GROUPS | _DILATION,
+    convolution=Trait.WINDOW_PAST_THE_INPUT,
+)
+_ALL = (
+    System("torch", "PyTorch", "2.13", _DROPS, _torch, _TORCH_RUNS),
+    System(
+        "torch-legacy",
+        "early PyTorch",
+        "before PR 46558 (2020)",
+        "Drops the last window only on an axis that has padding.",
+        partial(_torch, drops=lambda axis: axis.low > 0),
+    ),
+    System("onnxruntime", "ONNX Runtime", "1.32", _DROPS + _EMPTY, _onnx, _ONNX_RUNS),
+    System(
+        "onnx-infer-21",
+        "ONNX inference (opset 21)",
+        "onnx 1.24",
+        _KEEPS,
+        partial(_onnx, opset=21),
+        _ONNX_RUNS,
+        shape_only=True,
+    ),
+    System(
+        "onnx-infer-22",
+        "ONNX inference (opset 22)",
+        "onnx 1.24",
+        _DROPS,
+        partial(_onnx, opset=22),
+        _ONNX_RUNS,
+        shape_only=True,
+    ),
+    System(
+        "onnx-same-upper",
+        "ONNX SAME_UPPER",
+        "onnx 1.24",
+        "Replaces the padding, with the odd cell at the end.",
+        partial(_onnx_same, odd_at_start=False),
+        _SAME_RUNS,
+        convolutions_only=True,
+    ),
+    System(
+        "onnx-same-lower",
+        "ONNX SAME_LOWER",
+        "onnx 1.24",
+        "Replaces the padding, with the odd cell at the start.",
+        partial(_onnx_same, odd_at_start=True),
+        _SAME_RUNS,
+        convolutions_only=True,
+    ),
+    System(
+        "mindspore",
+        "MindSpore",
+        "2.10",
+        _DROPS,
+        _mindspore,
+        _MINDSPORE_RUNS,
+    ),
+    System(
+        "paddle",
+        "Paddle",
+        "3.3",
+        f"{_KEEPS}{_EMPTY} Such an average is NaN or 0.",
+        _paddle,
+        runs(max=_DILATION, average=_DILATION | _DIVISOR | _UNEVEN),
+    ),
+    System(
+        "openvino-ceil",
+        "OpenVINO CEIL",
+        "2026.5",
+        _KEEPS + _EMPTY + _WHOLE_KERNEL,
+        partial(_openvino, drops=False),
+        _OPENVINO_RUNS,
+    ),
+    System(
+        "openvino-ceil-torch",
+        "OpenVINO CEIL_TORCH",
+        "2026.5",
+        _DROPS + _WHOLE_KERNEL,
+        partial(_openvino, drops=True),
+        _OPENVINO_RUNS,
+    ),
+    System(
+        "caffe",
+        "Caffe",
+        "1.0",
+        "Drops on both axes if either has padding, else on neither." + _EMPTY,
+        _caffe,
+    ),
+    System(
+        "tensorflow-valid",
+        "TensorFlow VALID",
+        "2.22",
+        "Replaces the padding with none, and rounds down.",
+        partial(_tensorflow, same=False),
+        _TENSORFLOW_RUNS,
+    ),
+    System(
+        "tensorflow-same",
+        "TensorFlow SAME",
+        "2.22",
+        "Pads for ⌈n / s⌉ windows, with the odd cell at the end. "
+        "Padding never counts in an average.",
+        partial(_tensorflow, same=True),
+        _TENSORFLOW_RUNS,
+    ),
+    System(
+        "formula-doc",
+        "the documented formula",
+        "PyTorch's MaxPool2d page",
+        _KEEPS,
+        partial(_formula, shortcut=False),
+        shape_only=True,
+    ),
+    System(
+        "formula-shortcut",
+        "the shortcut formula",
+        "a conjecture",
+        "⌈(n + p) / s⌉, which ignores the kernel and is wrong in general.",
+        partial(_formula, shortcut=True),
+        shape_only=True,
+    ),
+)
+SYSTEMS = {system.id: system for system in _ALL}

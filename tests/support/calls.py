@@ -2,6 +2,7 @@
 
 import math
 import random
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -145,6 +146,13 @@ def mindspore_conv(dice):
 
 
 def keras_layer(dice):
+    case = _keras_layer(dice)
+    if dice.chance(0.15):
+        case["dtype"] = dice.choice(["float64", "float16", "uint8", "int32"])
+    return case
+
+
+def _keras_layer(dice):
     rank, kind = (
         dice.randint(1, 3),
         dice.choice(["MaxPooling", "AveragePooling", "Conv", "Transpose", "pad"]),
@@ -156,17 +164,18 @@ def keras_layer(dice):
         pairs = tuple(dice.each(2, 0, 2 - (rank == 3)) for _ in range(rank))
         if dice.chance(0.4):
             mode = dice.choice(["constant", "reflect", "symmetric"])
-            return case | {
-                "call": written("keras.ops.pad", "x", ((0, 0), *pairs, (0, 0)), mode=mode)
-            }
+            widths = ((0, 0), *pairs, (0, 0))
+            if rank == 1 and dice.chance(0.5):
+                widths = dice.choice([pairs[0], pairs, pairs[0][:1], pairs[0][0]])
+            return case | {"call": written("keras.ops.pad", "x", widths, mode=mode)}
         name = f"keras.layers.{dice.choice(['ZeroPadding', 'Cropping'])}{rank}D"
         return case | {"call": written(name, pairs[0] if rank == 1 else pairs)}
-    if "Pooling" in kind:
-        case["shape"] = (
-            1,
-            *(max(n, k) for n, k in zip(case["shape"][1:], kernel, strict=False)),
-            channels,
+    if rank == 3:
+        # A longer stride would make the result depend on whether TensorFlow uses oneDNN.
+        keywords["strides"] = tuple(
+            min(s, k + 1) for s, k in zip(keywords["strides"], kernel, strict=True)
         )
+    if "Pooling" in kind:
         return case | {"call": written(f"keras.layers.{kind}{rank}D", kernel, **keywords)}
     if dice.chance(0.3) and (kind == "Conv" or rank < 3):
         keywords |= {"strides": 1, "dilation_rate": 2}
@@ -185,64 +194,141 @@ def keras_layer(dice):
     return {"call": call, "shape": shape, "weight": (*kernel, 1, channels), "bias": (1,)}
 
 
-def onnx_node(dice):
-    rank, kind = (
-        dice.randint(1, 3),
-        dice.choice(["MaxPool", "AveragePool", "Conv", "ConvTranspose", "Pad"]),
-    )
-    kernel, dilations = dice.each(rank, 1, 3), dice.each(rank, 1, 2)
-    spans = [d * (k - 1) + 1 for k, d in zip(kernel, dilations, strict=True)]
-    shape = (1, 2, *(span + dice.randint(0, 5 - rank) for span in spans))
-    if kind == "Pad":
-        mode = dice.choice(["constant", "reflect", "edge", "wrap"])
-        pads, axes = list(dice.each(2 * rank, -1, 1)), list(range(-rank, 0))
-        return {
-            "call": written("onnx.Pad", pads=pads, axes=axes, mode=mode),
-            "shape": (1, 1, *dice.each(rank, 4, 5)),
-        }
-    keywords = {"kernel_shape": list(kernel), "strides": list(dice.each(rank, 1, 3))}
+def _onnx_pad(dice, rank):
+    shape = (1, dice.randint(1, 2), *dice.each(rank, 3, 5 - (rank == 3)))
+    mode = dice.choice(["constant", "reflect", "edge", "wrap"])
+    pads = list(dice.each(2 * rank, -1, 2 - (rank == 3)))
+    keywords = {"pads": [0, 0, *pads[:rank], 0, 0, *pads[rank:]], "mode": mode}
+    if dice.chance(0.4):
+        keywords |= {"pads": pads, "axes": list(range(-rank, 0))}
     if dice.chance(0.3):
-        # With auto_pad, ONNX Runtime is no judge of dilation or of a stride past the kernel.
-        keywords |= {"auto_pad": dice.choice(["SAME_UPPER", "SAME_LOWER", "VALID"])}
-        keywords["strides"] = list(map(min, keywords["strides"], kernel))
-    else:
-        keywords |= {
-            "pads": [dice.randint(0, k - 1) for k in kernel * 2],
-            "dilations": list(dilations),
-        }
-    case = {"shape": shape}
+        keywords["constant_value"] = 7
+    return {"shape": shape}, keywords
+
+
+def _onnx_window(dice, rank, kind):
+    kernel = list(dice.each(rank, 1, 3))
+    case, keywords = {"shape": (1, 2, *dice.sizes(rank))}, {"kernel_shape": kernel}
+    if dice.chance(0.85):
+        keywords["strides"] = list(dice.each(rank, 1, 3))
+    if dice.chance(0.35):
+        keywords["dilations"] = list(dice.each(rank, 1, 2))
+    if dice.chance(0.45):
+        keywords["auto_pad"] = dice.choice(["SAME_UPPER", "SAME_LOWER", "VALID"])
+    elif dice.chance(0.8):
+        keywords["pads"] = [dice.randint(0, k - dice.chance(0.95)) for k in kernel * 2]
     if "Pool" in kind:
-        keywords["ceil_mode"] = int("pads" in keywords and dice.chance(0.6))
-        flags = (
-            ["count_include_pad"] if kind == "AveragePool" else ["return_indices", "storage_order"]
-        )
-        keywords |= {flag: dice.randint(0, 1) for flag in flags}
-    else:
-        keywords["group"] = dice.randint(1, 2)
-        case["weight"] = (2, 2 // keywords["group"], *kernel) if kind == "Conv" else (2, 1, *kernel)
+        own = ["return_indices", "storage_order"] if kind == "MaxPool" else ["count_include_pad"]
+        return case, keywords | {flag: 1 for flag in ("ceil_mode", *own) if dice.chance(0.45)}
+    keywords["group"] = groups = dice.randint(1, 2)
+    case["weight"] = (2, 2 // groups, *kernel)
+    case |= {"bias": (2,)} if dice.chance(0.3) else {}
+    if dice.chance(0.3):
+        del keywords["kernel_shape"]
     if kind == "ConvTranspose":
-        case["shape"] = (1, 2, *dice.each(rank, 2, 3))
-        if "pads" in keywords:
-            keywords["output_padding"] = [dice.randrange(s) for s in keywords["strides"]]
-            keywords["pads"] = [min(pad, 1) for pad in keywords["pads"]]
+        sizes, strides = dice.each(rank, 1, 5 - rank), keywords.get("strides", [1] * rank)
+        case["shape"] = (1, 2, *sizes)
+        if dice.chance(0.4):
+            keywords["output_padding"] = [dice.randint(0, s - dice.chance(0.9)) for s in strides]
+        if dice.chance(0.25):
+            rows = zip(sizes, strides, kernel, strict=True)
+            wanted = [max(1, (n - 1) * s + k + dice.randint(-2, 2)) for n, s, k in rows]
+            keywords["output_shape"] = [1, 2] * dice.chance(0.1) + wanted
+            keywords.pop("pads", None)
+    return case, keywords
+
+
+def onnx_node(dice):
+    """Every attribute and opset, with a few faults."""
+    rank = dice.randint(1, 3)
+    kind = dice.choice(["MaxPool", "AveragePool", "Conv", "ConvTranspose", "Pad"])
+    case, keywords = _onnx_pad(dice, rank) if kind == "Pad" else _onnx_window(dice, rank, kind)
+    if dice.chance(0.5):
+        keywords["opset"] = dice.randint(7, 26)
+    if dice.chance(0.2):
+        case["dtype"] = dice.choice(["float64", "float16", "int8", "uint8", "int32"])
+    if dice.chance(0.08):
+        faults = {"strides": [0] * rank, "dilations": [1] * (rank + 1), "pads": [1], "size": 2}
+        faults |= {"kernel_shape": [2] * (rank + 1), "group": 3, "auto_pad": "SAME"}
+        name = dice.choice(sorted(faults))
+        keywords[name] = faults[name]
+    elif "auto_pad" in keywords and dice.chance(0.04):
+        keywords["pads"] = [0] * (2 * rank - 1) + [
+            dice.randint(0, keywords.get("kernel_shape", [1])[-1] > 1)
+        ]
     return case | {"call": written(f"onnx.{kind}", **keywords)}
 
 
-def plain_pool(dice):
-    """A 2-D pool that every system can at least be asked about."""
-    kernel, kind = dice.each(2, 1, 4), dice.choice(["max", "avg"])
-    layer = {"kind": kind, "kernel": kernel, "stride": dice.each(2, 1, 4)}
-    layer |= {"padding": tuple(dice.randint(0, k // 2) for k in kernel), "ceil": dice.chance(0.8)}
-    extra = {"count_include_pad": dice.chance(0.5)} if kind == "avg" else {}
-    call = written(
-        f"nn.{kind.title()}Pool2d",
-        kernel,
-        layer["stride"],
-        layer["padding"],
-        ceil_mode=layer["ceil"],
-        **extra,
+def channels_of(layer):
+    return (layer.groups, layer.groups)
+
+
+def as_torch(layer):
+    rank, padding = len(layer.kernel), tuple(low for low, _ in layer.pads)
+    window = (layer.kernel, layer.stride, padding)
+    if layer.kind == "max":
+        return written(f"nn.MaxPool{rank}d", *window, layer.dilation, ceil_mode=layer.ceil)
+    if layer.kind == "average":
+        divisor = [layer.divisor] if layer.divisor else []
+        return written(f"nn.AvgPool{rank}d", *window, layer.ceil, layer.counts, *divisor)
+    options = {"dilation": layer.dilation, "groups": layer.groups, "bias": False}
+    if layer.kind == "conv":
+        return written(f"nn.Conv{rank}d", *channels_of(layer), *window, **options)
+    options["output_padding"] = layer.output_padding
+    return written(f"nn.ConvTranspose{rank}d", *channels_of(layer), *window, **options)
+
+
+def as_onnx(layer, **changed):
+    pads = [pair[side] for side in (0, 1) for pair in layer.pads]
+    keywords = {"kernel_shape": list(layer.kernel), "strides": list(layer.stride), "pads": pads}
+    keywords["dilations"] = list(layer.dilation)
+    name, own = {
+        "max": ("MaxPool", {"ceil_mode": int(layer.ceil)}),
+        "average": (
+            "AveragePool",
+            {"ceil_mode": int(layer.ceil), "count_include_pad": int(layer.counts)},
+        ),
+        "conv": ("Conv", {"group": layer.groups}),
+        "transposed": (
+            "ConvTranspose",
+            {"group": layer.groups, "output_padding": list(layer.output_padding)},
+        ),
+    }[layer.kind]
+    given = {key: value for key, value in (keywords | own | changed).items() if value is not None}
+    return written(f"onnx.{name}", **given)
+
+
+def plain_layer(dice):
+    """A pool or a convolution as plain numbers, to ask every system about."""
+    rank, kind = dice.randint(1, 3), dice.choice(["max", "average", "conv", "transposed"])
+    kernel, stride = dice.each(rank, 1, 4 - (rank > 1)), dice.each(rank, 1, 3)
+    pools, dilated, uneven = kind in ("max", "average"), dice.chance(0.3), dice.chance(0.3)
+    lows = [dice.randint(0, k // 2 + dice.chance(0.06)) for k in kernel]
+    layer = SimpleNamespace(
+        kind=kind,
+        kernel=kernel,
+        stride=stride,
+        dilation=dice.each(rank, 1, 1 + dilated),
+        pads=[(low, dice.randint(0, 1) if uneven else low) for low in lows],
+        ceil=pools and dice.chance(0.7),
+        counts=dice.chance(0.5),
+        divisor=None,
+        groups=1 if pools else dice.choice([1, 1, 2]),
+        output_padding=(0,) * rank,
     )
-    return {"call": call, "shape": (1, 1, *dice.each(2, 2, 7)), "layer": layer | extra}
+    sizes = dice.each(rank, 2, (0, 9, 6, 4)[rank])
+    case = {"shape": (1, layer.groups, *sizes), "layer": layer}
+    if kind == "transposed":
+        case["shape"] = (1, layer.groups, *dice.each(rank, 2, (0, 4, 3, 2)[rank]))
+        if dice.chance(0.4):
+            layer.output_padding = tuple(dice.randrange(s) for s in stride)
+    if not pools:
+        case["weight"] = (layer.groups, 1, *kernel)
+    if uneven or (dilated and kind == "average"):
+        return case | {"call": as_onnx(layer)}
+    if kind == "average" and rank > 1 and dice.chance(0.25):
+        layer.divisor = 5
+    return case | {"call": as_torch(layer)}
 
 
 def cases(generator, count, seed=0):

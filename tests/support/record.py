@@ -8,34 +8,24 @@ Each name needs its framework installed; see docs/development.md for the version
 import argparse
 import json
 import math
+import os
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from . import calls, frameworks
+from . import calls, frameworks, onnx_tools, systems
 
 FOLDER = Path(__file__).parent.parent / "recordings"
 DIALECTS = {
     "torch-pool": (calls.torch_pool, frameworks.run_torch, 400),
     "torch-pad": (calls.torch_pad, frameworks.run_torch, 200),
     "torch-conv": (calls.torch_conv, frameworks.run_torch, 250),
-    "onnx": (calls.onnx_node, frameworks.run_onnx, 200),
-    "keras": (calls.keras_layer, frameworks.run_keras, 200),
+    "onnx": (calls.onnx_node, onnx_tools.specified, 400),
+    "keras": (calls.keras_layer, frameworks.run_keras, 400),
     "mindspore": (calls.mindspore_conv, frameworks.run_mindspore, 100),
 }
-SYSTEMS = {
-    "paddle": frameworks.pool_paddle,
-    "mindspore": frameworks.pool_mindspore,
-    "openvino-ceil": partial(frameworks.pool_openvino, "ceil"),
-    "openvino-ceil-torch": partial(frameworks.pool_openvino, "ceil_torch"),
-    "tensorflow-valid": partial(frameworks.pool_tensorflow, "VALID"),
-    "tensorflow-same": partial(frameworks.pool_tensorflow, "SAME"),
-    "onnxruntime": frameworks.pool_onnxruntime,
-    "onnx-infer-21": partial(frameworks.pool_onnx_inference, 21),
-    "onnx-infer-22": partial(frameworks.pool_onnx_inference, 22),
-}
-SYSTEM_CASES = 80
+SYSTEM_CASES = 480
 
 
 def _compact(value):
@@ -47,24 +37,49 @@ def _compact(value):
 def outcome(run):
     try:
         result = run()
+    except systems.CannotAsk:
+        return {"unasked": True}
     except Exception as error:
         return {"raises": type(error).__name__}
     values, *indices = result if isinstance(result, tuple) else (result,)
-    found = {"output_shape": values.shape, "values": list(map(_compact, values.ravel().tolist()))}
+    found = {
+        "output_shape": values.shape,
+        "output_dtype": values.dtype.name,
+        "values": list(map(_compact, values.ravel().tolist())),
+    }
     return found | {"indices": np.ravel(indices).tolist()} if indices else found
+
+
+def _onnx_outcome(call, tensors):
+    """The checker or inference may refuse; else the specification, inference and runtime speak."""
+    try:
+        inferred = onnx_tools.inferred_shape(call, **tensors)
+    except Exception as error:
+        return {"raises": type(error).__name__}
+    runtime = outcome(partial(onnx_tools.run, call, **tensors))
+    specified = outcome(partial(onnx_tools.specified, call, **tensors))
+    specified.pop("raises", None)
+    return specified | {"inferred": inferred, "runtime": runtime}
 
 
 def record(name, count=None, seed=0):
     if name in DIALECTS:
         generator, run, usual = DIALECTS[name]
         for case in calls.cases(generator, count or usual, seed):
-            yield case | outcome(partial(run, case["call"], **calls.tensors(case)))
+            call, tensors = case["call"], calls.tensors(case)
+            if name == "onnx":
+                yield case | _onnx_outcome(call, tensors)
+            else:
+                yield case | outcome(partial(run, call, **tensors))
         return
-    for case in calls.cases(calls.plain_pool, count or SYSTEM_CASES, seed):
-        layer = case.pop("layer")
-        run = partial(SYSTEMS[name.removeprefix("system-")], **calls.tensors(case), **layer)
-        outcome(run)  # MindSpore's first call of an operator can fail with a SystemError
-        yield case | outcome(run)
+    ask = (systems.LIVE | systems.RECORDED)[name.removeprefix("system-")]
+    for case in calls.cases(calls.plain_layer, count or SYSTEM_CASES, seed):
+        run = partial(ask, case.pop("layer"), **calls.tensors(case))
+        found = outcome(run)
+        # MindSpore's first call of an operator can fail with a SystemError.
+        found = outcome(run) if found.get("raises") == "SystemError" else found
+        found.pop("output_dtype", None)
+        yield case | found
 
 
 def load(name):
@@ -73,10 +88,13 @@ def load(name):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="+", choices=[*DIALECTS, *(f"system-{s}" for s in SYSTEMS)])
+    parser.add_argument(
+        "names", nargs="+", choices=[*DIALECTS, *(f"system-{s}" for s in systems.RECORDED)]
+    )
     parser.add_argument("--count", type=int)
     parser.add_argument("--folder", type=Path, default=FOLDER)
     arguments = parser.parse_args()
+    os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"  # its default depends on the processor
     for name in arguments.names:
         lines = [json.dumps(case, separators=(",", ":")) for case in record(name, arguments.count)]
         (arguments.folder / f"{name}.jsonl").write_text("\n".join(lines) + "\n")

@@ -30,6 +30,7 @@ class Average(Reduction):
 
     divisor: Literal["input", "padded", "kernel"] | int = "padded"
     signed: bool = False
+    least_divisor: int = 0  # 1 where an average of nothing is 0, not 0 / 0
 
     pools = True
 
@@ -44,7 +45,7 @@ class Average(Reduction):
             taps = axis.taps_within(windows, -axis.low, axis.length + axis.high)
         else:
             taps = np.full(len(windows), axis.kernel)
-        return taps if self.signed else np.maximum(taps, 0)
+        return taps if self.signed else np.maximum(taps, self.least_divisor)
 
     def _divisors(self, axes: Sequence[Axis], windows: Sequence[Array]) -> Array:
         if isinstance(self.divisor, int):
@@ -64,7 +65,8 @@ class Average(Reduction):
             spans = map(self._unclamped_spans, taps.axes, taps.windows)
             return functools.reduce(np.multiply.outer, spans).ravel()
         last_counted = {"input": Cell.INPUT, "padded": Cell.PADDING, "kernel": Cell.OVERHANG}
-        return np.asarray(np.sum(taps.kinds <= last_counted[self.divisor], axis=1))
+        counted = np.sum(taps.kinds <= last_counted[self.divisor], axis=1)
+        return np.asarray(np.maximum(counted, self.least_divisor))
 
     def _unclamped_spans(self, axis: Axis, windows: Array) -> Array:
         low, high = (axis.low, axis.high) if self.divisor == "padded" else (0, 0)

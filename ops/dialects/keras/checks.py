@@ -31,9 +31,13 @@ def window_sizes(axes: list[Axis], padding: str) -> list[size_rules.Sized]:
     return [size_rules.floor(replace(axis, low=causal * (axis.span - 1))) for axis in axes]
 
 
+def depends_on_onednn(same: Plan) -> bool:
+    unread_tails = (axis.length - 1 - axis.end(axis.count - 1) for axis in same.axes)
+    return same.rank == 3 and not same.transposed and max(unread_tails) >= 2
+
+
 def with_backend_note(plan: Plan, padding: str) -> Plan:
-    unread_tails = (axis.length - 1 - axis.end(axis.count - 1) for axis in plan.axes)
-    if plan.rank < 3 or padding != "same" or max(unread_tails) < 2:
+    if padding != "same" or not depends_on_onednn(plan):
         return plan
     note = (
         "With oneDNN switched off, TensorFlow's 3-D CPU kernels centre these windows on the input "

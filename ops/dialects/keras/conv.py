@@ -52,7 +52,6 @@ def _convolution(request: Request, transposed: bool) -> tuple[Conv, list[Axis], 
     )
     shape = permuted(request.shape, order)
     tensors.need_cells(request, shape[1:])
-    tensors.need_dtype(request, FLOATS)
     weights.need_divisible(request, "filters", filters, groups)
     weights.need_divisible(request, "channels", shape[1], groups)
     weight = (*kernel, *((filters, shape[1]) if transposed else (shape[1] // groups, filters)))
@@ -69,11 +68,17 @@ def _convolution(request: Request, transposed: bool) -> tuple[Conv, list[Axis], 
     return conv, axes_of(shape[2:], kernel, stride, dilation), {"order": order, "notes": (*notes,)}
 
 
+def _finished(request: Request, plan: Plan) -> Plan:
+    planning.fitting(request, plan)
+    tensors.need_dtype(request, FLOATS, "InvalidArgumentError" if request.rank == 1 else "")
+    return plan
+
+
 def _lower_conv(request: Request) -> Plan:
     padding = arguments.choice(request, "padding", any_case=True)
     conv, axes, options = _convolution(request, transposed=False)
     plan = planning.plan_of(request, window_sizes(axes, padding), conv, **options)
-    return planning.fitting(request, with_backend_note(plan, padding))
+    return _finished(request, with_backend_note(plan, padding))
 
 
 def _with_output_padding_below_strides(request: Request) -> Request:
@@ -111,7 +116,7 @@ def _lower_conv_transpose(request: Request) -> Plan:
     sized = [
         _transposed_size(request, i, a, extras[i] if extras else None) for i, a in enumerate(axes)
     ]
-    return planning.fitting(request, planning.plan_of(request, sized, conv, **options))
+    return _finished(request, planning.plan_of(request, sized, conv, **options))
 
 
 def _layers(rank: int) -> Iterator[Operator]:

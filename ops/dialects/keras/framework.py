@@ -2,18 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from stridelens.ops.compute.formats import FLOATS, known_dtype
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import params
+from stridelens.ops.operators.fixes import Fix
+from stridelens.ops.operators.refusals import Refusal, quoted
 from stridelens.ops.operators.request import Framework, Operator, Request
 from stridelens.ops.operators.signature import (
+    Kind,
     Param,
 )
 
 RANKS = (1, 2, 3)
+_POLICIES = {**{name: name for name in FLOATS}, **{f"mixed_{name}": name for name in FLOATS[2:]}}
 _ENDING = (
-    *params.ignored("name", "dtype", "trainable", "input_shape", "batch_input_shape"),
+    Param("dtype", Kind.OTHER, None, "What floats are cast to; None means float32."),
+    *params.ignored("name", "trainable", "input_shape", "batch_input_shape"),
     replace(params.APPLIED_INPUT, aliases=("x", "inputs")),
 )
 
@@ -33,6 +40,20 @@ KERAS = Framework(
 )
 
 
+def _cast_first(lower: Callable[[Request], Plan], request: Request) -> Plan:
+    """A layer casts any float input to the dtype of its own policy."""
+    plan, policy = lower(request), str(request["dtype"] or "float32")
+    if request.dtype not in FLOATS:
+        return plan
+    if (own := _POLICIES.get(known_dtype(policy) or policy)) is None:
+        cause = f"{quoted(request, 'dtype')} is not covered for a float input"
+        raise Refusal(request, cause, None, (Fix(request.changed(dtype=None)),))
+    if own == request.dtype:
+        return plan
+    note = f'The layer casts {request.dtype} to {own} first. dtype="{request.dtype}" would keep it.'
+    return replace(plan, dtype=own, notes=(*plan.notes, note))
+
+
 def layer(
     name: str,
     family: str,
@@ -46,5 +67,12 @@ def layer(
     first, *others = (each.format(rank) for each in (name, *aliases))
     signature = (*own, *_ENDING)
     return Operator(
-        f"keras.layers.{first}", KERAS, family, signature, lower, rank, tuple(others), **traits
+        f"keras.layers.{first}",
+        KERAS,
+        family,
+        signature,
+        partial(_cast_first, lower),
+        rank,
+        tuple(others),
+        **traits,
     )

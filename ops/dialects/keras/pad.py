@@ -70,9 +70,19 @@ def _lower_border(request: Request, name: str, sign: int) -> Plan:
     )
 
 
+def _broadcast(request: Request) -> Request:
+    """As in NumPy, one number or one pair stands for every axis."""
+    width = request["pad_width"]
+    if isinstance(width, tuple) and len(width) == 1 and isinstance(width[0], tuple):
+        width = width[0]
+    if not is_integers(width) or len(width) not in (1, 2):
+        return request
+    return request.changed(pad_width=((width[0], width[-1]),) * len(request.shape))
+
+
 def _lower_pad(request: Request) -> Plan:
     ndim, mode = len(request.shape), arguments.choice(request, "mode")
-    pairs = _nested_pairs(request, "pad_width", ndim)
+    pairs = _nested_pairs(_broadcast(request), "pad_width", ndim)
     if mode != "constant" and request["constant_values"] is not None:
         raise refusal(
             request,

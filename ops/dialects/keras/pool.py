@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from stridelens.ops.compute.formats import FLOATS
+from stridelens.ops.compute.formats import FLOATS, INTEGERS
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.geometry.plan import Plan, permuted
@@ -28,14 +28,16 @@ def _lower_pool(request: Request, reduction: Max | Average) -> Plan:
         arguments.choice(request, "padding", "InvalidArgumentError", True),
         channel_order(request),
     )
-    tensors.need_dtype(request, FLOATS)
+    integers = (*INTEGERS, "uint16") if isinstance(reduction, Max) and request.rank < 3 else ()
+    tensors.need_dtype(request, (*FLOATS, *integers), "InvalidArgumentError")
     shape = permuted(request.shape, order)
     tensors.need_cells(request, shape[1:])
     axes = axes_of(shape[2:], kernel, stride, (1,) * request.rank)
     plan = planning.plan_of(request, window_sizes(axes, padding), reduction, order=order)
     plan = with_backend_note(plan, padding)
-    # TensorFlow's average pool returns an empty tensor where its max pool raises.
-    return planning.fitting(request, plan, int(isinstance(reduction, Max)), "InvalidArgumentError")
+    # oneDNN's max pool raises where TensorFlow's own kernels return an empty tensor.
+    fewest = int(isinstance(reduction, Max) and request.dtype in FLOATS)
+    return planning.fitting(request, plan, fewest, "InvalidArgumentError")
 
 
 def _layers(rank: int) -> Iterator[Operator]:

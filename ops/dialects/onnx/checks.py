@@ -1,18 +1,24 @@
 """The attributes and checks that ONNX's window operators share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
+from stridelens.ops.dialects.unsupported import Unsupported
 from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, Shape
-from stridelens.ops.operators import arguments, params, tensors
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.operators import arguments, params, planning, tensors
 from stridelens.ops.operators.planning import axes_of
-from stridelens.ops.operators.refusals import quoted, refusal
+from stridelens.ops.operators.refusals import Refusal, quoted, refusal
 from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import (
     Kind,
     Param,
     SideOrder,
 )
+
+from . import tools
 
 INPUT = replace(params.INPUT, default=True, aliases=("x", "data"))
 KERNEL = replace(params.KERNEL, name="kernel_shape")
@@ -37,6 +43,35 @@ AUTO_PAD = params.choice(
 CEIL_MODE = replace(params.CEIL_MODE, default=0)
 
 
+@contextmanager
+def left_to_the_runtime(raises: str) -> Iterator[None]:
+    """For faults that neither the checker nor shape inference looks for."""
+    try:
+        yield
+    except Refusal as refused:
+        if refused.raises is None:
+            raise
+        advice = f"{refused.advice} ONNX's checker lets this through; ONNX Runtime raises {raises}."
+        raise replace(refused, raises=raises, certain=False, advice=advice.strip()) from None
+
+
+def fitted(request: Request, plan: Plan) -> Plan:
+    """The plan if its windows fit, with a note on each tool that departs from it."""
+    node = tools.Node.of(request)
+    try:
+        planning.fitting(request, plan)
+    except Refusal as refused:
+        unfit = replace(plan, refused=True)
+        raises = None
+        try:
+            tools.in_runtime(unfit, node)
+        except Unsupported:
+            raises = "InvalidArgument" if plan.filters else "Fail"
+        advice = " ".join(tools.departures(unfit, node))
+        raise replace(refused, raises=raises, certain=False, advice=advice) from None
+    return replace(plan, notes=(*plan.notes, *tools.departures(plan, node)))
+
+
 def switch(request: Request, name: str) -> bool:
     if request[name] not in (0, 1):
         raise arguments.wrong_type(
@@ -51,14 +86,24 @@ def need_spatial_axes(request: Request) -> None:
     tensors.need_cells(request, request.shape[1:])
 
 
+def _both_paddings(request: Request) -> Refusal:
+    cause = f"pads is given together with {quoted(request, 'auto_pad')}"
+    return refusal(request, cause, request.changed(auto_pad="NOTSET"), request.changed(pads=None))
+
+
 def window_axes(request: Request, kernel: Shape) -> list[Axis]:
     ones = (1,) * request.rank
     pads = arguments.sides(request, "pads", scalar=False) if request["pads"] is not None else None
-    if arguments.choice(request, "auto_pad") != "NOTSET" and pads and any(map(any, pads)):
-        cause = f"pads is given together with {quoted(request, 'auto_pad')}"
-        raise refusal(
-            request, cause, request.changed(auto_pad="NOTSET"), request.changed(pads=None)
-        )
+    inferred_strictly = request.operator.transposed and tools.Node.of(request).opset >= 11
+    if request["auto_pad"] != "NOTSET" and pads and inferred_strictly:
+        raise _both_paddings(request)
+    with left_to_the_runtime("Fail"):
+        auto_pad = arguments.choice(request, "auto_pad")
+        if auto_pad != "NOTSET" and pads and request.operator.has_weight:
+            raise _both_paddings(request)
+    if auto_pad != "NOTSET" and pads and any(map(any, pads)):
+        advice = "The specification forbids that. Inference follows pads, and the runtime auto_pad."
+        raise replace(_both_paddings(request), raises=None, advice=advice)
     stride, dilation = (
         arguments.per_axis(request, "strides", ones),
         arguments.per_axis(request, "dilations", ones),

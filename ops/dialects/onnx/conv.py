@@ -20,6 +20,8 @@ from .checks import (
     KERNEL,
     PADS,
     STRIDES,
+    fitted,
+    left_to_the_runtime,
     need_spatial_axes,
     window_axes,
     window_sizes,
@@ -31,34 +33,40 @@ def _convolution(request: Request, transposed: bool) -> tuple[Conv, list[Axis]]:
     need_spatial_axes(request)
     tensors.need_equal_dtypes(request, "InferenceError")
     weight = weights.weight_shape(request)
-    weights.need_kernel_of_weight(request, "kernel_shape", weight)
+    arguments.per_axis(request, "kernel_shape", weight[2:])
+    axes = window_axes(request, weight[2:])
     groups, bias = arguments.integer(request, "group"), bool(request["bias"])
-    conv = weights.convolution(request, weight, request.shape[1], groups, transposed, bias=bias)
-    return conv, window_axes(request, weight[2:])
+    with left_to_the_runtime("Fail"):
+        weights.need_kernel_of_weight(request, "kernel_shape", weight)
+    if transposed:
+        weights.need_divisible(request, "in_channels", request.shape[1], groups)
+    with left_to_the_runtime("InvalidArgument" if transposed else "Fail"):
+        conv = weights.convolution(request, weight, request.shape[1], groups, transposed, bias=bias)
+    return conv, axes
 
 
 def _lower_conv(request: Request) -> Plan:
     conv, axes = _convolution(request, transposed=False)
-    return planning.fitting(request, planning.plan_of(request, window_sizes(request, axes), conv))
+    return fitted(request, planning.plan_of(request, window_sizes(request, axes), conv))
 
 
 def _lower_conv_transpose(request: Request) -> Plan:
     conv, axes = _convolution(request, transposed=True)
     given_back = arguments.per_axis(request, "output_padding", (0,) * request.rank)
-    weights.need_output_padding_below(request, "output_padding", axes, given_back)
     auto_pad = request["auto_pad"]
     sizes = None
     if request["output_shape"] is not None:
-        lengths = (request.rank + 2, request.rank)
-        sizes = arguments.integers(request, "output_shape", lengths, scalar=False)[-request.rank :]
+        sizes = arguments.integers(request, "output_shape", (request.rank,), scalar=False)
     elif auto_pad.startswith("SAME"):
         sizes = tuple(axis.length * axis.stride for axis in axes)
+    with left_to_the_runtime("InvalidArgument"):
+        weights.need_output_padding_below(request, "output_padding", axes, given_back)
     if sizes is None:
         sized = list(map(size_rules.transposed, axes, given_back))
     else:
         odd_at_start = [auto_pad != "SAME_UPPER"] * request.rank
         sized = list(map(size_rules.transposed_to, axes, sizes, odd_at_start, given_back))
-    return planning.fitting(request, planning.plan_of(request, sized, conv))
+    return fitted(request, planning.plan_of(request, sized, conv))
 
 
 _OPERANDS = (INPUT, replace(params.WEIGHT, default=True), replace(params.BIAS, aliases=("b",)))

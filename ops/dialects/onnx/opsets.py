@@ -5,7 +5,8 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from stridelens.ops.operators import arguments, tensors
-from stridelens.ops.operators.refusals import quoted, refusal
+from stridelens.ops.operators.fixes import Fix
+from stridelens.ops.operators.refusals import Refusal, quoted
 from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import (
     Param,
@@ -42,21 +43,24 @@ def as_input(param: Param, dtype: str = "", opset: int = 1) -> Param:
 
 def check_opset(request: Request, first: int, dtypes: Mapping[str, int]) -> None:
     """`first` is the operator's first opset, and `dtypes` has each dtype's."""
-    tensors.need_dtype(request, tuple(dtypes), "InferenceError")
-    if request["opset"] is None:
-        return
-    opset = arguments.integer(request, "opset")
+    opset = NEWEST if request["opset"] is None else arguments.integer(request, "opset")
     if opset > NEWEST:
         cause = f"opset={opset} does not exist: the newest is {NEWEST}"
-        raise refusal(request, cause, request.changed(opset=None), raises="ValidationError")
-    needs = [(request.name, first, "ValidationError")]
-    for param in request.operator.params:
-        value = request[param.name]
-        if isinstance(param, Versioned) and value != param.default:
-            later = (brought for each, brought in param.later_values if each == value)
-            needs.append((quoted(request, param.name), next(later, param.since), "ValidationError"))
-    needs.append((f"{request.name} for {request.dtype}", dtypes[request.dtype], "InferenceError"))
-    for what, brought, raises in needs:
+        raise Refusal(request, cause, None, (Fix(request.changed(opset=None)),))
+
+    def need(what: str, brought: int, raises: str | None) -> None:
         if opset < brought:
             cause = f"{what} does not exist at opset {opset}"
-            raise refusal(request, cause, request.changed(opset=brought), raises=raises)
+            raise Refusal(request, cause, raises, (Fix(request.changed(opset=brought)),))
+
+    need(request.name, first, "ValidationError")
+    dated = [param for param in request.operator.params if isinstance(param, Versioned)]
+    for param in dated:
+        if request[param.name] != param.default:
+            need(quoted(request, param.name), param.since, "ValidationError")
+    tensors.need_dtype(request, tuple(dtypes), "InferenceError")
+    need(f"{request.name} for {request.dtype}", dtypes[request.dtype], "InferenceError")
+    for param in dated:
+        for value, brought in param.later_values:
+            if request[param.name] == value:
+                need(quoted(request, param.name), brought, None)  # no tool looks at this

@@ -18,6 +18,7 @@ from stridelens.ops.operators.signature import (
     is_integers,
 )
 
+from . import tools
 from .checks import INPUT, PADS
 from .framework import FLOAT_OPSETS, node
 from .opsets import as_input, since
@@ -65,7 +66,8 @@ def _lower_pad(request: Request) -> Plan:
     most_leading = 2 if ndim > 2 else 0
     first = min([most_leading, *(i for i, pair in enumerate(pads) if any(pair))])
     reduction = Pad(arguments.fill(request, "constant_value"), tuple(sides[first:]))
-    return planning.plan_of(request, [size_rules.padded(axis) for axis in axes[first:]], reduction)
+    plan = planning.plan_of(request, [size_rules.padded(axis) for axis in axes[first:]], reduction)
+    return replace(plan, notes=tuple(tools.departures(plan, tools.Node.of(request))))
 
 
 _VALUE = Param("constant_value", Kind.NUMBER, None, "The constant to pad with.", aliases=("value",))
@@ -78,4 +80,5 @@ _PAD = (
     since(params.choice("mode", tuple(_PAD_MODES), "What the new cells hold."), wrap=19),
 )
 _DTYPES = {**FLOAT_OPSETS, "bfloat16": 13, **dict.fromkeys(INTEGERS, 11), "float8_e4m3fn": 21}
+_DTYPES |= {"uint16": 11, "uint32": 11, "uint64": 11, "bool": 13}
 OPERATORS = (node("Pad", _PAD, _lower_pad, dtypes=_DTYPES),)

@@ -23,6 +23,7 @@ from .checks import (
     KERNEL,
     PADS,
     STRIDES,
+    fitted,
     need_spatial_axes,
     switch,
     window_axes,
@@ -31,11 +32,8 @@ from .checks import (
 from .framework import FLOAT_OPSETS, node
 from .opsets import since
 
-_FIRST_OPSET_THAT_INFERS_THE_DROP = 22
-
 
 def pool_plan(request: Request, reduction: Reduction) -> Plan:
-    opset = request["opset"]
     kernel = request["kernel_shape"]
     if is_integers(kernel) and kernel:
         tensors.need_dimensions(request, len(kernel) + 2)
@@ -44,21 +42,8 @@ def pool_plan(request: Request, reduction: Reduction) -> Plan:
         window_axes(request, arguments.per_axis(request, "kernel_shape")),
         switch(request, "ceil_mode"),
     )
-    plan = planning.fitting(
-        request, planning.plan_of(request, window_sizes(request, axes, ceil_mode), reduction)
-    )
-    notes = []
-    if opset and opset < _FIRST_OPSET_THAT_INFERS_THE_DROP and any(a.dropped for a in plan.axes):
-        declared = (*plan.leading, *(axis.total for axis in plan.axes))
-        notes.append(
-            f"At opset {opset}, shape inference declares {declared}: it keeps the dropped window. "
-            f"Use opset {_FIRST_OPSET_THAT_INFERS_THE_DROP}, or explicit pads with ceil_mode=0."
-        )
-    if ceil_mode and request["auto_pad"] == "VALID":
-        notes.append("The specification rounds VALID down even with ceil_mode=1; runtimes may not.")
-    if any(max(axis.low, axis.high) >= axis.kernel for axis in plan.axes):
-        notes.append("ONNX Runtime refuses pads that are not smaller than kernel_shape.")
-    return replace(plan, notes=tuple(notes))
+    sized = window_sizes(request, axes, ceil_mode)
+    return fitted(request, planning.plan_of(request, sized, reduction))
 
 
 def _lower_max(request: Request) -> Plan:
@@ -70,14 +55,7 @@ def _lower_max(request: Request) -> Plan:
 def _lower_average(request: Request) -> Plan:
     # ONNX's conformance cases and reference evaluator count the cells past the edge too.
     counts_all = switch(request, "count_include_pad")
-    plan = pool_plan(request, Average("kernel" if counts_all else "input"))
-    if not counts_all or not any(axis.overhang for axis in plan.axes):
-        return plan
-    note = (
-        "The specification divides by the whole kernel; "
-        "ONNX Runtime leaves out cells past the edge."
-    )
-    return replace(plan, notes=(*plan.notes, note))
+    return pool_plan(request, Average("kernel" if counts_all else "input"))
 
 
 def pool_params(dilations_since: int, ceil_mode_since: int = 10) -> tuple[Param, ...]:

@@ -1,20 +1,12 @@
 """Differential tests against installed frameworks, on calls that are in no recording."""
 
-import contextlib
-import io
 import warnings
 
 import numpy as np
 import pytest
 
 import stridelens
-from stridelens.ops.base.wording import FLT_MAX
-from stridelens.ops.compute import kernels
-from stridelens.ops.geometry.plan import inverse, reordered
-from stridelens.ops.layers import running
-from stridelens.ops.porting import translation
-from stridelens.viz.learning import catalogue
-from tests.support import calls, frameworks, record, replay, strategies
+from tests.support import calls, frameworks, onnx_tools, record, replay, strategies, systems
 
 REASON = "the frameworks are not installed; run make frameworks"
 torch = pytest.importorskip("torch", reason=REASON)
@@ -26,6 +18,11 @@ pytest.importorskip("onnxruntime", reason=REASON)
 def test_fresh_calls(name):
     for case in record.record(name, 600, seed=1):
         replay.check_call(case)
+
+
+@pytest.mark.parametrize("system", systems.LIVE)
+def test_installed_systems(system):
+    replay.check_system(system, record.record(f"system-{system}"))
 
 
 @pytest.mark.parametrize(
@@ -137,23 +134,6 @@ def test_a_live_layer_brings_its_parameters_and_may_stand_in_a_container():
     assert stridelens.explain(model, x.shape).output_shape == model(x).shape
 
 
-def test_snippets_run_and_print_the_shape_that_they_promise():
-    generators = (calls.torch_pool, calls.torch_pad, calls.torch_conv, calls.onnx_node)
-    layers = [layer for each in generators for _, layer in strategies.accepted(each, 60)]
-    layers += [
-        e.problem.layer()
-        for e in catalogue.examples().values()
-        if e.problem.call.startswith("aclnn")
-    ]
-    for layer in layers:
-        with (
-            contextlib.redirect_stdout(io.StringIO()) as printed,
-            warnings.catch_warnings(action="ignore"),
-        ):
-            exec(layer.snippet(), {})
-        assert layer.snippet().endswith(f"# {printed.getvalue().strip()}")
-
-
 def _conformance_cases():
     from onnx.backend.test.case.node import collect_testcases
 
@@ -194,49 +174,12 @@ def test_onnx_conformance_cases():
             np.testing.assert_allclose(actual, expected, case.rtol, 1e-6, err_msg=case.name)
 
 
-@pytest.mark.parametrize("target", ["torch", "onnx"])
-@pytest.mark.parametrize("generator", strategies.GENERATORS)
-def test_translations_give_the_same_values_in_the_real_target(generator, target):
-    run, translated = getattr(frameworks, f"run_{target}"), 0
-    for case, layer in strategies.accepted(generator, 150):
-        plan, tensors = layer.plan, calls.tensors(case | {"special": False})
-        if "dtype" in case or 0 in plan.output_shape:
-            continue
-        try:
-            result = translation.translate(layer, target)
-        except stridelens.Error:
-            continue
-        expected = kernels.values_of(running.run(layer, **tensors))
-        y = reordered(tensors["x"], plan.order).reshape(result.shape)
-        weight = reordered(tensors["weight"], plan.filters.weight_order) if plan.filters else None
-        for call in result.calls:
-            before, y = (
-                y,
-                kernels.values_of(run(call, np.ascontiguousarray(y), weight, tensors.get("bias"))),
-            )
-            if target == "onnx" and "Pool" in call and "dilations" not in call:
-                assert {frameworks.inferred_shape(call, before, opset=n) for n in (11, 21, 22)} == {
-                    y.shape
-                }
-        y = y.transpose(inverse(plan.order)) if plan.order else y.reshape(expected.shape)
-        known = ~np.isnan(expected)
-        np.testing.assert_allclose(
-            np.maximum(y, -FLT_MAX)[known],
-            np.maximum(expected, -FLT_MAX)[known],
-            1e-5,
-            1e-5,
-            err_msg=case["call"],
-        )
-        translated += 1
-    assert translated >= 40
-
-
 def test_the_opset_warning_names_the_shape_that_onnx_declares():
     call = "onnx.MaxPool(kernel_shape=[13, 13], strides=[15, 15], pads=[2, 4, 2, 4], ceil_mode=1)"
     x = np.zeros((1, 1, 144, 4090), np.float32)
-    declared = frameworks.inferred_shape(call, x, opset=21)
+    declared = onnx_tools.inferred_shape(call, x, opset=21)
     assert f"declares {declared}" in stridelens.explain(f"{call[:-1]}, opset=21)", x.shape).summary
-    assert stridelens.explain(call, x.shape).output_shape == frameworks.inferred_shape(call, x)
+    assert stridelens.explain(call, x.shape).output_shape == onnx_tools.inferred_shape(call, x)
 
 
 @pytest.mark.parametrize("transposed", [False, True])

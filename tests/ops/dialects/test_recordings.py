@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import record, replay
+from tests.support import record, replay, systems
 
 
 @pytest.mark.parametrize("name", record.DIALECTS)
@@ -13,9 +13,8 @@ def test_dialect_matches_its_recording(name):
         replay.check_call(case)
 
 
-@pytest.mark.parametrize("system", record.SYSTEMS)
+@pytest.mark.parametrize("system", systems.RECORDED)
 def test_system_matches_its_recording(system):
     cases = record.load(f"system-{system}")
     assert len(cases) == record.SYSTEM_CASES
-    for case in cases:
-        replay.check_system(system, case)
+    replay.check_system(system, cases)

@@ -8,6 +8,7 @@ import stridelens
 from stridelens.ops.compute import kernels
 from stridelens.ops.compute.reductions.padding import Pad
 from stridelens.ops.compute.samples import Tensors
+from stridelens.ops.dialects.torch import TORCH
 from stridelens.ops.geometry.plan import reordered
 from stridelens.ops.layers import reader, running
 from stridelens.ops.porting import comparison, size_mistakes, translation, vectors
@@ -78,9 +79,14 @@ def test_systems_said_to_agree_give_equal_values(found):
         return
     tensors = Tensors(found.plan, "random", "random").whole()
     expected = kernels.values_of(kernels.run(found.plan, *tensors))
-    for system in comparison.survey(found.request).groups[0].systems:
+    agreeing = comparison.survey(found.request).groups[0].systems
+    if found.request.framework is TORCH:
+        assert SYSTEMS["torch"] in agreeing
+    for system in agreeing:
         if not system.shape_only:
-            actual = kernels.values_of(kernels.run(system.apply(found.plan), *tensors))
+            actual = kernels.values_of(
+                kernels.run(system.apply(found.plan, found.request), *tensors)
+            )
             np.testing.assert_allclose(actual, expected, 1e-5, 1e-6, err_msg=system.id)
 
 
@@ -104,7 +110,9 @@ def test_i_got_this_shape_instead(call, shape, got, words):
 
 def test_the_map_marks_exactly_the_cases_with_a_dropped_window():
     request = reader.read_request("nn.MaxPool1d(3, 3, 1, ceil_mode=True)", (1, 1, 20))
-    for cell in comparison.disagreements(request, 0, (SYSTEMS["torch"], SYSTEMS["paddle"])):
+    cells = comparison.disagreements(request, 0, (SYSTEMS["torch"], SYSTEMS["paddle"]))
+    assert {bool(cell.difference) for cell in cells} == {True, False}
+    for cell in cells:
         explained = stridelens.explain(
             f"nn.MaxPool1d(3, {cell.stride}, 1, ceil_mode=True)", (1, cell.size)
         )

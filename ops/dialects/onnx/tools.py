@@ -1,0 +1,221 @@
+"""Where ONNX Runtime and shape inference depart from the specification.
+
+Each function takes the specification's plan and gives that tool's, or raises `Unsupported`.
+"""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from stridelens.ops.base.wording import FLT_MAX
+from stridelens.ops.compute.reductions.average import Average
+from stridelens.ops.compute.reductions.maximum import Max
+from stridelens.ops.dialects.unsupported import Unmodelled, Unsupported, need
+from stridelens.ops.geometry import coverage, size_rules
+from stridelens.ops.geometry.axis import Axis, ceil_div
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.operators.request import Request
+
+FIRST_OPSET_THAT_INFERS_THE_DROP = 22
+USUAL_OPSET = 22
+_RUNTIME_OPSETS = range(7, 28)
+_FIRST_OPSET_WITH_OWN_AVERAGE_KERNEL = 19
+_EMPTY_MAX = {"float32": -FLT_MAX, "float64": -sys.float_info.max}
+_TOO_LARGE = "The window is larger than the padded input, so it raises."
+
+
+@dataclass(frozen=True)
+class Node:
+    """What a plan forgets of its node. Another framework's layer arrives with explicit pads."""
+
+    ceil_mode: bool = False
+    auto_pad: str = "NOTSET"
+    sets_output_shape: bool = False
+    opset: int = USUAL_OPSET
+    column_major: bool = False
+    lists_pads: bool = False
+
+    @classmethod
+    def of(cls, request: Request) -> "Node":
+        return cls(
+            bool(request.get("ceil_mode")),
+            request.get("auto_pad", "NOTSET"),
+            request.get("output_shape") is not None,
+            request["opset"] or USUAL_OPSET,
+            bool(request.get("storage_order")),
+            request.get("pads") is not None,
+        )
+
+    @property
+    def same(self) -> bool:
+        return self.auto_pad.startswith("SAME")
+
+
+def toward_zero(numerator: int, denominator: int) -> int:
+    return abs(numerator) // denominator * (1 if numerator >= 0 else -1)
+
+
+def counted_as_in_c(axis: Axis, rounds_up: bool, drops: bool) -> Axis:
+    """C divides toward zero, which matters once a window is larger than the padded input."""
+    count = toward_zero(axis.padded - axis.span + (axis.stride - 1) * rounds_up, axis.stride) + 1
+    dropped = int(drops and rounds_up and axis.start(count - 1) >= axis.length)
+    return replace(axis, count=count - dropped, dropped=dropped)
+
+
+def _with_axes(plan: Plan, axes: list[Axis], fewest: int) -> Plan:
+    need(min(axis.count for axis in axes) >= fewest, _TOO_LARGE)
+    return replace(plan, axes=tuple(axes), refused=False)
+
+
+def _without_appended_cells(axis: Axis, kept: int) -> Axis:
+    """A transposed axis under SAME, where a crop is never negative."""
+    stated = axis.as_stated()
+    total = max(0, stated.low + stated.high - stated.given_back + kept)
+    low = min(stated.low, total)
+    return size_rules.transposed(replace(stated, low=low, high=total - low), axis.given_back).axis
+
+
+def inferred(plan: Plan, node: Node) -> Plan:
+    """Only the sizes of the result mean anything."""
+    if node.same and node.lists_pads:
+        plan = replace(plan, axes=tuple(replace(axis, low=0, high=0) for axis in plan.axes))
+    if plan.transposed:
+        shrinks = node.sets_output_shape and any(a.count < a.length for a in plan.axes)
+        need(not shrinks, "It leaves out axes, because output_shape is below the input's size.")
+        by_rule = node.same and not node.sets_output_shape
+        axes = [_without_appended_cells(a, 0) if by_rule else a for a in plan.axes]
+    elif node.ceil_mode and node.opset < FIRST_OPSET_THAT_INFERS_THE_DROP:
+        axes = [size_rules.ceil(axis).axis for axis in plan.axes]
+    else:
+        axes = [counted_as_in_c(axis, node.ceil_mode, drops=True) for axis in plan.axes]
+    need(min(axis.count for axis in axes) >= 0, "It declares a negative size.")
+    return _with_axes(plan, axes, fewest=0)
+
+
+def _same_in_runtime(axis: Axis, node: Node) -> Axis:
+    """It leaves out the dilation, and lets the padding fall below zero."""
+    total = (ceil_div(axis.length, axis.stride) - 1) * axis.stride + axis.kernel - axis.length
+    low = toward_zero(total + (node.auto_pad == "SAME_LOWER"), 2)
+    return replace(axis, low=low, high=total - low)
+
+
+def _pool_in_runtime(plan: Plan, node: Node) -> Plan:
+    axes, rule = list(plan.axes), plan.reduction
+    if node.same:
+        axes = [_same_in_runtime(axis, node) for axis in axes]
+    else:
+        small = all(max(axis.low, axis.high) < axis.kernel for axis in axes)
+        need(small, "It needs a pool's padding to be smaller than the kernel.")
+    if isinstance(rule, Max):
+        plain = not (rule.indices or node.column_major) and all(a.dilation == 1 for a in axes)
+        checks_pads = plain and plan.dtype in ("float32", "float16")
+        rule = replace(rule, empty=_EMPTY_MAX.get(plan.dtype, rule.empty))
+    elif isinstance(rule, Average):
+        counts_pads = rule.divisor != "input"
+        old = node.opset < _FIRST_OPSET_WITH_OWN_AVERAGE_KERNEL
+        checks_pads = old and not (node.ceil_mode and counts_pads)
+        whole = Average("kernel" if checks_pads else "padded")
+        rule = replace(whole if counts_pads else Average("input"), least_divisor=1)
+        if any(axis.high < 0 and axis.span > axis.kernel for axis in axes):
+            raise Unmodelled("Its SAME padding comes out negative, which can cut a window short.")
+    else:
+        checks_pads = False
+    negative = any(min(axis.low, axis.high) < 0 for axis in axes)
+    need(not (negative and checks_pads), "Its SAME padding comes out negative, so it raises.")
+    axes = [
+        size_rules.ceil_and_drop(a).axis if node.ceil_mode else counted_as_in_c(a, False, False)
+        for a in axes
+    ]
+    return _with_axes(replace(plan, reduction=rule), axes, fewest=0)
+
+
+def _transposed_in_runtime(plan: Plan, node: Node) -> Plan:
+    axes = list(plan.axes)
+    need(
+        all(axis.given_back < axis.input_dilation for axis in axes),
+        "It needs output_padding to be below the stride.",
+    )
+    if node.same and not node.sets_output_shape:
+        axes = [_without_appended_cells(axis, axis.given_back) for axis in axes]
+    need(
+        all(-axis.crops[1] < axis.input_dilation for axis in axes),
+        "It refuses an output_shape that is a stride or more beyond the stamps.",
+    )
+    return _with_axes(plan, axes, fewest=1)
+
+
+def _need_kernel(plan: Plan, node: Node) -> None:
+    need(node.opset in _RUNTIME_OPSETS, f"It does not load opset {node.opset}.")
+    need(plan.rank <= 3 or not plan.reduction.pools, "It pools at most three axes.")
+    lacking = ["bfloat16"]
+    if plan.filters or isinstance(plan.reduction, Average):
+        lacking.append("float64")
+    need(plan.dtype not in lacking, f"It has no {plan.dtype} kernel for this on a CPU.")
+
+
+def in_runtime(plan: Plan, node: Node) -> Plan:
+    _need_kernel(plan, node)
+    if plan.transposed:
+        return _transposed_in_runtime(plan, node)
+    if plan.filters:
+        dilated = any(axis.dilation > 1 for axis in plan.axes)
+        need(not (node.same and dilated), "It refuses dilations together with SAME.")
+        return _with_axes(plan, [size_rules.floor(axis).axis for axis in plan.axes], fewest=1)
+    if plan.reduction.pools:
+        return _pool_in_runtime(plan, node)
+    reach = all(a.pad_mode != "reflect" or max(a.low, a.high) < a.uncropped for a in plan.axes)
+    need(reach, "It needs a reflected pad to be smaller than the cells that are left.")
+    return plan
+
+
+def _runtime_departure(plan: Plan, node: Node) -> str:
+    try:
+        run = in_runtime(plan, node)
+    except Unmodelled as reason:
+        return f"ONNX Runtime departs from the specification here. {reason}"
+    except Unsupported as reason:
+        return f"ONNX Runtime refuses this node. {reason}"
+    if plan.refused or run.counts != plan.counts:
+        return f"ONNX Runtime departs from the specification here, and gives {run.output_shape}."
+    starts = tuple(axis.start(0) for axis in run.axes)
+    if starts != tuple(axis.start(0) for axis in plan.axes):
+        first = starts[0] if plan.rank == 1 else starts
+        return f"ONNX Runtime departs from the specification: its first window starts at {first}."
+    if plan.reduction == Average("kernel") and any(axis.overhang for axis in run.axes):
+        return (
+            "The specification divides by the whole kernel; "
+            "ONNX Runtime leaves out cells past the edge."
+        )
+    if plan.reduction.pools and any(map(coverage.empty_windows, plan.axes)):
+        if plan.reduction == Average("input"):
+            return "Where a window reads no input, ONNX Runtime gives 0."
+        if isinstance(plan.reduction, Max) and plan.dtype in _EMPTY_MAX:
+            return "Where a window reads no input, ONNX Runtime gives the lowest finite number."
+    return ""
+
+
+def runtime_agrees(plan: Plan, node: Node) -> bool:
+    return not _runtime_departure(plan, node)
+
+
+def departures(plan: Plan, node: Node) -> Iterator[str]:
+    """A sentence for each tool that does not give the plan's result."""
+    if sentence := _runtime_departure(plan, node):
+        yield sentence
+    if not plan.reduction.slides:
+        return
+    try:
+        declared = inferred(plan, node)
+    except Unsupported as reason:
+        yield f"Shape inference has no usable result. {reason}"
+        return
+    if declared.counts == plan.counts and not plan.refused:
+        return
+    if node.auto_pad == "NOTSET" and not plan.refused:
+        yield (
+            f"At opset {node.opset}, shape inference declares {declared.output_shape}: it keeps "
+            f"the dropped window. Use opset {FIRST_OPSET_THAT_INFERS_THE_DROP}, or explicit pads "
+            "with ceil_mode=0."
+        )
+    else:
+        yield f"Shape inference declares {declared.output_shape}."

@@ -1,0 +1,37 @@
+"""The operations whose rules are known across frameworks. Everything else is "not covered"."""
+
+from enum import Enum
+
+from stridelens.ops.compute.reductions.average import Average
+from stridelens.ops.compute.reductions.convolution import Conv
+from stridelens.ops.compute.reductions.maximum import Max
+from stridelens.ops.compute.reductions.padding import Pad
+from stridelens.ops.geometry.axis import Axis
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.geometry.reduction import Reduction
+
+
+class Operation(Enum):
+    MAX = "max pool"
+    AVERAGE = "average pool"
+    CONVOLUTION = "convolution"
+    TRANSPOSED = "transposed convolution"
+    PAD = "pad"
+
+
+# Exact types: a subclass has rules of its own.
+_OPERATIONS: dict[type[Reduction], Operation] = {
+    Max: Operation.MAX,
+    Average: Operation.AVERAGE,
+    Conv: Operation.CONVOLUTION,
+    Pad: Operation.PAD,
+}
+
+
+def operation_of(plan: Plan) -> Operation | None:
+    if any(type(axis) is not Axis for axis in plan.axes):
+        return None
+    found = _OPERATIONS.get(type(plan.reduction))
+    if plan.transposed:
+        return Operation.TRANSPOSED if found is Operation.CONVOLUTION else None
+    return found
