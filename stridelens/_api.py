@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.geometry.axis import Array, Shape
 from stridelens.ops.geometry.reduction import Result
 from stridelens.ops.layers import reader, running, summary
 from stridelens.ops.layers.layer import Layer
@@ -42,15 +42,28 @@ class Explanation(Pictured):
         """Why the output has its size, in plain words."""
         return summary.summary(self._layer.plan)
 
-    def run(self, x: Any, weight: Any = None, bias: Any = None) -> Result:
+    def _parameters(self, weight: Any, bias: Any) -> tuple[Any, Any]:
+        own = getattr(self._source, "weight", None)
+        if own is not None and (weight is None or weight is own):
+            return own, getattr(self._source, "bias", None) if bias is None else bias
+        return weight, bias
+
+    def run(self, x: Any, weight: Any = None, bias: Any = None, *, indices: Any = None) -> Result:
         """The layer's output, or (output, indices) where the call asks for indices.
 
         A bias that is left out counts as zero. A live layer brings its own weight and bias.
+        Unpooling needs the pool's `indices`.
         """
-        own_weight = getattr(self._source, "weight", None)
-        if own_weight is not None and (weight is None or weight is own_weight):
-            weight, bias = own_weight, getattr(self._source, "bias", None) if bias is None else bias
-        return running.run(self._layer, x, weight, bias)
+        return running.run(self._layer, x, *self._parameters(weight, bias), indices)
+
+    def backward(
+        self, grad: Any, x: Any, weight: Any = None, *, bias: Any = None, indices: Any = None
+    ) -> Array:
+        """The gradient of the input `x`, given `grad`, that of the output.
+
+        The bias matters only to a layer that has an activation.
+        """
+        return running.backward(self._layer, grad, x, *self._parameters(weight, bias), indices)
 
     def _job(self, settings: Mapping[str, Any]) -> Job:
         from stridelens.viz.export.layer_job import layer_job

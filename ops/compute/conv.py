@@ -92,9 +92,15 @@ def convolve(x: Array, weight: Array, axes: Sequence[Axis], groups: int) -> Arra
 
 
 def convolve_transposed(x: Array, weight: Array, axes: Sequence[Axis], groups: int) -> Array:
-    """Stamps are summed with the channels last, where each one adds a whole run of memory."""
-    stamps = [axis.forward() for axis in axes]
-    counts = tuple(axis.count for axis in axes)
+    return convolve_back(x, weight, [axis.forward() for axis in axes], groups)
+
+
+def convolve_back(x: Array, weight: Array, stamps: Sequence[Axis], groups: int) -> Array:
+    """From a value for each window to the cells that the windows cover.
+
+    Stamps are summed with the channels last, where each one adds a whole run of memory.
+    """
+    counts = tuple(axis.length for axis in stamps)
     channels, filters, kernel = len(weight) // groups, weight.shape[1], weight.shape[2:]
     rows = math.prod(weight.shape[1:])
     matrices = np.moveaxis(weight, 1, -1).reshape(groups, channels, rows)

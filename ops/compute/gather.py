@@ -11,21 +11,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from stridelens.ops.geometry.axis import Array
-from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.geometry.axis import Array, Cell
 from stridelens.ops.geometry.reduction import Taps, Windows
 
-from .samples import Tensors
+from .samples import Source, Tensors
 
 
-def _mesh(*indices: Sequence[int] | Array) -> Sequence[Array]:
+def mesh(*indices: Sequence[int] | Array) -> Sequence[Array]:
     return np.ix_(*(np.asarray(part, np.int64) for part in indices))
 
 
 def cells(
-    tensors: Tensors, batch: int, channels: Sequence[int], positions: Sequence[Array]
+    tensors: Tensors,
+    batch: int,
+    channels: Sequence[int],
+    positions: Sequence[Array],
+    source: Source | None = None,
 ) -> tuple[Array, Array]:
-    """Values (channels first) and kinds of the padded input on a grid of positions."""
+    """Values (channels first) and kinds of the padded input on a grid of positions.
+
+    Another `source` stands for a tensor that has the input's shape.
+    """
     plan = tensors.plan
     located = [axis.locate(part) for axis, part in zip(plan.axes, positions, strict=True)]
     kinds = functools.reduce(np.maximum.outer, (kind for _, kind in located))
@@ -37,7 +43,7 @@ def cells(
     )
     if batch < plan.batch and channels and all(part.size for part in real):
         values = plan.reduction.operand(
-            tensors.input(_mesh([batch], channels, *real))[0], plan.dtype
+            (source or tensors.input)(mesh([batch], channels, *real))[0], plan.dtype
         )
         table[tuple(slice(-size, None) for size in values.shape)] = values
     for dim, (_, back) in enumerate(distinct, start=1):
@@ -45,22 +51,18 @@ def cells(
     return table, kinds
 
 
-def channels_read(plan: Plan, channel: int) -> range:
-    return plan.filters.group_inputs(channel) if plan.filters else range(channel, channel + 1)
-
-
-def filter_of(tensors: Tensors, channel: int, inputs: Sequence[int]) -> Array:
-    """The weights from some input channels to one output channel, as stored."""
-    plan, conv = tensors.plan, tensors.plan.filters
-    assert conv
+def filters_of(tensors: Tensors, outputs: Sequence[int], inputs: Sequence[int]) -> Array:
+    """(outputs, inputs, *kernel): the weights between channels of one group, as stored."""
+    plan, filters = tensors.plan, tensors.plan.filters
+    assert filters
     taps = map(np.arange, plan.kernel)
     if plan.transposed:
-        within = channel % (conv.out_channels // conv.groups)
-        weights = tensors.weight(_mesh(inputs, [within], *taps))[:, 0]
+        within = np.array(outputs, int) % (filters.out_channels // filters.groups)
+        weights = tensors.weight(mesh(inputs, within, *taps)).swapaxes(0, 1)
     else:
-        within_group = np.array(inputs, int) - conv.group_inputs(channel).start
-        weights = tensors.weight(_mesh([channel], within_group, *taps))[0]
-    return conv.operand(weights, plan.dtype).astype(np.float64)
+        within = np.array(inputs, int) - filters.group_inputs(outputs[0]).start
+        weights = tensors.weight(mesh(outputs, within, *taps))
+    return filters.operand(weights, plan.dtype).astype(np.float64)
 
 
 def _by_window(grid: Array, counts: Sequence[int], kernel: Sequence[int]) -> Array:
@@ -76,12 +78,24 @@ def evaluate(tensors: Tensors, batch: int, channel: int, windows: Sequence[Array
     positions = [
         axis.positions(part).ravel() for axis, part in zip(plan.axes, windows, strict=True)
     ]
-    grid, grid_kinds = cells(tensors, batch, channels_read(plan, channel), positions)
+    grid, grid_kinds = cells(tensors, batch, plan.channels_read(channel), positions)
     values = _by_window(grid, counts, plan.kernel)
     kinds = _by_window(grid_kinds[None], counts, plan.kernel)[0]
+    masks = [axis.mask(part) for axis, part in zip(plan.axes, windows, strict=True)]
+    if any(mask is not None for mask in masks):
+        full = (
+            np.ones((n, k), bool) if m is None else m
+            for m, n, k in zip(masks, counts, plan.kernel, strict=True)
+        )
+        present = functools.reduce(np.kron, full)
+        values = np.where(present, values, plan.reduction.fill(plan.dtype))
+        kinds = np.where(present, kinds, Cell.MASKED)
     taps = Taps(plan.axes, plan.dtype, windows, channel, values, kinds)
+    if plan.reduction.takes_indices:
+        grid, _ = cells(tensors, batch, [channel], positions, tensors.indices)
+        taps = replace(taps, indices=_by_window(grid, counts, plan.kernel)[0])
     if plan.filters:
-        weights = filter_of(tensors, channel, channels_read(plan, channel))
+        weights = filters_of(tensors, [channel], plan.channels_read(channel))
         weights = weights.reshape(len(values), values.shape[2])[:, :: -1 if plan.transposed else 1]
         taps = replace(taps, weights=weights, bias=tensors.bias(np.array([channel])))
     with np.errstate(all="ignore"):

@@ -8,8 +8,9 @@ from typing import Literal
 import numpy as np
 
 from stridelens.ops.geometry.axis import Array, Axis, ceil_div
+from stridelens.ops.geometry.placed_axes import AdaptiveAxis
 
-from . import formats
+from . import formats, weighted
 from .blocks import Block, Slices, blocks, slices
 
 Indexing = Literal["plane", "tensor", "tensor-column-major"]
@@ -17,12 +18,18 @@ _BLOCK_CELLS = 2**18
 _FEWEST_STACKED_TAPS = 5
 
 
-def _along(dim: int, part: slice) -> Slices:
+def _along(dim: int, part: slice | Array) -> Slices:
     return (*(slice(None),) * dim, part)
 
 
 def _tiles(x: Array, axes: Sequence[Axis]) -> Iterator[tuple[Block, Array, list[Axis], list[int]]]:
     """Output blocks, each with the input that it reads, its axes, and where that input starts."""
+    if not all(axis.regular for axis in axes):
+        # Placed windows cannot be moved to a part of the input, so only planes are split.
+        whole = tuple(range(axis.count) for axis in axes)
+        for planes in blocks(x.shape[:2], _BLOCK_CELLS // math.prod(x.shape[2:])):
+            yield (*planes, *whole), x[slices(planes)], list(axes), [0] * len(axes)
+        return
     read_per_output = math.prod(ceil_div(axis.length, max(1, axis.count)) for axis in axes)
     shape = (*x.shape[:2], *(axis.count for axis in axes))
     # Wide overlaps would be read again by every block, so they get larger ones.
@@ -37,6 +44,21 @@ def _tiles(x: Array, axes: Sequence[Axis]) -> Iterator[tuple[Block, Array, list[
             local.append(replace(axis, length=end - begin, low=low, count=len(windows)))
             cells.append(slice(begin, end))
         yield block, x[(*slices(block[:2]), *cells)], local, [part.start for part in cells]
+
+
+def _plain(axes: Sequence[Axis]) -> list[Axis]:
+    """Regular windows where there are such, since slices are quicker than indices."""
+    return [(isinstance(a, AdaptiveAxis) and a.as_regular()) or a for a in axes]
+
+
+def _tap_reads(axis: Axis) -> Iterator[tuple[slice, slice | Array]]:
+    """For each tap that lands on the input: its windows, and the cells that they read."""
+    if axis.regular:
+        yield from filter(
+            None, (axis.tap_run(tap, range(axis.count)) for tap in range(axis.kernel))
+        )
+    else:
+        yield from ((slice(None), cells) for cells in axis.positions(np.arange(axis.count)).T)
 
 
 def _whole_windows(axis: Axis) -> range:
@@ -62,20 +84,19 @@ def _reduce_axis(x: Array, dim: int, axis: Axis, combine: np.ufunc, identity: fl
         _whole_windows(axis),
         list(range(axis.count) if axis.kernel > 4 * axis.count else ()),
     )
-    long_and_apart = _FEWEST_STACKED_TAPS <= axis.kernel <= 2 * axis.stride
+    long_and_apart = axis.regular and _FEWEST_STACKED_TAPS <= axis.kernel <= 2 * axis.stride
     if long_and_apart and not singly and len(whole) >= max(1, axis.count - 4):
         target = out[_along(dim, slice(whole.start, whole.stop))]
         combine.reduce(_stacked_taps(x, dim, axis, whole), 0, out=target)
         singly = [*range(whole.start), *range(whole.stop, axis.count)]
     elif not singly:
-        for tap in range(axis.kernel):
-            if run := axis.tap_run(tap, range(axis.count)):
-                target = out[_along(dim, run[0])]
-                combine(target, x[_along(dim, run[1])], out=target)
+        for windows, cells in _tap_reads(axis):
+            target = out[_along(dim, windows)]
+            combine(target, x[_along(dim, cells)], out=target)
     for window in singly:
         start = axis.start(window)
         first = start if start >= 0 else start % axis.dilation
-        taps = x[_along(dim, slice(first, max(0, start + axis.span), axis.dilation))]
+        taps = x[_along(dim, slice(first, max(0, axis.end(window) + 1), axis.dilation))]
         target = out[_along(dim, slice(window, window + 1))]
         combine.reduce(taps, dim, out=target, keepdims=True, initial=identity)
     return out
@@ -100,7 +121,7 @@ def _has_negative_zero(x: Array) -> bool:
 
 def max_pool(x: Array, axes: Sequence[Axis], empty: float) -> Array:
     out = np.empty((*x.shape[:2], *(axis.count for axis in axes)), x.dtype)
-    for block, tile, local, _ in _tiles(x, axes):
+    for block, tile, local, _ in _tiles(x, _plain(axes)):
         values = _comparable(tile)
         maxima = _reduce(values, local, np.maximum, formats.lowest(values.dtype))
         if not maxima.all() and _has_negative_zero(values):
@@ -127,7 +148,7 @@ def max_pool_with_indices(
     lengths = x.shape[2:]
     column_major = indexing == "tensor-column-major"
     steps = [math.prod(lengths[:i] if column_major else lengths[i + 1 :]) for i in range(len(axes))]
-    for block, tile, local, origins in _tiles(x, axes):
+    for block, tile, local, origins in _tiles(x, _plain(axes)):
         out[slices(block)], indices[slices(block)] = _argmax(
             _comparable(tile), local, origins, steps
         )
@@ -154,13 +175,13 @@ def _argmax_axis(x: Array, found: Array, dim: int, axis: Axis, step: int) -> tup
     where = np.zeros(shape, np.int64)
     unset = np.ones(shape, bool)
     offsets = (np.arange(axis.length) * step).reshape(-1, *(1,) * (x.ndim - dim - 1))
-    for tap in range(axis.kernel):
-        if run := axis.tap_run(tap, range(axis.count)):
-            windows, cells = _along(dim, run[0]), _along(dim, run[1])
-            wins = unset[windows] | (x[cells] > best[windows]) | np.isnan(x[cells])
-            np.copyto(best[windows], x[cells], where=wins)
-            np.copyto(where[windows], found[cells] + offsets[run[1]], where=wins)
-            unset[windows] = False
+    for run, read in _tap_reads(axis):
+        windows, cells = _along(dim, run), _along(dim, read)
+        values = x[cells]
+        wins = unset[windows] | (values > best[windows]) | np.isnan(values)
+        np.copyto(best[windows], values, where=wins)
+        np.copyto(where[windows], found[cells] + offsets[read], where=wins)
+        unset[windows] = False
     return best, where
 
 
@@ -176,6 +197,10 @@ def average_pool(
 ) -> Array:
     out = np.empty((*x.shape[:2], *(axis.count for axis in axes)), x.dtype)
     wide = formats.accumulator(x.dtype.name)
+    if not all(axis.regular for axis in axes):
+        windows = [np.arange(axis.count) for axis in axes]
+        out[...] = _divide(weighted.sums(x.astype(wide, copy=False), axes), divisors(windows))
+        return out
     for block, tile, local, _ in _tiles(x, axes):
         sums = _reduce(tile.astype(wide, copy=False), local, np.add, 0)
         windows = [np.arange(part.start, part.stop) for part in block[2:]]

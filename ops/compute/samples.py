@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -106,6 +107,15 @@ def default_weights(plan: Plan) -> str:
     return "random" if plan.transposed else "edge"
 
 
+class Given(NamedTuple):
+    """Whole tensors in the caller's layout, in the order in which kernels take them."""
+
+    x: Array
+    weight: Array | None
+    bias: Array | None
+    indices: Array | None
+
+
 @dataclass(frozen=True, eq=False)
 class Tensors:
     """A plan's operands: the user's own arrays where given, else samples chosen by name."""
@@ -141,11 +151,34 @@ class Tensors:
             return None
         return _as_dtype(1.0 + channels % 3, conv.bias_dtype or self.plan.dtype)
 
-    def whole_input(self) -> Array:
+    def indices(self, index: Sequence[Array]) -> Array:
+        """Part of what a max pool might have given with the input: a cell of each window."""
+        flat = np.zeros((), np.int64)
+        for salt, (axis, cells) in enumerate(zip(self.plan.axes, index[2:], strict=True), start=2):
+            first = np.clip(axis.forward().positions(cells.ravel())[:, 0], None, axis.count - 1)
+            last = np.minimum(first + axis.kernel, axis.count).reshape(cells.shape)
+            first = np.maximum(first, 0).reshape(cells.shape)
+            chosen = first + (np.maximum(last - first, 0) * _noise(index, self.seed + salt)).astype(
+                np.int64
+            )
+            flat = flat * axis.count + chosen
+        return flat
+
+    def gradient(self, index: Sequence[Array]) -> Array:
+        """Part of a gradient for the output: never 0, so that every path shows."""
+        return _between(1, 10, _noise(index, self.seed + 9))
+
+    def _like_input(self, source: Source) -> Array:
         plan = self.plan
-        shape = permuted(plan.input_shape, plan.order)
-        planes = _whole(self.input, (plan.batch, plan.in_channels, *plan.lengths))
-        return reordered(planes.reshape(shape), inverse(plan.order))
+        return plan.input_from_planes(_whole(source, (plan.batch, plan.in_channels, *plan.lengths)))
+
+    def whole_input(self) -> Array:
+        return self._like_input(self.input)
+
+    def whole_gradient(self) -> Array:
+        plan = self.plan
+        planes = _whole(self.gradient, (plan.batch, plan.out_channels, *plan.counts))
+        return plan.from_planes(formats.cast(planes, plan.output_dtype))
 
     def whole_weight(self) -> Array | None:
         if not (conv := self.plan.filters):
@@ -153,10 +186,10 @@ class Tensors:
         weight = _whole(self.weight, permuted(conv.weight_shape, conv.weight_order))
         return reordered(weight, inverse(conv.weight_order))
 
-    def whole(self) -> tuple[Array, Array | None, Array | None]:
-        """Input, weight and bias in the caller's layout."""
+    def whole(self) -> Given:
         channels = np.arange(self.plan.out_channels if self.plan.filters else 0)
-        return self.whole_input(), self.whole_weight(), self.bias(channels)
+        indices = self._like_input(self.indices) if self.plan.reduction.takes_indices else None
+        return Given(self.whole_input(), self.whole_weight(), self.bias(channels), indices)
 
 
 def _whole(source: Source, shape: Shape) -> Array:

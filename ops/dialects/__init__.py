@@ -31,7 +31,7 @@ _NAMESPACES = {
     r"((tf|tensorflow)\.)?(keras(\.layers|\.ops)?|layers)": ("keras.",),
     r"": ("",),
 }
-_UNCOVERED = re.compile("adaptive|fractional|unpool|lp_?pool|global|separable|lazy", re.IGNORECASE)
+_UNCOVERED = re.compile("fractional|separable|lazy", re.IGNORECASE)
 
 
 @cache

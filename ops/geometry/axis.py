@@ -1,7 +1,8 @@
 """One spatial axis, and which cell each tap of each window reads."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Final, Literal
+from typing import Any, ClassVar, Final, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,10 +23,27 @@ class Cell:
     PADDING: Final = 2
     CROPPED: Final = 3
     OVERHANG: Final = 4
+    MASKED: Final = 5  # a tap that a narrower window lacks
 
 
 def ceil_div(numerator: int, denominator: int) -> int:
     return -(-numerator // denominator)
+
+
+def flat_index(position: Sequence[int], sizes: Sequence[int]) -> int:
+    """Row-major, and exact at any size."""
+    flat = 0
+    for index, size in zip(position, sizes, strict=True):
+        flat = flat * size + index
+    return flat
+
+
+def unflat_index(flat: int, sizes: Sequence[int]) -> Shape:
+    position: list[int] = []
+    for size in reversed(sizes):
+        flat, index = divmod(flat, size)
+        position.insert(0, index)
+    return tuple(position)
 
 
 @dataclass(frozen=True)
@@ -37,6 +55,9 @@ class Axis:
     crop leaves. A `transposed` axis slides over an input with zeros inserted, and `given_back` of
     its last windows are owed to output padding.
     """
+
+    # Whether windows all have one size and lie one stride apart.
+    regular: ClassVar[bool] = True
 
     length: int
     kernel: int = 1
@@ -84,7 +105,7 @@ class Axis:
     @property
     def overhang(self) -> int:
         """Cells by which the last kept window passes the end of the padding."""
-        return max(0, (self.count - 1) * self.stride + self.span - self.padded) if self.count else 0
+        return max(0, self.end(self.count - 1) + 1 - self.extent - self.high) if self.count else 0
 
     def start(self, window: int) -> int:
         return window * self.stride - self.low
@@ -97,6 +118,28 @@ class Axis:
         """The position of every tap, one row for each window."""
         taps = np.arange(self.kernel) * self.dilation
         return np.asarray(windows[:, None] * self.stride - self.low + taps)
+
+    def mask(self, windows: Array) -> Array | None:
+        """Which taps each window has, unless every window has them all."""
+        return None
+
+    def weights(self, windows: Array) -> Array | None:
+        """What the geometry itself multiplies each tap by, if anything."""
+        return None
+
+    def cells_of(self, window: int) -> range:
+        """The positions that one window reads."""
+        return range(self.start(window), self.end(window) + 1, self.dilation)
+
+    def touching(self, first: int, last: int) -> range:
+        """The windows, kept or not, that reach into the positions from `first` to `last`."""
+        begin = ceil_div(first + self.low - self.span + 1, self.stride)
+        return range(max(0, begin), min(self.total, (last + self.low) // self.stride + 1))
+
+    @property
+    def overlap(self) -> int:
+        """The most windows whose spans share a cell."""
+        return ceil_div(self.span, self.stride)
 
     def locate(self, positions: Array) -> tuple[Array, Array]:
         """The input index that each position holds (−1 for none), and its `Cell` kind."""

@@ -6,8 +6,9 @@ from functools import lru_cache
 import numpy as np
 
 from .axis import Array, Axis
+from .placed_axes import AdaptiveAxis, PlacedAxis
 
-_MOST_COPIES_TRACED = 100_000
+_MOST_TRACED = 100_000
 
 
 def _union_size(begins: Array, ends: Array) -> int:
@@ -18,6 +19,8 @@ def _union_size(begins: Array, ends: Array) -> int:
 
 def readers(axis: Axis, positions: Array) -> Array:
     """How many kept windows read each position."""
+    if isinstance(axis, PlacedAxis):
+        return axis.readers(positions)
     # Tap t of window w reads it if t·dilation + w·stride = offset. Such taps are a period apart.
     offsets, common = positions + axis.low, math.gcd(axis.stride, axis.dilation)
     period = axis.stride // common
@@ -31,6 +34,8 @@ def readers(axis: Axis, positions: Array) -> Array:
 @lru_cache(maxsize=256)
 def unread_cells(axis: Axis) -> int | None:
     """Input cells that no kept window reads; None where that would take too long to tell."""
+    if isinstance(axis, PlacedAxis):
+        return _unread_between_places(axis)
     if axis.input_dilation > 1:
         return empty_windows(axis.forward())
     if axis.pad_mode != "constant":
@@ -47,8 +52,17 @@ def unread_cells(axis: Axis) -> int | None:
     return axis.length - int(np.maximum(0, ends - begins).sum())
 
 
+def _unread_between_places(axis: PlacedAxis) -> int | None:
+    if isinstance(axis, AdaptiveAxis):
+        return 0 if axis.count else axis.length
+    if axis.count > _MOST_TRACED:
+        return None
+    starts, ends = axis.bounds(np.arange(axis.count))
+    return axis.length - _union_size(starts, ends + 1)
+
+
 def _unread_despite_copies(axis: Axis) -> int | None:
-    if axis.count * axis.kernel > _MOST_COPIES_TRACED:
+    if axis.count * axis.kernel > _MOST_TRACED:
         return None
     sources, _ = axis.locate(axis.positions(np.arange(axis.count)))
     return axis.length - len(np.unique(sources[sources >= 0]))
@@ -57,7 +71,7 @@ def _unread_despite_copies(axis: Axis) -> int | None:
 @lru_cache(maxsize=256)
 def empty_windows(axis: Axis) -> int:
     """Kept windows none of whose taps reads the input."""
-    if axis.pad_mode != "constant":
+    if axis.pad_mode != "constant" or not axis.regular:
         return 0
     if axis.input_dilation > 1:
         return unread_cells(axis.forward()) or 0

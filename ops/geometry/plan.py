@@ -40,6 +40,7 @@ class Plan:
     rule: Rule = "other"
     notes: tuple[str, ...] = field(default=(), compare=False)
     refused: bool = False
+    squeezed: bool = False  # the output leaves out its spatial axes, which all have one cell
 
     @property
     def rank(self) -> int:
@@ -59,7 +60,8 @@ class Plan:
 
     @property
     def leading(self) -> Shape:
-        return permuted(self.input_shape, self.order)[: -self.rank]
+        spatial = 1 if self.reduction.columns == "input" else self.rank
+        return permuted(self.input_shape, self.order)[:-spatial]
 
     @property
     def batch(self) -> int:
@@ -71,7 +73,7 @@ class Plan:
 
     @property
     def out_channels(self) -> int:
-        return self.filters.out_channels if self.filters else self.in_channels
+        return self.reduction.output_channels(self.axes, self.in_channels)
 
     @property
     def lengths(self) -> Shape:
@@ -88,7 +90,10 @@ class Plan:
     @property
     def output_shape(self) -> Shape:
         leading = (*self.leading[:-1], self.out_channels) if self.leading else ()
-        return permuted((*leading, *self.counts), inverse(self.order))
+        if self.squeezed:
+            return leading
+        counts = (math.prod(self.counts),) if self.reduction.columns == "output" else self.counts
+        return permuted((*leading, *counts), inverse(self.order))
 
     @property
     def output_dtype(self) -> str:
@@ -96,8 +101,7 @@ class Plan:
 
     @property
     def taps_per_output(self) -> int:
-        channels = self.filters.in_channels // self.filters.groups if self.filters else 1
-        return channels * math.prod(self.kernel)
+        return len(self.channels_read(0)) * math.prod(self.kernel)
 
     @property
     def work(self) -> int:
@@ -105,12 +109,22 @@ class Plan:
         sites = math.prod(self.lengths if self.transposed else self.counts)
         return self.batch * self.out_channels * sites * self.taps_per_output
 
+    def channels_read(self, channel: int) -> range:
+        return self.reduction.channels_read(self.axes, channel)
+
     def to_planes(self, x: Array) -> Array:
         return reordered(x, self.order).reshape(self.batch, self.in_channels, *self.lengths)
 
     def output_planes(self, y: Array) -> Array:
-        return reordered(y, self.order).reshape(self.batch, self.out_channels, *self.counts)
+        ordered = y if self.squeezed else reordered(y, self.order)
+        return ordered.reshape(self.batch, self.out_channels, *self.counts)
 
     def from_planes(self, y: Array) -> Array:
-        ordered = y.reshape(permuted(self.output_shape, self.order))
-        return np.ascontiguousarray(reordered(ordered, inverse(self.order)))
+        return _from_planes(y, self.output_shape, None if self.squeezed else self.order)
+
+    def input_from_planes(self, x: Array) -> Array:
+        return _from_planes(x, self.input_shape, self.order)
+
+
+def _from_planes(planes: Array, shape: Shape, order: Shape | None) -> Array:
+    return np.ascontiguousarray(reordered(planes.reshape(permuted(shape, order)), inverse(order)))

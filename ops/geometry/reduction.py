@@ -3,11 +3,11 @@
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
-from .axis import Array, Axis, Shape
+from .axis import Array, Axis, Shape, unflat_index
 
 Result = Array | tuple[Array, Array]
 
@@ -21,6 +21,7 @@ class Operands:
     x: Array
     weight: Array | None = None
     bias: Array | None = None
+    indices: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Taps:
     kinds: Array  # (windows, taps)
     weights: Array | None = None  # (channels read, taps), in the order in which a window meets them
     bias: Array | None = None
+    indices: Array | None = None  # (windows, taps): the index that goes with each value
 
     @property
     def keys(self) -> list[Shape]:
@@ -42,11 +44,7 @@ class Taps:
 
     def tap(self, flat: int) -> Shape:
         """A flat tap's index on each axis."""
-        tap: list[int] = []
-        for axis in reversed(self.axes):
-            flat, index = divmod(flat, axis.kernel)
-            tap.insert(0, index)
-        return tuple(tap)
+        return unflat_index(flat, [axis.kernel for axis in self.axes])
 
 
 @dataclass(frozen=True)
@@ -69,6 +67,10 @@ class Reduction(ABC):
     pools: ClassVar[bool] = False
     # The legend's words for the one cell of a window that is singled out, if any is.
     singled_out: ClassVar[str] = ""
+    # True where the caller gives an index for every input cell.
+    takes_indices: ClassVar[bool] = False
+    # The tensor, if either, that holds each window as one column.
+    columns: ClassVar[Literal["input", "output"] | None] = None
 
     @abstractmethod
     def run(self, operands: Operands) -> Result:
@@ -79,8 +81,55 @@ class Reduction(ABC):
         """The plain way, which shares no arithmetic with `run` and so can check it."""
 
     @abstractmethod
+    def backward(self, operands: Operands, gradient: Array) -> Array:
+        """The fast way from the output's gradient to the input's, both as planes."""
+
+    @abstractmethod
+    def slopes(self, result: Windows) -> Array:
+        """The plain way: how each window's value moves with each tap, shaped like the taps."""
+
+    @abstractmethod
     def arithmetic(self, result: Windows, channel: int) -> list[list[str]]:
         """Lines for each window, spelled out for one of the channels read."""
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the slopes are the same whatever the input."""
+        return True
+
+    @property
+    def has_winners(self) -> bool:
+        """Whether each window's value comes from one tap that won it."""
+        return False
+
+    def output_channels(self, axes: Sequence[Axis], channels: int) -> int:
+        return channels
+
+    def channels_read(self, axes: Sequence[Axis], channel: int) -> range:
+        """The input channels that feed one output channel."""
+        return range(channel, channel + 1)
+
+    def channels_fed(self, axes: Sequence[Axis], channel: int) -> range:
+        """The output channels that one input channel feeds."""
+        return range(channel, channel + 1)
+
+    def gradient_rule(self) -> str:
+        """A clause on where an output's gradient goes."""
+        return "each output passes its gradient to the cells that it read"
+
+    def remarks(self, axes: Sequence[Axis]) -> Iterator[str]:
+        """Sentences on what would surprise someone about this reduction on these axes."""
+        return iter(())
+
+    def stamp(
+        self, axes: Sequence[Axis], values: list[float], weights: list[float], index: int
+    ) -> str:
+        """What one input position of a transposed layer puts on the output."""
+        raise NotImplementedError
+
+    def without_samples(self, axes: Sequence[Axis]) -> str:
+        """Why sample values cannot be shown on these axes, or nothing."""
+        return ""
 
     def fill(self, dtype: str) -> float:
         """What a tap that reads no input cell contributes."""
@@ -127,8 +176,18 @@ class Filters(Reduction):
     def parameters(self) -> int:
         return math.prod(self.weight_shape) + self.bias * self.out_channels
 
+    def output_channels(self, axes: Sequence[Axis], channels: int) -> int:
+        return self.out_channels
+
+    def channels_read(self, axes: Sequence[Axis], channel: int) -> range:
+        return self.group_inputs(channel)
+
+    def channels_fed(self, axes: Sequence[Axis], channel: int) -> range:
+        width = self.out_channels // self.groups
+        group = channel // max(1, self.in_channels // self.groups)
+        return range(group * width, (group + 1) * width)
+
     def group_inputs(self, out_channel: int) -> range:
-        """The input channels that feed one output channel."""
         width = self.in_channels // self.groups
         group = out_channel // (self.out_channels // self.groups)
         return range(group * width, (group + 1) * width)

@@ -1,13 +1,17 @@
 """The rules that turn an axis into a number of windows, each with its worked steps."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from stridelens.ops.base.wording import number
 
 from .axis import Axis, ceil_div
+from .placed_axes import AdaptiveAxis, ResizeAxis
 
-Rule = Literal["floor", "ceil", "same", "other"]
+Rule = Literal["floor", "ceil", "same", "adaptive", "resize", "other"]
 
 
 class Step(NamedTuple):
@@ -140,6 +144,45 @@ def transposed_to(axis: Axis, size: int, odd_at_start: bool = False, given_back:
 def transposed_valid(axis: Axis) -> Sized:
     """No crop, and zeros appended so that every input cell has a whole stride."""
     return transposed(replace(axis, low=0, high=min(0, axis.span - axis.stride)))
+
+
+def reversed_from(forward: Sized) -> Sized:
+    """One stamp for each window of `forward`, on an output that is its input."""
+    axis = forward.axis
+    stamps = replace(axis, length=axis.count)
+    stamps = replace(stamps, high=stamped_length(stamps) - axis.low - axis.length)
+    return Sized(transposed(stamps).axis, forward.steps)
+
+
+def adaptive(length: int, count: int) -> Sized:
+    axis = AdaptiveAxis.of(length, count)
+    sizes = dict.fromkeys((axis.narrowest, axis.kernel))
+    plain = axis.as_regular()
+    steps = (
+        Step("Window i starts at", f"⌊i·{length} / {count}⌋"),
+        Step("And ends before", f"⌈(i + 1)·{length} / {count}⌉"),
+        Step("Cells in a window", " or ".join(map(str, sizes)), alert=len(sizes) > 1),
+        Step("A plain pool", f"kernel {plain.kernel}, stride {plain.stride}" if plain else "none"),
+    )
+    return Sized(axis, steps, "adaptive")
+
+
+def scaled(length: int, scale: float, count: int) -> Step:
+    """How a scale gave a size, marked where that lost a part of a cell."""
+    lost = not math.isclose(length * scale, count, rel_tol=1e-7)
+    return Step("Round down", f"⌊{length}·{number(scale)}⌋ = {count}", alert=lost)
+
+
+def resized(axis: ResizeAxis, *steps: Step) -> Sized:
+    index = f"(i + {number(axis.centre)})" if axis.centre else "i"
+    shift = axis.origin - axis.centre
+    terms = f" {'+' if shift > 0 else '−'} {number(abs(shift))}" if shift else ""
+    first, last = axis.places(np.array([0, axis.count - 1])).tolist()
+    placing = (
+        Step("Output i falls at", f"{index}·{number(axis.step)}{terms}"),
+        Step("First and last", f"{number(first)} and {number(last)}"),
+    )
+    return Sized(axis, (*steps, *placing), "resize")
 
 
 def shortcut(axis: Axis) -> Sized:

@@ -7,9 +7,12 @@ from typing import Any
 
 from stridelens.ops.base.wording import axis_words
 from stridelens.ops.compute.formats import DTYPES
+from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.operators import changes, layout
 from stridelens.ops.operators.request import Request
-from stridelens.ops.operators.signature import Kind, Param, is_integer
+from stridelens.ops.operators.signature import Kind, Param, is_integer, is_integers
+
+from .layer import accepted
 
 Change = Callable[[Request, Any], Request]
 _NUMBERS = "numbers"
@@ -87,6 +90,23 @@ def _set_per_axis(param: Param, request: Request, value: int, index: int) -> Req
     return changes.with_per_axis(request, param, index, value)
 
 
+def _sizes_wanted(request: Request, param: Param) -> Shape:
+    """Where the argument is left open, the sizes that come out."""
+    rank, value = layout.rank_of(request), request[param.name]
+    if plan := accepted(request):
+        return plan.counts[-rank:]
+    if is_integer(value) or is_integers(value):
+        return changes.per_axis(request, param)
+    return ((1,) * rank + request.shape)[-rank:]
+
+
+def _set_size_wanted(param: Param, request: Request, value: int, index: int) -> Request:
+    sizes = changes.replaced(_sizes_wanted(request, param), index, value)
+    if layout.lists_every_dimension(request.operator):
+        request, sizes = request.changed(axes=None), (*request.shape[: -len(sizes)], *sizes)
+    return changes.with_arg(request, param, sizes)
+
+
 def _set_side(param: Param, side: int, request: Request, value: int, index: int) -> Request:
     pairs = changes.sides(request, param)
     pairs[index] = (pairs[index][0], value) if side else (value, pairs[index][1])
@@ -95,7 +115,10 @@ def _set_side(param: Param, side: int, request: Request, value: int, index: int)
 
 def rows(request: Request) -> Iterator[Row]:
     sizes = [request.shape[dim] for dim in layout.dims_of(request).spatial]
-    yield _row(request, _SIZE_ID, "input size", "Cells on each spatial axis.", sizes, 1, _set_size)
+    if sizes:
+        yield _row(
+            request, _SIZE_ID, "input size", "Cells on each spatial axis.", sizes, 1, _set_size
+        )
     if weight := layout.weight_sizes(request):
         yield _row(
             request, _KERNEL_ID, "kernel", "The weight's spatial sizes.", weight[2:], 1, _set_kernel
@@ -115,6 +138,17 @@ def rows(request: Request) -> Iterator[Row]:
                     param.minimum,
                     partial(_set_side, param, side),
                 )
+        elif param.role == "size":
+            change = partial(_set_size_wanted, param)
+            yield _row(
+                request,
+                param.name,
+                param.name,
+                param.help,
+                _sizes_wanted(request, param),
+                1,
+                change,
+            )
         elif param.kind is Kind.PER_AXIS and not isinstance(request[param.name], str):
             values = changes.per_axis(request, param)
             yield _row(

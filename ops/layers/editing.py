@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from stridelens.ops.geometry.axis import Shape
-from stridelens.ops.operators import changes
+from stridelens.ops.operators import changes, params
 from stridelens.ops.operators.layout import (
     channels_of,
     dims_of,
@@ -18,14 +18,16 @@ from stridelens.ops.operators.signature import REQUIRED, Kind, both_sides, is_in
 from .layer import accepted
 
 _STARTER_SIZES = {1: (12,), 2: (6, 8), 3: (4, 5, 6)}
-_SMALL_STARTER_SIZES = {1: (6,), 2: (3, 4), 3: (2, 3, 3)}
-_STARTER_VALUES = {"kernel": 3, "in_channels": 1, "out_channels": 1, "padding": 1}
+_STARTER_VALUES = {"kernel": 3, "in_channels": 1, "out_channels": 1, "padding": 1, "power": 2}
 _CARRIED_ROLES = ("kernel", "stride", "padding", "dilation")
 
 
 def starter(operator: Operator, rank: int) -> Request:
     """A small valid case of an operator."""
     rank = operator.rank or rank
+    if operator.example:
+        given, shape = operator.example(rank)
+        return Request(operator(**given), shape)
     args: dict[str, Any] = {}
     for param in operator.params:
         if param.default is REQUIRED and param.kind is not Kind.TENSOR:
@@ -39,7 +41,7 @@ def starter(operator: Operator, rank: int) -> Request:
             elif param.kind is Kind.OTHER:
                 args[param.name] = ((0, 0), *[(1, 2)] * rank, (0, 0))
     request = Request(operator(**args), (1,) * (rank + 2))
-    sizes = (_SMALL_STARTER_SIZES if is_transposed(request) else _STARTER_SIZES)[rank]
+    sizes = (params.SMALL_INPUTS if is_transposed(request) else _STARTER_SIZES)[rank]
     for dim, size in zip(dims_of(request).spatial, sizes, strict=True):
         request = changes.with_size(request, dim, size)
     request = changes.with_weight(request, 1)

@@ -7,25 +7,49 @@ import numpy as np
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.compute import formats, kernels
+from stridelens.ops.compute.samples import Given
 from stridelens.ops.geometry.axis import Array, Shape
+from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.geometry.reduction import Result
 
 from .layer import Layer
 
 
-def run(layer: Layer, x: Any, weight: Any = None, bias: Any = None) -> Result:
+def _prepared(layer: Layer, tensors: dict[str, Any]) -> tuple[Plan, Given]:
     """Arrays are converted to a dtype that was asked for; otherwise their own is checked."""
-    given = _checked(layer, {"input": x, "weight": weight, "bias": bias})
-    plan = layer.plan
+    given, plan = _checked(layer, tensors), layer.plan
+    indices = given.pop("indices", None)
     if not layer.request.dtypes and any(
         a.dtype != formats.storage(plan.dtype) for a in given.values()
     ):
         own = tuple(formats.dtype_name(array.dtype.name) for array in given.values())
         plan = Layer.of(replace(layer.request, dtypes=own)).plan
-    conv = plan.filters
-    dtypes = (None, conv.weight_dtype, conv.bias_dtype) if conv else (None,)
-    pairs = zip(given.values(), dtypes, strict=False)
-    return kernels.run(plan, *(formats.converted(a, dtype or plan.dtype) for a, dtype in pairs))
+    filters = plan.filters
+    dtypes = {"weight": filters.weight_dtype, "bias": filters.bias_dtype} if filters else {}
+    arrays = {
+        name: formats.converted(a, dtypes.get(name) or plan.dtype) for name, a in given.items()
+    }
+    indices = None if indices is None else formats.converted(indices, "int64")
+    return plan, Given(arrays["input"], arrays.get("weight"), arrays.get("bias"), indices)
+
+
+def run(layer: Layer, x: Any, weight: Any = None, bias: Any = None, indices: Any = None) -> Result:
+    plan, given = _prepared(layer, {"input": x, "weight": weight, "bias": bias, "indices": indices})
+    return kernels.run(plan, *given)
+
+
+def backward(
+    layer: Layer, gradient: Any, x: Any, weight: Any = None, bias: Any = None, indices: Any = None
+) -> Array:
+    plan, given = _prepared(layer, {"input": x, "weight": weight, "bias": bias, "indices": indices})
+    kernels.need_gradient(plan)
+    array = _as_array(gradient, "gradient", plan.output_dtype)
+    if array.shape != plan.output_shape:
+        raise Error(
+            f"The gradient has the shape {array.shape}, and the output has {plan.output_shape}. "
+            "Give the output's gradient first, then the input."
+        )
+    return kernels.backward(plan, array, *given)
 
 
 def _checked(layer: Layer, tensors: dict[str, Any]) -> dict[str, Array]:
@@ -38,13 +62,17 @@ def _checked(layer: Layer, tensors: dict[str, Any]) -> dict[str, Array]:
             shapes["bias"] = (conv.out_channels,)
         if tensors["bias"] is not None and layer.request.operator.functional is False:
             _refuse_unwanted_bias(layer)
+    if layer.plan.reduction.takes_indices:
+        shapes["indices"] = layer.plan.input_shape
+        if tensors["indices"] is None:
+            raise Error(f"{layer.request.name} needs indices. Pass the max pool's as indices=.")
     arrays = {}
     for name, tensor in tensors.items():
         if tensor is None and name != "input":
             continue
         if name not in shapes:
             raise Error(f"This {layer.request.name} has no {name}. Leave it out.")
-        arrays[name] = _as_array(tensor, name, layer.plan.dtype)
+        arrays[name] = _as_array(tensor, name, "int64" if name == "indices" else layer.plan.dtype)
         if arrays[name].shape != shapes[name]:
             raise Error(
                 f"The {name} has the shape {arrays[name].shape}, but this layer was explained "

@@ -15,6 +15,7 @@ from stridelens.ops.base.wording import (
 )
 from stridelens.ops.geometry import coverage, size_rules
 from stridelens.ops.geometry.axis import Axis
+from stridelens.ops.geometry.placed_axes import AdaptiveAxis
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.geometry.size_rules import Step
 
@@ -59,6 +60,28 @@ def _windows_reason(plan: Plan) -> Phrase | str:
     )
 
 
+def _adaptive_reason(plan: Plan) -> Phrase | str:
+    if set(plan.counts) == {1}:
+        return f"one window covers the whole input of {by(plan.lengths)}"
+    cuts = []
+    for axis, words in _named_axes(plan):
+        assert isinstance(axis, AdaptiveAxis)
+        size: str = words.counted(axis.kernel)
+        if axis.narrowest < axis.kernel:
+            size = Stressed(f"{axis.narrowest} or {size}")
+        windows = counted(axis.count, "window")
+        cuts.append(
+            Phrase.of("{n}{direction} of {size}", n=windows, direction=words.direction, size=size)
+        )
+    overlap = ", and neighbours overlap" if any(axis.overlap > 1 for axis in plan.axes) else ""
+    return Phrase.of(
+        "the input of {input} is cut into {cuts}{overlap}",
+        input=by(plan.lengths),
+        cuts=Phrase.joined(" and ", cuts),
+        overlap=overlap,
+    )
+
+
 def _transposed_reason(plan: Plan) -> str:
     stamps = [axis.forward() for axis in plan.axes]
     covered = tuple(axis.extent + axis.span - 1 for axis in plan.axes)
@@ -78,6 +101,8 @@ def reason(plan: Plan) -> Phrase | str:
     """Why the output has its size, as a clause."""
     if own := plan.reduction.size_reason(plan.axes):
         return own
+    if plan.rule == "adaptive":
+        return _adaptive_reason(plan)
     return _transposed_reason(plan) if plan.transposed else _windows_reason(plan)
 
 
@@ -113,6 +138,7 @@ def remarks(plan: Plan) -> Iterator[str]:
         amounts = listed(words.counted(amount) for amount, words in unread)
         yield f"{amounts} of the input {verb} {fate}."
     yield from _empty_windows_remark(plan)
+    yield from plan.reduction.remarks(plan.axes)
 
 
 def sentence(plan: Plan) -> Phrase:

@@ -58,6 +58,10 @@ def with_size(request: Request, dim: int, size: int) -> Request:
 
 def with_arg(request: Request, param: Param, value: Any) -> Request:
     changed = request.changed(**{param.name: value})
+    if value is not None:
+        changed = changed.changed(**dict.fromkeys(param.excludes))
+    if request.operator.follow:
+        return request.operator.follow(request, changed)
     if param.role == "pad_mode" and (pads := request.operator.with_role("padding")):
         changed = changed.changed(**{pads.name: pads.default})
     if param.role == "groups" or param.role == "transposed" or not request.operator.has_free_weight:

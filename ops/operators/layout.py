@@ -34,6 +34,9 @@ def rank_of(request: Request) -> int:
 
 def dims_of(request: Request) -> Dims:
     operator, rank, ndim = request.operator, rank_of(request), len(request.shape)
+    if operator.follow:
+        # Each column is a window, so the arguments alone set the last size.
+        return Dims((), None, None, ())
     if operator.time_first and ndim == 3:
         return Dims((0,), 2, 1, (2, 1, 0))
     layout = operator.with_role("layout")

@@ -28,6 +28,10 @@ COUNT_INCLUDE_PAD = Param(
 RETURN_INDICES = Param("return_indices", Kind.FLAG, False, "Also say where each max came from.")
 
 
+# Spatial sizes at each rank whose output stays legible when it is twice as large.
+SMALL_INPUTS = {1: (6,), 2: (3, 4), 3: (2, 3, 3)}
+
+
 def ignored(*names: str) -> tuple[Param, ...]:
     return tuple(Param(name, Kind.IGNORED, None) for name in names)
 
@@ -37,3 +41,8 @@ def choice(
 ) -> Param:
     """The first choice is the default."""
     return Param(name, Kind.CHOICE, choices[0], text, role, choices=choices, explicit=explicit)
+
+
+def size_wanted(name: str, text: str, default: Any = REQUIRED, **others: Any) -> Param:
+    """The output's spatial sizes."""
+    return Param(name, Kind.PER_AXIS, default, text, "size", **others)

@@ -29,7 +29,8 @@ def axes_of(
 
 def plan_of(request: Request, sized: Sequence[Sized], reduction: Reduction, **options: Any) -> Plan:
     for each in sized:
-        limits.KERNEL.check(each.axis.kernel)
+        if each.axis.regular:
+            limits.KERNEL.check(each.axis.kernel)
         limits.OUTPUT_SIZE.check(each.axis.count)
     axes, steps = tuple(s.axis for s in sized), tuple(s.steps for s in sized)
     options = {"dtype": request.dtype, "steps": steps, "rule": sized[0].rule} | options

@@ -55,6 +55,10 @@ class Operator:
     time_first: bool = False
     depthwise: bool = False
     transposed: bool = False
+    # The arguments and the input shape of a first case at a rank, where the usual ones do not do.
+    example: Callable[[int], tuple[dict[str, Any], Shape]] | None = None
+    # For an input that the arguments fix: the new request with the input that follows from it.
+    follow: Callable[[Request, Request], Request] | None = None
 
     def __repr__(self) -> str:
         return self.name
@@ -91,7 +95,7 @@ class Operator:
         if self.framework.tuples_only and isinstance(value, list):
             return value
         uniform = is_integers(value) and len(set(value)) == 1 and len(value) == self.rank
-        if uniform and param.kind is Kind.PER_AXIS and self.framework.broadcasts:
+        if uniform and param.kind is Kind.PER_AXIS and param.scalar and self.framework.broadcasts:
             return value[0]
         return _converted(value, self.framework.sequence)
 
@@ -128,12 +132,13 @@ class Call:
             source = _TENSOR_NAMES.get(param.role, param.name) if is_tensor and value else None
             source = source or literal(value)
             if param.applied:
-                if param.role not in ("input", "weight"):
+                if param.role not in ("input", "weight", "indices"):
                     applied.append(f"{param.name}={source}")
                 continue
             positional = positional and (is_tensor or param.default is REQUIRED)
             own.append(source if positional else f"{param.name}={source}")
-        suffix = f"(x, {', '.join(applied)})" if applied else ""
+        tensors = "x, indices" if self.operator.with_role("indices") else "x"
+        suffix = f"({tensors}, {', '.join(applied)})" if applied else ""
         return f"{self.operator.name}({', '.join(own)}){suffix}"
 
     @cached_property

@@ -64,6 +64,8 @@ class Param:
     aliases: tuple[str, ...] = ()
     applied: bool = False
     explicit: str = ""
+    scalar: bool = True  # whether one integer may stand for the same on every axis
+    excludes: tuple[str, ...] = ()  # parameters that a control for this one clears
 
 
 def is_integer(value: object) -> TypeGuard[int]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import listed
+from stridelens.ops.dialects.unsupported import Unsupported
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers.layer import drawable
@@ -14,7 +15,7 @@ from stridelens.ops.operators.request import Request
 
 from .equivalence import Difference, difference
 from .operations import Operation, operation_of
-from .systems import SYSTEMS, System, Unsupported
+from .systems import SYSTEMS, System
 
 MAP_SIZES = 24
 MAP_STRIDES = 8

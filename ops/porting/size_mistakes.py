@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from stridelens.ops.base.wording import capital, listed
+from stridelens.ops.dialects.unsupported import Unsupported
 from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.geometry.size_rules import Rule, Sized, Step
 
-from .systems import SYSTEMS, Unsupported
+from .systems import SYSTEMS
 
 Axes = Sequence[Axis]
 Sizer = Callable[[Axis], int]

@@ -8,7 +8,8 @@ from stridelens.ops.base.wording import FLT_MAX
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.dialects.keras.checks import depends_on_onednn
-from stridelens.ops.dialects.onnx import ONNX, tools
+from stridelens.ops.dialects.onnx import tools
+from stridelens.ops.dialects.onnx.framework import ONNX
 from stridelens.ops.dialects.onnx.tools import Node
 from stridelens.ops.dialects.unsupported import Unmodelled, Unsupported, need
 from stridelens.ops.geometry import size_rules

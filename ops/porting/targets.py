@@ -8,15 +8,14 @@ from typing import Any
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.dialects import OPERATORS
-from stridelens.ops.dialects.keras import KERAS
-from stridelens.ops.dialects.onnx import ONNX
+from stridelens.ops.dialects.keras.framework import KERAS
+from stridelens.ops.dialects.onnx.framework import ONNX
 from stridelens.ops.dialects.torch.framework import TORCH
+from stridelens.ops.dialects.unsupported import Unsupported
 from stridelens.ops.geometry.axis import PadMode
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators.request import Call, Framework
 from stridelens.ops.operators.signature import Pairs, SideOrder
-
-from .systems import Unsupported
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.reductions.convolution import Conv
 from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.compute.reductions.padding import Pad
+from stridelens.ops.dialects.unsupported import Unsupported
 from stridelens.ops.geometry.axis import Axis, Shape, ceil_div
 from stridelens.ops.geometry.plan import Plan, permuted
 from stridelens.ops.layers.layer import Layer, accepted
@@ -21,7 +22,6 @@ from stridelens.ops.operators.request import Call, Request
 from stridelens.ops.operators.signature import Pairs
 
 from .equivalence import has_empty_windows, offsets_within
-from .systems import Unsupported
 from .targets import TARGETS, Target
 
 

@@ -121,7 +121,7 @@ def json_values(array: Array) -> Any:
 
 def _vector(edge: str, layer: Layer, seed: int) -> dict[str, Any]:
     plan = layer.plan
-    x, weight, bias = Tensors(plan, "random", "random", seed).whole()
+    x, weight, bias, _ = Tensors(plan, "random", "random", seed).whole()
     result = kernels.values_of(kernels.run(plan, x, weight, bias))
     vector = {
         "format": FORMAT,

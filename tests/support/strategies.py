@@ -12,7 +12,7 @@ from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis
 from stridelens.ops.layers import editing, layer, reader
 
-from . import calls
+from . import calls, placed_calls
 
 RECORDINGS = Path(__file__).parent.parent / "recordings"
 GENERATORS = [
@@ -23,6 +23,7 @@ GENERATORS = [
     calls.keras_layer,
     calls.onnx_node,
 ]
+ALL_GENERATORS = [*GENERATORS, *placed_calls.GENERATORS]
 
 
 @st.composite
@@ -56,9 +57,9 @@ def accepted(generator, count):
 
 
 @st.composite
-def layers(draw, stretch=False):
+def layers(draw, stretch=False, generators=GENERATORS):
     """With `stretch`, some spatial axes are far longer than a picture can hold."""
-    case = draw(st.sampled_from(GENERATORS))(calls.Dice(draw(st.integers(0, 10**6))))
+    case = draw(st.sampled_from(generators))(calls.Dice(draw(st.integers(0, 10**6))))
     try:
         found = layer_of(case)
         if stretch:

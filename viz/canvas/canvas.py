@@ -102,6 +102,10 @@ class Canvas:
         self.line("cross", *box)
         self.line("cross", box.left, box.bottom, box.right, box.top)
 
+    def slash(self, box: Box) -> None:
+        inner = box.inset(box.width / 4)
+        self.line("starved-slash", inner.left, inner.bottom, inner.right, inner.top)
+
     def ghost(self, box: Box) -> None:
         self.rect("dropped", box)
         self.hatch(box)

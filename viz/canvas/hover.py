@@ -1,8 +1,8 @@
 """Everything that the pointer can light, worked out in advance. web/pointer.js looks it up."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypedDict, Unpack
+from typing import Any, NamedTuple, NotRequired, TypedDict, Unpack
 
 from stridelens.ops.geometry.axis import Shape
 
@@ -10,6 +10,8 @@ from .canvas import Canvas
 from .drawing import Box
 
 Span = tuple[float, float]
+Label = tuple[float, float, str]  # small text that starts at a point and shows with its window
+LABEL_SIZE = 11
 
 
 class Mark(NamedTuple):
@@ -31,6 +33,7 @@ class WindowSpot(TypedDict):
     card: list[str]
     dropped: bool
     marks: list[Mark]
+    labels: NotRequired[list[Label]]
 
 
 class MapArea(TypedDict):
@@ -71,6 +74,7 @@ class Cells(TypedDict):
     kindNames: list[str]
     values: str
     cards: list[list[str]] | None
+    senders: list[list[int]] | None  # for each cell, in place of its readers
     depthReaders: int
     onPage: bool
     copies: bool
@@ -106,9 +110,11 @@ class Hover:
         spans = list(self._spans)
         return [Box(x0, y0, x1, y1) for y0, y1 in spans[mark.down] for x0, x1 in spans[mark.across]]
 
-    def draw(self, canvas: Canvas, marks: Sequence[Mark]) -> None:
-        """Put marks into the drawing itself, for files, which cannot see the browser's overlay."""
-        for mark in marks:
+    def draw(self, canvas: Canvas, window: WindowSpot) -> None:
+        """Put a window into the drawing itself: a file cannot see the browser's overlay."""
+        for x, y, text in window.get("labels", ()):
+            canvas.text(x, y, text, LABEL_SIZE, anchor="start", bold=True)
+        for mark in window["marks"]:
             for index, box in enumerate(self.boxes(mark)):
                 canvas.rect(mark.style, box)
                 if mark.colours is not None:

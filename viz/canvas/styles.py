@@ -77,6 +77,8 @@ STYLES = {
     "veil": Style("veil"),
     "tick": Style("faint"),
     "padding": Style("padding"),
+    "starved": Style("dropped-fill"),
+    "starved-slash": Style(line="dropped", width=1.2),
     "lattice": Style(line="lattice", width=0.6),
     "speck": Style("muted", radius=PILL),
     "inserted": Style(line="faint", width=1, radius=PILL),
@@ -96,6 +98,7 @@ STYLES = {
     "window": Style(line="window", width=1.8, radius=5),
     "returned": Style(line="returned", width=2.6, dash="3px,2px"),
     "dropped": Style(line="dropped", width=1.8, dash="6px,3px", radius=5),
+    "place": Style("window", "paper", 0.8, radius=PILL),
     "edge": Style(line="ink", width=1.4),
     "card": Style("card", "card-edge", 1, radius=8),
     "backing": Style("paper"),
@@ -105,8 +108,18 @@ STYLES = {
     "outline": Style(line="selected", width=3.2, radius=5),
     "selected-bar": Style("selected-fill", "selected", 2, radius=PILL),
     "ring": Style(line="ink", width=1.5, radius=PILL),
+    "selected-place": Style("selected", "ink", 1.6, radius=PILL),
 }
-MARK_STYLES = ("backing", "selected-dropped", "lit", "selected", "outline", "selected-bar", "ring")
+MARK_STYLES = (
+    "backing",
+    "selected-dropped",
+    "lit",
+    "selected",
+    "outline",
+    "selected-bar",
+    "ring",
+    "selected-place",
+)
 
 
 @lru_cache(maxsize=1024)

@@ -8,11 +8,12 @@ import numpy as np
 
 from stridelens.ops.base.wording import AxisWords, capital, number
 from stridelens.ops.geometry import coverage
-from stridelens.ops.geometry.axis import Array, Axis, Cell
+from stridelens.ops.geometry.axis import Array, Axis, Cell, flat_index
 from stridelens.viz.canvas.canvas import Canvas, text_width
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.scene.cards import KIND_NAMES
-from stridelens.viz.scene.scene import Scene, Subject
+from stridelens.viz.scene.scene import Scene
+from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.view import Look
 from stridelens.viz.scene.viewport import Track, bounds
 
@@ -71,7 +72,9 @@ def _channel_remark(count: int, channel: int) -> list[str]:
 def _remarks(scene: Scene) -> tuple[str, str]:
     subject, plan, plane = scene.subject, scene.subject.plan, scene.tracks[-2:]
     inputs = _channel_remark(plan.in_channels, subject.in_channel)
-    outputs = _channel_remark(plan.out_channels, subject.channel)
+    outputs = _channel_remark(len(subject.channels), subject.channel)
+    if subject.in_columns:
+        inputs = outputs[:]
     main, side = (outputs, inputs) if subject.stamps else (inputs, outputs)
     if scene.depth and scene.slice is not None:
         kind = int(scene.depth.axis.locate(np.array([scene.slice]))[1][0])
@@ -82,7 +85,8 @@ def _remarks(scene: Scene) -> tuple[str, str]:
         side.append(f"slice {scene.depth.selected}{' (dropped)' if dropped else ''}")
     if max(track.cells.stop for track in plane) < _LONGEST_SPELLED_RANGE:
         main += [range_text(t.words, t.cells) for t in plane if not t.is_whole]
-        side += [range_text(t.words, t.kept) for t in plane if 0 < len(t.kept) < t.axis.count]
+        if not subject.in_columns:
+            side += [range_text(t.words, t.kept) for t in plane if 0 < len(t.kept) < t.axis.count]
     if subject.view.shade:
         main.append(
             "numbers count the " + ("stamps" if subject.stamps else "windows") + " on each cell"
@@ -109,9 +113,13 @@ def draw_board(
     kinds, values, ramp = as_plane(scene.grid.kinds), scene.grid.values, "value"
     if subject.view.shade:
         values, ramp = subject.readers(scene.positions).astype(float), "count"
-    cells.draw_cells(
-        canvas, grid, None if values is None else as_plane(values), kinds, look.numbers, ramp
+    starved = (
+        None
+        if subject.stamps or subject.view.shade or scene.starved is None
+        else as_plane(scene.starved)
     )
+    plane = None if values is None else as_plane(values)
+    cells.draw_cells(canvas, grid, plane, kinds, look.numbers, ramp, starved)
     cells.draw_column_indices(canvas, grid.x, top - 9, _index_anchor(across))
     top_ruler, left_ruler = Ruler(across, grid.x, top - _INDEX_ROW), None
     if down is not LONE_ROW:
@@ -130,7 +138,11 @@ def draw_board(
         return board
     _draw_windows(canvas, scene, look, board)
     if not (
-        subject.plan.transposed or subject.view.shade or subject.plan.refused or look.concealed
+        subject.plan.transposed
+        or subject.backward
+        or subject.view.shade
+        or subject.plan.refused
+        or look.concealed
     ):
         _veil_unread(canvas, grid, (down, across))
     if subject.stamps:
@@ -148,6 +160,9 @@ def _draw_windows(canvas: Canvas, scene: Scene, look: Look, board: Board) -> Non
     for ruler, windows in zip(board.rulers, shown, strict=True):
         if ruler:
             ruler.draw(canvas, windows)
+    if scene.subject.resizes:
+        rulers.draw_places(canvas, board.grid, (down, across))
+        return
     all_dropped = bool(scene.depth and scene.depth.is_dropped(scene.depth.selected))
     rulers.draw_outlines(canvas, board.grid, (down, across), shown, all_dropped)
 
@@ -217,6 +232,8 @@ def _draw_input_ends(canvas: Canvas, board: Board) -> float:
 
 
 def draw_side(canvas: Canvas, scene: Scene, look: Look, room: Box, largest: float) -> Grid:
+    if scene.subject.in_columns and scene.windows:
+        return _draw_columns(canvas, scene, look, room, largest)
     down, across = plane_tracks(scene)
     beside = 0 if down is LONE_ROW else cells.index_width(down.windows) + 6
     left = room.left + beside
@@ -235,14 +252,45 @@ def draw_side(canvas: Canvas, scene: Scene, look: Look, room: Box, largest: floa
     ghosts = np.array([window.dropped for window in scene.windows]).reshape(rows, columns)
     ordinary = Cell.OVERHANG if scene.subject.plan.refused else Cell.INPUT
     values = None if scene.side is None else as_plane(scene.side)
-    cells.draw_cells(
-        canvas, grid, values, np.where(ghosts, cells.NOT_DRAWN, ordinary), look.numbers
+    starved = (
+        as_plane(scene.starved) if scene.subject.stamps and scene.starved is not None else None
     )
+    kinds = np.where(ghosts, cells.NOT_DRAWN, ordinary)
+    cells.draw_cells(canvas, grid, values, kinds, look.numbers, starved=starved)
     for row, column in np.argwhere(ghosts).tolist():
         canvas.ghost(grid.cell(down.windows[row], across.windows[column]).inset(min(2.5, cell / 8)))
     cells.draw_column_indices(canvas, grid.x, top - 9, _last_if_dropped(across), across.axis.count)
     if down is not LONE_ROW:
         cells.draw_row_indices(canvas, grid.y, left - 5, _last_if_dropped(down), down.axis.count)
+    return grid
+
+
+def _draw_columns(canvas: Canvas, scene: Scene, look: Look, room: Box, largest: float) -> Grid:
+    """One column for each window on the page, in order, and one row for each tap."""
+    subject, count = scene.subject, len(scene.windows)
+    rows = range(len(subject.column_channels))
+    remark = _remarks(scene)[1]
+    if len(rows) < math.prod(subject.plan.kernel):
+        remark = f"{remark}, first {len(rows)} rows" if remark else f"First {len(rows)} rows"
+    left = room.left + cells.index_width(rows) + 6
+    top = room.top + canvas.heading(left, room.top, subject.titles[1], remark) + _INDEX_ROW
+    cell = max(4, int(min((room.right - left) / count, (room.bottom - top) / len(rows), largest)))
+    grid = Grid(Scale(left, cell, range(count)), Scale(top, cell, rows))
+    kinds = np.full((len(rows), count), Cell.OVERHANG if subject.plan.refused else Cell.INPUT)
+    cells.draw_cells(
+        canvas,
+        grid,
+        scene.side,
+        kinds,
+        look.numbers,
+        starved=scene.starved if subject.stamps else None,
+    )
+    cells.draw_row_indices(canvas, grid.y, left - 5)
+    totals = [axis.total for axis in subject.axes]
+    labels = [str(flat_index(window.key, totals)) for window in scene.windows]
+    step = math.ceil((text_width(labels[-1], cells.INDEX_SIZE) + 5) / cell)
+    for index in range(0, count, step):
+        canvas.text(grid.x.edge(index + 0.5), top - 9, labels[index], cells.INDEX_SIZE, "muted")
     return grid
 
 

@@ -93,11 +93,22 @@ def draw_cells(
     kinds: Array,
     numbers: bool = True,
     ramp: str = "value",
+    starved: Array | None = None,
 ) -> None:
+    """With `starved` the values are gradients, which only input cells that it leaves have."""
+    if starved is not None:
+        for row, column in np.argwhere(starved).tolist():
+            box = grid.cell(grid.y.cells[row], grid.x.cells[column]).inset(
+                min(1.5, grid.x.cell / 8)
+            )
+            canvas.rect("starved", box)
+            canvas.slash(box)
+        kinds = np.where(starved, NOT_DRAWN, kinds)
+    shown = (kinds >= Cell.INPUT) & (kinds <= (Cell.PADDING if starved is None else Cell.INPUT))
     levels = np.full(kinds.shape, 1)
     if values is not None:
         levels = np.rint(shares(values, kinds == Cell.INPUT) * (LEVELS - 1)).astype(int)
-    labelled = numbers and values is not None and _draw_numbers(canvas, grid, values, kinds)
+    labelled = numbers and values is not None and _draw_numbers(canvas, grid, values, kinds, shown)
     styles = [f"{ramp}{level}" for level in range(LEVELS)] + [
         "",
         "",
@@ -169,11 +180,10 @@ def _mark_kinds(canvas: Canvas, grid: Grid, kinds: Array, specks: bool) -> None:
             canvas.cross(box.inset(cell * 0.12))
 
 
-def _draw_numbers(canvas: Canvas, grid: Grid, values: Array, kinds: Array) -> bool:
+def _draw_numbers(canvas: Canvas, grid: Grid, values: Array, kinds: Array, shown: Array) -> bool:
     """Returns whether they fit."""
     if grid.x.cell < 2 * _SMALLEST_NUMBER:
         return False
-    shown = (kinds >= Cell.INPUT) & (kinds <= Cell.PADDING)
     numbers = values[shown].tolist()
     texts, size = _numbers(numbers, grid.x.cell)
     if not texts:

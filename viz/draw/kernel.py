@@ -10,7 +10,8 @@ from stridelens.viz.canvas.canvas import Canvas, text_width
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Hover, Mark
 from stridelens.viz.canvas.styles import tap_colour
-from stridelens.viz.scene.scene import Scene, Subject
+from stridelens.viz.scene.scene import Scene
+from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.view import Look
 from stridelens.viz.scene.viewport import Track
 

@@ -1,5 +1,7 @@
 """What lights up for each window and each cell."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +10,8 @@ import numpy as np
 from stridelens.ops.base.wording import number
 from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Cell
-from stridelens.viz.canvas.hover import CellLine, Hover, Mark
+from stridelens.viz.canvas.drawing import Box
+from stridelens.viz.canvas.hover import CellLine, Hover, Label, Mark
 from stridelens.viz.canvas.styles import tap_colour
 from stridelens.viz.scene.cards import KIND_NAMES
 from stridelens.viz.scene.scene import Scene, Window
@@ -18,9 +21,11 @@ from .board import LONE_ROW, Board, plane_tracks
 from .cells import Grid, Scale
 from .depth import Strip
 from .overview import Map
-from .rulers import Ruler
+from .rulers import Ruler, places_along
 
 _MOST_COLOURED_TAPS = 400
+_SMALLEST_WEIGHTED_CELL = 38
+_MOST_WEIGHTED_WINDOWS = 400
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ class Marker:
         strip: Strip | None,
         maps: list[Map],
     ) -> None:
-        self._hover, self._scene, self._grid = hover, scene, board.grid
+        self._hover, self._scene, self._grid, self._side = hover, scene, board.grid, side
         self._strip, self._maps = strip, maps
         self._tracks = plane_tracks(scene)
         self._pads = not scene.subject.plan.reduction.slides
@@ -65,6 +70,8 @@ class Marker:
             for dim, track in enumerate(self._tracks)
         ]
         self._depth_tap = self._tap_on_slice()
+        scales_of = zip(self._tracks, (board.grid.y, board.grid.x), strict=True)
+        self._places = [places_along(*each) for each in scales_of] if scene.subject.resizes else []
 
     def _measure(
         self, dim: int, window: int, scale: Scale, side: Scale, ruler: Ruler | None
@@ -98,7 +105,7 @@ class Marker:
         if not depth or position is None:
             return 0
         tap, between = divmod(position - depth.axis.start(depth.selected), depth.axis.dilation)
-        return tap if not between and 0 <= tap < depth.axis.kernel else None
+        return tap if not between and 0 <= tap < len(depth.axis.cells_of(depth.selected)) else None
 
     def _tap_colours(self, rows: range, columns: range) -> int:
         if (rows, columns) not in self._colours:
@@ -139,7 +146,9 @@ class Marker:
         outline = (across.outline, down.outline)
         if window.dropped:
             return [Mark("selected-dropped", *outline)]
-        if plan.filters and taps <= _MOST_COLOURED_TAPS:
+        if self._places:
+            return [Mark("lit", across.taps, down.taps), *self._place_mark(window)]
+        if (plan.filters or self._scene.subject.in_columns) and taps <= _MOST_COLOURED_TAPS:
             colours = self._tap_colours(down.tap_range, across.tap_range)
             return [Mark("backing", across.taps, down.taps, colours), Mark("outline", *outline)]
         marks: list[Mark] = [Mark("selected", *outline)]
@@ -153,6 +162,61 @@ class Marker:
         ):
             marks.append(Mark("ring", across.copied, down.copied))
         return marks
+
+    def _place_mark(self, window: Window) -> list[Mark]:
+        y, x = (
+            places.get(i) for places, i in zip(self._places, (0, *window.key)[-2:], strict=True)
+        )
+        return (
+            []
+            if x is None or y is None
+            else [self._hover.mark("selected-place", Box(x, y, x, y).inset(-5))]
+        )
+
+    def _weights_along(self, track: Track, window: int) -> dict[int, float]:
+        """By cell. Taps that read the same edge cell are added up."""
+        found: dict[int, float] = {}
+        weights = track.axis.weights(chosen := np.array([window]))
+        pairs = zip(
+            track.axis.positions(chosen)[0].tolist(),
+            [1] if weights is None else weights[0].tolist(),
+            strict=True,
+        )
+        for cell, weight in pairs:
+            found[cell] = found.get(cell, 0) + weight
+        return {cell: weight for cell, weight in found.items() if weight and cell in track.cells}
+
+    def _weight_labels(self) -> Iterator[list[Label]]:
+        """For each window of a resize, the weight of each cell, in that cell's corner."""
+        scene, grid, share = self._scene, self._grid, 1.0
+        if scene.depth:
+            share = self._weights_along(scene.depth, scene.depth.selected).get(scene.slice or 0, 0)
+        down, across = ([self._weights_along(t, w) for w in t.windows] for t in self._tracks)
+        for rows, columns in itertools.product(down, across):
+            yield [
+                (
+                    grid.x.edge(column) + 0.08 * grid.x.cell + 2,
+                    grid.y.edge(row) + 0.08 * grid.y.cell + 7,
+                    f"×{number(round(share * a * b, 2), 2)}",
+                )
+                for (row, a), (column, b) in itertools.product(rows.items(), columns.items())
+                if share
+            ]
+
+    def _column_marks(self, index: int, down: _Along, across: _Along) -> list[Mark]:
+        side, rows = self._side, self._side.y.cells
+        column = self._hover.spans([side.x.span(index, index, 1)])
+        marks = [Mark("outline", column, self._hover.spans([side.y.span(0, rows[-1], 1)]))]
+        if self._scene.subject.plan.refused or len(down.tap_range) * len(across.tap_range) != len(
+            rows
+        ):
+            return marks
+        cells = self._hover.spans(side.y.span(row, row, 3) for row in rows)
+        inner = self._hover.spans([side.x.span(index, index, 3)])
+        return [
+            *marks,
+            Mark("backing", inner, cells, self._tap_colours(down.tap_range, across.tap_range)),
+        ]
 
     def _on_slices(self, window: Window) -> list[Mark]:
         depth = self._scene.depth
@@ -178,17 +242,29 @@ class Marker:
         return marks
 
     def add_windows(self) -> None:
-        for window in self._scene.windows:
+        for index, window in enumerate(self._scene.windows):
             row, column = (0, *window.key)[-2:]
             down, across = self._along[0][row], self._along[1][column]
             # The first mark is the window's own cell: hovering a reader's input lights only that.
             marks: list[Mark] = [Mark("outline", across.side, down.side)]
+            if self._scene.subject.in_columns:
+                marks = self._column_marks(index, down, across)
             marks += [bar for bar in (down.bar, across.bar) if bar]
             marks += [Mark("lit", *pair) for pair in zip(across.on_maps, down.on_maps, strict=True)]
             marks += self._on_grid(window, down, across) + self._on_slices(window)
             self._hover.windows.append(
                 {"key": window.key, "card": window.card, "dropped": window.dropped, "marks": marks}
             )
+
+    def add_weights(self) -> None:
+        mixes = any(axis.kernel > 1 for axis in self._scene.subject.axes)
+        legible = (
+            self._grid.x.cell >= _SMALLEST_WEIGHTED_CELL
+            and len(self._scene.windows) <= _MOST_WEIGHTED_WINDOWS
+        )
+        if self._places and mixes and legible:
+            for spot, labels in zip(self._hover.windows, self._weight_labels(), strict=False):
+                spot["labels"] = labels
 
     def _line(self, track: Track) -> CellLine:
         axis = track.axis
@@ -234,6 +310,7 @@ class Marker:
             "kindNames": list(KIND_NAMES.values()),
             "values": " ".join(map(number, values)),
             "cards": scene.cell_cards,
+            "senders": scene.senders,
             "depthReaders": int(depth_readers),
             "onPage": self._depth_tap is not None,
             "copies": self._pads,

@@ -19,6 +19,8 @@ _LEGEND = (
     ("returned", "returned", "given back by output padding"),
     ("bar", "window", "window"),
     ("bar-tap", "bar-tap", "tap"),
+    ("place", "place", "where an output falls"),
+    ("starved", "starved", "no gradient"),
     ("hatch", "dropped", "dropped window"),
 )
 
@@ -88,7 +90,9 @@ def draw_legend(
         if x + width > room.right:
             x, y = room.left, y + 22
         box = Box.at(x, y, 15, 15)
-        canvas.rect(style, box.inset(4) if style == "bar-tap" else box)
+        canvas.rect(style, box.inset(4) if style in ("bar-tap", "place") else box)
+        if style == "starved":
+            canvas.slash(box)
         if style == "dropped":
             canvas.hatch(box)
         if style == "unread" and canvas.uses("tick"):

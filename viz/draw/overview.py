@@ -18,7 +18,8 @@ from stridelens.viz.canvas.canvas import Canvas
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Hover, Span
 from stridelens.viz.canvas.styles import LEVELS, VALUE_RGB, level_alpha
-from stridelens.viz.scene.scene import Scene, Subject
+from stridelens.viz.scene.scene import Scene
+from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.view import View
 from stridelens.viz.scene.viewport import Track
 
@@ -153,7 +154,9 @@ def _render_input(subject: Subject, area: Map, depth: int | None) -> str | None:
 def _draw_map(canvas: Canvas, scene: Scene, area: Map, of_main_grid: bool) -> bool:
     subject = scene.subject
     depth = scene.slice if of_main_grid or not scene.depth else scene.depth.selected
-    if of_main_grid and subject.view.shade:
+    if subject.backward and not of_main_grid:
+        return False
+    if of_main_grid and (subject.view.shade or subject.backward):
         source = _render(subject, "readers", area, depth)
     elif of_main_grid == subject.stamps:
         source = _render(subject, "output", area, depth)
@@ -200,7 +203,7 @@ def draw_overview(canvas: Canvas, hover: Hover, scene: Scene, room: Box) -> list
     side = Map(
         Box.at(room.left + max(width, 70) + 30, top, width, tall), (down.count, across.count)
     )
-    if not paired or not _draw_map(canvas, scene, side, of_main_grid=False):
+    if not paired or subject.in_columns or not _draw_map(canvas, scene, side, of_main_grid=False):
         return [main]
     _frame(canvas, side, tracks, lambda track: track.windows)
     canvas.text(side.box.left, room.top + 7, f"Whole {names[1]}", 12, "muted", "start")

@@ -6,15 +6,17 @@ from stridelens.ops.base.wording import axis_words
 from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.compute.samples import Tensors
 from stridelens.ops.geometry.axis import Array, Axis, Shape
+from stridelens.ops.geometry.placed_axes import ResizeAxis
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers import summary
 from stridelens.viz.canvas.canvas import Canvas
 from stridelens.viz.canvas.chart import Chart
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Hover
+from stridelens.viz.scene import backward, viewport
 from stridelens.viz.scene import scene as scenes
-from stridelens.viz.scene import viewport
-from stridelens.viz.scene.scene import Scene, Subject
+from stridelens.viz.scene.scene import Scene
+from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.view import Look, View
 
 from . import board, depth, kernel, notes, overview
@@ -37,16 +39,20 @@ _LINE_CELL = 44
 def subject_of(
     plan: Plan, view: View, x: Array | None = None, weight: Array | None = None
 ) -> Subject:
-    return Subject(Tensors(plan, view.values, view.weights, view.seed, x, weight), view)
+    # The edge detector's zeros would look like cells that get no gradient.
+    weights = view.weights or ("random" if view.direction == "backward" else "")
+    return Subject(Tensors(plan, view.values, weights, view.seed, x, weight), view)
 
 
-def _side_width(look: Look) -> float:
+def _side_width(subject: Subject, look: Look) -> float:
+    if subject.in_columns:
+        return look.width * 0.46
     return min(340, max(250, look.width * 0.32))
 
 
 def _main_width(subject: Subject, look: Look) -> float:
     stacked = len(subject.axes) == 1 or look.concealed
-    return look.width - (0 if stacked else _side_width(look) + _GAP)
+    return look.width - (0 if stacked else _side_width(subject, look) + _GAP)
 
 
 def _per_axis(given: Shape | None, rank: int) -> list[int | None]:
@@ -86,11 +92,16 @@ def choose_tracks(subject: Subject, look: Look) -> tuple[int, list[viewport.Trac
 
 
 def _select_telling_window(track: viewport.Track, plan: Plan) -> viewport.Track:
-    """Padding is best seen in a corner, and a convolution where all its taps are on the input."""
+    """Padding is best seen in a corner, and other windows where all their taps count."""
     if not track.kept or not track.is_whole:
         return track
     if not plan.reduction.slides:
         return replace(track, selected=track.kept[0] if track.axis.low > 0 else track.kept[-1])
+    if isinstance(track.axis, ResizeAxis):
+        mixing = (
+            window for window in track.kept if track.axis.end(window) > track.axis.start(window)
+        )
+        return replace(track, selected=next(mixing, track.kept[len(track.kept) // 2]))
     inside = (window for window in track.kept if track.axis.start(window) >= 0)
     return replace(track, selected=next(inside, track.kept[0]))
 
@@ -109,7 +120,9 @@ def _concealed(subject: Subject, look: Look) -> Chart:
     plan = _without_outcome(subject.plan, look.first_window)
     if not plan.reduction.slides:
         plan = replace(plan, reduction=Max())  # a pad would name its sides
-    view = replace(subject.view, window=(0,) * plan.rank, shade=False, reading="zeros")
+    view = replace(
+        subject.view, window=(0,) * plan.rank, shade=False, reading="zeros", direction="forward"
+    )
     subject = Subject(replace(subject.tensors, plan=plan), view)
     canvas, hover = Canvas(), Hover()
     cell, chosen = choose_tracks(subject, look)
@@ -124,13 +137,15 @@ def _concealed(subject: Subject, look: Look) -> Chart:
 
 def _draw_legend(canvas: Canvas, scene: Scene, room: Box) -> None:
     subject, plan = scene.subject, scene.subject.plan
-    first = ("value3", "output" if subject.stamps else "input")
+    first = ("value3", "gradient" if subject.backward else "output" if subject.stamps else "input")
     if subject.view.shade:
         first = ("count4", "stronger is more often")
     last = [("selected", "selected")]
     if plan.reduction.singled_out and not plan.refused:
         last.append(("ring", plan.reduction.singled_out))
     words = {"bar": "stamp"} if subject.stamps else {}
+    if subject.resizes:
+        words["bar"] = "output cell, to scale"
     if all(axis.span == axis.kernel for axis in subject.axes):
         words["bar-tap"] = ""
     if 0 in plan.counts:
@@ -138,9 +153,12 @@ def _draw_legend(canvas: Canvas, scene: Scene, room: Box) -> None:
     notes.draw_legend(canvas, room, first, last, words)
 
 
-def alt_text(plan: Plan) -> str:
+def alt_text(subject: Subject) -> str:
+    plan = subject.plan
     if plan.refused:
         return f"Windows over an input of shape {plan.input_shape}, for a call that is refused."
+    if subject.backward:
+        return f"The gradient of an input of shape {plan.input_shape}. {subject.sentence}"
     return f"Windows over an input of shape {plan.input_shape}. {summary.summary(plan)}"
 
 
@@ -177,7 +195,7 @@ class _Layout:
         return board.draw_side(self.canvas, self.scene, self.look, room, cell)
 
     def _kernel(self, left: float, top: float, main: Board) -> Box:
-        room = Box.at(left, top, _side_width(self.look), 0)
+        room = Box.at(left, top, _side_width(self.scene.subject, self.look), 0)
         return kernel.draw_kernel(
             self.canvas, self.hover, self.scene, self.look, room, main.grid, self.strip
         )
@@ -207,7 +225,7 @@ class _Layout:
 
     def in_columns(self) -> tuple[Board, Grid, Box]:
         """The input on the left. For stamps that is the small grid, so the columns swap."""
-        stamps, width = self.scene.subject.stamps, _side_width(self.look)
+        stamps, width = self.scene.subject.stamps, _side_width(self.scene.subject, self.look)
         main = self._main(*self._navigation(width + _GAP if stamps else 0))
         left = 0 if stamps else self.canvas.width + _GAP
         top = self._kernel(left, self.top, main).bottom
@@ -226,12 +244,15 @@ def draw(subject: Subject, look: Look) -> Chart:
         return _concealed(subject, look)
     cell, chosen = choose_tracks(subject, look)
     scene = scenes.build(subject, chosen)
+    if subject.backward:
+        scene = backward.with_gradients(scene)
     layout = _Layout(scene, look, cell)
     main, side, card = layout.in_rows() if len(chosen) == 1 else layout.in_columns()
     canvas, hover = layout.canvas, layout.hover
 
     marker = Marker(hover, scene, main, side, layout.strip, layout.maps)
     marker.add_windows()
+    marker.add_weights()
     marker.add_cells()
     hover.card, hover.selected, hover.slice = card, scene.selected, scene.slice
     hover.focus = tuple(track.centre for track in chosen)
@@ -239,10 +260,10 @@ def draw(subject: Subject, look: Look) -> Chart:
     hover.counts = tuple(track.axis.count for track in chosen)
     for window in hover.windows:
         if look.still and window["key"] == scene.selected:
-            hover.draw(canvas, window["marks"])
+            hover.draw(canvas, window)
             notes.draw_card(canvas, window["card"], card)
 
     canvas.reach(card.right, max(main.bottom, card.bottom + (not look.still) * _CONTROLS_HEIGHT))
     notes.draw_title(canvas, look.title, look.width)
     _draw_legend(canvas, scene, Box(0, canvas.height + 10, max(canvas.width, 480), 0))
-    return Chart(canvas.drawing(margin=12 if look.still else 4), hover, alt_text(subject.plan))
+    return Chart(canvas.drawing(margin=12 if look.still else 4), hover, alt_text(subject))

@@ -4,7 +4,10 @@ import itertools
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
+
 from stridelens.ops.geometry.axis import Axis
+from stridelens.ops.geometry.placed_axes import ResizeAxis
 from stridelens.viz.canvas.canvas import Canvas, text_width
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Span
@@ -15,6 +18,7 @@ from .cells import Grid, Scale, box_of
 _LABEL_SIZE = 11
 _SMALL_LABEL_SIZE = 8.5
 _LABELLED_LANE = 14
+_CLOSEST_PLACES = 18
 
 
 @lru_cache(maxsize=256)
@@ -30,6 +34,37 @@ def lane_size(axis: Axis, upright: bool) -> float:
 
 def thickness(axis: Axis, upright: bool) -> float:
     return lanes_needed(axis) * lane_size(axis, upright)
+
+
+def place_of(axis: ResizeAxis, scale: Scale, window: int) -> float:
+    return scale.edge(float(axis.places(np.array([window]))[0]) + 0.5)
+
+
+def _output_extent(axis: ResizeAxis, scale: Scale, window: int) -> Span:
+    """An output cell laid over the input, to scale. It may stick out a little past the edge."""
+    middle, half = place_of(axis, scale, window), max(1, (axis.step or 1) * scale.cell / 2 - 1)
+    spare = min(scale.cell / 4, 12)
+    return max(scale.origin - spare, middle - half), min(scale.end + spare, middle + half)
+
+
+def draw_places(canvas: Canvas, grid: Grid, tracks: tuple[Track, Track]) -> None:
+    """A dot where each output of a resize falls."""
+    rows, columns = (
+        places_along(track, scale) for track, scale in zip(tracks, (grid.y, grid.x), strict=True)
+    )
+    if len(columns) * _CLOSEST_PLACES > grid.box.width:
+        return  # they would bury the numbers, and the rulers show them too
+    radius = max(1.2, min(2.8, grid.x.cell / 16))
+    for y, x in itertools.product(rows.values(), columns.values()):
+        canvas.rect("place", Box(x, y, x, y).inset(-radius))
+
+
+def places_along(track: Track, scale: Scale) -> dict[int, float]:
+    """By window, for those on screen. The lone row of a 1-D picture has them under its numbers."""
+    if not isinstance(track.axis, ResizeAxis):
+        return {0: scale.edge(0.8)}
+    found = {window: place_of(track.axis, scale, window) for window in track.windows}
+    return {window: at for window, at in found.items() if scale.origin - 1 <= at <= scale.end + 1}
 
 
 @dataclass(frozen=True)
@@ -51,6 +86,8 @@ class Ruler:
 
     def bar(self, window: int) -> Box:
         axis = self.track.axis
+        if isinstance(axis, ResizeAxis):
+            return self._box(_output_extent(axis, self.scale, window), self._lane(window))
         along = self.scale.span(axis.start(window), axis.end(window), min(2, self.scale.cell / 9))
         return self._box(along, self._lane(window))
 

@@ -26,7 +26,7 @@ Arrays = tuple[Array | None, ...]  # the user's own input and weight
 
 def _draw(layer: Layer, view: View, arrays: Arrays, look: Look) -> Chart:
     chart = picture.draw(picture.subject_of(layer.plan, view, *arrays), look)
-    return replace(chart, alt=f"{layer.request.call}. {picture.alt_text(layer.plan)}")
+    return replace(chart, alt=f"{layer.request.call}. {chart.alt}")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -192,7 +192,7 @@ def givens(question: Question) -> Iterator[str]:
     if taps.weights is not None and hidden:
         yield f"In the same order, the weights are `{_nested(taps.weights)}`."
     elif taps.weights is not None:
-        kernel = gather.filter_of(Tensors(plan), 0, [0])[0]
+        kernel = gather.filters_of(Tensors(plan), [0], [0])[0, 0]
         yield f"The kernel is `{_nested(kernel)}`."
     if taps.bias is not None:
         yield f"The bias is {number(float(taps.bias[0]))}."

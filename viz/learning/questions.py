@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from stridelens.ops.base.errors import Error
+from stridelens.ops.dialects.unsupported import Unsupported
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers.problem import Problem
-from stridelens.ops.porting.systems import SYSTEMS, Unsupported
+from stridelens.ops.porting.systems import SYSTEMS
 
 NO_LAYER = Problem("")
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from stridelens.ops.base.wording import AxisWords, axis_words, coordinates, counted, number
 from stridelens.ops.geometry.axis import Array, Axis, Cell, Shape
+from stridelens.ops.geometry.placed_axes import ResizeAxis
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.geometry.reduction import Windows
 from stridelens.ops.layers import summary
@@ -22,12 +23,11 @@ KIND_NAMES: dict[int, str] = {
     Cell.CROPPED: "cropped",
     Cell.OVERHANG: "past the edge",
 }
-_MOST_TERMS = 16
 
 
 def reach(axis: Axis, words: AxisWords, window: int) -> str:
     start, end = number(axis.start(window)), number(axis.end(window))
-    if axis.kernel == 1:
+    if axis.start(window) == axis.end(window):
         return f"{words.cell} {start}"
     step = f" step {axis.dilation}" if axis.dilation > 1 else ""
     return f"{words.cells} {start} to {end}{step}"
@@ -82,39 +82,39 @@ def window_cards(
     bodies = plan.reduction.arithmetic(result, channel) if result else [[excuse]] * len(keys)
     if result and not plan.reduction.slides:
         return [[f"Output {coordinates(k)}", *body] for k, body in zip(keys, bodies, strict=True)]
-    census = _census(result.taps.kinds) if result else []
+    resizes = isinstance(plan.axes[0], ResizeAxis)
+    census = _census(result.taps.kinds) if result and not resizes else []
+    noun = "Output" if resizes else "Window"
     return [
         _dropped_card(plan, key)
         if is_dropped(plan.axes, key)
-        else [f"Window {coordinates(key)}: {where}", *bodies[index], *census[index : index + 1]]
+        else [f"{noun} {coordinates(key)}: {where}", *bodies[index], *census[index : index + 1]]
         for index, (key, where) in enumerate(zip(keys, _reaches(plan.axes, indices), strict=True))
     ]
 
 
 def stamp_cards(
-    stamps: Sequence[Axis], windows: Sequence[Array], inputs: Array, kernel: Array | None
+    stamps: Sequence[Axis], windows: Sequence[Array], lines: list[str], adds: bool
 ) -> list[Card]:
-    """What each input cell of a transposed convolution adds to the output."""
+    """Where each input position of a transposed layer lands, with its line of arithmetic."""
     indices = [part.tolist() for part in windows]
     landing = [
         axis.taps_within(part, 0, axis.length).clip(0).tolist()
         for axis, part in zip(stamps, windows, strict=True)
     ]
-    taps = math.prod(axis.kernel for axis in stamps)
-    weights = kernel.ravel().tolist() if kernel is not None and taps <= _MOST_TERMS else None
-    cards = []
-    for key, where, landed, value in zip(
+    taps, cards = math.prod(axis.kernel for axis in stamps), []
+    for key, where, landed, line in zip(
         itertools.product(*indices),
         _reaches(stamps, indices),
         map(math.prod, itertools.product(*landing)),
-        inputs.ravel().tolist(),
+        lines,
         strict=True,
     ):
-        adds = f"{number(value)} × kernel"
-        if weights:
-            adds += f" = {', '.join(number(value * weight) for weight in weights)}"
+        if not adds:
+            cards.append([f"Input {coordinates(key)} came from {where}", line])
+            continue
         fate = "All are added to the output."
         if landed < taps:
             fate = f"The crop removes {taps - landed} of these {taps}."
-        cards.append([f"Input {coordinates(key)} stamps {where}", adds, fate])
+        cards.append([f"Input {coordinates(key)} stamps {where}", line, fate])
     return cards

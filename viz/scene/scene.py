@@ -1,160 +1,19 @@
 """Everything that a picture shows, as plain data with no pixels in it."""
 
-import functools
 import itertools
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stridelens.ops.base import limits
-from stridelens.ops.base.errors import Error
-from stridelens.ops.base.wording import by, coordinates, extent
+from stridelens.ops.base.wording import coordinates
 from stridelens.ops.compute import gather
-from stridelens.ops.compute.samples import Tensors
-from stridelens.ops.geometry import coverage
-from stridelens.ops.geometry.axis import Array, Axis, Cell, Shape
-from stridelens.ops.geometry.plan import Plan
-from stridelens.ops.geometry.reduction import Windows
+from stridelens.ops.geometry.axis import Array, Cell, Shape, unflat_index
 
 from . import cards
 from .cards import Card
-from .view import View
-from .viewport import MOST_WINDOWS, Track, clamp
-
-DRAWN_AXES = 3
-
-
-@dataclass(frozen=True)
-class Patch:
-    """Values and kinds on a grid of positions. `values` is None where they cost too much."""
-
-    values: Array | None
-    kinds: Array
-
-
-@dataclass(frozen=True)
-class Subject:
-    """A plan under a view: which axes the windows slide along, and what lies on them.
-
-    Read as stamps, a transposed convolution is the forward picture with input and output swapped.
-    """
-
-    tensors: Tensors
-    view: View
-
-    @property
-    def plan(self) -> Plan:
-        return self.tensors.plan
-
-    @property
-    def stamps(self) -> bool:
-        return self.plan.transposed and self.view.reading == "stamp"
-
-    @functools.cached_property
-    def axes(self) -> tuple[Axis, ...]:
-        axes = self.plan.axes[-DRAWN_AXES:]
-        return tuple(axis.forward() for axis in axes) if self.stamps else axes
-
-    @property
-    def batch(self) -> int:
-        return clamp(self.view.batch, 0, self.plan.batch - 1)
-
-    @property
-    def channel(self) -> int:
-        return clamp(self.view.channel, 0, self.plan.out_channels - 1)
-
-    @property
-    def channels_read(self) -> range:
-        return gather.channels_read(self.plan, self.channel)
-
-    @property
-    def in_channel(self) -> int:
-        return clamp(self.view.in_channel, self.channels_read.start, self.channels_read.stop - 1)
-
-    @property
-    def excuse(self) -> str:
-        """Why there are no output values, or nothing."""
-        if self.plan.refused:
-            return "The call is refused, so nothing is computed."
-        if not self.plan.batch or not self.plan.in_channels:
-            return "The input is empty."
-        try:
-            limits.SCREEN_WORK.check(self.plan.taps_per_output)
-        except Error as error:
-            return str(error)
-        return ""
-
-    @property
-    def most_windows(self) -> int:
-        """Windows on each axis of the grid whose values stay within the limit on work."""
-        affordable = limits.SCREEN_WORK.most / max(1, self.plan.taps_per_output)
-        side = affordable ** (1 / min(2, self.plan.rank))
-        return MOST_WINDOWS if self.stamps or side < 1 else clamp(int(side), 1, MOST_WINDOWS)
-
-    def _outer(self, as_windows: bool) -> list[Array]:
-        """Axes that are padded but not drawn stay on their first input cell."""
-        outer = self.plan.axes[:-DRAWN_AXES]
-        return [np.array([max(0, axis.low if as_windows else -axis.low)]) for axis in outer]
-
-    def with_outer(self, windows: Sequence[Array]) -> list[Array]:
-        return [*self._outer(as_windows=True), *windows]
-
-    def inputs(self, positions: Sequence[Array], channel: int | None = None) -> Patch:
-        everywhere = [*self._outer(as_windows=False), *positions]
-        channels = [self.in_channel if channel is None else channel][: self.plan.in_channels]
-        values, kinds = gather.cells(self.tensors, self.batch, channels, everywhere)
-        shape = tuple(map(len, positions))
-        present = self.plan.batch and channels
-        return Patch(values.reshape(shape) if present else None, kinds.reshape(shape))
-
-    def outputs(self, windows: Sequence[Array], channel: int | None = None) -> Windows | None:
-        work = math.prod(map(len, windows)) * self.plan.taps_per_output
-        if self.excuse or not 0 < work <= limits.SCREEN_WORK.most:
-            return None
-        channel = self.channel if channel is None else channel
-        return gather.evaluate(self.tensors, self.batch, channel, self.with_outer(windows))
-
-    def patch(self, positions: Sequence[Array]) -> Patch:
-        """What the windows slide over."""
-        if not self.stamps:
-            return self.inputs(positions)
-        located = (axis.locate(part)[1] for axis, part in zip(self.axes, positions, strict=True))
-        kinds = functools.reduce(np.maximum.outer, located)
-        result = self.outputs(positions)
-        values = result.values.reshape(kinds.shape) if result else None
-        return Patch(values, np.where(kinds == Cell.INPUT, Cell.INPUT, Cell.CROPPED))
-
-    def readers(self, positions: Sequence[Array]) -> Array:
-        counts = map(coverage.readers, self.axes, positions)
-        return functools.reduce(np.multiply.outer, counts)
-
-    def kernel(self) -> Array | None:
-        """One filter, its taps in the order in which a window meets them."""
-        if not self.plan.filters or self.excuse:
-            return None
-        weights: Array = gather.filter_of(self.tensors, self.channel, [self.in_channel])[0]
-        return np.flip(weights) if self.plan.transposed and not self.stamps else weights
-
-    @property
-    def short_title(self) -> str:
-        plan = self.plan
-        return f"Output {extent(plan.counts)}" if self.stamps else f"Input {extent(plan.lengths)}"
-
-    @property
-    def titles(self) -> tuple[str, str]:
-        """Of the grid that the windows slide over, and of the grid with a cell for each."""
-        plan, main = self.plan, self.short_title
-        if self.stamps:
-            if any(axis.low > 0 or axis.high > 0 for axis in self.axes):
-                full = (axis.end(axis.count - 1) - axis.start(0) + 1 for axis in self.axes)
-                main = f"{main}, cropped from {by(full)}"
-            return main, f"Input {extent(plan.lengths)}"
-        padded = tuple(axis.padded for axis in plan.axes)
-        if padded != plan.lengths and plan.reduction.slides:
-            main = f"{main}, {'spread and padded' if plan.transposed else 'padded'} to {by(padded)}"
-        return main, "No output" if plan.refused else f"Output {extent(plan.counts)}"
+from .subject import DRAWN_AXES, Patch, Subject
+from .viewport import Track
 
 
 @dataclass(frozen=True)
@@ -167,7 +26,10 @@ class Window:
 
 @dataclass(frozen=True)
 class Scene:
-    """One page of windows: those on the visible rows and columns, at one depth."""
+    """One page of windows: those on the visible rows and columns, at one depth.
+
+    `side` has a value for each window, or with columns a row of them for each tap.
+    """
 
     subject: Subject
     tracks: tuple[Track, ...]
@@ -176,6 +38,8 @@ class Scene:
     side: Array | None
     windows: list[Window]
     cell_cards: list[Card] | None = None
+    starved: Array | None = None  # input cells that get no gradient
+    senders: list[list[int]] | None = None  # for each cell, the page's windows that send it some
 
     @property
     def depth(self) -> Track | None:
@@ -186,8 +50,20 @@ class Scene:
         return tuple(track.selected for track in self.tracks)
 
     @property
+    def window_indices(self) -> list[Array]:
+        """On each axis, the windows of this page."""
+        return _page_windows(self.tracks)
+
+    @property
     def positions(self) -> list[Array]:
         return _page_positions(self.tracks, self.slice)
+
+
+def _page_windows(tracks: Sequence[Track]) -> list[Array]:
+    windows = [track.window_indices for track in tracks]
+    if len(tracks) == DRAWN_AXES:
+        windows[0] = windows[0][windows[0] == tracks[0].selected]
+    return windows
 
 
 def _page_positions(tracks: Sequence[Track], shown_slice: int | None) -> list[Array]:
@@ -203,23 +79,56 @@ def _default_slice(depth: Track) -> int:
     return positions[int(kinds.argmin())] if positions else depth.cells[-1]
 
 
-def _stamp_scene(subject: Subject, scene: Scene, windows: list[Array]) -> Scene:
-    spread = [part * axis.stride for part, axis in zip(windows, subject.axes, strict=True)]
-    inputs = subject.inputs(spread).values
-    known = np.full([len(part) for part in windows], np.nan) if inputs is None else inputs
-    texts = cards.stamp_cards(subject.axes, windows, known, subject.kernel())
-    keys = itertools.product(*(part.tolist() for part in windows))
-    cell_cards = None
-    if result := subject.outputs(scene.positions):
-        within = subject.in_channel - subject.channels_read.start
-        places = itertools.product(*(part.tolist() for part in scene.positions))
-        lines = subject.plan.reduction.arithmetic(result, within)
-        cell_cards = [
-            [f"{'Output' if kind == Cell.INPUT else 'Cropped cell'} {coordinates(place)}", *sums]
-            for place, kind, sums in zip(places, scene.grid.kinds.flat, lines, strict=True)
+def _stamped_cell_cards(subject: Subject, scene: Scene) -> list[Card] | None:
+    if subject.backward or not (result := subject.outputs(scene.positions)):
+        return None
+    within = subject.in_channel - subject.channels_read.start
+    places = itertools.product(*(part.tolist() for part in scene.positions))
+    lines = subject.plan.reduction.arithmetic(result, within)
+    landing = subject.readers(scene.positions).ravel().tolist()
+    return [
+        [
+            f"{'Output' if kind == Cell.INPUT else 'Cropped cell'} {coordinates(place)}",
+            *sums,
+            f"Stamps that land here: {count}.",
         ]
-    stamped = [Window(key, card, False) for key, card in zip(keys, texts, strict=True)]
-    return replace(scene, side=inputs, windows=stamped, cell_cards=cell_cards)
+        for place, kind, sums, count in zip(
+            places, scene.grid.kinds.flat, lines, landing, strict=True
+        )
+    ]
+
+
+def _stamp_scene(subject: Subject, scene: Scene, windows: list[Array]) -> Scene:
+    plan, keys = subject.plan, list(itertools.product(*(part.tolist() for part in windows)))
+    channels = subject.column_channels if subject.in_columns else [subject.in_channel]
+    side, lines = None, [subject.excuse] * len(keys)
+    winners: list[Shape | None] = [None] * len(keys)
+    if keys and plan.batch and plan.in_channels:
+        index = gather.mesh([subject.batch], channels, *subject.with_outer(windows))
+        values = plan.reduction.operand(subject.tensors.input(index), plan.dtype).astype(float)
+        rows = values.reshape(len(channels), len(keys))
+        side = rows if subject.in_columns else rows.reshape([len(part) for part in windows])
+        kernel, indices = subject.kernel(), [0] * len(keys)
+        weights = [] if kernel is None else kernel.ravel().tolist()
+        if plan.reduction.takes_indices:
+            indices = subject.tensors.indices(index).ravel().tolist()
+            winners = [_tap_at(subject, key, flat) for key, flat in zip(keys, indices, strict=True)]
+        lines = [
+            plan.reduction.stamp(plan.axes, column, weights, flat)
+            for column, flat in zip(rows.T.tolist(), indices, strict=True)
+        ]
+    texts = cards.stamp_cards(subject.axes, windows, lines, adds=not plan.reduction.takes_indices)
+    stamped = [
+        Window(*each) for each in zip(keys, texts, [False] * len(keys), winners, strict=True)
+    ]
+    return replace(
+        scene, side=side, windows=stamped, cell_cards=_stamped_cell_cards(subject, scene)
+    )
+
+
+def _tap_at(subject: Subject, key: Shape, flat: int) -> Shape:
+    place = unflat_index(flat, subject.plan.counts)
+    return tuple(at - axis.start(i) for at, axis, i in zip(place, subject.axes, key, strict=True))
 
 
 def _window_scene(subject: Subject, scene: Scene, windows: list[Array]) -> Scene:
@@ -236,15 +145,15 @@ def _window_scene(subject: Subject, scene: Scene, windows: list[Array]) -> Scene
         )
         found.append(Window(key, texts[index], dropped, winner))
     side = result.values.reshape([len(part) for part in windows]) if result else None
+    if result and subject.in_columns:
+        side = result.taps.values[0].T[: len(subject.column_channels)]
     return replace(scene, side=side, windows=found)
 
 
 def build(subject: Subject, tracks: Sequence[Track]) -> Scene:
-    windows = [track.window_indices for track in tracks]
-    shown_slice = None
+    windows, shown_slice = _page_windows(tracks), None
     if len(tracks) == DRAWN_AXES:
         depth, wanted = tracks[0], subject.view.slice
-        windows[0] = windows[0][windows[0] == depth.selected]
         shown_slice = (
             wanted if wanted is not None and wanted in depth.cells else _default_slice(depth)
         )

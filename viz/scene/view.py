@@ -6,6 +6,7 @@ from typing import Any
 from stridelens.ops.geometry.axis import Shape
 
 WIDTHS = (680, 1300)  # the narrowest and widest that a picture is laid out for
+DIRECTIONS = {"forward": "Forward", "backward": "Backward"}
 READINGS = {"stamp": "Each input stamps the kernel", "zeros": "Convolve over inserted zeros"}
 
 
@@ -28,6 +29,7 @@ class View:
     in_channel: int = 0
     shade: bool = False
     reading: str = "stamp"
+    direction: str = "forward"
 
     def unplaced(self) -> "View":
         """The same view with the window, detail and slice left for the picture to choose."""

@@ -1,12 +1,13 @@
 """Choosing the part of each axis that is on screen."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from stridelens.ops.base.wording import AxisWords
 from stridelens.ops.geometry.axis import Array, Axis, ceil_div
+from stridelens.ops.geometry.placed_axes import ResizeAxis
 
 MOST_LANES = 16
 MOST_WINDOWS = 48
@@ -58,11 +59,13 @@ class Track:
         """The taps of a window that fall on drawn cells."""
         start, step = self.axis.start(window), self.axis.dilation
         first, stop = (ceil_div(edge - start, step) for edge in (self.cells.start, self.cells.stop))
-        return range(max(0, first), min(self.axis.kernel, stop))
+        return range(max(0, first), min(len(self.axis.cells_of(window)), stop))
 
 
+@lru_cache(maxsize=256)
 def lanes_needed(axis: Axis) -> int:
-    return min(MOST_LANES, ceil_div(axis.span, axis.stride), max(1, axis.total))
+    """A resize shows where its outputs lie, and those never overlap."""
+    return 1 if isinstance(axis, ResizeAxis) else min(MOST_LANES, axis.overlap, max(1, axis.total))
 
 
 def bounds(axis: Axis) -> range:
@@ -81,7 +84,11 @@ def _cells_needed(axis: Axis) -> int:
 def fit(across: Axis, down: Axis, width: float, height: float) -> tuple[int, int, int]:
     """A cell size in pixels, and the columns and rows to show: everything, if that is legible."""
     columns, rows = len(bounds(across)), len(bounds(down))
-    cell = int(min(width / columns, height / rows, _LARGEST_CELL))
+    # An input that is enlarged needs room for the outputs that fall in each cell.
+    largest = _LARGEST_CELL * (
+        2 if isinstance(across, ResizeAxis) and across.count > across.length else 1
+    )
+    cell = int(min(width / columns, height / rows, largest))
     if cell >= _SMALLEST_WHOLE_CELL and max(across.count, down.count) <= MOST_WINDOWS:
         return cell, columns, rows
     wanted = min(width / _cells_needed(across), height / _cells_needed(down))
@@ -126,16 +133,16 @@ def track(
     cells = _visible_cells(axis, max(1, capacity), window, focus)
     if total <= 0:
         return Track(axis, words, cells, range(0), 0)
-    first = clamp(ceil_div(cells.start + axis.low - axis.span + 1, axis.stride), 0, total - 1)
-    last = clamp((cells.stop - 1 + axis.low) // axis.stride, 0, total - 1)
+    touching = axis.touching(cells.start, cells.stop - 1)
+    first, last = (clamp(each, 0, total - 1) for each in (touching.start, touching.stop - 1))
     if window is None and focus is None:
         window = clamp(axis.count - 1, 0, total - 1)
     elif window is None or not first - 1 <= window <= last + 1:
         middle = cells.start + len(cells) // 2 - axis.span // 2
-        window = clamp((middle + axis.low) // axis.stride, min(first, last), max(first, last))
+        window = clamp(axis.touching(middle, middle).stop - 1, min(first, last), max(first, last))
     if axis.extent - 1 in cells and last == axis.count - 1:
         last = total - 1
-    if ceil_div(axis.span, axis.stride) > MOST_LANES:
+    if lanes_needed(axis) == MOST_LANES and axis.overlap > MOST_LANES:
         most_windows = min(most_windows, MOST_LANES)
     reachable = range(min(first, window), max(last, window) + 1)
     return Track(axis, words, cells, _run_around(window, most_windows, reachable), window)

@@ -16,10 +16,15 @@ from stridelens.ops.compute import samples
 from stridelens.ops.geometry.axis import Array
 from stridelens.ops.layers.problem import PROBLEM_KEYS, Problem
 from stridelens.ops.reading.data.tables import NUMBER
-from stridelens.viz.scene.view import READINGS, View
+from stridelens.viz.scene.view import DIRECTIONS, READINGS, View
 
 VIEW_KEYS = tuple(field.name for field in fields(View))
-_CHOICES = {"values": samples.INPUTS, "weights": samples.WEIGHTS, "reading": READINGS}
+_CHOICES = {
+    "values": samples.INPUTS,
+    "weights": samples.WEIGHTS,
+    "reading": READINGS,
+    "direction": DIRECTIONS,
+}
 _TRUTHS = {"1": True, "true": True, "0": False, "false": False}
 
 

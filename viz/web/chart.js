@@ -61,7 +61,7 @@ class Picture {
       for (const [role, colour] of Object.entries(chart.theme.css)) this.root.style.setProperty(`--${role}`, colour);
     }
     Object.assign(this, { chart, pinned: chart.hover.selected, waiting: false });
-    writeLabels(this.labels, chart.texts);
+    this.labels.replaceChildren(...textNodes(chart.texts));
     this.place();
     this.fit();
     this.show();

@@ -1,6 +1,7 @@
 // Marks and labels, on layers above the figure. Moving them never touches Plotly.
 
 const SVG = "http://www.w3.org/2000/svg";
+const LABEL_SIZE = 11;
 
 function svgElement(tag, attributes) {
   const node = document.createElementNS(SVG, tag);
@@ -25,14 +26,13 @@ function svgRect([left, top, right, bottom], style, { pill }) {
 
 // Texts lie above the marks: an opaque mark must not hide a number, and Plotly would spend half of
 // a repaint on them.
-function writeLabels(layer, texts) {
-  const nodes = texts.map(([x, y, text, size, fill, anchor, bold]) => {
+function textNodes(texts) {
+  return texts.map(([x, y, text, size, fill, anchor, bold]) => {
     const font = { "font-size": size, "font-weight": bold ? 700 : 400 };
     const node = svgElement("text", { x, y: y + size / 3, fill, "text-anchor": anchor, ...font });
     node.textContent = text;
     return node;
   });
-  layer.replaceChildren(...nodes);
 }
 
 function markNodes([name, xs, ys, colours], { hover, theme }) {
@@ -45,5 +45,6 @@ function markNodes([name, xs, ys, colours], { hover, theme }) {
 function lightUp(overlay, spot, chart) {
   const nodes = (spot?.marks ?? []).flatMap((mark) => markNodes(mark, chart));
   if (spot?.cell) nodes.push(svgRect(spot.cell, chart.theme.styles.outline, chart.theme));
-  overlay.replaceChildren(...nodes);
+  const labels = (spot?.labels ?? []).map((label) => [...label, LABEL_SIZE, chart.theme.css.ink, "start", true]);
+  overlay.replaceChildren(...nodes, ...textNodes(labels));
 }

@@ -7,7 +7,7 @@ const keyText = (key) => (key.length > 1 ? `(${key.join(", ")})` : `${key[0]}`);
 const MOST_READERS_LISTED = 9;
 const [INPUT, PADDING] = [0, 2]; // as in Cell; the kinds after padding hold no value
 
-const windowSpot = (window) => ({ marks: window.marks, card: window.card, window });
+const windowSpot = (window) => ({ marks: window.marks, labels: window.labels, card: window.card, window });
 const findWindow = (hover, key) => hover.windows.find((window) => window.key.every((index, i) => index === key[i]));
 
 function readersText(count, readers) {
@@ -18,7 +18,7 @@ function readersText(count, readers) {
 }
 
 function cellSpot(hover, x, y) {
-  const { box, size, lines, kinds, kindNames, values, cards, depthReaders, onPage, copies } = hover.cells;
+  const { box, size, lines, kinds, kindNames, values, cards, senders, depthReaders, onPage, copies } = hover.cells;
   const [down, across] = lines;
   const row = Math.floor((y - box[1]) / size);
   const column = Math.floor((x - box[0]) / size);
@@ -26,10 +26,10 @@ function cellSpot(hover, x, y) {
   const covering = onPage
     ? down.readers[row].flatMap((i) => across.readers[column].map((j) => hover.windows[i * across.windows + j]))
     : [];
-  const readers = covering.filter((window) => window && !window.dropped);
+  const readers = senders ? senders[index].map((i) => hover.windows[i]) : covering.filter((window) => window && !window.dropped);
   const dropped = covering.find((window) => window?.dropped);
   const kind = Number(kinds[index]);
-  if (dropped && (kind !== INPUT || !readers.length)) return windowSpot(dropped);
+  if (dropped && (kind !== INPUT || !(readers.length || senders))) return windowSpot(dropped);
   if (copies && kind === PADDING && readers.length) return windowSpot(readers[0]);
 
   const name = capital([down.names[row], across.names[column]].filter(Boolean).join(", "));
@@ -41,7 +41,7 @@ function cellSpot(hover, x, y) {
   return {
     marks: readers.map((window) => ["lit", ...window.marks[0].slice(1, 3)]),
     cell: [left + 1, top + 1, left + size - 1, top + size - 1],
-    card: cards ? [...own, `Stamps that land here: ${count}.`] : [...own, readersText(count, readers)],
+    card: cards ? own : [...own, readersText(count, readers)],
     window: readers[0],
   };
 }

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from stridelens.ops.base.wording import added, number
-from stridelens.ops.compute import formats, pool
+from stridelens.ops.compute import formats, pool, weighted
 from stridelens.ops.geometry.axis import Array, Axis, Cell
 from stridelens.ops.geometry.reduction import Operands, Reduction, Result, Taps, Windows
 
@@ -58,6 +58,19 @@ class Average(Reduction):
         values = np.trunc(quotients) if formats.is_integer(taps.dtype) else quotients
         return Windows(taps, formats.cast(values, taps.dtype).astype(np.float64), divisors)
 
+    def backward(self, operands: Operands, gradient: Array) -> Array:
+        divisors = self._divisors(operands.axes, [np.arange(axis.count) for axis in operands.axes])
+        # A window with nothing to count has no cell to pass anything to.
+        shares = gradient / np.where(divisors == 0, 1, divisors).astype(gradient.dtype)
+        return weighted.scatter(shares, operands.axes)
+
+    def slopes(self, result: Windows) -> Array:
+        assert result.divisors is not None
+        return np.where(result.taps.kinds == Cell.INPUT, 1 / result.divisors[:, None], 0)[None]
+
+    def gradient_rule(self) -> str:
+        return "each output passes its gradient, over its divisor, to every cell of its window"
+
     def _counted_divisors(self, taps: Taps) -> Array:
         if isinstance(self.divisor, int):
             return np.full(len(taps.kinds), self.divisor)
@@ -84,7 +97,7 @@ class Average(Reduction):
         quotient = f"{number(sum(terms))} / {divisor} = {number(float(result.values[index]))}"
         if 1 < len(terms) <= _MOST_TERMS:
             quotient = f"({added(terms)}) / {divisor} = {quotient}"
-        why = self.reason(overhangs=kinds.max() == Cell.OVERHANG)
+        why = self.reason(overhangs=Cell.OVERHANG in kinds)
         cut = " The result is cut toward zero." if formats.is_integer(result.taps.dtype) else ""
         return [quotient, f"The divisor is {divisor}: {why}.{cut}"]
 

@@ -1,16 +1,17 @@
 """The sum of each window's taps times a filter, then a scale, a bias and an activation."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from stridelens.ops.base.wording import added, factor, number
-from stridelens.ops.compute import conv, formats
-from stridelens.ops.geometry.axis import Array, Cell
+from stridelens.ops.compute import conv, formats, weighted
+from stridelens.ops.geometry.axis import Array, Axis, Cell
 from stridelens.ops.geometry.reduction import Filters, Operands, Result, Taps, Windows
 
 _MOST_PRODUCTS = 9
+_MOST_STAMPED = 16
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": lambda y: np.maximum(y, 0),
     "relu6": lambda y: np.clip(y, 0, 6),
@@ -21,6 +22,20 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "swish": lambda y: y / (1 + np.exp(-y)),
     "softplus": lambda y: np.logaddexp(y, 0),
     "tanh": np.tanh,
+}
+
+
+# The slope of each at z, where it gives y.
+_ACTIVATION_SLOPES: dict[str, Callable[[Array, Array], Array]] = {
+    "relu": lambda z, _: z > 0,
+    "relu6": lambda z, _: (z > 0) & (z < 6),
+    "leaky_relu": lambda z, _: np.where(z > 0, 1, 0.2),
+    "elu": lambda z, y: np.where(z > 0, 1, y + 1),
+    "sigmoid": lambda _, y: y * (1 - y),
+    "silu": lambda z, y: y + (1 - y) / (1 + np.exp(-z)),
+    "swish": lambda z, y: y + (1 - y) / (1 + np.exp(-z)),
+    "softplus": lambda z, _: 1 / (1 + np.exp(-z)),
+    "tanh": lambda _, y: 1 - y * y,
 }
 
 
@@ -51,6 +66,43 @@ class Conv(Filters):
             sums.astype(formats.accumulator(taps.dtype)), taps.dtype, scale, taps.bias
         )
         return Windows(taps, values.astype(np.float64))
+
+    @property
+    def is_linear(self) -> bool:
+        return self.activation not in ACTIVATIONS
+
+    def _activation_slope(self, before: Array) -> Array:
+        assert self.activation
+        after = ACTIVATIONS[self.activation](before)
+        return _ACTIVATION_SLOPES[self.activation](before, after).astype(before.dtype)
+
+    def backward(self, operands: Operands, gradient: Array) -> Array:
+        assert operands.weight is not None
+        axes, weight = operands.axes, self.operand(operands.weight, operands.dtype)
+        if not self.is_linear:
+            before = replace(self, activation=None).run(operands)
+            gradient = gradient * self._activation_slope(np.asarray(before, gradient.dtype))
+        if axes[0].transposed:
+            return conv.convolve(gradient, weight, [axis.forward() for axis in axes], self.groups)
+        if all(axis.pad_mode == "constant" for axis in axes):
+            return conv.convolve_back(gradient, weight, axes, self.groups)
+        padded = [replace(a, length=a.padded, low=0, high=0, pad_mode="constant") for a in axes]
+        pads = [replace(a, kernel=1, stride=1, dilation=1, count=a.padded) for a in axes]
+        return weighted.scatter(conv.convolve_back(gradient, weight, padded, self.groups), pads)
+
+    def slopes(self, result: Windows) -> Array:
+        taps = result.taps
+        assert taps.weights is not None
+        slopes = np.broadcast_to(taps.weights[:, None], taps.values.shape)
+        if self.is_linear:
+            return slopes
+        before = replace(self, activation=None).reduce(taps).values
+        return np.asarray(slopes * self._activation_slope(before)[:, None])
+
+    def gradient_rule(self) -> str:
+        return (
+            "each output passes its gradient, times each tap's weight, to the cell under that tap"
+        )
 
     def _scale_of(self, channel: int) -> float:
         return self.scale[channel % len(self.scale)]
@@ -89,6 +141,14 @@ class Conv(Filters):
             rest = [f"{total} = {number(values[index])}"] if total else []
             cards.append([f"{products} = {number(own)}", *rest])
         return cards
+
+    def stamp(
+        self, axes: Sequence[Axis], values: list[float], weights: list[float], index: int
+    ) -> str:
+        adds = f"{number(values[0])} × kernel"
+        if 0 < len(weights) <= _MOST_STAMPED:
+            return f"{adds} = {', '.join(number(values[0] * weight) for weight in weights)}"
+        return adds
 
     def _total(self, taps: Taps, own: float, others: float | None) -> str:
         """From one channel's sum to the output, or nothing where that sum is the output."""

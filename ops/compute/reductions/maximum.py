@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from stridelens.ops.base.wording import coordinates, number
-from stridelens.ops.compute import formats, pool
-from stridelens.ops.geometry.axis import Cell, Shape
+from stridelens.ops.compute import formats, pool, weighted
+from stridelens.ops.geometry import coverage
+from stridelens.ops.geometry.axis import Array, Cell, Shape, flat_index
 from stridelens.ops.geometry.reduction import Operands, Reduction, Result, Taps, Windows
 
 _MOST_TERMS = 16
@@ -22,6 +23,14 @@ class Max(Reduction):
 
     pools = True
     singled_out = "the max"
+
+    @property
+    def is_linear(self) -> bool:
+        return False
+
+    @property
+    def has_winners(self) -> bool:
+        return True
 
     def run(self, operands: Operands) -> Result:
         if self.indices is None:
@@ -38,6 +47,23 @@ class Max(Reduction):
         chosen = read[np.arange(len(read)), winners]
         return Windows(taps, np.where(winners < 0, empty, chosen), winners=winners)
 
+    def backward(self, operands: Operands, gradient: Array) -> Array:
+        x, axes = operands.x, operands.axes
+        indices = pool.max_pool_with_indices(x, axes, self.empty, "plane")[1]
+        if any(map(coverage.empty_windows, axes)):
+            gradient = np.where(pool.max_pool(np.ones_like(x), axes, -math.inf) > 0, gradient, 0)
+            indices = indices.clip(0, math.prod(x.shape[2:]) - 1)
+        return weighted.scatter_to(indices, gradient, x.shape[2:], add=True)
+
+    def slopes(self, result: Windows) -> Array:
+        assert result.winners is not None
+        return np.asarray(
+            np.arange(result.taps.kinds.shape[1]) == result.winners[None, :, None], float
+        )
+
+    def gradient_rule(self) -> str:
+        return "each output passes its whole gradient to the cell that won its window"
+
     def arithmetic(self, result: Windows, channel: int) -> list[list[str]]:
         return [self._lines(result, index, key) for index, key in enumerate(result.taps.keys)]
 
@@ -47,7 +73,7 @@ class Max(Reduction):
         value, winner = number(float(result.values[index])), int(result.winners[index])
         if winner < 0:
             return [f"max of nothing = {value}", "No tap lands on the input."]
-        terms = taps.values[0, index][taps.kinds[index] != Cell.OVERHANG]
+        terms = taps.values[0, index][taps.kinds[index] < Cell.OVERHANG]
         maximum = f"max of {len(terms)} values"
         if len(terms) <= _MOST_TERMS:
             maximum = f"max({', '.join(map(number, terms.tolist()))})"
@@ -55,10 +81,7 @@ class Max(Reduction):
         place = [axis.start(window) + tap * axis.dilation for axis, window, tap in winning]
         where = f"The winner is at {coordinates(place)}"
         if self.indices == "plane":
-            flat = 0
-            for axis, position in zip(taps.axes, place, strict=True):
-                flat = flat * axis.length + position
-            where += f", index {flat}"
+            where += f", index {flat_index(place, [axis.length for axis in taps.axes])}"
         return [f"{maximum} = {value}", f"{where}."]
 
     def fill(self, dtype: str) -> float:

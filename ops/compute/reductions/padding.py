@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stridelens.ops.base.wording import axis_words, coordinates, listed, number
-from stridelens.ops.compute import formats, pad
-from stridelens.ops.geometry.axis import Axis, Cell
+from stridelens.ops.compute import formats, pad, weighted
+from stridelens.ops.geometry.axis import Array, Axis, Cell
 from stridelens.ops.geometry.reduction import Operands, Reduction, Result, Taps, Windows
 
 _COPIES = {
@@ -34,6 +34,15 @@ class Pad(Reduction):
 
     def reduce(self, taps: Taps) -> Windows:
         return Windows(taps, taps.values[0, :, 0])
+
+    def backward(self, operands: Operands, gradient: Array) -> Array:
+        return weighted.scatter(gradient, operands.axes)
+
+    def slopes(self, result: Windows) -> Array:
+        return np.ones(result.taps.values.shape)
+
+    def gradient_rule(self) -> str:
+        return "each output passes its gradient to the cell that it copies"
 
     def arithmetic(self, result: Windows, channel: int) -> list[list[str]]:
         taps, cards = result.taps, []

@@ -1,8 +1,14 @@
 """ONNX's operators, as the specification gives them."""
 
-from . import conv, pad, pool
+from . import conv, global_pool, pad, pool, resize
 from .framework import ONNX
 
 __all__ = ["ONNX", "OPERATORS"]
 
-OPERATORS = (*pool.OPERATORS, *conv.OPERATORS, *pad.OPERATORS)
+OPERATORS = (
+    *pool.OPERATORS,
+    *global_pool.OPERATORS,
+    *conv.OPERATORS,
+    *pad.OPERATORS,
+    *resize.OPERATORS,
+)

@@ -16,6 +16,7 @@ from stridelens.ops.operators.signature import (
     Kind,
     Param,
     SideOrder,
+    is_integers,
 )
 
 from . import tools
@@ -119,3 +120,18 @@ def window_sizes(
         return [size_rules.same(axis, odd_at_start=auto_pad == "SAME_LOWER") for axis in axes]
     # The specification's two formulas for VALID give the same number.
     return [size_rules.pooled(axis, ceil_mode and auto_pad == "NOTSET") for axis in axes]
+
+
+def chosen_dimensions(request: Request) -> list[int]:
+    ndim, axes = len(request.shape), request["axes"]
+    if axes is None:
+        return list(range(ndim))
+    if not is_integers(axes):
+        raise arguments.wrong_type(
+            request, "axes", "a list of integers", arguments.numbers_meant(axes) or None
+        )
+    dimensions = [axis % ndim for axis in axes if -ndim <= axis < ndim]
+    if len(set(dimensions)) != len(axes):
+        cause = f"{quoted(request, 'axes')} repeats an axis or leaves the {ndim}-D input"
+        raise refusal(request, cause, advice=f"It takes different axes from {-ndim} to {ndim - 1}.")
+    return dimensions

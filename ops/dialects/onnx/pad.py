@@ -8,18 +8,17 @@ from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, PadMode
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import arguments, changes, params, planning
-from stridelens.ops.operators.refusals import quoted, refusal
+from stridelens.ops.operators.refusals import refusal
 from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import (
     REQUIRED,
     Kind,
     Param,
     both_sides,
-    is_integers,
 )
 
 from . import tools
-from .checks import INPUT, PADS
+from .checks import INPUT, PADS, chosen_dimensions
 from .framework import FLOAT_OPSETS, node
 from .opsets import as_input, since
 
@@ -31,23 +30,8 @@ _PAD_MODES: dict[str, PadMode] = {
 }
 
 
-def _padded_dimensions(request: Request) -> list[int]:
-    ndim, axes = len(request.shape), request["axes"]
-    if axes is None:
-        return list(range(ndim))
-    if not is_integers(axes):
-        raise arguments.wrong_type(
-            request, "axes", "a list of integers", arguments.numbers_meant(axes) or None
-        )
-    dimensions = [axis % ndim for axis in axes if -ndim <= axis < ndim]
-    if len(set(dimensions)) != len(axes):
-        cause = f"{quoted(request, 'axes')} repeats an axis or leaves the {ndim}-D input"
-        raise refusal(request, cause, advice=f"It takes different axes from {-ndim} to {ndim - 1}.")
-    return dimensions
-
-
 def _lower_pad(request: Request) -> Plan:
-    ndim, dimensions = len(request.shape), _padded_dimensions(request)
+    ndim, dimensions = len(request.shape), chosen_dimensions(request)
     flat = arguments.integers(request, "pads", (2 * len(dimensions),), scalar=False)
     mode = _PAD_MODES[arguments.choice(request, "mode")]
     pads, sides = both_sides((0,) * ndim), [("", "")] * ndim

@@ -1,10 +1,13 @@
-"""nn.MaxPool, nn.AvgPool and their functional forms."""
+"""nn.MaxPool, nn.AvgPool, nn.LPPool and their functional forms."""
 
+import math
 from dataclasses import replace
 
+from stridelens.ops.base.errors import Error
 from stridelens.ops.compute.formats import FLOATS, INTEGERS, lowest, storage
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.reductions.maximum import Max
+from stridelens.ops.compute.reductions.norm import Norm
 from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis
 from stridelens.ops.geometry.plan import Plan
@@ -12,9 +15,9 @@ from stridelens.ops.geometry.reduction import Reduction
 from stridelens.ops.operators import arguments, params, planning, tensors
 from stridelens.ops.operators.fixes import Fix
 from stridelens.ops.operators.planning import axes_of
-from stridelens.ops.operators.refusals import on_axis, refusal
+from stridelens.ops.operators.refusals import on_axis, quoted, refusal
 from stridelens.ops.operators.request import Operator, Request
-from stridelens.ops.operators.signature import Kind, Param
+from stridelens.ops.operators.signature import REQUIRED, Kind, Param, is_integers
 
 from . import window_padding
 from .framework import RANKS, TORCH
@@ -22,6 +25,7 @@ from .framework import RANKS, TORCH
 _STRIDE = replace(
     params.STRIDE, default=None, help=f"{params.STRIDE.help} None means the kernel size."
 )
+_POWER = Param("norm_type", Kind.NUMBER, REQUIRED, "The power p of the norm.", "power")
 _DIVISOR = Param("divisor_override", Kind.INTEGER, None, "Divide every sum by this number.")
 
 
@@ -43,13 +47,17 @@ def _axes(request: Request, fill: float, rank_error: str = "") -> list[Axis]:
         return axes_of(request.shape[-rank:], kernel, stride, dilation)
 
     with window_padding.keeping_the_amounts(request, unpadded, fill):
-        padding = arguments.per_axis(request, "padding", lone=True)
+        padding = (
+            arguments.per_axis(request, "padding", lone=True)
+            if "padding" in request.call.args
+            else (0,) * rank
+        )
     return [replace(a, low=pad, high=pad) for a, pad in zip(unpadded(), padding, strict=True)]
 
 
 def _padded_first(request: Request, axes: list[Axis], reduction: Reduction) -> list[Fix]:
     """F.pad's cells would count in an average that leaves its own padding out."""
-    if reduction == Average("input"):
+    if reduction == Average("input") or "padding" not in request.call.args:
         return []
     pairs = [(axis.low, axis.high) for axis in axes]
     return [window_padding.padded_first(request, pairs, value=_fill(request, reduction))]
@@ -91,6 +99,10 @@ def _lower_average(request: Request) -> Plan:
         rule = Average(arguments.integer(request, "divisor_override"))
         if rule.divisor == 0:
             raise refusal(request, "divisor_override is 0", request.changed(divisor_override=None))
+    return _averaging_plan(request, axes, rule)
+
+
+def _averaging_plan(request: Request, axes: list[Axis], rule: Reduction) -> Plan:
     plan = _plan(request, axes, rule)
     for index, axis in enumerate(axes):
         if request.rank == 3 and axis.length < axis.kernel:
@@ -107,12 +119,44 @@ def _lower_average(request: Request) -> Plan:
     return plan
 
 
+def _lower_norm(request: Request) -> Plan:
+    """PyTorch builds it from a power, an average pool and a root."""
+    power = request["norm_type"]
+    if not isinstance(power, int | float):
+        raise arguments.wrong_type(
+            request, "norm_type", "a number", *arguments.numbers_meant(power)[:1]
+        )
+    if not power or math.isnan(power):
+        cause = f"{quoted(request, 'norm_type')} has no root"
+        raise refusal(request, cause, request.changed(norm_type=2), raises="ZeroDivisionError")
+    if (
+        request.rank > 1
+        and is_integers(kernel := request["kernel_size"])
+        and len(kernel) != request.rank
+    ):
+        cause = f"{quoted(request, 'kernel_size')} is not {request.rank} numbers"
+        raise refusal(
+            request,
+            cause,
+            *arguments.with_values(request, "kernel_size", *kernel[:1]),
+            raises="ValueError",
+        )
+    too_few = request.rank == 2 and len(request.shape) < 3 and math.isfinite(power)
+    axes = _axes(request, 0, rank_error="IndexError" if too_few else "")
+    rule = Norm(power, magnitudes=False, rescales=True)
+    plan = (_plan if math.isinf(power) else _averaging_plan)(request, axes, rule)
+    if request.dtype not in FLOATS:
+        raise Error(f"{request.name} on {request.dtype} is not covered. Use a float dtype.")
+    return plan
+
+
 def _operators(rank: int) -> tuple[Operator, ...]:
     window = (params.KERNEL, _STRIDE, params.PADDING)
     average = (*window, params.CEIL_MODE, params.COUNT_INCLUDE_PAD, *([_DIVISOR] * (rank > 1)))
     # The module and the function take these two flags in opposite orders.
     module = (*window, params.DILATION, params.RETURN_INDICES, params.CEIL_MODE)
     function = (params.INPUT, *window, params.DILATION, params.CEIL_MODE, params.RETURN_INDICES)
+    norm = (_POWER, params.KERNEL, _STRIDE, params.CEIL_MODE)
     applied = params.APPLIED_INPUT
     return tuple(
         Operator(name, TORCH, family, signature, lower, rank, functional=name.startswith("F."))
@@ -121,6 +165,8 @@ def _operators(rank: int) -> tuple[Operator, ...]:
             (f"F.max_pool{rank}d", "Max pool", function, _lower_max),
             (f"nn.AvgPool{rank}d", "Average pool", (*average, applied), _lower_average),
             (f"F.avg_pool{rank}d", "Average pool", (params.INPUT, *average), _lower_average),
+            (f"nn.LPPool{rank}d", "Lp pool", (*norm, applied), _lower_norm),
+            (f"F.lp_pool{rank}d", "Lp pool", (params.INPUT, *norm), _lower_norm),
         )
     )
 

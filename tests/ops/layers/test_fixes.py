@@ -54,6 +54,8 @@ def test_every_offered_fix_makes_the_call_valid():
                 assert fix.words(request) in str(refusal)
                 # Through its text, as a button applies it.
                 assert Problem.of(fix.request).layer().request.shape == fix.request.shape
+        except stridelens.Error as error:
+            assert error.raises is None  # not covered, or past a limit
 
     check()
     assert seen[True] > max(1000, seen[False])

@@ -135,7 +135,7 @@ def test_a_translation_gives_the_same_values_or_a_reason(found, target):
         or (plan.filters and plan.filters.activation)
     ):
         return
-    x, weight, bias = Tensors(plan, "random", "random").whole()
+    x, weight, bias, _ = Tensors(plan, "random", "random").whole()
     expected = reordered(kernels.values_of(running.run(found, x, weight, bias)), plan.order)
     y, weight = (
         reordered(x, plan.order),

@@ -122,12 +122,12 @@ def test_shape_forms(shape):
             for change in ("k[0] = 3", "k.reverse()", "if big: k = 4", "while go: k *= 2")
         ),
         (
-            "x = torch.rand(1, 8, 8)\nF.max_pool2d(F.interpolate(x, 16), 2)",
+            "x = torch.rand(1, 8, 8)\nF.max_pool2d(F.pixel_shuffle(x, 1), 2)",
             None,
             "shape is missing",
         ),
         (
-            "x = torch.rand(1, 8, 8)\nnn.Sequential(nn.Upsample(16), nn.MaxPool2d(2))(x)",
+            "x = torch.rand(1, 8, 8)\nnn.Sequential(nn.PixelShuffle(1), nn.MaxPool2d(2))(x)",
             None,
             "shape is missing",
         ),

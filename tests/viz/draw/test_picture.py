@@ -1,7 +1,9 @@
 """What the picture holds, without a browser."""
 
 import collections
+import itertools
 import json
+from dataclasses import replace
 from urllib.parse import parse_qsl, urlencode
 
 import numpy as np
@@ -13,7 +15,9 @@ import stridelens
 from stridelens.ops.base.wording import number
 from stridelens.ops.compute import kernels
 from stridelens.ops.compute.samples import INPUTS
-from stridelens.ops.layers import reader
+from stridelens.ops.dialects import OPERATORS
+from stridelens.ops.layers import editing, reader
+from stridelens.ops.layers.layer import Layer
 from stridelens.ops.layers.problem import Problem
 from stridelens.ops.operators.refusals import Refusal
 from stridelens.viz.draw import picture
@@ -36,6 +40,7 @@ VIEWS = st.builds(
     in_channel=st.integers(0, 3),
     shade=st.booleans(),
     reading=st.sampled_from(["stamp", "zeros"]),
+    direction=st.sampled_from(["forward", "backward"]),
 )
 
 
@@ -50,14 +55,18 @@ def texts(chart):
 
 
 @settings(max_examples=400)
-@given(strategies.layers(), VIEWS)
+@given(strategies.layers(generators=strategies.ALL_GENERATORS), VIEWS)
 def test_the_numbers_in_the_picture_are_the_kernels(found, view):
-    plan, subject = found.plan, picture.subject_of(found.plan, view)
+    plan, subject = found.plan, picture.subject_of(found.plan, replace(view, direction="forward"))
     if 0 in plan.output_shape or plan.rank > 3 or (plan.filters and view.values == "special"):
         return
     output = plan.output_planes(kernels.values_of(kernels.run(plan, *subject.tensors.whole())))
     plane = output[subject.batch, subject.channel].astype(float)
     shown = scene.build(subject, picture.choose_tracks(subject, Look())[1])
+    if subject.in_columns and not subject.stamps:
+        rows = output[subject.batch, subject.column_channels]
+        np.testing.assert_array_equal(shown.side.T, [rows[:, *w.key] for w in shown.windows])
+        return
     if subject.stamps:
         cells = zip(np.ndindex(shown.grid.kinds.shape), shown.grid.values.flat, strict=True)
         pairs = [
@@ -83,7 +92,7 @@ def test_the_numbers_in_the_picture_are_the_kernels(found, view):
 
 @settings(max_examples=500)
 @given(
-    strategies.layers(stretch=True),
+    strategies.layers(stretch=True, generators=strategies.ALL_GENERATORS),
     VIEWS,
     st.sampled_from([680, 1020]),
     st.sampled_from([{}, {"still": True}, {"concealed": True}]),
@@ -192,3 +201,41 @@ def test_a_faulty_part_of_a_link_is_named_and_the_rest_is_kept():
     opened = link.read({"call": "nn.MaxPool1d(2)", "window": "one", "values": "ramp"})
     assert opened.view == View(values="ramp")
     assert "window=“one”" in opened.faults[0]
+
+
+def pinned(chart):
+    return next(w for w in chart.hover.windows if w["key"] == chart.hover.selected)
+
+
+def test_a_resize_shows_where_an_output_falls_and_its_weights():
+    chart = draw(
+        "nn.Upsample(scale_factor=2, mode='bilinear')", (1, 1, 3, 4), values="ramp", window=(1, 2)
+    )
+    assert pinned(chart)["card"][1:] == [
+        "0.1875·0 + 0.5625·1 + 0.0625·4 + 0.1875·5 = 1.75",
+        "It falls at (0.25, 0.75).",
+    ]
+    assert [text for *_, text in pinned(chart)["labels"]] == ["×0.19", "×0.56", "×0.06", "×0.19"]
+
+
+def test_unfold_shows_a_window_as_a_column():
+    chart = draw("nn.Unfold(2)", (1, 1, 3, 3), values="ramp", window=(1, 0))
+    assert pinned(chart)["card"][1] == "column 2 = 3, 4, 6, 7"
+    assert "Output: 4 columns of 4" in texts(chart)
+
+
+def test_backward_names_the_outputs_that_send_a_cell_its_gradient():
+    chart = draw("nn.MaxPool1d(3, 1)", (1, 5), values="ramp", direction="backward")
+    cells = chart.hover.cells
+    assert cells["senders"] == [[], [], [0], [1], [2]]
+    assert cells["cards"][0][1] == "No gradient" and cells["cards"][3][2] == "From output 1."
+    assert "no gradient" in texts(chart) and "2 of the 5 input cells get none" in chart.alt
+
+
+@pytest.mark.parametrize("direction", ["forward", "backward"])
+def test_every_operators_first_case_draws(direction):
+    for operator, rank in itertools.product(OPERATORS.values(), (1, 2, 3)):
+        if operator.rank in (None, rank):
+            plan = Layer.of(editing.starter(operator, rank)).plan
+            chart = picture.draw(picture.subject_of(plan, View(direction=direction)), Look())
+            assert len(pinned(chart)["card"]) > 1, operator

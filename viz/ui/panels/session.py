@@ -14,7 +14,7 @@ from stridelens.ops.layers.problem import Problem
 from stridelens.ops.operators.request import Request
 from stridelens.viz.draw import picture
 from stridelens.viz.learning import catalogue
-from stridelens.viz.scene.scene import Subject
+from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.view import View
 from stridelens.viz.state import link
 from stridelens.viz.ui.runtime import address

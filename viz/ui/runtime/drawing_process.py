@@ -12,7 +12,7 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 from stridelens.ops.geometry.axis import Shape
 from stridelens.viz.draw import picture
-from stridelens.viz.scene.scene import Subject
+from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.view import Look
 
 _started: list[ProcessPoolExecutor] = []

@@ -1,0 +1,94 @@
+"""Resizing: each output is its neighbours in the input, weighted by where it falls among them."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from stridelens.ops.base.wording import by, factor, number
+from stridelens.ops.compute import formats, weighted
+from stridelens.ops.geometry.axis import Array, Axis
+from stridelens.ops.geometry.placed_axes import ResizeAxis
+from stridelens.ops.geometry.reduction import Operands, Reduction, Result, Taps, Windows
+
+_MOST_PRODUCTS = 8
+
+
+def _tap_weights(taps: Taps) -> Array:
+    """(windows, taps): the product of each axis's weights."""
+    found: Array = np.ones((1, 1))
+    for axis, windows in zip(taps.axes, taps.windows, strict=True):
+        weights = axis.weights(windows)
+        assert weights is not None
+        found = np.kron(found, weights)
+    return found
+
+
+def _resizing(axes: Sequence[Axis]) -> list[ResizeAxis]:
+    return [axis for axis in axes if isinstance(axis, ResizeAxis)]
+
+
+@dataclass(frozen=True)
+class Resample(Reduction):
+    """The axes hold the weights. `placing` is a clause on where the outputs fall."""
+
+    placing: str = field(default="", compare=False)
+
+    def run(self, operands: Operands) -> Result:
+        x, axes = operands.x, operands.axes
+        if any(axis.kernel > 1 for axis in axes):
+            sums = weighted.sums(x.astype(formats.accumulator(operands.dtype), copy=False), axes)
+            return formats.cast(sums, operands.dtype)
+        # Whole rows are quick to copy, so the last axis is done while there are fewest of them.
+        grows = math.prod(axis.count for axis in axes) > math.prod(x.shape[2:])
+        for dim, axis in list(enumerate(axes, start=2))[:: -1 if grows else 1]:
+            x = x.take(axis.positions(np.arange(axis.count))[:, 0], dim, mode="wrap")
+        return x
+
+    def backward(self, operands: Operands, gradient: Array) -> Array:
+        return weighted.scatter(gradient, operands.axes)
+
+    def reduce(self, taps: Taps) -> Windows:
+        sums = np.sum(taps.values[0] * _tap_weights(taps), axis=1)
+        return Windows(taps, formats.cast(sums, taps.dtype).astype(np.float64))
+
+    def slopes(self, result: Windows) -> Array:
+        return _tap_weights(result.taps)[None]
+
+    def gradient_rule(self) -> str:
+        return "each output shares its gradient among its neighbours, by their weights"
+
+    def arithmetic(self, result: Windows, channel: int) -> list[list[str]]:
+        taps, cards = result.taps, []
+        chosen = list(zip(_resizing(taps.axes), taps.windows, strict=True))
+        places = itertools.product(*(axis.places(part).tolist() for axis, part in chosen))
+        for place, weights, read, value in zip(
+            places,
+            _tap_weights(taps).tolist(),
+            taps.values[0].tolist(),
+            result.values.tolist(),
+            strict=True,
+        ):
+            pairs = [(w, x) for w, x in zip(weights, read, strict=True) if w]
+            products = f"sum of {len(pairs)} weighted cells"
+            if len(pairs) == 1:
+                products = "a copy"
+            elif len(pairs) <= _MOST_PRODUCTS:
+                products = " + ".join(f"{factor(w)}·{factor(x)}" for w, x in pairs)
+            at = ", ".join(number(round(each, 3), 15) for each in place)
+            at = at if len(place) == 1 else f"({at})"
+            cards.append([f"{products} = {number(value)}", f"It falls at {at}."])
+        return cards
+
+    def size_reason(self, axes: Sequence[Axis]) -> str:
+        resizing = _resizing(axes)
+        near = by(axis.kernel for axis in resizing)
+        how = {
+            "nearest": "copies one input cell",
+            "linear": f"mixes the {near} input cells around it",
+            "cubic": f"mixes the {near} input cells around it, some with negative weights",
+        }[max(resizing, key=lambda axis: axis.kernel).method]
+        lengths, counts = by(axis.length for axis in axes), by(axis.count for axis in axes)
+        return f"{lengths} is resized to {counts}, where each output {how}; {self.placing}"

@@ -1,0 +1,226 @@
+"""A plan under a view, and the numbers of any part of it."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from stridelens.ops.base import limits
+from stridelens.ops.base.errors import Error
+from stridelens.ops.base.wording import Phrase, by, counted, extent
+from stridelens.ops.compute import formats, gather, gradients
+from stridelens.ops.compute.gradients import Received
+from stridelens.ops.compute.samples import Tensors
+from stridelens.ops.geometry import coverage
+from stridelens.ops.geometry.axis import Array, Axis, Cell, Shape
+from stridelens.ops.geometry.placed_axes import ResizeAxis
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.geometry.reduction import Windows
+from stridelens.ops.layers import backward_summary, summary
+
+from .view import View
+from .viewport import MOST_WINDOWS, clamp
+
+_MOST_COLUMNS_PER_AXIS = 8
+_MOST_COLUMN_ROWS = 27
+DRAWN_AXES = 3
+
+
+@dataclass(frozen=True)
+class Patch:
+    """Values and kinds on a grid of positions. `values` is None where they cost too much."""
+
+    values: Array | None
+    kinds: Array
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A plan under a view: which axes the windows slide along, and what lies on them.
+
+    Read as stamps, a transposed convolution is the forward picture with input and output swapped.
+    """
+
+    tensors: Tensors
+    view: View
+
+    @property
+    def plan(self) -> Plan:
+        return self.tensors.plan
+
+    @property
+    def stamps(self) -> bool:
+        """Only a convolution has a second reading."""
+        return self.plan.transposed and (self.view.reading == "stamp" or not self.plan.filters)
+
+    @functools.cached_property
+    def axes(self) -> tuple[Axis, ...]:
+        axes = self.plan.axes[-DRAWN_AXES:]
+        return tuple(axis.forward() for axis in axes) if self.stamps else axes
+
+    @property
+    def batch(self) -> int:
+        return clamp(self.view.batch, 0, self.plan.batch - 1)
+
+    @property
+    def backward(self) -> bool:
+        """Whether gradients are shown. A refused call and integers have none."""
+        has_gradient = not self.plan.refused and not formats.is_integer(self.plan.dtype)
+        return self.view.direction == "backward" and has_gradient
+
+    @property
+    def resizes(self) -> bool:
+        return isinstance(self.axes[0], ResizeAxis)
+
+    @property
+    def in_columns(self) -> bool:
+        """Whether the smaller grid has a column for each window, in place of a cell."""
+        return self.plan.reduction.columns == ("input" if self.stamps else "output")
+
+    @property
+    def channels(self) -> range:
+        """Those to choose from. The rows of one channel's columns are shown together."""
+        unfolds = self.plan.reduction.columns == "output"
+        return range(self.plan.in_channels if unfolds else self.plan.out_channels)
+
+    @property
+    def channel(self) -> int:
+        return clamp(self.view.channel, 0, len(self.channels) - 1)
+
+    @property
+    def output_channel(self) -> int:
+        return self.channel * (self.plan.out_channels // max(1, len(self.channels)))
+
+    @property
+    def column_channels(self) -> range:
+        """The channels that are the first rows of the columns shown."""
+        taps = math.prod(self.plan.kernel)
+        return range(self.channel * taps, self.channel * taps + min(taps, _MOST_COLUMN_ROWS))
+
+    @property
+    def channels_read(self) -> range:
+        return self.plan.channels_read(self.output_channel)
+
+    @property
+    def in_channel(self) -> int:
+        return clamp(self.view.in_channel, self.channels_read.start, self.channels_read.stop - 1)
+
+    @property
+    def excuse(self) -> str:
+        """Why there are no output values, or nothing."""
+        if self.plan.refused:
+            return "The call is refused, so nothing is computed."
+        if not self.plan.batch or not self.plan.in_channels:
+            return "The input is empty."
+        try:
+            limits.SCREEN_WORK.check(self.plan.taps_per_output)
+        except Error as error:
+            return str(error)
+        return self.plan.reduction.without_samples(self.plan.axes)
+
+    @property
+    def most_windows(self) -> int:
+        """Windows on each axis of the grid whose values stay within the limit on work."""
+        affordable = limits.SCREEN_WORK.most / max(1, self.plan.taps_per_output)
+        side = affordable ** (1 / min(2, self.plan.rank))
+        most = _MOST_COLUMNS_PER_AXIS if self.in_columns else MOST_WINDOWS
+        return most if self.stamps or side < 1 else clamp(int(side), 1, most)
+
+    def _outer(self, as_windows: bool) -> list[Array]:
+        """Axes that are padded but not drawn stay on their first input cell."""
+        outer = self.plan.axes[:-DRAWN_AXES]
+        return [np.array([max(0, axis.low if as_windows else -axis.low)]) for axis in outer]
+
+    def with_outer(self, windows: Sequence[Array]) -> list[Array]:
+        return [*self._outer(as_windows=True), *windows]
+
+    def inputs(self, positions: Sequence[Array], channel: int | None = None) -> Patch:
+        everywhere = [*self._outer(as_windows=False), *positions]
+        channels = [self.in_channel if channel is None else channel][: self.plan.in_channels]
+        values, kinds = gather.cells(self.tensors, self.batch, channels, everywhere)
+        shape = tuple(map(len, positions))
+        present = self.plan.batch and channels
+        return Patch(values.reshape(shape) if present else None, kinds.reshape(shape))
+
+    def outputs(self, windows: Sequence[Array], channel: int | None = None) -> Windows | None:
+        work = math.prod(map(len, windows)) * self.plan.taps_per_output
+        if self.excuse or not 0 < work <= limits.SCREEN_WORK.most:
+            return None
+        channel = self.output_channel if channel is None else channel
+        return gather.evaluate(self.tensors, self.batch, channel, self.with_outer(windows))
+
+    def patch(self, positions: Sequence[Array]) -> Patch:
+        """What the windows slide over."""
+        if not self.stamps:
+            found = self.inputs(positions)
+            return replace(found, values=None) if self.backward else found
+        located = (axis.locate(part)[1] for axis, part in zip(self.axes, positions, strict=True))
+        kinds = functools.reduce(np.maximum.outer, located)
+        kinds = np.where(kinds == Cell.INPUT, Cell.INPUT, Cell.CROPPED)
+        if self.backward:
+            return Patch(self.gradients(positions, [self.output_channel])[0], kinds)
+        result = self.outputs(positions)
+        return Patch(result.values.reshape(kinds.shape) if result else None, kinds)
+
+    def gradients(self, windows: Sequence[Array], channels: Sequence[int]) -> Array:
+        """The output's gradient, channels first."""
+        found = self.tensors.gradient(
+            gather.mesh([self.batch], channels, *self.with_outer(windows))
+        )
+        return found.reshape(len(channels), *map(len, windows))
+
+    def received(self, cells: Sequence[range], channel: int) -> Received | None:
+        if self.excuse:
+            return None
+        outer = (range(int(at[0]), int(at[0]) + 1) for at in self._outer(as_windows=False))
+        return gradients.received(self.tensors, self.batch, channel, [*outer, *cells])
+
+    def readers(self, positions: Sequence[Array]) -> Array:
+        counts = map(coverage.readers, self.axes, positions)
+        return functools.reduce(np.multiply.outer, counts)
+
+    def kernel(self) -> Array | None:
+        """One filter, its taps in the order in which a window meets them."""
+        if not self.plan.filters or self.excuse:
+            return None
+        weights: Array = gather.filters_of(self.tensors, [self.channel], [self.in_channel])[0, 0]
+        return np.flip(weights) if self.plan.transposed and not self.stamps else weights
+
+    @functools.cached_property
+    def sentence(self) -> Phrase:
+        """The answer that goes with this view."""
+        if self.backward:
+            return backward_summary.sentence(self.tensors, self.batch, self.in_channel)
+        return summary.sentence(self.plan)
+
+    @property
+    def short_title(self) -> str:
+        plan = self.plan
+        return (
+            self._title("Output", plan.counts)
+            if self.stamps
+            else self._title("Input", plan.lengths)
+        )
+
+    def _title(self, tensor: Literal["Input", "Output"], sizes: Shape) -> str:
+        name = f"{tensor} gradient" if self.backward else tensor
+        if self.in_columns and tensor == ("Input" if self.stamps else "Output"):
+            return f"{name}: {counted(math.prod(sizes), 'column')} of {math.prod(self.plan.kernel)}"
+        return f"{name} {extent(sizes)}"
+
+    @property
+    def titles(self) -> tuple[str, str]:
+        """Of the grid that the windows slide over, and of the grid with a cell for each."""
+        plan, main = self.plan, self.short_title
+        if self.stamps:
+            if any(axis.low > 0 or axis.high > 0 for axis in self.axes):
+                full = (axis.end(axis.count - 1) - axis.start(0) + 1 for axis in self.axes)
+                main = f"{main}, cropped from {by(full)}"
+            return main, self._title("Input", plan.lengths)
+        padded = tuple(axis.padded for axis in plan.axes)
+        if padded != plan.lengths and plan.reduction.slides:
+            main = f"{main}, {'spread and padded' if plan.transposed else 'padded'} to {by(padded)}"
+        return main, "No output" if plan.refused else self._title("Output", plan.counts)
