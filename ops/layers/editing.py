@@ -1,9 +1,8 @@
-"""A first case of an operator, and carrying a request's settings over to another."""
+"""A first case of an operator, and a shape that suits a call."""
 
 from dataclasses import replace
 from typing import Any
 
-from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.operators import changes, params
 from stridelens.ops.operators.layout import (
     channels_of,
@@ -15,11 +14,8 @@ from stridelens.ops.operators.layout import (
 from stridelens.ops.operators.request import Operator, Request
 from stridelens.ops.operators.signature import REQUIRED, Kind, both_sides, is_integer
 
-from .layer import accepted
-
 _STARTER_SIZES = {1: (12,), 2: (6, 8), 3: (4, 5, 6)}
 _STARTER_VALUES = {"kernel": 3, "in_channels": 1, "out_channels": 1, "padding": 1, "power": 2}
-_CARRIED_ROLES = ("kernel", "stride", "padding", "dilation")
 
 
 def starter(operator: Operator, rank: int) -> Request:
@@ -67,42 +63,3 @@ def with_shape_like(request: Request, like: Request) -> Request:
     if dim is None or not is_integer(channels):
         return request
     return replace(request, shape=changes.replaced(request.shape, dim, channels))
-
-
-def switched(request: Request, operator: Operator, rank: int) -> Request:
-    """Another operator or rank, keeping each setting that it accepts."""
-    fresh = starter(operator, rank)
-    rank = rank_of(fresh)
-
-    def resized(values: Shape, fallback: Shape) -> Shape:
-        return (*fallback[: max(0, rank - len(values))], *values[-rank:])
-
-    def attempt(changed: Request) -> Request:
-        return changed if accepted(changed) else fresh
-
-    old, new = dims_of(request), dims_of(fresh)
-    if is_transposed(fresh) == is_transposed(request):
-        fresh = attempt(_with_trailing_sizes(fresh, request))
-    for source_dim, target_dim in ((old.channels, new.channels), (old.batch, new.batch)):
-        if source_dim is not None and target_dim is not None:
-            fresh = attempt(changes.with_size(fresh, target_dim, request.shape[source_dim]))
-    if changes.role_values(request, "kernel") and changes.role_values(fresh, "kernel"):
-        for role in _CARRIED_ROLES:
-            values = changes.role_values(request, role)
-            if values and changes.role_values(fresh, role) not in (
-                None,
-                wanted := resized(values, values[:1] * rank),
-            ):
-                fresh = attempt(changes.with_role(fresh, role, wanted))
-    for param in operator.params:
-        scalar = param.kind in (Kind.FLAG, Kind.CHOICE, Kind.NUMBER) or param.role == "out_channels"
-        if scalar and param.name in request.call.args and param.role != "layout":
-            value = request[param.name]
-            if value != request.operator.param(param.name).default:
-                value = (
-                    type(param.default)(value)
-                    if param.kind is Kind.FLAG and value in (0, 1)
-                    else value
-                )
-                fresh = attempt(changes.with_arg(fresh, param, value))
-    return fresh

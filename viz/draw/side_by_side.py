@@ -9,7 +9,6 @@ import numpy as np
 
 from stridelens.ops.base.wording import AxisWords, axis_words, capital, counted, number
 from stridelens.ops.geometry.axis import Array, Axis, Cell, Shape
-from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.porting.comparison import Group, MapCell
 from stridelens.ops.porting.systems import System
 from stridelens.viz.canvas.canvas import Canvas, wrap
@@ -17,9 +16,9 @@ from stridelens.viz.canvas.chart import Chart
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Hover
 from stridelens.viz.scene import viewport
-from stridelens.viz.scene.view import View
+from stridelens.viz.scene.subject import Subject
 
-from . import cells, notes, picture, rulers
+from . import cells, notes, rulers
 from .board import range_text
 from .cells import Grid, Scale
 from .rulers import Ruler
@@ -104,8 +103,9 @@ def difference_chart(one: Result, other: Result, gap_title: str, shown: Sequence
     return Chart(canvas.drawing(margin=4), Hover(), alt)
 
 
-def values_chart(plan: Plan, group: Group, name: str, width: int) -> Chart | None:
+def values_chart(subject: Subject, group: Group, name: str, width: int) -> Chart | None:
     """The tile ends just past the smaller output, so that it holds cells of both."""
+    plan = subject.tensors.plan
     pairs = zip(plan.counts, group.plan.counts, strict=True)
     ends = [
         min(max(pair), min(pair) + 2) if index >= plan.rank - 2 else min(pair)
@@ -115,7 +115,8 @@ def values_chart(plan: Plan, group: Group, name: str, width: int) -> Chart | Non
     windows = [np.arange(part.start, part.stop) for part in shown]
     results = []
     for title, each in ((name, plan), (group.systems[0].name, group.plan)):
-        if not (found := picture.subject_of(each, View(values="random")).outputs(windows)):
+        tensors = replace(subject.tensors, plan=each)
+        if not (found := Subject(tensors, subject.view).outputs(windows)):
             return None
         results.append(Result(title, found.values, each.counts))
     return difference_chart(results[0], results[1], "Difference", shown)

@@ -35,10 +35,6 @@ def examples() -> dict[str, Example]:
     return found
 
 
-def opening_problem() -> Problem:
-    return next(iter(examples().values())).problem
-
-
 @cache
 def _titles() -> dict[Problem, str]:
     return {example.problem: title for title, example in examples().items()}

@@ -1,1 +1,1 @@
-"""What a user is working on, and its link."""
+"""What a user is working on, its link and its history."""

@@ -1,9 +1,9 @@
-"""The app's frame: its style and its three pages."""
+"""The app's frame: its style and its pages."""
 
 import streamlit as st
 
 from .pages import compare, explore, learn
-from .runtime import components
+from .runtime import components, session
 
 _SIDEBAR_WIDTH = 372  # two number boxes abreast keep their − and + buttons
 
@@ -17,6 +17,4 @@ def main() -> None:
         st.Page(learn.page, title="Learn", url_path="learn"),
     ]
     page = st.navigation(pages, position="top")
-    st.session_state["on new page"] = st.session_state.get("page title") != page.title
-    page.run()
-    st.session_state["page title"], st.session_state["on new page"] = page.title, False
+    session.run(page.title, page.run)

@@ -13,6 +13,8 @@ from stridelens.ops.layers.problem import Problem
 from stridelens.viz.learning import catalogue
 from tests.support.serving import ROOT
 
+TABS = ("values", "data", "precision", "code")
+
 
 def opened(**query):
     app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=60)
@@ -34,9 +36,10 @@ def test_every_tab_of_every_example(title):
     app = opened(
         **{key: text for key, text in vars(catalogue.examples()[title].problem).items() if text}
     )
-    for tab in [tab.label for tab in app.tabs]:
-        app.session_state["tab"] = tab
+    for tab in TABS:
+        app.query_params["tab"] = tab
         assert "→" in words(app.run())
+        assert app.query_params["tab"] in (tab, [tab])
 
 
 def test_unreadable_text_stays_and_no_old_result_is_shown():
@@ -105,11 +108,11 @@ def test_a_random_walk_over_the_controls_meets_no_traceback(seed):
     rng, app = random.Random(seed), opened()
     for _ in range(60):
         _change_a_control(app, rng)
-        assert not app.run().exception, app.session_state["work"].problem
+        assert not app.run().exception, app.query_params
         # A control may rerun only part of the page; this draws all of it again.
         app.session_state["more"] = True
-        app.session_state["tab"] = rng.choice(["Why this size", "Values", "Your data", "Code"])
-        assert not app.run().exception, app.session_state["work"].problem
+        app.query_params["tab"] = rng.choice(TABS)
+        assert not app.run().exception, app.query_params
 
 
 def test_a_fix_is_a_button_that_applies_it():

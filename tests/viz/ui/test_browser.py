@@ -3,7 +3,6 @@
 import io
 import os
 import re
-from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
 import psutil
@@ -14,63 +13,11 @@ from playwright.sync_api import expect
 from tests.support import serving
 from tests.support.serving import FIGURE
 
-DEFAULT = "nn.MaxPool2d(3, stride=3, padding=1, ceil_mode=True)"
+from .driving import DEFAULT, card, label, painted, query, slow_network, type_call
+
 ARTICLE = {"call": "nn.MaxPool2d(13, 15, (2, 4), ceil_mode=True)", "shape": "1,144,4090"}
 RAMP = {"call": "nn.AvgPool2d(2)", "shape": "1,1,4,6", "values": "ramp"}
 MARKUP = "<img src=x onerror=alert(1)> **bold** [link](http://example.test)"
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture
-def visit(server, new_page):
-    def make(path="", options=None, **query):
-        page = new_page(server.url(path, **query), **options or {})
-        page.wait_for_selector(".answer")
-        return page
-
-    return make
-
-
-def painted(page, call=None):
-    expect(page.locator(FIGURE).first).to_have_attribute("data-painted", call or re.compile("."))
-    return page
-
-
-def label(page, text, nth=0):
-    """Labels let the pointer through, so this gives the point under one."""
-    box = (
-        painted(page)
-        .locator(f"{FIGURE} text")
-        .get_by_text(text, exact=True)
-        .nth(nth)
-        .bounding_box()
-    )
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
-
-def card(page):
-    return page.locator(".stridelens .card").first
-
-
-def type_call(page, text):
-    page.get_by_label("Call", exact=True).fill(text)
-    page.get_by_label("Call", exact=True).press("Enter")
-
-
-def query(page):
-    return dict(parse_qsl(urlsplit(page.url).query))
-
-
-def slow_network(page):
-    """From now on the page acts on old news: each of its messages takes a second to arrive."""
-    page.evaluate(
-        """() => {
-          const send = WebSocket.prototype.send;
-          WebSocket.prototype.send = function (message) {
-            setTimeout(() => send.call(this, message), 1000);
-          };
-        }"""
-    )
 
 
 @pytest.mark.parametrize("size", [(1440, 900), (1024, 768)])

@@ -1,14 +1,15 @@
 """The Compare page: who agrees, how the others differ, and the fix."""
 
 import html
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
 import streamlit as st
 
 from stridelens.ops.base.errors import Error
-from stridelens.ops.base.wording import axis_words, capital
+from stridelens.ops.base.wording import axis_words, capital, listed
 from stridelens.ops.geometry.size_rules import Step
 from stridelens.ops.layers.layer import accepted
 from stridelens.ops.layers.problem import Problem
@@ -17,15 +18,26 @@ from stridelens.ops.porting.comparison import Survey
 from stridelens.ops.porting.systems import SYSTEMS
 from stridelens.ops.porting.targets import TARGETS
 from stridelens.ops.reading.shapes import read_shape
-from stridelens.viz.draw import side_by_side
-from stridelens.viz.ui.panels import call_bar, fix_buttons, session, sidebar
-from stridelens.viz.ui.panels.session import Work
-from stridelens.viz.ui.runtime import components, stale_values
+from stridelens.viz.draw import picture, side_by_side
+from stridelens.viz.scene.subject import Subject
+from stridelens.viz.state.home import Part
+from stridelens.viz.state.work import ROLES, Work
+from stridelens.viz.ui.panels import call_bar, fix_buttons, sidebar
+from stridelens.viz.ui.runtime import components, session
+from stridelens.viz.ui.runtime.binding import bound
 from stridelens.viz.ui.widgets import inputs, markup
 from stridelens.viz.ui.widgets.inputs import Tab
 
 
-def _verdict(found: Survey) -> str:
+@dataclass
+class Inquiry(Part):
+    """`got` is the shape that the user's own system gave."""
+
+    got: str = ""
+    tab: str = ""
+
+
+def _verdict(found: Survey, remarks: Sequence[str]) -> str:
     plan, name = found.plan, found.request.framework.name
     heading = f"{name} refuses this layer" if plan.refused else f"{name} gives {plan.output_shape}"
     differing = sum(len(group.systems) for group in found.groups if group.difference)
@@ -48,16 +60,16 @@ def _verdict(found: Survey) -> str:
         items.append(
             f"<div><b>– No result:</b> {html.escape(names)}. The Systems tab says why.</div>"
         )
-    return markup.answer(heading) + f'<div class="verdict">{"".join(items)}</div>'
+    return markup.answer(heading, asides=remarks) + f'<div class="verdict">{"".join(items)}</div>'
 
 
-def _diagnosis(found: Survey) -> None:
-    text = st.text_input(
+def _diagnosis(inquiry: Inquiry, found: Survey) -> None:
+    text = inquiry.got
+    st.text_input(
         "I got this shape instead",
-        key="got",
         placeholder="The shape that your compiler gave",
         width=340,
-        persist_state="session",
+        **bound("got", text, lambda got: inquiry.change(got=got)),
     )
     try:
         sentences = (
@@ -87,7 +99,7 @@ def _rulers(found: Survey) -> None:
         components.figure(f"rulers-{index}", chart, str(found.request.call))
 
 
-def _values(found: Survey) -> None:
+def _values(work: Work, found: Survey) -> None:
     groups = {g.systems[0].id: g for g in found.groups if g.difference and g.has_values}
     if not groups or found.plan.refused:
         st.caption("No system has other values to set beside yours.")
@@ -97,13 +109,25 @@ def _values(found: Survey) -> None:
         st.selectbox("Against", alike_first, format_func=lambda first: groups[first].names)
         or alike_first[0]
     ]
+    view = replace(work.view, values=work.view.values or "random")
+    subject = picture.subject_of(found.plan, view, *work.own_arrays(found.plan))
     chart = side_by_side.values_chart(
-        found.plan, group, found.request.framework.name, components.room()
+        subject, group, found.request.framework.name, components.room()
     )
     if chart is None:
         st.caption("There are no values to show for these sizes.")
         return
     components.figure("differences", chart, str(found.request.call))
+    markup.write(markup.paragraph(_source(work, subject), "aside"))
+
+
+def _source(work: Work, subject: Subject) -> str:
+    plan = subject.tensors.plan
+    operands = [
+        f"your own {role}" if work.used(role, plan) is not None else f"a sample {role}"
+        for role in (ROLES if plan.filters else ROLES[:1])
+    ]
+    return f"Batch item {subject.batch}, channel {subject.channel}, from {listed(operands)}."
 
 
 @lru_cache(maxsize=32)
@@ -190,28 +214,23 @@ def _system_rows(found: Survey) -> Iterator[list[Step]]:
         ]
 
 
-def _survey(work: Work, found: Survey) -> str:
-    """Returns the id of the open tab, unless that is the first."""
-    _diagnosis(found)
+def _survey(work: Work, inquiry: Inquiry, found: Survey) -> None:
+    _diagnosis(inquiry, found)
     # Stored links hold these ids.
     tabs = [
         Tab("", "Windows", lambda: _rulers(found)),
-        Tab("Values", "Values", lambda: _values(found)),
+        Tab("Values", "Values", lambda: _values(work, found)),
         Tab("Where else", "Where else", lambda: _map(work, found)),
         Tab("Systems", "Systems", lambda: markup.write(markup.table(list(_system_rows(found))))),
         Tab("The fix", "The fix", lambda: _fix(work)),
     ]
-    first = st.session_state.setdefault("first tab", st.query_params.get("tab", ""))
-    return inputs.draw_tabs("compare-tab", tabs, first)
+    inputs.draw_tabs(tabs, inquiry.tab, lambda tab: inquiry.change(tab=tab))
 
 
 def page() -> None:
-    work = session.load()
-    components.page_helpers()
-    st.session_state.setdefault("got", st.query_params.get("got", ""))
+    work, inquiry = session.load(Work), session.load(Inquiry)
     with st.container(horizontal=True, gap="xsmall"):
         call_bar.draw(work)
-    tab = ""
     notices = [markup.notice(fault) for fault in work.faults]
     try:
         found = comparison.survey(work.problem.request())
@@ -223,8 +242,7 @@ def page() -> None:
         if (request := work.request()) and accepted(request):
             _fix(work)
     else:
-        markup.write(*notices, _verdict(found))
-        tab = _survey(work, found)
+        markup.write(*notices, _verdict(found, work.remarks))
+        _survey(work, inquiry, found)
     sidebar.draw(work, None)
-    session.write_link(work, got=st.session_state.get("got", ""), tab=tab)
-    stale_values.stamp()
+    session.show(work, inquiry)

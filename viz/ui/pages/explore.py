@@ -1,6 +1,6 @@
 """The Explore page: the answer, the picture, then the working."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import streamlit as st
 
@@ -11,20 +11,26 @@ from stridelens.ops.layers.layer import Layer
 from stridelens.ops.operators.refusals import Refusal
 from stridelens.viz.scene.view import Look
 from stridelens.viz.state import link
+from stridelens.viz.state.home import Part
+from stridelens.viz.state.work import Work
 from stridelens.viz.ui.panels import (
     call_bar,
     data_tab,
     export_menu,
     fix_buttons,
-    session,
     sidebar,
     values_tab,
 )
-from stridelens.viz.ui.panels.session import Work
-from stridelens.viz.ui.runtime import components, downloads, drawing_process, stale_values
+from stridelens.viz.ui.panels.data_tab import DataForm
+from stridelens.viz.ui.runtime import components, downloads, drawing_process, session
 from stridelens.viz.ui.runtime.rerun_queue import taking_turns
 from stridelens.viz.ui.widgets import inputs, markup
 from stridelens.viz.ui.widgets.inputs import Tab
+
+
+@dataclass
+class Tabs(Part):
+    tab: str = ""
 
 
 def _drawn(work: Work, plan: Plan) -> str:
@@ -50,13 +56,14 @@ def _working(work: Work, layer: Layer) -> None:
     plan = layer.plan
     precision = Tab("precision", "Precision", lambda: values_tab.draw_precision(work, plan))
     tabs = [
-        Tab("why", "Why this size", lambda: _derivation(plan)),
+        Tab("", "Why this size", lambda: _derivation(plan)),
         Tab("values", "Values", lambda: values_tab.draw(work, plan)),
         Tab("data", "Your data", lambda: data_tab.draw(work, plan)),
         *([precision] if plan.filters else []),
         Tab("code", "Code", lambda: st.code(layer.snippet(), "python")),
     ]
-    inputs.draw_tabs("tab", tabs)
+    shown = session.current(Tabs)
+    inputs.draw_tabs(tabs, shown.tab, lambda tab: shown.change(tab=tab))
 
 
 def _outcome(work: Work) -> tuple[Layer | Error, Plan | None]:
@@ -79,7 +86,7 @@ def _answer(work: Work, outcome: Layer | Error) -> str:
 
 @st.fragment(key="result")
 def _result() -> None:
-    work = session.current()
+    work = session.current(Work)
     outcome, plan = _outcome(work)
     if sidebar.is_stale(work, plan):
         st.rerun()
@@ -97,14 +104,14 @@ def _result() -> None:
             )
         if layer:
             _working(work, layer)
-        session.write_link(work)
-        stale_values.stamp()
+        session.show(work, session.current(Tabs), session.current(DataForm))
     # This can be slow, so it does not hold a turn.
     downloads.deliver(lambda text: markup.write(markup.notice(text, "error")))
 
 
 def page() -> None:
-    work = session.load()
-    components.page_helpers()
+    work = session.load(Work)
+    session.load(Tabs)
+    session.load(DataForm)
     sidebar.draw(work, _outcome(work)[1], fragment="result")
     _result()

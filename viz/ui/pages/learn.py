@@ -159,7 +159,6 @@ def page() -> None:
     shelf = catalogue.lessons()
     progress = _load(shelf)
     course = progress.place.course(shelf)
-    components.page_helpers()
     components.style("lesson.css")
     components.mount(
         "lesson",

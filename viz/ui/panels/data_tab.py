@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 import streamlit as st
@@ -12,78 +12,101 @@ from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import excerpt
 from stridelens.ops.geometry.axis import Array
 from stridelens.ops.geometry.plan import Plan, permuted, reordered
-from stridelens.ops.layers import own_data
 from stridelens.ops.reading.data import files
 from stridelens.ops.reading.data.files import Data
 from stridelens.ops.reading.data.tables import NUMBER
+from stridelens.viz.state.home import Part
+from stridelens.viz.state.work import ROLES, Role, Work
+from stridelens.viz.ui.runtime import session
+from stridelens.viz.ui.runtime.binding import bound
 from stridelens.viz.ui.widgets import markup
-
-from .session import Work
 
 _MOST_EDITED_CELLS = 4096
 _MOST_EDITED_COLUMNS = 64
 
 
-def _restart_editors() -> None:
-    st.session_state["editors"] = st.session_state.get("editors", 0) + 1
+@dataclass
+class DataForm(Part):
+    role: Role = "input"
+    pasted: str = ""
+    complaint: str = ""
+
+    @classmethod
+    def link_keys(cls) -> list[str]:
+        return []
 
 
-def _take(work: Work, read: Callable[[], Data]) -> None:
+def _take(work: Work, role: Role, source: str, read: Callable[[], Data]) -> None:
+    form = session.current(DataForm)
     try:
-        if st.session_state.get("data-role") == "weight":
-            name, (problem, data) = "weight_data", own_data.adopt_weight(work.problem, read())
-        else:
-            name, (problem, data) = "data", own_data.adopt(replace(work.problem, shape=""), read())
-        problem.layer()  # data that the layer refuses would take this tab away with it
-        setattr(work, name, data.array)
-        work.pose(problem)
-        _restart_editors()
-        work.data_notes = (f"Read {data.array.shape}.", *data.notes)
-        st.session_state.pop("data-error", None)
+        work.load(role, read(), source)
+        form.change(complaint="")
     except Error as error:
-        st.session_state["data-error"] = f"{error} The picture still shows the earlier values."
+        form.change(complaint=f"{error} The picture still shows the earlier values.")
 
 
-def _take_upload(work: Work) -> None:
-    if upload := st.session_state["upload"]:
-        _take(work, lambda: files.read_bytes(upload.getvalue()))
+def _uploader(work: Work, role: Role) -> None:
+    """Each upload gets a fresh one, which frees the file and never lists one that is not in use."""
+    key = f"upload-{st.session_state.setdefault('uploads', 0)}"
+
+    def take() -> None:
+        if upload := st.session_state[key]:
+            st.session_state["uploads"] += 1
+            session.current(DataForm).change(pasted="")
+            _take(work, role, excerpt(upload.name), lambda: files.read_bytes(upload.getvalue()))
+
+    st.file_uploader(
+        "Upload .npy, CSV, TSV, PNG or JPEG",
+        key=key,
+        on_change=take,
+        max_upload_size=limits.FILE_BYTES.most // 2**20,
+    )
 
 
-def _take_paste(work: Work) -> None:
-    if (text := st.session_state["paste"]).strip():
-        _take(work, lambda: files.read_text(text))
+def _paste_box(work: Work, role: Role, form: DataForm) -> None:
+    def take(text: str) -> None:
+        form.change(pasted=text, complaint="")
+        if text.strip():
+            _take(work, role, "your paste", lambda: files.read_text(text))
+
+    st.text_area("Paste a table or a printed tensor", **bound("paste", form.pasted, take))
 
 
-def _forget(work: Work) -> None:
-    work.data = work.weight_data = None
-    work.data_notes = ()
-    _restart_editors()
-    work.look()
+def _forget(work: Work, form: DataForm) -> None:
+    work.forget(*ROLES)
+    form.change(pasted="", complaint="")
 
 
-def _editor(work: Work, name: str, title: str, whole: Array, places: Array) -> None:
+def _editor(work: Work, role: Role, title: str, whole: Array, places: Array) -> None:
     """Edit the cells of `whole` whose flat indices are in `places`."""
     places = places.reshape(-1, places.shape[-1])
-    # An editor remembers its edits, so other cells or other values need a new one.
-    view = replace(work.view.unplaced(), shade=False)
-    key = f"edit-{name}-{hash((work.problem, view, st.session_state.get('editors')))}"
+    cells = (whole.shape, places.tobytes())
+    # An editor remembers its edits, so it lasts only while it shows what it last showed or made.
+    turn, *showing = st.session_state.get(f"editor-{role}", (0,))
+    turn += showing != [cells, whole.tobytes()]
+    st.session_state[f"editor-{role}"] = (turn, cells, whole.tobytes())
+    key = f"edit-{role}-{turn}"
 
     def apply() -> None:
-        edited = whole.astype(np.float64, order="C")
-        st.session_state.pop("data-error", None)
+        form, edited, complaint = session.current(DataForm), whole.copy(), ""
         for row, changes in st.session_state[key]["edited_rows"].items():
             for column, text in changes.items():
                 if NUMBER.fullmatch(text := str(text or "").strip().replace("−", "-")):
                     edited.flat[places[int(row), int(column)]] = float(text)
                 else:
-                    st.session_state["data-error"] = (
+                    complaint = (
                         f"Row {row}, column {column}: {excerpt(text)} is not a number. "
                         "Type one, or nan or -inf."
                     )
-        setattr(work, name, edited)
-        work.look()
+        try:
+            if edited.tobytes() != whole.tobytes():
+                work.set_values(role, edited)
+                st.session_state[f"editor-{role}"] = (turn, cells, edited.tobytes())
+        except Error as error:
+            complaint = str(error)
+        form.change(complaint=complaint)
 
-    values = whole.astype(np.float64).ravel()[places]
+    values = whole.ravel()[places]
     columns = {
         str(column): [f"{value:.7g}" for value in values[:, column]]
         for column in range(values.shape[1])
@@ -94,6 +117,11 @@ def _editor(work: Work, name: str, title: str, whole: Array, places: Array) -> N
 
 def _flat_indices(shape: tuple[int, ...], order: tuple[int, ...] | None) -> Array:
     return reordered(np.arange(math.prod(shape)).reshape(shape), order)
+
+
+def _values(own: Array | None, shown: Array) -> Array:
+    """The user's own come before any rounding to the layer's dtype."""
+    return (shown if own is None else own).astype(np.float64, order="C")
 
 
 def _editors(work: Work, plan: Plan) -> None:
@@ -107,9 +135,9 @@ def _editors(work: Work, plan: Plan) -> None:
         ]
         _editor(
             work,
-            "data",
+            "input",
             f"Input, channel {subject.in_channel}",
-            subject.tensors.whole_input(),
+            _values(work.used("input", plan), subject.tensors.whole_input()),
             places,
         )
     else:
@@ -135,36 +163,30 @@ def _editors(work: Work, plan: Plan) -> None:
         assert weight is not None
         _editor(
             work,
-            "weight_data",
+            "weight",
             f"Weights, channel {subject.in_channel} to {subject.channel}",
-            weight,
+            _values(work.used("weight", plan), weight),
             places,
         )
 
 
 def draw(work: Work, plan: Plan) -> None:
-    error = st.session_state.get("data-error")
+    form, owns = session.current(DataForm), list(filter(None, map(work.own, ROLES)))
+    notes = " ".join(note for own in owns for note in own.notes)
     markup.write(
-        markup.notice(error, "error")
-        if error
-        else markup.paragraph(" ".join(work.data_notes), "aside")
+        markup.notice(form.complaint, "error")
+        if form.complaint
+        else markup.paragraph(notes, "aside")
     )
+    role: Role = form.role if plan.filters else "input"
     if plan.filters:
-        st.radio(
-            "Use an upload or a paste as the", ["input", "weight"], key="data-role", horizontal=True
-        )
+        choice = bound("data-role", role, lambda role: form.change(role=role))
+        st.radio("Use an upload or a paste as the", ROLES, horizontal=True, **choice)
     left, right = st.columns(2)
-    left.file_uploader(
-        "Upload .npy, CSV, TSV, PNG or JPEG", key="upload", on_change=_take_upload, args=(work,),
-        max_upload_size=limits.FILE_BYTES.most // 2**20,
-    )  # fmt: skip
-    right.text_area(
-        "Paste a table or a printed tensor",
-        key="paste",
-        on_change=_take_paste,
-        args=(work,),
-        persist_state="session",
-    )
+    with left:
+        _uploader(work, role)
+    with right:
+        _paste_box(work, role, form)
     _editors(work, plan)
-    if work.data is not None or work.weight_data is not None:
-        st.button("Go back to sample values", on_click=_forget, args=(work,))
+    if owns:
+        st.button("Go back to sample values", on_click=_forget, args=(work, form))

@@ -12,10 +12,9 @@ from stridelens.viz.export import files
 from stridelens.viz.export.job import Job
 from stridelens.viz.export.layer_job import LayerJob
 from stridelens.viz.export.options import THEMES, Options, read_options
-from stridelens.viz.ui.runtime import downloads
+from stridelens.viz.state.work import Work
+from stridelens.viz.ui.runtime import downloads, session
 from stridelens.viz.ui.widgets import markup
-
-from . import session
 
 _OPTIONS = ("theme", "width", "numbers", "title")
 
@@ -77,7 +76,7 @@ def draw_figure_menu(make_job: JobMaker | None, stem: str, animated: bool = Fals
 
 
 def _layer_job(options: Options) -> Job:
-    work = session.current()
+    work = session.current(Work)
     layer = work.problem.layer()
     return LayerJob.of(layer, work.view, options, *work.own_arrays(layer.plan))
 

@@ -5,15 +5,13 @@ import streamlit as st
 from stridelens.ops.layers.problem import Problem
 from stridelens.ops.operators.fixes import Fix
 from stridelens.ops.operators.refusals import Refusal
+from stridelens.viz.state.work import Work
 from stridelens.viz.ui.widgets import markup
-
-from .session import Work
 
 
 def _apply(work: Work, fix: Fix) -> None:
-    work.pose(Problem.of(fix.request))
-    if fix.before:
-        work.remarks = (f"This input is the output of {fix.before}: put that before the layer.",)
+    remark = f"This input is the output of {fix.before}: put that before the layer."
+    work.pose(Problem.of(fix.request), *([remark] if fix.before else []))
 
 
 def draw(work: Work, outcome: object) -> None:

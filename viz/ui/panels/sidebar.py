@@ -8,19 +8,18 @@ import streamlit as st
 from stridelens.ops.compute import samples
 from stridelens.ops.dialects import OPERATORS, relatives
 from stridelens.ops.geometry.plan import Plan
-from stridelens.ops.layers import controls, editing
+from stridelens.ops.layers import controls, switching
 from stridelens.ops.layers.controls import Field
-from stridelens.ops.layers.problem import Problem
 from stridelens.ops.operators import layout
 from stridelens.ops.operators.request import Operator, Request
 from stridelens.ops.operators.signature import Kind
 from stridelens.viz.learning import catalogue
 from stridelens.viz.scene.view import READINGS
+from stridelens.viz.state.work import Role, Work
+from stridelens.viz.ui.runtime import stale_values
 from stridelens.viz.ui.runtime.binding import bound
 from stridelens.viz.ui.runtime.components import Handler
 from stridelens.viz.ui.widgets import inputs
-
-from .session import Work
 
 
 def _family(operator: Operator) -> str:
@@ -34,21 +33,22 @@ _FAMILY_LABELS = {
 }
 
 
-def _switch(work: Work, family: str | None = None, rank: int | None = None) -> None:
+def _switch(work: Work, family: str, rank: int | None = None) -> None:
     """The nearest operator of that family and rank, in the same nn. or F. form if it has one."""
-    request = work.request() or catalogue.opening_problem().request()
-    old, rank = request.operator, rank or layout.rank_of(request)
-    members = _FAMILIES[family or _family(old)]
+    old, old_rank = switching.named(work.problem) or (None, 2)
+    rank = rank or old_rank
+    members = _FAMILIES[family]
+    functional = bool(old and old.functional)
     operator = min(
-        members, key=lambda op: (op.rank not in (rank, None), op.functional != old.functional)
+        members, key=lambda op: (op.rank not in (rank, None), op.functional != functional)
     )
-    work.pose(Problem.of(editing.switched(request, operator, rank)))
+    work.switch(operator, rank)
 
 
 def _open_example(work: Work, title: str) -> None:
     example = catalogue.examples()[title]
     work.pose(example.problem)
-    work.view = example.view
+    work.change(view=example.view)
 
 
 def _example_title(work: Work) -> str | None:
@@ -83,7 +83,7 @@ def _menus(work: Work, request: Request | None) -> None:
         ranks = sorted(
             {rank for op in _FAMILIES[family] for rank in ([op.rank] if op.rank else (1, 2, 3))}
         )
-        choice = bound("rank", layout.rank_of(request), lambda rank: _switch(work, rank=rank))
+        choice = bound("rank", layout.rank_of(request), lambda rank: _switch(work, family, rank))
         st.segmented_control(
             "Spatial axes",
             ranks,
@@ -122,11 +122,11 @@ def _shown_part(work: Work, plan: Plan) -> None:
 
 
 def _sample_choice(
-    work: Work, name: str, own: str, choices: dict[str, str], value: str, is_own: bool
+    work: Work, name: str, role: Role, choices: dict[str, str], value: str, is_own: bool
 ) -> None:
     def choose(choice: str) -> None:
         if choice != "own":
-            setattr(work, own, None)
+            work.forget(role)
             work.look(**{name: choice})
 
     inputs.select(
@@ -143,7 +143,7 @@ def _values(work: Work, plan: Plan) -> None:
     _sample_choice(
         work,
         "values",
-        "data",
+        "input",
         samples.INPUTS,
         view.values or samples.default_input(plan),
         data is not None,
@@ -152,7 +152,7 @@ def _values(work: Work, plan: Plan) -> None:
         _sample_choice(
             work,
             "weights",
-            "weight_data",
+            "weight",
             samples.WEIGHTS,
             view.weights or samples.default_weights(plan),
             weight is not None,
@@ -216,7 +216,7 @@ def draw(work: Work, plan: Plan | None, fragment: str = "") -> None:
 
     def edit(field: Field, value: Any) -> None:
         work.edit(field.change, value)
-        if fragment:
+        if fragment and not stale_values.has_overwritten():
             drawn = st.session_state["sidebar"]
             title, before = _example_title(work), drawn["example"]
             drawn[field.key], drawn["example"] = value, title

@@ -12,11 +12,9 @@ from stridelens.ops.geometry.axis import Array
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers import own_data, precision
 from stridelens.viz.draw import side_by_side
-from stridelens.viz.ui.runtime import components, downloads
+from stridelens.viz.state.work import Work
+from stridelens.viz.ui.runtime import components, downloads, session
 from stridelens.viz.ui.widgets import markup
-
-from . import session
-from .session import Work
 
 _MOST_PRINTED = 2000
 
@@ -28,7 +26,7 @@ def _printed(array: Array) -> str:
 
 
 def _output() -> Array:
-    work = session.current()
+    work = session.current(Work)
     return own_data.whole_output(work.subject(work.problem.layer().plan).tensors)
 
 

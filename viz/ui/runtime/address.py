@@ -13,13 +13,14 @@ def query() -> Query:
 
 
 def was_changed_by_user(written: Query | None) -> bool:
-    """`written` is None after an edit, when the address has yet to follow."""
     return written not in (None, query()) and not stale_values.is_echo(_KEY, query())
 
 
-def write(wanted: Query) -> None:
-    if wanted != query():
-        stale_values.note_replaced(_KEY, query())
+def write(wanted: Query, written: Query | None = None) -> None:
+    """What was last `written` may still be on its way, and would land on top of a Back."""
+    if outdated := [each for each in (query(), written) if each not in (None, wanted)]:
+        for each in outdated:
+            stale_values.note_replaced(_KEY, each)
         st.query_params.from_dict(wanted)
 
 

@@ -9,19 +9,25 @@ from .components import Handler
 
 
 def bound(key: str, value: Any, on_change: Handler) -> dict[str, Any]:
-    """Keywords that make a widget show `value`."""
+    """Keywords that make a widget show `value`. Only the user's own edits reach `on_change`."""
 
     def changed() -> None:
-        if stale_values.is_echo(key, st.session_state[key]):
+        stale_values.note_mounted()
+        reported = st.session_state[key]
+        if stale_values.is_echo(key, reported):
             st.session_state[key] = value
+            stale_values.note_sent(key, value, is_new=False)
         else:
-            on_change(st.session_state[key])
+            stale_values.note_edited(key)
+            on_change(reported)
 
-    # Setting a value that a widget already has would undo a click that is still on its way.
-    # On another page, though, the same key is a new widget.
-    if key in st.session_state and st.session_state[key] != value:
+    # On another page, the same key is a new widget.
+    is_new = key not in st.session_state or st.session_state.get("on new page", True)
+    differs = key in st.session_state and st.session_state[key] != value
+    if differs:
         stale_values.note_replaced(key, st.session_state[key])
+    # Setting a value that a widget already has would undo a click that is still on its way.
+    if is_new or differs or stale_values.needs_sending(key):
         st.session_state[key] = value
-    elif key not in st.session_state or st.session_state.get("on new page", True):
-        st.session_state[key] = value
+        stale_values.note_sent(key, value, is_new)
     return {"key": key, "on_change": changed}

@@ -77,9 +77,10 @@ def style(*names: str) -> None:
     st.html(f"<style>{_source(*names)}</style>")
 
 
-def page_helpers() -> None:
-    """Invisible, and outside every fragment, so that few reruns pay for it."""
-    mount("page", "page", {})
+def mount_with_state(name: str, data: dict[str, Any], *states: str) -> None:
+    """Unlike a message, a state is sent with every rerun, so an interrupted one cannot lose it."""
+    callbacks = {f"on_{state}_change": lambda: None for state in states}
+    _register()[name](key=name, data=data, **callbacks)
 
 
 def room() -> int:

@@ -139,16 +139,15 @@ class Tab(NamedTuple):
     draw: Callable[[], object]
 
 
-def draw_tabs(key: str, tabs: Sequence[Tab], first: str = "") -> str:
-    """Only the open tab is worked out. Returns its id."""
-    default = next((tab.label for tab in tabs if tab.id == first), None)
-    holders = st.tabs([tab.label for tab in tabs], default=default, key=key, on_change="rerun")
-    for holder, tab in zip(holders, tabs, strict=True):
-        if holder.open:
-            with holder:
-                tab.draw()
-            return tab.id
-    return tabs[0].id
+def draw_tabs(tabs: Sequence[Tab], shown: str, on_change: Handler) -> None:
+    """Only the open tab is worked out. The first stands in for an id that is not among them."""
+    ids = {tab.label: tab.id for tab in tabs}
+    opened = next((tab for tab in tabs if tab.id == shown), tabs[0])
+    # To Streamlit, other tabs are another widget.
+    key = "-".join(["tabs", *ids.values()])
+    holders = st.tabs(list(ids), **bound(key, opened.label, lambda label: on_change(ids[label])))
+    with holders[tabs.index(opened)]:
+        opened.draw()
 
 
 def _labels(rows: Sequence[Row], rank: int) -> Iterable[str]:
@@ -161,3 +160,6 @@ def _labels(rows: Sequence[Row], rank: int) -> Iterable[str]:
             '<span class="row-label" style="grid-row: '
             f'{line}" title="{html.escape(row.help)}">{label}</span>'
         )
+        # Boxes flow into the free cells, so a row that lacks its first axes must fill theirs.
+        for column in range(2, 2 + rank - len(row.fields)):
+            yield f'<span style="grid-area: {line} / {column}"></span>'

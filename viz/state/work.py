@@ -1,0 +1,236 @@
+"""The layer that a user is working on. Only its actions change it; all else is a view of it."""
+
+import contextlib
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self, get_args
+
+from stridelens.ops.base.errors import Error
+from stridelens.ops.compute.formats import is_integer
+from stridelens.ops.geometry.axis import Array, Shape
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.layers import editing, own_data, switching
+from stridelens.ops.layers.controls import Change
+from stridelens.ops.layers.layer import accepted, drawable
+from stridelens.ops.layers.problem import Problem
+from stridelens.ops.operators.request import Operator, Request
+from stridelens.ops.reading.code.calls import read_call
+from stridelens.ops.reading.data.files import Data
+from stridelens.ops.reading.shapes import shape_text
+from stridelens.viz.draw import picture
+from stridelens.viz.scene.subject import Subject
+from stridelens.viz.scene.view import View
+
+from . import link
+from .home import KEPT, Part, Query
+from .own import Layout, Own
+
+Role = Literal["input", "weight"]
+ROLES: tuple[Role, ...] = get_args(Role)
+OPENING = Problem("nn.MaxPool2d(3, stride=3, padding=1, ceil_mode=True)", "1, 1, 6, 8")
+
+
+def _needs(plan: Plan, role: Role) -> tuple[Shape | None, str]:
+    """The shape and dtype of one of a plan's tensors."""
+    if role == "input":
+        return plan.input_shape, plan.dtype
+    return plan.weight_shape, (plan.filters and plan.filters.weight_dtype) or plan.dtype
+
+
+def _layout(plan: Plan, role: Role) -> Layout:
+    if role == "input":
+        return plan.input_shape, plan.order
+    return plan.weight_shape or (), plan.filters.weight_order if plan.filters else None
+
+
+@dataclass
+class Work(Part):
+    """Own data outlives a change of shape, so that changing back brings it back.
+
+    With `dtype_from_data`, the problem's dtype is no choice of the user's, and goes with the data.
+    `remarks` say what the last action did unasked.
+    """
+
+    problem: Problem = OPENING
+    view: View = field(default_factory=View)
+    input: Own | None = None
+    weight: Own | None = None
+    dtype_from_data: bool = False
+    remarks: tuple[str, ...] = ()
+
+    # What it holds
+
+    def request(self) -> Request | None:
+        try:
+            return self.problem.request()
+        except Error:
+            return None
+
+    def plan(self) -> Plan | None:
+        """Even of a refused call, if its windows can be placed."""
+        with contextlib.suppress(Error):
+            return self.problem.layer().plan
+        with contextlib.suppress(Error):
+            return drawable(self.problem.request())
+        return None
+
+    def own(self, role: Role) -> Own | None:
+        return self.input if role == "input" else self.weight
+
+    def used(self, role: Role, plan: Plan) -> Array | None:
+        own = self.own(role)
+        return own.array if own and own.fits(*_needs(plan, role)) else None
+
+    def own_arrays(self, plan: Plan) -> tuple[Array | None, Array | None]:
+        return self.used("input", plan), self.used("weight", plan)
+
+    def subject(self, plan: Plan) -> Subject:
+        return picture.subject_of(plan, self.view, *self.own_arrays(plan))
+
+    def data_remarks(self, plan: Plan) -> list[str]:
+        remarks = []
+        for role in ROLES:
+            own, (shape, dtype) = self.own(role), _needs(plan, role)
+            if own is None or shape is None:
+                continue
+            if not own.fits(shape, dtype):
+                remarks.append(
+                    f"Your own {role} of {own.array.shape} does not fit this shape and dtype, "
+                    "so samples are shown."
+                )
+                continue
+            if not own.is_held_by(dtype):
+                remarks.append(f"Some values of your own {role} overflow {dtype}.")
+            if not link.fits(own.array):
+                remarks.append(
+                    f"Your own {role} is too large for a link, which will show sample values."
+                )
+        return remarks
+
+    # Its link
+
+    @classmethod
+    def opened(cls, query: Query) -> Self:
+        found = link.read(query)
+        work = cls(found.problem or OPENING, found.view, faults=found.faults)
+        if KEPT in query:
+            work.faults += (
+                "This link was made with data that a link cannot hold, so samples stand in for it. "
+                "The Your data tab takes the file.",
+            )
+        plan = work.plan()
+        for role, flat in zip(ROLES, (found.data, found.weight_data), strict=True):
+            if plan is None or flat is None:
+                continue
+            shape = _needs(plan, role)[0] or (0,)
+            try:
+                setattr(work, role, Own(flat.reshape(shape)))
+            except ValueError:
+                work.faults += (
+                    f"Part of the link was left out: the {role} has {flat.size} values, "
+                    f"which do not fill {shape}.",
+                )
+        work.dtype_from_data = work.input is not None
+        return work
+
+    def query(self) -> Query:
+        problem, plan = self.problem, self.plan()
+        if plan and not plan.refused:
+            problem = Problem.of(problem.request())
+        arrays = self.own_arrays(plan) if plan else (None, None)
+        owns = zip(map(self.own, ROLES), arrays, strict=True)
+        left_out = "".join(own.id for own, array in owns if own and not link.fits(array))
+        return link.write(problem, self.view, *arrays) | ({KEPT: left_out} if left_out else {})
+
+    # Actions
+
+    def pose(self, problem: Problem, *remarks: str) -> None:
+        """A new problem opens on its own far edge."""
+        self.change(
+            dtype_from_data=self.dtype_from_data and problem.dtype == self.problem.dtype,
+            problem=problem,
+            view=self.view.unplaced(),
+            remarks=remarks,
+        )
+
+    def look(self, **settings: Any) -> None:
+        self.change(view=replace(self.view, **settings))
+
+    def edit(self, change: Change, value: Any) -> None:
+        if request := self.request():
+            self.pose(Problem.of(change(request, value)))
+
+    def switch(self, operator: Operator, rank: int) -> None:
+        """Own data follows into the new operator's layout."""
+        old, (request, mended) = self.plan(), switching.salvaged(self.problem, operator, rank)
+        switched, left_behind = switching.switched(request, operator, rank)
+        self.pose(Problem.of(switched), *mended, *left_behind)
+        new = self.plan()
+        for role in ROLES:
+            if old and new and (own := self.own(role)):
+                self.change(**{role: own.moved(_layout(old, role), _layout(new, role))})
+
+    def type_call(self, text: str) -> None:
+        """A pasted script brings its own shapes; what only the old operator needed is let go."""
+        problem, old = replace(self.problem, call=text), self.request()
+        with contextlib.suppress(Error):
+            reading = read_call(text)
+            operator = reading.call.operator
+            if old and old.framework is not operator.framework:
+                problem = replace(problem, dtype="")
+            if not operator.has_free_weight:
+                problem = replace(problem, weight="")
+            found = {
+                "shape": shape_text(reading.shape),
+                "weight": shape_text(reading.weight),
+                "dtype": ", ".join(reading.dtypes),
+            }
+            problem = replace(problem, **{key: value for key, value in found.items() if value})
+        self.pose(problem)
+        new = self.request()
+        if old and new and new.name != old.name and new.shape == old.shape and not accepted(new):
+            refitted = editing.with_shape_like(new, old)
+            if accepted(refitted):
+                self.pose(
+                    replace(problem, shape=shape_text(refitted.shape)),
+                    f"{old.shape} does not suit this layer, so {refitted.shape} is shown. "
+                    "Type your own shape above.",
+                )
+
+    def load(self, role: Role, data: Data, source: str) -> None:
+        """Data that the layer would refuse raises, and changes nothing."""
+        chosen = bool(self.problem.dtype) and not self.dtype_from_data
+        if role == "input":
+            dtype = self.problem.dtype if chosen else ""
+            problem, data = own_data.adopt(replace(self.problem, shape="", dtype=dtype), data)
+        else:
+            problem, data = own_data.adopt_weight(self.problem, data)
+        own = Own(data.array, (f"Read {data.array.shape} from {source}.", *data.notes))
+        problem.layer()
+        self._take(role, own, problem, chosen)
+
+    def set_values(self, role: Role, array: Array) -> None:
+        self._take(role, Own(array), self.problem, keep_dtype=False)
+
+    def forget(self, *roles: Role) -> None:
+        self.change(remarks=(), **dict.fromkeys(roles))
+        if self.dtype_from_data and self.input is None:
+            self.change(problem=replace(self.problem, dtype=""), dtype_from_data=False)
+
+    def _take(self, role: Role, own: Own, problem: Problem, keep_dtype: bool) -> None:
+        dtype, remarks = _needs(problem.layer().plan, role)[1], []
+        if not keep_dtype and not own.is_held_by(dtype):
+            problem = _widened(problem, role, own)
+            remarks.append(f"{dtype} cannot hold your {role}, so the dtype is now {problem.dtype}.")
+        brought = self.dtype_from_data or problem.dtype != self.problem.dtype
+        if replace(problem, dtype="") != replace(self.problem, dtype=""):
+            self.pose(problem)
+        self.change(problem=problem, dtype_from_data=brought, remarks=tuple(remarks), **{role: own})
+
+
+def _widened(problem: Problem, role: Role, own: Own) -> Problem:
+    narrow = _needs(problem.layer().plan, role)[1]
+    for dtype in own.wider_dtypes():
+        wider = replace(problem, dtype=dtype)
+        if (is_integer(narrow) or not is_integer(dtype)) and accepted(wider.request()):
+            return wider
+    raise Error(f"{narrow} cannot hold these values, and this layer takes no dtype that can.")
