@@ -15,7 +15,7 @@ from stridelens.ops.base.wording import excerpt, listed
 from stridelens.ops.compute import samples
 from stridelens.ops.geometry.axis import Array
 from stridelens.ops.layers.problem import PROBLEM_KEYS, Problem
-from stridelens.ops.reading.data.tables import NUMBER
+from stridelens.ops.reading.data.cells import NUMBER
 from stridelens.viz.scene.view import DIRECTIONS, READINGS, View
 
 VIEW_KEYS = tuple(field.name for field in fields(View))

@@ -7,22 +7,38 @@ from typing import Any
 
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error, suggestion
+from stridelens.ops.base.safe_write import naming_faults
 from stridelens.ops.base.wording import excerpt, listed
 
-from .files import decoded
+from .text import decoded
 
 FORMAT = 1
+_TOO_LONG = "It holds an integer of more than 64 bits. Use a smaller number."
+
+
+def _check_values(value: Any) -> None:
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            _check_values(each)
+    elif isinstance(value, int) and value.bit_length() > 64:
+        raise Error(_TOO_LONG)
+    elif isinstance(value, str) and "\0" in value:
+        raise Error(f"The text {excerpt(repr(value))} holds a NUL character. Remove it.")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     """Messages do not name the file: the caller adds that, with the entry."""
-    try:
+    with naming_faults("It cannot be read: {}. Check the path."), path.open("rb") as file:
         limits.TABLE_BYTES.check(path.stat().st_size)
-        table = tomllib.loads("\n".join(decoded(path.read_bytes()).splitlines()))
-    except OSError as error:
-        raise Error(f"It cannot be read: {error.strerror}. Check the path.") from None
+        limits.TABLE_BYTES.check(len(content := file.read(limits.TABLE_BYTES.most + 1)))
+    try:
+        _check_values(table := tomllib.loads(decoded(content)))
+    except Error:
+        raise
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise Error(f"It is not valid TOML: {error}.") from None
+    except ValueError:  # Python's own limit on digits
+        raise Error(_TOO_LONG) from None
     if (version := table.pop("format", FORMAT)) != FORMAT:
         raise Error(
             f"format = {excerpt(str(version))} is not known. Use format = {FORMAT}, "

@@ -13,8 +13,8 @@ from stridelens.ops.base.wording import excerpt
 from stridelens.ops.geometry.axis import Array
 from stridelens.ops.geometry.plan import Plan, permuted, reordered
 from stridelens.ops.reading.data import files
+from stridelens.ops.reading.data.cells import NUMBER
 from stridelens.ops.reading.data.files import Data
-from stridelens.ops.reading.data.tables import NUMBER
 from stridelens.viz.state.home import Part
 from stridelens.viz.state.work import ROLES, Role, Work
 from stridelens.viz.ui.runtime import session
