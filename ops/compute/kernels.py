@@ -16,7 +16,8 @@ from . import formats
 def _operands(
     plan: Plan, x: Array, weight: Array | None, bias: Array | None, indices: Array | None
 ) -> Operands:
-    limits.RUN_CELLS.check(math.prod(plan.output_shape))
+    cell_bytes = formats.storage(plan.output_dtype).itemsize
+    limits.RUN_BYTES.check(math.prod(plan.output_shape) * cell_bytes - x.nbytes)
     if plan.filters and weight is not None:
         weight = reordered(weight, plan.filters.weight_order)
     indices = None if indices is None else plan.to_planes(indices)

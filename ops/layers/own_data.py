@@ -9,6 +9,7 @@ import numpy as np
 
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
+from stridelens.ops.base.safe_write import naming_faults
 from stridelens.ops.compute import formats, kernels
 from stridelens.ops.compute.samples import Tensors
 from stridelens.ops.geometry.axis import Array, Shape
@@ -26,13 +27,12 @@ _GREY_SHARES = np.array([0.299, 0.587, 0.114], np.float32)
 
 def read_file(path: Path) -> Data:
     try:
-        with path.open("rb") as file:
+        with naming_faults("It cannot be read: {}. Check the path."), path.open("rb") as file:
             limits.FILE_BYTES.check(path.stat().st_size)
-            return read_bytes(file.read(limits.FILE_BYTES.most + 1))
-    except OSError as error:
-        raise Error(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+            content = file.read(limits.FILE_BYTES.most + 1)
+        return read_bytes(content)
     except Error as error:
-        raise Error(f"{path.name}: {error}") from None
+        raise Error(f"{path}: {error}") from None
 
 
 def _wanted_channels(request: Request) -> int | None:
@@ -99,13 +99,39 @@ def _in_shape(array: Array, wanted: Shape) -> Array:
     return array.reshape(wanted)
 
 
+def _lost(array: Array, dtype: str) -> Array:
+    """The values that a dtype would make infinite."""
+    kept = formats.converted(array, dtype)
+    return array[:0] if kept is array else array[np.isfinite(array) & ~np.isfinite(kept)]
+
+
+def _check_range(array: Array, dtype: str) -> None:
+    if (lost := _lost(array, dtype)).size:
+        raise Error(f"The value {lost[0]:g} does not fit in {dtype}. Use a wider dtype.")
+
+
+def _with_room(data: Data) -> Data:
+    """Data that names no dtype is float32, unless that would lose more than a fraction's end."""
+    if data.dtype or data.is_image:
+        return data
+    array, narrow = data.array, formats.cast(data.array, "float32")
+    whole = (array == np.round(array)) & (np.abs(array) < 2**53)
+    changed = array[(narrow != array) & (whole | np.isinf(narrow) | (narrow == 0))]
+    if not changed.size:
+        return data
+    note = f"Read as float64, because float32 cannot hold {changed[0]:.15g}."
+    return replace(data, dtype="float64", notes=(*data.notes, note))
+
+
 def adopt(problem: Problem, data: Data) -> tuple[Problem, Data]:
     """The problem with its shape and dtype taken from the data, where it gives none itself."""
     reading = read_call(problem.call)
     weight = read_shape(problem.weight, "weight shape") if problem.weight else reading.weight
     data = fitted(data, Request(reading.call, (1,), weight))
     if dtypes := read_dtypes(problem.dtype):
-        formats.converted(data.array, dtypes[0])
+        _check_range(data.array, dtypes[0])
+    else:
+        data = _with_room(data)
     if problem.shape:
         data = replace(data, array=_in_shape(data.array, read_shape(problem.shape)))
     return replace(
@@ -120,6 +146,7 @@ def adopt_weight(problem: Problem, data: Data) -> tuple[Problem, Data]:
     assert conv
     if data.is_image:
         raise Error("An image cannot be a weight. Give a table, a printed tensor or a .npy file.")
+    _check_range(array, conv.weight_dtype or layer.plan.dtype)
     if request.operator.has_free_weight and array.ndim == len(conv.weight_shape):
         return replace(problem, weight=shape_text(array.shape)), data
     if array.size != math.prod(conv.weight_shape):
@@ -134,10 +161,18 @@ def load(problem: Problem, path: Path) -> tuple[Problem, Data]:
     return adopt(problem, read_file(path))
 
 
+def check_samples(tensors: Tensors) -> None:
+    """The user's own arrays are in memory already; samples have yet to be made."""
+    if tensors.own_input is None:
+        limits.SAMPLE_CELLS.check(math.prod(tensors.plan.input_shape))
+    if tensors.own_weight is None:
+        limits.SAMPLE_CELLS.check(math.prod(tensors.plan.weight_shape or ()))
+
+
 def check_download(tensors: Tensors) -> None:
     plan = tensors.plan
-    weight = plan.weight_shape or ()
-    limits.DOWNLOAD_CELLS.check(max(map(math.prod, (plan.input_shape, plan.output_shape, weight))))
+    limits.DOWNLOAD_CELLS.check(math.prod(plan.output_shape))
+    check_samples(tensors)
     limits.DOWNLOAD_TAPS.check(math.prod(plan.kernel))
     limits.DOWNLOAD_WORK.check(plan.work)
 

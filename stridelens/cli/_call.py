@@ -1,12 +1,17 @@
 """The arguments that give a call and its input, which most commands share."""
 
+import contextlib
+import io
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from stridelens.ops.base import limits
+from stridelens.ops.base.errors import Error
 from stridelens.ops.geometry.axis import Array
 from stridelens.ops.layers import own_data
 from stridelens.ops.layers.problem import Problem
+from stridelens.ops.reading.data.text import decoded
 
 
 def add_call(parser: ArgumentParser, optional: bool = False) -> None:
@@ -31,7 +36,16 @@ def add_call(parser: ArgumentParser, optional: bool = False) -> None:
 
 
 def standard_input() -> str:
-    return sys.stdin.read()
+    if not isinstance(sys.stdin, io.TextIOWrapper):
+        return sys.stdin.read() if sys.stdin else ""
+    content: bytes = sys.stdin.buffer.read(limits.FILE_BYTES.most + 1)
+    limits.FILE_BYTES.check(len(content))
+    try:
+        return decoded(content)
+    except Error as error:
+        with contextlib.suppress(UnicodeDecodeError):
+            return content.decode(sys.stdin.encoding)  # a Windows pipe has the locale's
+        raise Error(f"Standard input: {error}") from None
 
 
 def read_problem(arguments: Namespace) -> tuple[Problem, Array | None]:

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from stridelens.ops.base.safe_write import write_whole
+from stridelens.ops.base.safe_write import is_standard_output, write_whole
 from stridelens.ops.porting import vectors
 
 HELP = "Write test vectors for each edge of an operator."
@@ -17,5 +17,6 @@ def run(arguments: Namespace) -> int:
     operator = vectors.find_operator(arguments.operator)
     lines = list(vectors.lines(operator, arguments.seed))
     write_whole(arguments.output, "".join(f"{line}\n" for line in lines).encode())
-    print(f"{arguments.output}: {len(lines)} cases of {operator.name}")
+    if not is_standard_output(arguments.output):
+        print(f"{arguments.output}: {len(lines)} cases of {operator.name}")
     return 0

@@ -1,12 +1,15 @@
 import json
+import math
 import sys
 from argparse import ArgumentParser, Namespace
 
 from stridelens._api import Explanation
+from stridelens.ops.base import limits
 from stridelens.ops.compute import kernels
 from stridelens.ops.compute.samples import Tensors
 from stridelens.ops.geometry.axis import Array
-from stridelens.ops.layers import summary
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.layers import own_data, summary
 from stridelens.ops.porting import vectors
 
 from ._call import add_call, read_problem
@@ -19,15 +22,21 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true")
 
 
+def _values(plan: Plan, data: Array, as_json: bool) -> dict[str, Array]:
+    own_data.check_samples(tensors := Tensors(plan, own_input=data))
+    limits.PRINTED_WORK.check(plan.work)
+    if as_json:
+        limits.JSON_CELLS.check(math.prod(plan.output_shape))
+    if plan.filters:
+        print("The values use stridelens's sample weights and bias.", file=sys.stderr)
+    return kernels.named(kernels.run(plan, *tensors.whole()))
+
+
 def run(arguments: Namespace) -> int:
     problem, data = read_problem(arguments)
     layer = problem.layer()
     report, plan = Explanation(layer).to_dict(), layer.plan
-    results: dict[str, Array] = {}
-    if data is not None:
-        if plan.filters:
-            print("The values use stridelens's sample weights and bias.", file=sys.stderr)
-        results = kernels.named(kernels.run(plan, *Tensors(plan, own_input=data).whole()))
+    results = {} if data is None else _values(plan, data, arguments.json)
     if arguments.json:
         print(json.dumps(report | {key: vectors.json_values(a) for key, a in results.items()}))
         return 0

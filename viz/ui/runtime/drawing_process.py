@@ -32,7 +32,12 @@ def start() -> None:
     """Call this before Streamlit runs a script: after that, a new process would run it too."""
     with contextlib.suppress(OSError, NotImplementedError):
         pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_parent)
-        pool.submit(int)
+        # The process inherits this, and so is deaf to Ctrl+C while it is still importing.
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            pool.submit(int)
+        finally:
+            signal.signal(signal.SIGINT, handler)
         _started.append(pool)
 
 

@@ -61,4 +61,7 @@ def serve(host: str, port: int | None, headless: bool, lessons: Path | None) -> 
     from streamlit.web import cli
 
     script = Path(__file__).parents[2] / "app_script.py"
-    cli.main(["run", str(script), *flags(host, port, headless)], standalone_mode=False)
+    # Not cli.main(), which would turn Ctrl+C into an error of its own.
+    words = ["run", str(script), *flags(host, port, headless)]
+    with cli.main.make_context("streamlit", words) as context:
+        cli.main.invoke(context)
