@@ -13,5 +13,6 @@ if not (_Path(__file__).parent / "ops").is_dir():
 from stridelens.ops.base.errors import Error
 
 from ._api import Explanation, compare, explain, translate
+from ._solve import solve
 
-__all__ = ["Error", "Explanation", "compare", "explain", "translate"]
+__all__ = ["Error", "Explanation", "compare", "explain", "solve", "translate"]

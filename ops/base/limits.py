@@ -46,3 +46,5 @@ EXPORT_PIXELS = Limit("the width of an export in pixels", 8_000, "Lower the widt
 EXPORT_AREA = Limit("pixels in an exported image", 2**27, "Lower the width or scale.")
 GIF_AREA = Limit("pixels in all frames of a GIF", 2**29, "Lower the width or the frames.")
 APP_GIF_WIDTH = Limit("the width of a GIF from the app", 2_000, "Use stridelens figure.")
+UNKNOWNS = Limit("? in a call and its shapes", 12, "Give some of them a number.")
+ANSWERS = Limit("answers that solve lists", 32, "Give a ? a number to see others.")

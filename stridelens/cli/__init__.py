@@ -14,11 +14,12 @@ from collections.abc import Sequence
 
 from stridelens.ops.base.errors import Error
 
-from . import _cases, _compare, _explain, _figure, _serve, _translate
+from . import _cases, _compare, _explain, _figure, _serve, _solve, _translate
 
 _COMMANDS = {
     "serve": _serve,
     "explain": _explain,
+    "solve": _solve,
     "figure": _figure,
     "compare": _compare,
     "translate": _translate,

@@ -14,7 +14,7 @@ from stridelens.ops.layers.problem import Problem
 from stridelens.ops.reading.data.text import decoded
 
 
-def add_call(parser: ArgumentParser, optional: bool = False) -> None:
+def add_call(parser: ArgumentParser, optional: bool = False, with_input: bool = True) -> None:
     parser.add_argument(
         "call",
         nargs="?" if optional else None,
@@ -27,6 +27,9 @@ def add_call(parser: ArgumentParser, optional: bool = False) -> None:
     parser.add_argument(
         "--dtype", default="", help="one dtype, or the input's, weight's and bias's"
     )
+    if not with_input:
+        parser.set_defaults(input=None)
+        return
     parser.add_argument(
         "--input",
         type=Path,

@@ -1,10 +1,11 @@
-"""One unknown. Every size rule is monotonic in each of its numbers, so halving finds the sizes."""
+"""One unknown. A size rule is monotonic over its odd and over its even values, so halving works."""
 
+import itertools
 from collections.abc import Callable, Iterator
 
 from stridelens.ops.base import limits
 
-from .trials import Point, Trial, Trials, Wanted, moved
+from .trials import Point, Trial, Trials, Unknown, Wanted
 
 # Close together where a narrow range of valid values is likely to lie.
 OFFSETS = (0, 1, 2, 3, 4, 6, 8, 16, 32, 128, 1024, 2**13, 2**16, 2**20, 2**25, 2 * limits.SIZE.most)
@@ -52,25 +53,36 @@ def _walk(stops: list[int], at: Callable[[int], Trial], wanted: Wanted) -> Itera
                 return
 
 
+def _lanes(unknown: Unknown, room: int) -> Iterator[range]:
+    """Outward from the start. A rule that halves a kernel treats odd and even ones differently."""
+    lowest = max(unknown.least, unknown.start - room)
+    highest = min(unknown.most, unknown.start + room)
+    for parity in (0, 1):
+        yield range(unknown.start + parity, highest + 1, 2)
+        yield range(unknown.start - 1 - parity, lowest - 1, -2)
+
+
+def _answers_in(
+    lane: range, likely: set[int], at: Callable[[int], Trial], wanted: Wanted
+) -> Iterator[int]:
+    stops = {min(offset // 2, len(lane) - 1) for offset in OFFSETS}
+    stops |= {lane.index(value) for value in likely if value in lane}
+    for step in _walk(sorted(stops), lambda step: at(lane[step]), wanted):
+        if at(lane[step]).accepted and at(lane[step]).has(wanted):
+            yield lane[step]
+
+
 def along(
     trials: Trials, point: Point, index: int, wanted: Wanted, most: int, room: int
 ) -> list[Point]:
     """The `most` simplest answers that differ from `point` in one unknown, at a cost to `room`."""
-    unknown, found = trials.unknowns[index], set[Point]()
+    unknown, found = trials.unknowns[index], list[Point]()
 
     def placed(value: int) -> Point:
-        return moved(point, (index,), (value,))
+        return (*point[:index], value, *point[index + 1 :])
 
-    lowest = max(unknown.least, unknown.start - room)
-    highest = min(limits.SIZE.most, unknown.start + room)
-    for sign in (1, -1):
-        values = {unknown.start + sign * offset for offset in OFFSETS}
-        values |= {n for n in (point[index], *unknown.likely) if sign * (n - unknown.start) > 0}
-        stops = sorted({min(max(value, lowest), highest) for value in values}, reverse=sign < 0)
-        enough = len(found) + most
-        for value in _walk(stops, lambda value: trials[placed(value)], wanted):
-            if (trial := trials[placed(value)]).accepted and trial.has(wanted):
-                found.add(placed(value))
-            if len(found) >= enough:
-                break
+    likely = {point[index], *unknown.likely}
+    for lane in filter(None, _lanes(unknown, room)):
+        answers = _answers_in(lane, likely, lambda value: trials[placed(value)], wanted)
+        found += map(placed, itertools.islice(answers, most))
     return sorted(found, key=trials.simplicity)[:most]

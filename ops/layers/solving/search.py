@@ -1,11 +1,12 @@
 """Several unknowns. Those on different axes are solved apart; on one axis, each has its turn."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
 from stridelens.ops.base import limits
+from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators.refusals import Refusal
 
@@ -16,6 +17,16 @@ _ANY_COST = 100 * limits.SIZE.most
 _MOST_FIXES_FOLLOWED = 8
 _MOST_GUESSES = 400
 _MOST_HELD = 80  # values at which other unknowns are held while one is bisected
+
+
+def _differing(one: Shape, other: Shape) -> set[int]:
+    return {dim for dim, (a, b) in enumerate(zip(one, other, strict=True)) if a != b}
+
+
+def dims_of_axes(plan: Plan, indices: Container[int], measure: Callable[[Plan], Shape]) -> set[int]:
+    """The dimensions that depend on how many windows some axes have."""
+    axes = (replace(a, count=a.count + 1) if i in indices else a for i, a in enumerate(plan.axes))
+    return _differing(measure(plan), measure(replace(plan, axes=tuple(axes))))
 
 
 class Search:
@@ -46,9 +57,9 @@ class Search:
         namesakes = (tuple(i for i in every if unknowns[i].name == u.name) for u in unknowns)
         groups = dict.fromkeys([*namesakes, *zip(every), every])
         for offset, group in itertools.product(bisection.OFFSETS[:-1], groups):
-            yield moved(start, group, (min(start[i] + offset, limits.SIZE.most) for i in group))
-        for index, unknown in enumerate(unknowns):
-            yield from (moved(start, (index,), (value,)) for value in sorted(unknown.likely))
+            yield moved(start, group, (min(start[i] + offset, unknowns[i].most) for i in group))
+        likely = itertools.product(*([each.start, *sorted(each.likely)] for each in unknowns))
+        yield from itertools.islice(likely, _MOST_GUESSES)
         yield from itertools.islice(self.trials.by_cost(every), _MOST_GUESSES)
 
     @cached_property
@@ -57,13 +68,11 @@ class Search:
         mended = (self._mended(guess, self.trials.everything) for guess in self._guesses())
         return next(filter(None, mended), None)
 
-    def _dims_moved(self, one: Plan, other: Plan) -> Iterator[int]:
+    def _dims_moved(self, one: Plan, other: Plan) -> set[int]:
         """An axis that differs in any way counts, though its size may happen to be the same."""
-        pairs = zip(one.axes, other.axes, strict=True)
-        marked = tuple(a if a == b else replace(a, count=a.count + 1) for a, b in pairs)
-        sizes = self.trials.measure(one)
-        for plan in (other, replace(one, axes=marked)):
-            yield from (d for d, size in enumerate(self.trials.measure(plan)) if size != sizes[d])
+        measure, pairs = self.trials.measure, zip(one.axes[::-1], other.axes[::-1], strict=False)
+        changed = [one.rank - back for back, (a, b) in enumerate(pairs, 1) if a != b]
+        return _differing(measure(one), measure(other)) | dims_of_axes(one, changed, measure)
 
     @cached_property
     def reaches(self) -> list[frozenset[int]]:

@@ -1,6 +1,5 @@
 """A request with some numbers left open, and what each choice of them gives."""
 
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -31,6 +30,7 @@ class Unknown:
     put: Callable[[Request, int], Request]
     read: Callable[[Request], int | None] = lambda _: None
     likely: frozenset[int] = frozenset()
+    most: int = limits.SIZE.most
 
     @classmethod
     def of(cls, control: Field, name: str = "") -> "Unknown":
@@ -39,7 +39,7 @@ class Unknown:
         return cls(name, control.value, min(least, control.value), control.change)
 
     def allows(self, value: int) -> bool:
-        return self.least <= value <= limits.SIZE.most
+        return self.least <= value <= self.most
 
 
 @dataclass(frozen=True)
@@ -112,8 +112,10 @@ class Trials:
         return sum(costs), max(costs), point
 
     def by_cost(self, free: Free) -> Iterator[Point]:
-        """Values for some unknowns, the simplest first and without end."""
-        return (values for total in itertools.count() for values in self._costing(free, total))
+        """Values for some unknowns, the simplest first."""
+        bounds = [self.unknowns[index] for index in free]
+        totals = range(sum(each.most - each.least for each in bounds) + 1)
+        return (values for total in totals for values in self._costing(free, total))
 
     def _costing(self, free: Free, total: int) -> Iterator[Point]:
         unknown, rest = self.unknowns[free[0]], free[1:]

@@ -1,0 +1,139 @@
+"""Other ways to an output, from a layer that is already whole: one control, or one more step."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from stridelens.ops.base.wording import axis_words, listed
+from stridelens.ops.compute.formats import lowest, storage
+from stridelens.ops.dialects import OPERATORS
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.layers import controls
+from stridelens.ops.layers.controls import Field
+from stridelens.ops.layers.layer import Layer, accepted
+from stridelens.ops.operators import layout
+from stridelens.ops.operators.fixes import Fix
+from stridelens.ops.operators.request import Request
+from stridelens.ops.operators.signature import Kind, Pairs, SideOrder, is_integer
+
+from .search import Search, dims_of_axes
+from .trials import Trials, Unknown, Wanted
+
+
+@dataclass(frozen=True)
+class Way:
+    """`before` and `after` are steps to put around the layer, whose input is then `before`'s."""
+
+    layer: Layer
+    before: str = ""
+    after: str = ""
+
+    def words(self, asked: Request) -> str:
+        """What differs from the request that was asked about."""
+        request = replace(self.layer.request, shape=asked.shape) if self.before else None
+        changes = Fix(request or self.layer.request).words(asked)
+        return ", then ".join(filter(None, (self.before, changes, self.after)))
+
+
+def _has(plan: Plan | None, wanted: Wanted) -> bool:
+    return bool(plan and all(plan.output_shape[dim] == size for dim, size in wanted.items()))
+
+
+def _by_fields(request: Request, fields: Sequence[Field], wanted: Wanted) -> Request | None:
+    found = Search(Trials(request, list(map(Unknown.of, fields))), wanted, 1).answers
+    return found[0].request if found else None
+
+
+def _spatial_dims(plan: Plan) -> set[int]:
+    return dims_of_axes(plan, range(plan.rank), lambda each: each.output_shape)
+
+
+def _with_batch_and_channels(layer: Layer, wanted: Wanted) -> Request:
+    request, shape = layer.request, layer.plan.output_shape
+    for dim in wanted.keys() - _spatial_dims(layer.plan):
+        fields = (*controls.options(request), *controls.tensor_fields(request))
+        numbers = (f for f in fields if f.kind is Kind.INTEGER and is_integer(f.value))
+        changed = (field.change(request, wanted[dim]) for field in numbers)
+        plans = ((each, accepted(each)) for each in changed if shape[dim] != wanted[dim])
+        alike = (
+            (each, plan) for each, plan in plans if plan and len(plan.output_shape) == len(shape)
+        )
+        request = next((each for each, plan in alike if _has(plan, {dim: wanted[dim]})), request)
+    return request
+
+
+def _tidied(changed: Request, original: Request) -> Request:
+    """A control may write out a default that need not change."""
+    for name, value in original.call.args.items():
+        if value != changed[name] and accepted(
+            undone := changed.changed(**{name: value})
+        ) == accepted(changed):
+            changed = undone
+    return changed
+
+
+def _switched(request: Request) -> Iterator[Request]:
+    for field in controls.options(request):
+        values = [not field.value] if field.kind is Kind.FLAG else field.choices
+        yield from (field.change(request, value) for value in values if value != field.value)
+
+
+def by_one_control(layer: Layer, wanted: Wanted) -> list[Way]:
+    """The least change to each control that gives the sizes, the gentlest first."""
+    request = _with_batch_and_channels(layer, wanted)
+    if _has(accepted(request), wanted):
+        return [Way(Layer.of(request))]
+    sizes, *rows = controls.rows(request)
+    gentle = {param.name for param in request.operator.params if "padding" in param.role}
+    rows = [*sorted(rows, key=lambda row: row.id.split()[0] not in gentle), sizes]
+    rank = len(layer.plan.output_shape)
+    plans = ((each, accepted(each)) for each in _switched(request))
+    switched = (
+        r for r, plan in plans if plan and len(plan.output_shape) == rank and _has(plan, wanted)
+    )
+    moved = filter(None, (_by_fields(request, row.fields, wanted) for row in rows))
+    return [Way(Layer.of(_tidied(each, request))) for each in itertools.chain(switched, moved)]
+
+
+def _in_words(pairs: Pairs, tensor: str) -> str:
+    named = zip(pairs, axis_words(len(pairs)), strict=True)
+    amounts = listed(f"{pair} on the {words.name} axis" for pair, words in named if any(pair))
+    crops = " (a negative pad crops)" if min(map(min, pairs)) < 0 else ""
+    return f"{tensor} padded by {amounts}{crops}"
+
+
+def _padding_call(layer: Layer, amounts: Sequence[int], tensor: str, fill: float = 0) -> str:
+    """In the layer's own framework, with an odd cell at the end. A negative amount crops."""
+    request = layer.request
+    pairs = [(int(amount / 2), amount - int(amount / 2)) for amount in amounts]
+    by_dim = dict(zip(layout.dims_of(request).spatial[::-1], pairs[::-1], strict=False))
+    every = [by_dim.get(dim, (0, 0)) for dim in range(len(request.shape))]
+    torch, onnx, keras = (OPERATORS[name] for name in ("F.pad", "onnx.Pad", "keras.ops.pad"))
+    if request.framework is torch.framework:
+        call = torch(pad=SideOrder.LAST_AXIS_FIRST.written(pairs), value=fill or None)
+    elif request.framework is onnx.framework:
+        call = onnx(pads=SideOrder.BEGINS_THEN_ENDS.written(every), constant_value=fill or None)
+    elif request.framework is keras.framework and min(amounts) >= 0:
+        call = keras(pad_width=tuple(every), constant_values=fill or None)
+    else:
+        return _in_words(pairs, tensor)
+    return str(call)
+
+
+def padded_first(layer: Layer, wanted: Wanted) -> list[Way]:
+    request, plan = layer.request, layer.plan
+    resized = _by_fields(request, next(controls.rows(request)).fields, wanted)
+    if resized is None or not plan.reduction.slides:
+        return []
+    second = Layer.of(resized)
+    amounts = [new - old for new, old in zip(second.plan.lengths, plan.lengths, strict=True)]
+    fill = max(plan.reduction.fill(plan.dtype), lowest(storage(plan.dtype)))
+    return [Way(second, before=_padding_call(layer, amounts, "the input", fill))]
+
+
+def padded_after(layer: Layer, wanted: Wanted) -> list[Way]:
+    plan, dims = layer.plan, sorted(_spatial_dims(layer.plan))
+    if len(dims) != plan.rank or not _has(plan, {d: n for d, n in wanted.items() if d not in dims}):
+        return []
+    amounts = [wanted.get(dim, count) - count for dim, count in zip(dims, plan.counts, strict=True)]
+    return [Way(layer, after=_padding_call(layer, amounts, "the output"))]
