@@ -46,9 +46,9 @@ def _view_value(key: str, value: Any) -> Any:
                 f"Use {listed(_CHOICES[key], 'or')}.{hint}"
             )
         return value
-    if key == "shade":
+    if isinstance(getattr(View, key), bool):
         if str(value).lower() not in _TRUTHS:
-            raise Error(f"shade={excerpt(str(value))} is not known. Use 1 or 0.")
+            raise Error(f"{key}={excerpt(str(value))} is not known. Use 1 or 0.")
         return _TRUTHS[str(value).lower()]
     numbers = _integers(key, value)
     if key in ("window", "focus"):

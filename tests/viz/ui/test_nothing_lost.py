@@ -146,9 +146,12 @@ def test_a_pasted_script_and_its_data_outlive_a_reload_on_another_page(visit):
     type_call(page, script)
     painted(page, "nn.MaxPool2d(3)").get_by_role("link", name="Learn").click()
     page.wait_for_url(re.compile(r"/learn\?lesson="))
+    release = held_back(page, "BidiComponent")
     page.reload()
-    expect(page.locator(".lesson")).to_be_visible()
-    painted(page).get_by_role("link", name="Explore", exact=True).click()
+    expect(page.locator(".lesson").first).to_be_visible()
+    page.get_by_role("link", name="Explore", exact=True).click()
+    expect(page.get_by_label("Call", exact=True)).to_have_value(DEFAULT)
+    release()
     expect(page.get_by_label("Call", exact=True)).to_have_value(script)
     expect(card(page)).to_contain_text("= 777")
 
@@ -224,8 +227,8 @@ def test_the_picture_follows_a_switch_of_theme(visit):
     page = painted(visit(options={"color_scheme": "dark"}))
     heading = page.locator(f"{FIGURE} text").get_by_text("Output 3 × 3")
     expect(heading).to_have_attribute("fill", "#eef2f6")
-    page.get_by_test_id("stMainMenu").click()
-    page.get_by_text("Light", exact=True).click()
+    page.get_by_test_id("stMainMenuButton").click()
+    page.get_by_role("menuitemradio", name="Light").click()
     expect(heading).to_have_attribute("fill", re.compile("#[0-3]"))
 
 
@@ -246,10 +249,10 @@ class Expected:
     def check(self, page):
         if self.page == "Learn":
             page.wait_for_url(re.compile(r"/learn\?lesson="))
-            expect(page.locator(".lesson")).to_be_visible()
+            expect(page.locator(".lesson").first).to_be_visible()
             painted(page)
             return
-        expect(page.locator(".verdict")).to_have_count(self.page == "Compare")
+        expect(page.locator(".verdict")).to_have_count(int(self.page == "Compare"))
         expect(page.get_by_label("Call", exact=True)).to_have_value(self.call)
         expect(page.get_by_label("stride width")).to_have_value(str(self.stride))
         expect(page.get_by_label("input size width")).to_have_value(str(self.size))

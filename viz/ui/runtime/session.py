@@ -24,12 +24,14 @@ class _Visit:
     """A reload starts a new one. It is `resumed` once the browser has named the one before.
 
     `written` is the address as the last run left it, and `shown` has the parts as they were then.
+    `stand_ins` were made for want of any, on a change of page, and give way to the earlier visit's.
     """
 
     home: Home = field(default_factory=Home)
     resumed: bool = False
     written: Query | None = None
     shown: dict[type[Part], Part] = field(default_factory=dict)
+    stand_ins: list[Part] = field(default_factory=list)
 
 
 def _visit() -> _Visit:
@@ -57,6 +59,8 @@ def load(kind: type[P]) -> P:
     acted = part != visit.shown.get(kind, part)
     if part is None or (query and not acted and address.was_changed_by_user(visit.written)):
         visit.shown[kind] = found = visit.home.recalled(query, kind) or kind.opened(query)
+        if not query and "page title" in st.session_state:
+            visit.stand_ins.append(found)
         # In place, because the callbacks of the last run hold the part.
         vars(visit.home.parts.setdefault(kind, copy.copy(found))).update(vars(found))
     return current(kind)
@@ -80,7 +84,8 @@ def show(*parts: Part) -> None:
 def _resume(visit: _Visit, answer: Any) -> None:
     """After a lost connection, the browser's answer can be one meant for an earlier visit."""
     if not visit.resumed and isinstance(answer, dict) and answer.get("to") == visit.home.secret:
-        visit.resumed = True
+        visit.resumed, parts = True, visit.home.parts
+        visit.home.parts = {kind: p for kind, p in parts.items() if p not in visit.stand_ins}
         if _HOMES.hand_over(str(answer.get("earlier")), visit.home):
             visit.written = {}  # the link may stand for more than it could say
 
