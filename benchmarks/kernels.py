@@ -56,14 +56,14 @@ def _runners(call, shape):
     return runners
 
 
-def _milliseconds(runners, rounds):
+def milliseconds(runners, rounds):
     times = [[] for _ in runners]
     for _ in range(rounds):
         for run, taken in zip(runners, times, strict=True):
             run()  # each runs with its own data in the cache
-            start = time.perf_counter()
+            start = time.thread_time()
             run()
-            taken.append(1000 * (time.perf_counter() - start))
+            taken.append(1000 * (time.thread_time() - start))
     return list(map(median, times))
 
 
@@ -90,9 +90,9 @@ def main():
     with threadpool_limits(1):
         for name, (call, shape, goal) in WORK.items():
             runners = _runners(call, shape)
-            ours, pytorch, onnx = _milliseconds(runners, ROUNDS)
+            ours, pytorch, onnx = milliseconds(runners, ROUNDS)
             larger, *_ = _runners(call, (*shape[:2], 10 * shape[2], *shape[3:]))
-            growth = _milliseconds([larger], 5)[0] / ours
+            growth = milliseconds([larger], 5)[0] / ours
             times = (f"{taken:.2f}" for taken in (ours, pytorch, onnx))
             scratch = f"{_scratch_megabytes(runners[0]):.1f}, {_scratch_megabytes(larger):.1f}"
             rows.append(

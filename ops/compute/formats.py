@@ -45,6 +45,7 @@ def dtype_name(text: str) -> str:
     raise Error(f"{excerpt(text)} is not a known dtype.{hint}")
 
 
+@cache
 def storage(name: str) -> np.dtype[Any]:
     return np.dtype(_STORAGE.get(name, name))
 
@@ -57,6 +58,7 @@ def lowest(dtype: np.dtype[np.generic]) -> float:
     return int(np.iinfo(dtype.name).min) if dtype.kind in "iu" else -math.inf
 
 
+@cache
 def accumulator(name: str) -> np.dtype[Any]:
     """The type in which sums of this format are kept."""
     if is_integer(name):
@@ -66,6 +68,8 @@ def accumulator(name: str) -> np.dtype[Any]:
 
 def cast(values: Array, name: str) -> Array:
     """Round to a format, returned in that format's storage type."""
+    if name in FLOATS and values.dtype == storage(name):
+        return values
     with np.errstate(over="ignore", invalid="ignore"):
         if name == "hifloat8":
             return np.asarray(hifloat8_values()[hifloat8_codes(values)])

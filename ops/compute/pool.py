@@ -1,6 +1,7 @@
-"""Max and average pooling, one axis at a time, with no padded copy."""
+"""Max and average pooling, in blocks that fit in a cache."""
 
 import math
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
@@ -10,16 +11,12 @@ import numpy as np
 from stridelens.ops.geometry.axis import Array, Axis, ceil_div
 from stridelens.ops.geometry.placed_axes import AdaptiveAxis
 
-from . import formats, weighted
-from .blocks import Block, Slices, blocks, slices
+from . import formats, winners
+from .blocks import Block, blocks, slices
+from .separable import reduce_windows
 
 Indexing = Literal["plane", "tensor", "tensor-column-major"]
 _BLOCK_CELLS = 2**18
-_FEWEST_STACKED_TAPS = 5
-
-
-def _along(dim: int, part: slice | Array) -> Slices:
-    return (*(slice(None),) * dim, part)
 
 
 def _tiles(x: Array, axes: Sequence[Axis]) -> Iterator[tuple[Block, Array, list[Axis], list[int]]]:
@@ -27,7 +24,7 @@ def _tiles(x: Array, axes: Sequence[Axis]) -> Iterator[tuple[Block, Array, list[
     if not all(axis.regular for axis in axes):
         # Placed windows cannot be moved to a part of the input, so only planes are split.
         whole = tuple(range(axis.count) for axis in axes)
-        for planes in blocks(x.shape[:2], _BLOCK_CELLS // math.prod(x.shape[2:])):
+        for planes in blocks(x.shape[:2], 4 * _BLOCK_CELLS // math.prod(x.shape[2:])):
             yield (*planes, *whole), x[slices(planes)], list(axes), [0] * len(axes)
         return
     read_per_output = math.prod(ceil_div(axis.length, max(1, axis.count)) for axis in axes)
@@ -51,82 +48,18 @@ def _plain(axes: Sequence[Axis]) -> list[Axis]:
     return [(isinstance(a, AdaptiveAxis) and a.as_regular()) or a for a in axes]
 
 
-def _tap_reads(axis: Axis) -> Iterator[tuple[slice, slice | Array]]:
-    """For each tap that lands on the input: its windows, and the cells that they read."""
-    if axis.regular:
-        yield from filter(
-            None, (axis.tap_run(tap, range(axis.count)) for tap in range(axis.kernel))
-        )
-    else:
-        yield from ((slice(None), cells) for cells in axis.positions(np.arange(axis.count)).T)
-
-
-def _whole_windows(axis: Axis) -> range:
-    """The windows that lie wholly inside the input."""
-    stop = (axis.length + axis.low - axis.span) // axis.stride + 1
-    return range(max(0, ceil_div(axis.low, axis.stride)), min(axis.count, stop))
-
-
-def _stacked_taps(x: Array, dim: int, axis: Axis, windows: range) -> Array:
-    """Whole windows with their taps along a new first axis."""
-    step, first = x.strides[dim], x[_along(dim, slice(axis.start(windows[0]), None))]
-    shape = (axis.kernel, *x.shape[:dim], len(windows), *x.shape[dim + 1 :])
-    strides = (step * axis.dilation, *x.strides[:dim], step * axis.stride, *x.strides[dim + 1 :])
-    stacked = np.lib.stride_tricks.as_strided(first, shape, strides, writeable=False)
-    # NumPy copies strided cells much faster than it combines them.
-    return stacked.copy() if dim == x.ndim - 1 else stacked
-
-
-def _reduce_axis(x: Array, dim: int, axis: Axis, combine: np.ufunc, identity: float) -> Array:
-    """Whichever way needs the fewest NumPy calls: all windows at once, by window or by tap."""
-    out = np.full((*x.shape[:dim], axis.count, *x.shape[dim + 1 :]), identity, x.dtype)
-    whole, singly = (
-        _whole_windows(axis),
-        list(range(axis.count) if axis.kernel > 4 * axis.count else ()),
-    )
-    long_and_apart = axis.regular and _FEWEST_STACKED_TAPS <= axis.kernel <= 2 * axis.stride
-    if long_and_apart and not singly and len(whole) >= max(1, axis.count - 4):
-        target = out[_along(dim, slice(whole.start, whole.stop))]
-        combine.reduce(_stacked_taps(x, dim, axis, whole), 0, out=target)
-        singly = [*range(whole.start), *range(whole.stop, axis.count)]
-    elif not singly:
-        for windows, cells in _tap_reads(axis):
-            target = out[_along(dim, windows)]
-            combine(target, x[_along(dim, cells)], out=target)
-    for window in singly:
-        start = axis.start(window)
-        first = start if start >= 0 else start % axis.dilation
-        taps = x[_along(dim, slice(first, max(0, axis.end(window) + 1), axis.dilation))]
-        target = out[_along(dim, slice(window, window + 1))]
-        combine.reduce(taps, dim, out=target, keepdims=True, initial=identity)
-    return out
-
-
-def _reduce(x: Array, axes: Sequence[Axis], combine: np.ufunc, identity: float) -> Array:
-    # Outer axes go first: their slices are contiguous, and they shrink what the last one reads.
-    for dim, axis in enumerate(axes, start=2):
-        x = _reduce_axis(x, dim, axis, combine, identity)
-    return x
-
-
 def _comparable(x: Array) -> Array:
     return x if x.dtype.kind in "iu" or x.dtype == np.float64 else x.astype(np.float32, copy=False)
-
-
-def _has_negative_zero(x: Array) -> bool:
-    """Read as an integer, −0 is the lowest that there is."""
-    bits = x.view(f"i{x.itemsize}")
-    return x.dtype.kind == "f" and bits.min(initial=0) == np.iinfo(bits.dtype).min
 
 
 def max_pool(x: Array, axes: Sequence[Axis], empty: float) -> Array:
     out = np.empty((*x.shape[:2], *(axis.count for axis in axes)), x.dtype)
     for block, tile, local, _ in _tiles(x, _plain(axes)):
         values = _comparable(tile)
-        maxima = _reduce(values, local, np.maximum, formats.lowest(values.dtype))
-        if not maxima.all() and _has_negative_zero(values):
+        maxima = reduce_windows(values, local, np.maximum, formats.lowest(values.dtype))
+        if not maxima.all() and winners.has_negative_zero(values):
             # np.maximum may return either zero, and the first must win.
-            maxima = _argmax(values, local, [0] * len(axes), [0] * len(axes))[0]
+            maxima = winners.argmax(values, local)[0]
         out[slices(block)] = maxima
     return _fill_empty_windows(out, axes, empty)
 
@@ -149,40 +82,13 @@ def max_pool_with_indices(
     column_major = indexing == "tensor-column-major"
     steps = [math.prod(lengths[:i] if column_major else lengths[i + 1 :]) for i in range(len(axes))]
     for block, tile, local, origins in _tiles(x, _plain(axes)):
-        out[slices(block)], indices[slices(block)] = _argmax(
-            _comparable(tile), local, origins, steps
-        )
+        out[slices(block)], places = winners.argmax(_comparable(tile), local)
+        first = sum(map(operator.mul, origins, steps))
+        indices[slices(block)] = sum(map(operator.mul, places, steps), first)
     if indexing != "plane":
         planes = np.arange(math.prod(x.shape[:2])).reshape(*x.shape[:2], *(1,) * len(axes))
         indices += planes * math.prod(lengths)
     return _fill_empty_windows(out, axes, empty), indices
-
-
-def _argmax(
-    x: Array, axes: Sequence[Axis], origins: list[int], steps: list[int]
-) -> tuple[Array, Array]:
-    found = np.broadcast_to(np.int64(0), x.shape)
-    # The last axis goes first, so that ties resolve in row-major order.
-    for index in reversed(range(len(axes))):
-        x, found = _argmax_axis(x, found, index + 2, axes[index], steps[index])
-        found += origins[index] * steps[index]
-    return x, found
-
-
-def _argmax_axis(x: Array, found: Array, dim: int, axis: Axis, step: int) -> tuple[Array, Array]:
-    shape = (*x.shape[:dim], axis.count, *x.shape[dim + 1 :])
-    best = np.full(shape, formats.lowest(x.dtype), x.dtype)
-    where = np.zeros(shape, np.int64)
-    unset = np.ones(shape, bool)
-    offsets = (np.arange(axis.length) * step).reshape(-1, *(1,) * (x.ndim - dim - 1))
-    for run, read in _tap_reads(axis):
-        windows, cells = _along(dim, run), _along(dim, read)
-        values = x[cells]
-        wins = unset[windows] | (values > best[windows]) | np.isnan(values)
-        np.copyto(best[windows], values, where=wins)
-        np.copyto(where[windows], found[cells] + offsets[read], where=wins)
-        unset[windows] = False
-    return best, where
 
 
 def _divide(sums: Array, by: Array) -> Array:
@@ -197,12 +103,8 @@ def average_pool(
 ) -> Array:
     out = np.empty((*x.shape[:2], *(axis.count for axis in axes)), x.dtype)
     wide = formats.accumulator(x.dtype.name)
-    if not all(axis.regular for axis in axes):
-        windows = [np.arange(axis.count) for axis in axes]
-        out[...] = _divide(weighted.sums(x.astype(wide, copy=False), axes), divisors(windows))
-        return out
     for block, tile, local, _ in _tiles(x, axes):
-        sums = _reduce(tile.astype(wide, copy=False), local, np.add, 0)
+        sums = reduce_windows(tile.astype(wide, copy=False), local, np.add, 0)
         windows = [np.arange(part.start, part.stop) for part in block[2:]]
         out[slices(block)] = _divide(sums, divisors(windows))
     return out

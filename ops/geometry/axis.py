@@ -114,6 +114,11 @@ class Axis:
         """The position of a window's last tap."""
         return self.start(window) + self.span - 1
 
+    def bounds(self, windows: Array) -> tuple[Array, Array]:
+        """The first and the last position of each window."""
+        starts = windows * self.stride - self.low
+        return starts, starts + self.span - 1
+
     def positions(self, windows: Array) -> Array:
         """The position of every tap, one row for each window."""
         taps = np.arange(self.kernel) * self.dilation

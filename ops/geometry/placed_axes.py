@@ -20,14 +20,11 @@ _CUBIC_SLOPE = -0.75
 class PlacedAxis(Axis):
     """Windows lie inside the input, and neither their starts nor their ends ever go back.
 
-    `kernel` is the most taps that a window has. `stride` is only the usual step, for layouts.
+    Each kind has its own `bounds`. `kernel` is the most taps that a window has.
+    `stride` is only the usual step, for layouts.
     """
 
     regular = False
-
-    def bounds(self, windows: Array) -> tuple[Array, Array]:
-        """The first and the last cell of each window."""
-        raise NotImplementedError
 
     def start(self, window: int) -> int:
         return _bounds_of(self, window)[0]

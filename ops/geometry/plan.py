@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -58,12 +59,12 @@ class Plan:
     def transposed(self) -> bool:
         return self.axes[0].transposed
 
-    @property
+    @cached_property
     def leading(self) -> Shape:
         spatial = 1 if self.reduction.columns == "input" else self.rank
         return permuted(self.input_shape, self.order)[:-spatial]
 
-    @property
+    @cached_property
     def batch(self) -> int:
         return math.prod(self.leading[:-1])
 
@@ -71,15 +72,15 @@ class Plan:
     def in_channels(self) -> int:
         return self.leading[-1] if self.leading else 1
 
-    @property
+    @cached_property
     def out_channels(self) -> int:
         return self.reduction.output_channels(self.axes, self.in_channels)
 
-    @property
+    @cached_property
     def lengths(self) -> Shape:
         return tuple(axis.length for axis in self.axes)
 
-    @property
+    @cached_property
     def counts(self) -> Shape:
         return tuple(axis.count for axis in self.axes)
 
@@ -87,7 +88,7 @@ class Plan:
     def kernel(self) -> Shape:
         return tuple(axis.kernel for axis in self.axes)
 
-    @property
+    @cached_property
     def output_shape(self) -> Shape:
         leading = (*self.leading[:-1], self.out_channels) if self.leading else ()
         if self.squeezed:

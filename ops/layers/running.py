@@ -96,6 +96,6 @@ def _as_array(tensor: Any, name: str, dtype: str) -> Array:
         array = np.asarray(tensor, None if hasattr(tensor, "dtype") else np.float64)
     except (TypeError, ValueError, OverflowError, RuntimeError) as error:
         raise Error(f"The {name} is not an array of numbers: {error}") from None
-    if not formats.known_dtype(array.dtype.name):
+    if array.dtype != formats.storage(dtype) and not formats.known_dtype(array.dtype.name):
         raise Error(f"The {name} holds {array.dtype.name}. Give an array of real numbers.")
     return array if hasattr(tensor, "dtype") else formats.converted(array, dtype)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from . import calls, frameworks, onnx_tools, systems
+from . import calls, frameworks, onnx_tools, placed_calls, systems
 
 FOLDER = Path(__file__).parent.parent / "recordings"
 DIALECTS = {
@@ -23,6 +23,7 @@ DIALECTS = {
     "torch-conv": (calls.torch_conv, frameworks.run_torch, 250),
     "onnx": (calls.onnx_node, onnx_tools.specified, 400),
     "keras": (calls.keras_layer, frameworks.run_keras, 400),
+    "keras-placed": (placed_calls.keras_placed, frameworks.run_keras, 80),
     "mindspore": (calls.mindspore_conv, frameworks.run_mindspore, 100),
 }
 SYSTEM_CASES = 480

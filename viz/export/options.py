@@ -53,6 +53,7 @@ _VIEW_HELP = {
     "in_channel": "the input channel shown of a convolution",
     "shade": "shade cells by how many windows read them",
     "reading": "of a transposed convolution: stamp or zeros",
+    "direction": "forward, or backward for the gradients",
 }
 # A view reads its own texts, as it does from a link.
 LAYER_OPTIONS = FILE_OPTIONS | {

@@ -3,8 +3,8 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Literal
+from functools import lru_cache, partial
+from typing import Any, Literal
 
 import numpy as np
 
@@ -35,7 +35,12 @@ class Average(Reduction):
     pools = True
 
     def run(self, operands: Operands) -> Result:
-        return pool.average_pool(operands.x, operands.axes, partial(self._divisors, operands.axes))
+        axes, dtype = operands.axes, operands.dtype
+        if not axes[0].regular:
+            sums = weighted.sums(operands.x.astype(formats.accumulator(dtype), copy=False), axes)
+            sums /= _every_divisor(self, axes, sums.dtype)
+            return formats.cast(sums, dtype)
+        return pool.average_pool(operands.x, operands.axes, partial(self.divisors, operands.axes))
 
     def axis_divisors(self, axis: Axis, windows: Array) -> Array:
         """One axis's factor of the divisor of each window."""
@@ -47,7 +52,7 @@ class Average(Reduction):
             taps = np.full(len(windows), axis.kernel)
         return taps if self.signed else np.maximum(taps, self.least_divisor)
 
-    def _divisors(self, axes: Sequence[Axis], windows: Sequence[Array]) -> Array:
+    def divisors(self, axes: Sequence[Axis], windows: Sequence[Array]) -> Array:
         if isinstance(self.divisor, int):
             return np.full([len(part) for part in windows], self.divisor)
         return functools.reduce(np.multiply.outer, map(self.axis_divisors, axes, windows))
@@ -59,9 +64,7 @@ class Average(Reduction):
         return Windows(taps, formats.cast(values, taps.dtype).astype(np.float64), divisors)
 
     def backward(self, operands: Operands, gradient: Array) -> Array:
-        divisors = self._divisors(operands.axes, [np.arange(axis.count) for axis in operands.axes])
-        # A window with nothing to count has no cell to pass anything to.
-        shares = gradient / np.where(divisors == 0, 1, divisors).astype(gradient.dtype)
+        shares = gradient / _every_divisor(self, operands.axes, gradient.dtype)
         return weighted.scatter(shares, operands.axes)
 
     def slopes(self, result: Windows) -> Array:
@@ -111,3 +114,10 @@ class Average(Reduction):
 
     def empty_result(self, dtype: str) -> str:
         return "the average there is 0 / 0" if self.divisor == "input" else ""
+
+
+@lru_cache(maxsize=2)
+def _every_divisor(rule: Average, axes: tuple[Axis, ...], dtype: np.dtype[Any]) -> Array:
+    """With 1 for a window that counts nothing, since it has no cell to share with."""
+    divisors = rule.divisors(axes, [np.arange(axis.count) for axis in axes])
+    return np.where(divisors == 0, 1, divisors).astype(dtype)

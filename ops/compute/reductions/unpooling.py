@@ -44,9 +44,10 @@ class Unpool(Reduction):
         indices = self._indices(operands)
         offsets = np.arange(math.prod(indices.shape[:2])) * math.prod(gradient.shape[2:])
         return np.asarray(
-            gradient.ravel()[
-                indices + offsets.reshape(*indices.shape[:2], *(1,) * len(operands.axes))
-            ]
+            gradient.take(
+                indices + offsets.reshape(*indices.shape[:2], *(1,) * len(operands.axes)),
+                mode="wrap",
+            )
         )
 
     def _hits(self, taps: Taps) -> Array:
