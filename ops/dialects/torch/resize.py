@@ -1,6 +1,7 @@
 """nn.Upsample, F.interpolate and their older names."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -26,6 +27,12 @@ from .framework import TORCH
 
 _LINEAR = {1: "linear", 2: "bilinear", 3: "trilinear"}
 _RANK_OF = {"linear": 1, "bilinear": 2, "trilinear": 3, "bicubic": 2}
+_SMALL_PICTURE = 128  # height plus width, up to which PyTorch uses another CPU kernel
+_KERNELS_DISAGREE = (
+    "PyTorch's own kernels disagree where scale_factor rounds down to the same or twice the size: "
+    "its backward pass and some forward kernels then ignore the fraction. This is its forward "
+    "result on a contiguous CPU tensor, and that result's gradient. Give size to settle it."
+)
 _SIZE = params.size_wanted(
     "size",
     "The output's size.",
@@ -144,6 +151,23 @@ def _axis(
     return ResizeAxis.of(length, count, method, step, centre=0.5, single=single)
 
 
+def _placing_scales(
+    request: Request, mode: str, sizes: Shape, scales: tuple[float, ...] | None
+) -> tuple[Sequence[float | None], tuple[str, ...]]:
+    """The scale that places each axis's outputs, None where its sizes do, and a note on that."""
+    if not scales or request.get("recompute_scale_factor"):
+        return (None,) * request.rank, ()
+    rounded = [
+        None if count in (length, 2 * length) and count != length * scale else scale
+        for length, count, scale in zip(request.shape[2:], sizes, scales, strict=True)
+    ]
+    disputed = mode == "nearest" or (mode == "bicubic" and sizes == request.shape[2:])
+    if not disputed or None not in rounded:
+        return scales, ()
+    is_small_picture = mode == "nearest" and request.rank == 2 and sum(sizes) <= _SMALL_PICTURE
+    return rounded if is_small_picture else scales, (_KERNELS_DISAGREE,)
+
+
 def _placing(mode: str, corners: bool) -> str:
     if mode == "nearest":
         return "nearest lines up the first edges and rounds down, which leans toward the start"
@@ -191,18 +215,13 @@ def _lower(request: Request, mode: str = "", corners: bool | None = None) -> Pla
     )
     if mode == "area":
         return adaptive_plan(request, sizes, Average("input"), "Avg")
-    placing_scales = (
-        (None,) * request.rank if not scales or request.get("recompute_scale_factor") else scales
-    )
+    placing, notes = _placing_scales(request, mode, sizes, scales)
     sized = []
     for index, (length, count) in enumerate(zip(request.shape[2:], sizes, strict=True)):
         steps = [size_rules.scaled(length, scales[index], count)] if scales else []
-        sized.append(
-            size_rules.resized(
-                _axis(request, mode, bool(corners), length, count, placing_scales[index]), *steps
-            )
-        )
-    return planning.plan_of(request, sized, Resample(_placing(mode, bool(corners))))
+        axis = _axis(request, mode, bool(corners), length, count, placing[index])
+        sized.append(size_rules.resized(axis, *steps))
+    return planning.plan_of(request, sized, Resample(_placing(mode, bool(corners))), notes=notes)
 
 
 def _example(rank: int) -> tuple[dict[str, Any], Shape]:
