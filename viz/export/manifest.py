@@ -1,6 +1,7 @@
 """A set of figures described in a TOML file."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,8 @@ def _figure(entry: dict[str, Any], folder: Path) -> tuple[Job, Path]:
     if "input" in entry:
         problem, found = own_data.load(problem, folder / toml.text_field(entry, "input"))
         data = found.array
+        for note in found.notes:
+            print(f"{entry['input']}: {note}", file=sys.stderr)
     path = Path(os.path.normpath(folder / toml.text_field(entry, "output")))
     files.format_of(path)
     settings = {key: value for key, value in entry.items() if key in LAYER_OPTIONS}

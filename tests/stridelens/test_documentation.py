@@ -1,0 +1,205 @@
+"""The Sphinx and Markdown extensions, in real builds."""
+
+import base64
+import html
+import re
+import subprocess
+import sys
+
+import markdown
+import pytest
+
+import stridelens
+from stridelens.viz.export.options import LAYER_OPTIONS, Options
+from stridelens.viz.scene.view import View
+from tests.support.serving import ROOT
+
+CALL = "nn.MaxPool2d(3, stride=2)"
+REST = f"""Title
+=====
+
+.. stridelens:: {CALL}
+   :shape: 1, 1, 7, 7
+   :window: 1, 2
+   :expect: 1x1x3x3
+   :caption: Three *by* three
+   :name: pool
+
+See :ref:`pool`.
+
+.. stridelens::
+   :input: x.csv
+   :theme: transparent
+   :shade:
+   :alt: My own numbers
+
+   pool = nn.MaxPool2d(2)
+
+.. toctree::
+
+   more/myst
+"""
+MYST = f"""# More
+
+```{{stridelens}} {CALL}
+:shape: 1, 1, 7, 7
+:window: 1, 2
+:expect: 1, 1, 3, 3
+```
+"""
+PAGE = f"""---
+title: A page
+---
+
+# Title
+
+```stridelens
+{CALL}
+:shape: 1, 1, 7, 7
+:window: 1, 2
+:expect: (1, 1, 3, 3)
+```
+
+!!! note
+
+    ~~~stridelens nn.MaxPool2d(2)
+    :input: x.csv
+    :theme: dark
+    :caption: Mine <b>
+    ~~~
+
+````markdown
+```stridelens
+only an example
+```
+````
+"""
+
+
+def build(tool, *arguments):
+    command = [sys.executable, "-m", tool, *map(str, arguments)]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8")
+    return done.returncode, done.stdout + done.stderr
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, "utf-8")
+
+
+def sphinx(folder, *options, rest=REST, myst=MYST, builder="html"):
+    conf = 'project = "x"\nextensions = ["stridelens.sphinx", "myst_parser"]'
+    files = {"conf.py": conf, "index.rst": rest, "more/myst.md": myst, "x.csv": "1,2,3\n4,77,6"}
+    if not (folder / "source").exists():
+        write(folder / "source", files)
+    return build("sphinx", "-b", builder, *options, folder / "source", folder / "out")
+
+
+def mkdocs(folder, page=PAGE):
+    extensions = "[admonition, pymdownx.superfences, stridelens.markdown]"
+    config = (
+        f"site_name: x\ntheme: {{name: material, font: false}}\nmarkdown_extensions: {extensions}"
+    )
+    write(folder, {"mkdocs.yml": config, "docs/a/b.md": page, "docs/a/x.csv": "1,2,3\n4,77,6"})
+    return build("mkdocs", "build", "--strict", "-f", folder / "mkdocs.yml")
+
+
+def images(page):
+    tags = re.findall(r"<img [^>]*stridelens-[^>]*>", page)
+    return [{k: html.unescape(v) for k, v in re.findall(r'(\w+)="([^"]*)"', tag)} for tag in tags]
+
+
+def inlined(image):
+    return base64.b64decode(image["src"].partition(",")[2])
+
+
+@pytest.fixture
+def saved(tmp_path):
+    for theme in ("light", "dark"):
+        stridelens.explain(CALL, "1,1,7,7").save(
+            tmp_path / f"{theme}.svg", window="1,2", theme=theme
+        )
+    return [(tmp_path / f"{theme}.svg").read_bytes() for theme in ("light", "dark")]
+
+
+def test_sphinx_gives_the_commands_figure_in_light_and_dark(tmp_path, saved, new_page):
+    status, log = sphinx(tmp_path, "-W")
+    assert status == 0, log
+    for name in ("more/myst.html", "index.html"):
+        path = tmp_path / "out" / name
+        found = images(path.read_text("utf-8"))
+        assert [(path.parent / image["src"]).read_bytes() for image in found[:2]] == saved
+        assert "The output is (1, 1, 3, 3)" in found[0]["alt"]
+    assert found[2]["alt"] == "My own numbers"
+    assert b">77<" in (path.parent / found[2]["src"]).read_bytes()
+    page = new_page(path.as_uri())
+    assert page.inner_text("figcaption em") == "by"
+    shown = "[...document.images].map((image) => image.checkVisibility() && image.naturalWidth > 0)"
+    assert page.evaluate(shown) == [True, False, True]
+    page.evaluate("document.body.dataset.theme = 'dark'")
+    assert page.evaluate(shown) == [False, True, True]
+
+
+def test_sphinx_gives_latex_one_pdf_for_each_figure(tmp_path):
+    status, log = sphinx(tmp_path, "-W", builder="latex")
+    assert status == 0, log
+    names = re.findall(r"includegraphics\{\{(.*?)\}(\.\w+)", (tmp_path / "out/x.tex").read_text())
+    assert [(tmp_path / "out" / "".join(name)).read_bytes()[:4] for name in names] == [b"%PDF"] * 3
+
+
+def test_sphinx_fails_at_each_page_and_line_until_it_is_mended(tmp_path):
+    faults = {"rest": REST.replace("1x1x3x3", "1x1x4x4"), "myst": MYST.replace("expect", "expct")}
+    for _ in range(2):
+        status, log = sphinx(tmp_path, "-j", "2", **faults)
+        assert status == 1
+        assert re.search(r"index.rst:4: .*expects the output \(1, 1, 4, 4\).*\(1, 1, 3, 3\)", log)
+        assert re.search(r"myst.md:3: .*Did you mean expect", log)
+
+
+def test_mkdocs_gives_the_commands_figure_in_light_and_dark(tmp_path, saved):
+    status, log = mkdocs(tmp_path)
+    assert status == 0, log
+    light, dark, mine = images(page := (tmp_path / "site/a/b/index.html").read_text("utf-8"))
+    assert [inlined(light), inlined(dark)] == saved
+    assert "The output is (1, 1, 3, 3)" in light["alt"] and b">77<" in inlined(mine)
+    assert re.search(r'admonition-title">Note</p>\s*<figure.*Mine &lt;b&gt;', page)
+    assert "only an example" in page
+
+
+def test_mkdocs_fails_at_the_page_and_line(tmp_path):
+    status, log = mkdocs(tmp_path, PAGE.replace("3, 3)", "4, 4)"))
+    assert status == 1 and "Traceback" not in log
+    assert "a/b.md, line 7: The page expects the output (1, 1, 4, 4)" in log
+
+
+def converted(*lines):
+    text = "\n".join(["Before", "", "```stridelens", *lines])
+    return markdown.markdown(text, extensions=["stridelens.markdown"])
+
+
+def test_every_figure_option_is_taken():
+    usual = vars(Options()) | vars(View())
+    written = {key: usual[key] for key in LAYER_OPTIONS if usual[key] not in (None, "")}
+    written |= {"theme": "dark", "width": 400, "scale": 1.5, "window": "0,0", "values": "ramp"}
+    options = (f":{key.replace('_', '-')}: {text}" for key, text in written.items())
+    (image,) = images(converted(CALL, ":shape: 1,7,7", *options, "```"))
+    assert b'width="600"' in inlined(image)
+
+
+@pytest.mark.parametrize(
+    ("lines", "words"),
+    [
+        ([CALL, ":shape: 1,7,7"], "not closed"),
+        ([":shape: 1,7,7", "```"], "Give one call"),
+        ([CALL, ":shape: 1,2,2", "```"], "PyTorch raises"),
+        ([CALL, ":shape: 1,7,7", ":expect:", "```"], "expected shape"),
+        ([CALL, ":shape: 1,7,7", "expect = 1,4,4", "```"], "Write :expect: first"),
+        ([CALL, ":shape: 1,7,7", ":shape: 1,8,8", "```"], "given twice"),
+        ([CALL, ":shape: 1,7,7", ":width: wide", "```"], "Give a whole number"),
+        ([CALL, ":input: nowhere.csv", "```"], "cannot be read"),
+    ],
+)
+def test_plain_markdown_names_the_line_of_a_fault(lines, words):
+    with pytest.raises(stridelens.Error, match=f"^line 3: .*{words}"):
+        converted(*lines)
