@@ -25,6 +25,5 @@ def write(wanted: Query, written: Query | None = None) -> None:
 
 
 def route(path: str) -> str:
-    """Where the browser finds one of the server's own paths."""
-    base = st.get_option("server.baseUrlPath").strip("/")
-    return f"/{base}{path}" if base else path
+    """One of the server's own paths, from any page: a proxy may add a prefix that we never see."""
+    return f".{path}"
