@@ -18,7 +18,7 @@ from .data import Data
 
 _OPENING = re.compile(
     r"(?:^|[(=:*]|<-)[ \t-]{0,40}(?P<bracket>[\[{])[\[{\s]{0,200}"
-    r"(?:[-+.\d\]]|nan|inf|true|false)",
+    r"(?:\]|\"?(?:[-+.\d]|nan|inf|true|false|null|none|n/a))",
     re.I | re.M,
 )
 # What a reader of the code would pass over. Line breaks stay, so that messages can count them.
@@ -66,7 +66,7 @@ def _cleaned(text: str) -> str:
 
 def _value(word: str, line: int) -> float:
     if (value := value_of(word)) is None:
-        value = value_of(_C_SUFFIX.sub(r"\1", word))
+        value = value_of(_C_SUFFIX.sub(r"\1", word.strip('"')))
     if value is None:
         raise unreadable(f"Line {line}", word)
     return value

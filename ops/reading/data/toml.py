@@ -41,7 +41,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise Error(_TOO_LONG) from None
     if (version := table.pop("format", FORMAT)) != FORMAT:
         raise Error(
-            f"format = {excerpt(str(version))} is not known. Use format = {FORMAT}, "
+            f"format = {excerpt(repr(version))} is not known. Use format = {FORMAT}, "
             "or a newer stridelens."
         )
     return table
