@@ -21,7 +21,15 @@ class Limit:
 
 TEXT = Limit("characters in a call or shape", 20_000, "Paste only the layer and its input.")
 NESTING = Limit("nesting depth in a call", 40, "Work the value out and write it as a number.")
-SCRIPT_STEPS = Limit("steps in reading a script", 30_000, "Paste only the layer and its input.")
+MODEL_TEXT = Limit("characters in a model", 500_000, "Paste only the model's own classes.")
+SCRIPT_STEPS = Limit(
+    "operations in reading code", 700_000, "Look for an endless loop, or paste only the model."
+)
+CALL_DEPTH = Limit("calls within calls", 60, "Look for a recursion that never ends.")
+ITEMS = Limit("items in a list or a string", 100_000, "Leave out what the model does not need.")
+MODEL_STEPS = Limit("steps in a model", 50_000, "Look for an endless loop, or trace a part.")
+MODEL_DIMENSIONS = Limit("dimensions of a tensor inside a model", 16, "Merge some of them.")
+MODEL_SIZE = Limit("an axis inside a model", 10**15, "Use a smaller input.")
 SEQUENCE = Limit("numbers in one argument", 4_096, "Give one number for each axis.")
 DIMENSIONS = Limit("dimensions of a tensor", 8, "Merge the leading dimensions.")
 SIZE = Limit("an axis or an integer argument", 10**9, "Use a smaller number.")
