@@ -98,7 +98,7 @@ def _by_numbers(
     question: Question, request: Request, axis: int, fields: Sequence[Field]
 ) -> Request | None:
     def lower(changed: Request) -> Plan:
-        return question.in_system(changed.operator.lower(changed))
+        return question.in_system(changed.operator.lower(changed), changed)
 
     trials = Trials(request, list(map(Unknown.of, fields)), lambda plan: plan.counts, lower)
     if fields and question.ask == "make-size":

@@ -1,20 +1,18 @@
-"""Where a learner is, and what they have answered."""
+"""Where a learner is."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from stridelens.ops.base.errors import Error, suggestion
 from stridelens.ops.base.wording import excerpt
 from stridelens.viz.scene.view import View
+from stridelens.viz.state.home import Part, Query
 
-from . import figures, practice
-from .attempts import Attempt
+from . import catalogue, practice
 from .lessons import Lesson
-from .questions import Question
 
 Shelf = Mapping[str, Lesson | Error]
-_MOST_ATTEMPTS = 400
 
 
 @dataclass(frozen=True)
@@ -87,30 +85,19 @@ def read_place(query: Mapping[str, str], shelf: Shelf) -> tuple[Place, list[str]
 
 
 @dataclass
-class Progress:
-    """Attempts outlive a change of lesson or round. The view belongs to the step on screen."""
+class Progress(Part):
+    """The view belongs to the step on screen, and is None until the learner moves the picture."""
 
     place: Place
-    faults: list[str] = field(default_factory=list)
-    attempts: dict[str, Attempt] = field(default_factory=dict)
     view: View | None = None
 
-    def go(self, place: Place, faults: list[str] | None = None) -> None:
-        self.view = self.view if place.key == self.place.key else None
-        self.place, self.faults = place, faults or []
+    @classmethod
+    def opened(cls, query: Query) -> Self:
+        place, faults = read_place(query, catalogue.lessons())
+        return cls(place, faults=tuple(faults))
 
-    def attempt(self, place: Place, asked: Question) -> Attempt:
-        """An edit of a lesson file starts its step afresh."""
-        kept = self.attempts.get(place.key)
-        return kept if kept and kept.question == asked else Attempt.at(asked)
+    def query(self) -> Query:
+        return self.place.query()
 
-    def keep(self, place: Place, attempt: Attempt) -> None:
-        if attempt.problem != self.attempt(place, attempt.question).problem:
-            self.view = None
-        self.attempts.pop(place.key, None)
-        self.attempts[place.key] = attempt
-        if len(self.attempts) > _MOST_ATTEMPTS:
-            del self.attempts[next(iter(self.attempts))]
-
-    def view_of(self, attempt: Attempt) -> View:
-        return self.view or figures.opening_view(attempt.current)
+    def go(self, place: Place) -> None:
+        self.change(place=place, view=self.view if place.key == self.place.key else None)

@@ -7,6 +7,7 @@ from stridelens.ops.dialects.unsupported import Unsupported
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers.problem import Problem
+from stridelens.ops.operators.request import Request
 from stridelens.ops.porting.systems import SYSTEMS
 
 NO_LAYER = Problem("")
@@ -56,11 +57,12 @@ class Question:
         return -1 if self.axis is None else self.axis
 
     def plan(self) -> Plan:
-        return self.in_system(self.problem.layer().plan)
+        layer = self.problem.layer()
+        return self.in_system(layer.plan, layer.request)
 
-    def in_system(self, plan: Plan) -> Plan:
+    def in_system(self, plan: Plan, request: Request) -> Plan:
         try:
-            return SYSTEMS[self.system].apply(plan) if self.system else plan
+            return SYSTEMS[self.system].apply(plan, request) if self.system else plan
         except Unsupported as reason:
             raise Error(f"{SYSTEMS[self.system].name} has no result here. {reason}") from None
 

@@ -32,6 +32,10 @@ class Solutions:
     nearest: Sequence[Way] = ()
     other_ways: Sequence[Way] = ()
 
+    @property
+    def ways(self) -> list[Way]:
+        return [*self.answers, *self.nearest, *self.other_ways]
+
     def words(self, way: Way) -> str:
         return way.words(self.asked)
 

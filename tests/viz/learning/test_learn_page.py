@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support import serving
 from tests.support.serving import FIGURE
+from tests.viz.ui.driving import painted
 
 PHONE = {"width": 390, "height": 520, "has_touch": True, "is_mobile": True}
 OWN_LESSON = """title = "Mine"
@@ -18,7 +19,6 @@ choices = ["`nn.Conv2d`", "1. A *pool*"]
 answer = "1. A *pool*"
 after = "So it learns nothing."
 """
-expect.set_options(timeout=40_000)
 
 
 @pytest.fixture
@@ -30,11 +30,6 @@ def learn(server, new_page):
         return page
 
     return visit
-
-
-def painted(page, call=None):
-    expect(page.locator(FIGURE).first).to_have_attribute("data-painted", call or re.compile("."))
-    return page
 
 
 def button(page, name):
@@ -90,11 +85,28 @@ def answer_a_pool(page):
     answer(page, (length - kernel) // stride + 1)
 
 
-def test_practice_ends_in_a_score(learn):
-    page = learn(practice="windows", seed=5, step=8)
+def test_a_rounds_answers_outlive_previous_reload_and_back(learn):
+    page = learn(practice="windows", seed=5)
+    answer_a_pool(page)
+    given = page.get_by_label("Your answer").input_value()
+    button(page, "Previous step").click()
+    expect(button(page, "Next lesson")).to_be_visible()
+    button(page, "Next lesson").click()
+    says(page, "Right")
+    page.reload()
+    says(page, "Right")
+    expect(page.get_by_label("Your answer")).to_have_value(given)
+    page.goto(page.url.replace("step=1", "step=8"))
     answer_a_pool(page)
     button(page, "See the score").click()
-    says(page, "Score: 1 of 8")
+    says(page, "Score: 2 of 8")
+    button(page, "Another round").click()
+    says(page, "1 of 8")
+    page.wait_for_url(re.compile("seed=6"))
+    page.go_back()
+    says(page, "Score: 2 of 8")
+    page.reload()
+    says(page, "Score: 2 of 8")
 
 
 def test_the_presenter_view_fills_a_projector_and_needs_only_keys(learn):

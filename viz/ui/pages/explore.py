@@ -12,6 +12,7 @@ from stridelens.ops.operators.refusals import Refusal
 from stridelens.viz.scene.view import Look
 from stridelens.viz.state import link
 from stridelens.viz.state.home import Part
+from stridelens.viz.state.wish import Wish, is_open
 from stridelens.viz.state.work import Work
 from stridelens.viz.ui.panels import (
     call_bar,
@@ -19,6 +20,7 @@ from stridelens.viz.ui.panels import (
     export_menu,
     fix_buttons,
     sidebar,
+    solver,
     values_tab,
 )
 from stridelens.viz.ui.panels.data_tab import DataForm
@@ -91,20 +93,23 @@ def _result() -> None:
     if sidebar.is_stale(work, plan):
         st.rerun()
     layer, answer = outcome if isinstance(outcome, Layer) else None, _answer(work, outcome)
+    wish = solver.prepare(work, layer)
+    answer = solver.heading(wish) if is_open(work) else answer
     chart = _drawn(work, plan) if plan else None
     with taking_turns():
         with st.container(horizontal=True, gap="xsmall"):
-            call_bar.draw(work)
+            call_bar.draw(work, lambda: solver.draw_box(wish, work, layer))
             export_menu.draw_menu(layer)
         markup.write(*map(markup.notice, work.faults), answer)
         fix_buttons.draw(work, outcome)
+        solver.draw(wish, work)
         if chart:
             components.encoded_figure(
                 "figure", chart, lambda to: work.look(**vars(link.moved(work.view, to)))
             )
         if layer:
             _working(work, layer)
-        session.show(work, session.current(Tabs), session.current(DataForm))
+        session.show(work, wish, session.current(Tabs), session.current(DataForm))
     # This can be slow, so it does not hold a turn.
     downloads.deliver(lambda text: markup.write(markup.notice(text, "error")))
 
@@ -112,6 +117,7 @@ def _result() -> None:
 def page() -> None:
     work = session.load(Work)
     session.load(Tabs)
+    session.load(Wish)
     session.load(DataForm)
     sidebar.draw(work, _outcome(work)[1], fragment="result")
     _result()

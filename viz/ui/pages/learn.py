@@ -9,38 +9,22 @@ from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
 from stridelens.viz.learning import catalogue, practice
 from stridelens.viz.learning.lessons import Lesson
-from stridelens.viz.learning.progress import Place, Progress, Shelf, read_place
+from stridelens.viz.learning.progress import Place, Progress, Shelf
 from stridelens.viz.ui.panels import question
 from stridelens.viz.ui.panels.question import Step
-from stridelens.viz.ui.runtime import address, components, stale_values
+from stridelens.viz.ui.runtime import components, session
 from stridelens.viz.ui.widgets import inputs, markup
 
 _PRACTICE = "/"  # in the menu of lessons, where no file can have this name
 _SLIDE_KEYS = "→ reveal and go on · ← back · P play · Esc leave"
-_WRITTEN = "lesson link"
-
-
-def _load(shelf: Shelf) -> Progress:
-    query = address.query()
-    if "progress" not in st.session_state:
-        st.session_state["progress"] = Progress(*read_place(query, shelf))
-    progress: Progress = st.session_state["progress"]
-    opened = query.keys() & {"lesson", "practice"}
-    if opened and address.was_changed_by_user(st.session_state.get(_WRITTEN)):
-        progress.go(*read_place(query, shelf))
-    # A lesson file can lose steps while it is open.
-    place = progress.place
-    progress.place = replace(place, step=min(place.step, place.last_step(shelf)))
-    return progress
 
 
 def _go(progress: Progress, **changes: Any) -> None:
     progress.go(replace(progress.place, **changes))
-    st.session_state[_WRITTEN] = None
 
 
 def _advance(progress: Progress, shelf: Shelf, by: int) -> None:
-    _go(progress, **vars(progress.place.advanced(shelf, by)))
+    progress.go(progress.place.advanced(shelf, by))
 
 
 def _lesson_menu(progress: Progress, shelf: Shelf) -> None:
@@ -99,7 +83,7 @@ def _slide(progress: Progress, shelf: Shelf, by: int) -> None:
 def _score(progress: Progress, course: Lesson) -> None:
     right, lines = 0, []
     for number, asked in enumerate(course.steps, 1):
-        verdict = progress.attempt(replace(progress.place, step=number), asked).score
+        verdict = Step(progress, replace(progress.place, step=number), asked).attempt.score
         right += verdict.right
         mark = "✓" if verdict.right else "✗"
         lines.append(f"{mark} {number}. {asked.layer_text}. {asked.prompt} {verdict.text}")
@@ -157,7 +141,9 @@ def _course(progress: Progress, shelf: Shelf, course: Lesson) -> None:
 
 def page() -> None:
     shelf = catalogue.lessons()
-    progress = _load(shelf)
+    progress = session.load(Progress)
+    if progress.place.step > (last := progress.place.last_step(shelf)):
+        _go(progress, step=last)  # a lesson file can lose steps while it is open
     course = progress.place.course(shelf)
     components.style("lesson.css")
     components.mount(
@@ -175,7 +161,4 @@ def page() -> None:
         _menus(progress, shelf)
     else:
         _course(progress, shelf, course)
-    if not progress.faults:
-        address.write(progress.place.query())
-    st.session_state[_WRITTEN] = address.query()
-    stale_values.stamp()
+    session.show(progress)

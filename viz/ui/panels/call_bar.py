@@ -1,5 +1,6 @@
 """The text boxes that hold the call and its shapes."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import streamlit as st
@@ -14,7 +15,7 @@ def _needs_weight(work: Work) -> bool:
     return bool(work.problem.weight) or bool(request and request.operator.has_free_weight)
 
 
-def draw(work: Work) -> None:
+def draw(work: Work, another_box: Callable[[], None] = lambda: None) -> None:
     """Call this inside a horizontal container."""
     call = bound("call", work.problem.call, work.type_call)
     st.text_area(
@@ -34,8 +35,9 @@ def draw(work: Work) -> None:
         st.text_input(
             label,
             placeholder=label.lower(),
-            width=180,
+            width=165,
             label_visibility="collapsed",
             **bound(name, getattr(work.problem, name), change),
         )
+    another_box()
     markup.copy_link_button()

@@ -17,9 +17,9 @@ from stridelens.viz.learning import figures, numbers
 from stridelens.viz.learning.attempts import Attempt
 from stridelens.viz.learning.progress import Place, Progress
 from stridelens.viz.learning.questions import Question
-from stridelens.viz.scene.view import WIDTHS, Look
+from stridelens.viz.scene.view import WIDTHS, Look, View
 from stridelens.viz.state import link
-from stridelens.viz.ui.runtime import components
+from stridelens.viz.ui.runtime import components, session
 from stridelens.viz.ui.widgets import inputs, markup
 
 _SLIDE_LOOK = Look(WIDTHS[0], 540)
@@ -37,10 +37,18 @@ class Step:
 
     @property
     def attempt(self) -> Attempt:
-        return self.progress.attempt(self.place, self.question)
+        """An edit of a lesson file starts its step afresh."""
+        kept = session.home().table(Attempt).get(self.place.key)
+        return kept if kept and kept.question == self.question else Attempt.at(self.question)
+
+    @property
+    def view(self) -> View:
+        return self.progress.view or figures.opening_view(self.attempt.current)
 
     def keep(self, attempt: Attempt) -> None:
-        self.progress.keep(self.place, attempt)
+        if attempt.problem != self.attempt.problem:
+            self.progress.change(view=None)
+        session.home().table(Attempt)[self.place.key] = attempt
 
     def edit(self, control: controls.Field, value: Any) -> None:
         changed = control.change(self.attempt.problem.request(), value)
@@ -49,7 +57,7 @@ class Step:
 
 
 def _figure(step: Step, look: Look, zoom: float = 0) -> None:
-    attempt, view = step.attempt, step.progress.view_of(step.attempt)
+    attempt, view = step.attempt, step.view
     if not step.question.has_layer:
         return
     try:
@@ -62,7 +70,7 @@ def _figure(step: Step, look: Look, zoom: float = 0) -> None:
         plan = error.plan
 
     def on_move(message: Any) -> None:
-        step.progress.view = link.moved(view, message)
+        step.progress.change(view=link.moved(view, message))
 
     chart = figures.chart(attempt.current, plan, view, look, attempt.is_revealed)
     components.figure("figure", chart, str(attempt.problem.request().call), on_move, zoom)
@@ -75,7 +83,7 @@ def _controls(step: Step) -> None:
     if question.is_goal:
         rows = [row for row in rows if row.id in question.vary]
         options = [option for option in options if option.id in question.vary]
-    st.subheader("Your parameters" if question.is_goal else "Tinker", anchor=False)
+    _write(markup.paragraph("Your parameters" if question.is_goal else "Tinker", "controls-title"))
     inputs.draw_rows(rows, step.edit, prefix)
     with st.container(horizontal=True, key="options"):
         for option in options:
@@ -95,7 +103,8 @@ def _choice_label(choice: str | float) -> str:
 def _answer_box(step: Step) -> None:
     """It stays after an answer, and so the keyboard's focus stays too."""
     question, key, last = step.question, f"{step.place.key} answer", step.attempt.last
-    given: Any = last.given if last else None
+    if last and last.given is not None and st.session_state.get(key) is None:
+        st.session_state[key] = last.given
 
     def check() -> None:
         if question.is_goal:
@@ -107,15 +116,12 @@ def _answer_box(step: Step) -> None:
 
     with st.form(f"{step.place.key} form", border=False):
         if choices := list[Any](question.choices):
-            index = choices.index(given) if given in choices else None
-            st.radio(
-                "Your answer", choices, index, _choice_label, key, label_visibility="collapsed"
-            )
+            st.radio("Your answer", choices, None, _choice_label, key, label_visibility="collapsed")
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             if question.is_number and not choices:
                 st.number_input(
                     "Your answer",
-                    value=given,
+                    value=None,
                     step=1.0,
                     format="%.15g",
                     key=key,
@@ -147,11 +153,11 @@ def _outcome(attempt: Attempt) -> str:
 def _way_out(step: Step) -> str:
     """Explore shows a layer only as its own framework runs it."""
     attempt, system = step.attempt, step.question.system
-    query = link.write(Problem.of(attempt.problem.request()), step.progress.view_of(attempt))
+    query = link.write(Problem.of(attempt.problem.request()), step.view)
     page, label = "", "Open in Explore"
     if system:
         page, label = "compare", f"Open in Compare, beside {SYSTEMS[system].name}"
-        query |= {"against": system} | ({"tab": "Values"} if step.question.ask != "size" else {})
+        query |= {"tab": "Values"} if step.question.ask in ("value", "divisor") else {}
     address = html.escape(f"./{page}?{urlencode(query)}")
     return f'<p><a href="{address}" target="_blank">{html.escape(label)}</a></p>'
 

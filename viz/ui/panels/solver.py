@@ -1,0 +1,103 @@
+"""Asking in reverse: a box for the output that is wanted, and a button for each way to it."""
+
+from collections.abc import Callable, Sequence
+
+import streamlit as st
+
+from stridelens.ops.base.errors import Error
+from stridelens.ops.layers.layer import Layer
+from stridelens.ops.layers.problem import Problem
+from stridelens.ops.layers.solving.solutions import Solutions
+from stridelens.ops.layers.solving.ways import Way
+from stridelens.ops.reading.shapes import shape_text
+from stridelens.viz.state.wish import Wish, is_open
+from stridelens.viz.state.work import Work
+from stridelens.viz.ui.runtime import session
+from stridelens.viz.ui.runtime.binding import bound
+from stridelens.viz.ui.widgets import markup
+
+_LAST_OUTPUT = "last output"
+_MOST_IN_A_ROW = 6
+
+
+def prepare(work: Work, layer: Layer | None) -> Wish:
+    """Solving can take a moment, so this comes before a rerun takes its turn."""
+    wish = session.current(Wish)
+    wish.follow(work, st.session_state.get(_LAST_OUTPUT))
+    wish.found()
+    if layer:
+        st.session_state[_LAST_OUTPUT] = layer.plan.output_shape
+    return wish
+
+
+def draw_box(wish: Wish, work: Work, layer: Layer | None) -> None:
+    def ask(text: str) -> None:
+        still_open = wish.asked and is_open(Work(wish.asked))
+        asked = wish.asked if still_open else work.problem
+        wish.change(output=text.strip(), asked=asked if text.strip() else None)
+
+    own = shape_text(layer.plan.output_shape) if layer else ""
+    st.text_input(
+        "Output shape",
+        placeholder="output shape",
+        width=165,
+        label_visibility="collapsed",
+        disabled=not (layer or wish.output or is_open(work)),
+        **bound("output", wish.output or own, ask),
+    )
+
+
+def heading(wish: Wish) -> str:
+    """In place of the answer, while the call has a ? in it."""
+    advice = "" if wish.output else "Type the output shape that you want, above."
+    return markup.answer("Solving for ?", asides=filter(None, [advice]))
+
+
+def _show(work: Work, way: Way) -> None:
+    remarks = [f"This input is the result of {way.before}: put that first."] if way.before else []
+    remarks += [f"Follow this layer with {way.after}."] if way.after else []
+    work.pose(Problem.of(way.layer.request), *remarks)
+
+
+def _buttons(work: Work, ways: Sequence[Way], words: Callable[[Way], str]) -> None:
+    for way in ways:
+        problem = Problem.of(way.layer.request)
+        st.button(
+            markup.label(words(way)),
+            key=f"way-{hash((problem, way.before, way.after, words(way)))}",
+            type="primary" if problem == work.problem else "secondary",
+            on_click=_show,
+            args=(work, way),
+        )
+
+
+def _row(work: Work, title: str, ways: Sequence[Way], words: Callable[[Way], str]) -> None:
+    if not ways:
+        return
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        if title:
+            st.caption(title, width="content")
+        _buttons(work, ways[:_MOST_IN_A_ROW], words)
+        if rest := ways[_MOST_IN_A_ROW:]:
+            with st.popover(f"{len(rest)} more"), st.container(horizontal=True, gap="xsmall"):
+                _buttons(work, rest, words)
+
+
+def _ways(work: Work, found: Solutions) -> None:
+    def with_size(way: Way) -> str:
+        return f"{way.layer.plan.output_shape} with {found.words(way)}"
+
+    markup.write(markup.notice(found.verdict, "success" if found.answers else ""))
+    _row(work, "", found.answers, found.words)
+    _row(work, "Nearest", found.nearest, with_size)
+    _row(work, "Or" if found.answers else "Instead", found.other_ways, found.words)
+
+
+def draw(wish: Wish, work: Work) -> None:
+    if (found := wish.found()) is None:
+        return
+    with st.container(key="ways"):
+        if isinstance(found, Error):
+            markup.write(markup.notice(str(found), "error"))
+        else:
+            _ways(work, found)
