@@ -43,6 +43,8 @@ _ROLES = {
     "card": ("#fff8e8", "#272315"),
     "card-edge": ("#f0d596", "#6b5820"),
     "returned": ("#0a7f5a", "#4fd6a7"),
+    "size": ("#9dc2e6", "#3f729f"),
+    "caution": ("#8a5a00", "#ffc53d"),
     "clear": ("rgba(0,0,0,0)", "rgba(0,0,0,0)"),
 }
 PALETTES = {
@@ -72,6 +74,21 @@ class Style:
 
 # Drawn in this order, the first at the bottom.
 STYLES = {
+    "net-cause": Style("card", "selected", 1.2, radius=7),
+    "net-failure": Style("dropped-fill", "dropped", 2, radius=7),
+    "net-unknown": Style(line="muted", width=1.2, dash="4px,3px", radius=7),
+    "net-size": Style("size", radius=3),
+    "net-excess": Style("dropped"),
+    "net-idle": Style(line="faint", width=1.4, dash="2px,3px"),
+    "net-skip": Style(line="window-faint", width=1.6),
+    "net-flow": Style(line="window", width=1.8),
+    "net-clash": Style(line="dropped", width=2.4),
+    "net-step": Style("window", radius=PILL),
+    "net-fold": Style("paper", "window", 1.6, radius=3),
+    "net-sign": Style(line="window", width=1.4),
+    "net-idle-step": Style("paper", "faint", 1.6, radius=PILL),
+    "net-cause-step": Style("selected", "ink", 1),
+    "net-failed-step": Style(line="dropped", width=3),
     **{name: Style(name) for name in _RAMPS},
     "unread": Style("value0"),
     "veil": Style("veil"),
