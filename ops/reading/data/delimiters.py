@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import counted, excerpt
 
-from .cells import Row, is_grouped, is_number
+from .cells import Row, is_grouped
 
 Line = tuple[int, str]  # its number, and its text
 _COMMENT = re.compile(r"\s*+(#(?![,;\t]|N/A|[A-Z/0]+[!?])|%|//|\"?sep=|(?=.*---)[-|:+ ]*+$)")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+)?")
+_ONE_NUMBER = re.compile(r"[-+]?(\d+([.,]\d+)?|\d{1,3}(,\d{3}\.|\.\d{3},)\d+)")
 
 
 def _content(text: str, notes: list[str]) -> list[Line]:
@@ -25,9 +26,12 @@ def _content(text: str, notes: list[str]) -> list[Line]:
 
 
 def _without_row_ends(lines: list[Line]) -> list[Line]:
-    """A semicolon that only ends lines parts rows, as in MATLAB, and not cells."""
-    bare = [(n, line.rstrip(" ").removesuffix(";")) for n, line in lines]
-    return lines if any(";" in line for _, line in bare) else bare
+    """A mark that only ends lines parts rows, as in MATLAB, and not cells."""
+    for mark in ";,":
+        bare = [(n, line.rstrip(" ").removesuffix(mark)) for n, line in lines]
+        if not any(mark in line for _, line in bare):
+            lines = bare
+    return lines
 
 
 def _delimiter(lines: Sequence[str]) -> str | None:
@@ -49,12 +53,14 @@ def _delimiter(lines: Sequence[str]) -> str | None:
 def _is_one_column(lines: Sequence[Line], notes: list[str]) -> bool:
     """With no other delimiter, 1,5 is one number or two. The lines around it decide."""
     texts = [line.strip() for _, line in lines]
-    first = max((i + 1 for i, t in enumerate(texts) if not _DECIMAL_COMMA.fullmatch(t)), default=0)
+    first = max(
+        (i + 1 for i, text in enumerate(texts) if not _ONE_NUMBER.fullmatch(text)), default=0
+    )
     body = [(n, line.strip()) for n, line in lines[first:] if "," in line]
     if not body or (first and "," in texts[first - 1]):
         return False
-    headed = first > 0 and not is_number(texts[first - 1])
-    one = headed or any(re.search(r",0\d", line) for _, line in body)
+    headed = first > 0 and lines[first - 1][0] + 1 == lines[first][0]
+    one = headed or any(re.search(r",0\d+(\.|$)", line) for _, line in body)
     doubt = f"Read {excerpt(body[0][1])} on line {body[0][0]} as"
     if one:
         notes.append(f"{doubt} one number. If it is two, put a space after each comma.")
@@ -87,6 +93,18 @@ def _note_split_thousands(lines: Sequence[Line], notes: list[str]) -> None:
             return
 
 
+def _whole_rows(row: Row, notes: list[str]) -> list[Row] | None:
+    """One line such as 1 2; 3 4 is a MATLAB matrix with its brackets left off."""
+    rows = [Row(row.line, re.split(", *| +", cell)) for cell in row.cells if cell]
+    if len({len(each.cells) for each in rows}) != 1 or len(rows[0].cells) == 1:
+        return None
+    if all(_ONE_NUMBER.fullmatch(cell) for cell in row.cells):
+        notes.append("Read the line as one row. If semicolons part rows, put it in brackets.")
+        return None
+    notes.append("Read each semicolon as the end of a row.")
+    return rows
+
+
 def split(text: str, notes: list[str]) -> tuple[list[Row], str | None]:
     if not (lines := _without_row_ends(_content(text, notes))):
         return [], None
@@ -96,12 +114,6 @@ def split(text: str, notes: list[str]) -> tuple[list[Row], str | None]:
     if delimiter in (",", None):
         _note_split_thousands(lines, notes)
     rows = [_cells(line, delimiter) for line in lines]
-    if delimiter == ";" and len(rows) == 1 and _holds_whole_rows(rows[0]):
-        notes.append("Read each semicolon as the end of a row, and each space as that of a number.")
-        return [Row(rows[0].line, re.split(",? +", cell)) for cell in rows[0].cells if cell], None
+    if delimiter == ";" and len(rows) == 1 and (whole := _whole_rows(rows[0], notes)):
+        return whole, None
     return [row for row in rows if any(row.cells)], delimiter
-
-
-def _holds_whole_rows(row: Row) -> bool:
-    widths = {len(cell.split()) for cell in row.cells if cell}
-    return len(widths) == 1 and min(widths) > 1

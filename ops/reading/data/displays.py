@@ -5,7 +5,7 @@ Each labels its rows or columns, and cuts a wide matrix into blocks that belong 
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -28,6 +28,7 @@ _MATLAB_PAGE = re.compile(r"\w+\(:,:,\d+\) =$")
 _MATLAB_COLUMNS = re.compile(r"Columns? \d+( (through|and) \d+)?:?$")
 _MATLAB_SCALE = re.compile(r"(1\.0+e[-+]\d{1,3}) +\*$")
 _SERIES_FOOTER = re.compile(r"((Name|Freq|Length): .*, )?dtype: (?P<dtype>\w+)$")
+_LABEL = re.compile(r"[\w\[\] ]{1,30}:\s+([^,;]+)$")
 _FRAME_FOOTER = re.compile(r"\[\d+ rows x \d+ columns\]$")
 
 
@@ -108,9 +109,9 @@ def _matlab(lines: Sequence[Line], notes: list[str]) -> Data | None:
         return None
     if any(re.search(r"[\[{;]|\d,", t) for _, t in lines if not _MATLAB_PAGE.match(t.strip())):
         return None  # a name above a list or a table
-    dtype = None
-    while len(lines) > 1 and (name := _MATLAB_NAME.match(lines[0][1].strip())):
-        dtype, lines = known_dtype(name["dtype"] or ""), lines[1:]
+    names = list(takewhile(bool, (_MATLAB_NAME.match(text.strip()) for _, text in lines[:2])))
+    dtype = known_dtype(names[-1]["dtype"] or "") if names and names[-1] else None
+    lines = lines[len(names) :]
 
     def page(part: Sequence[Line]) -> Array:
         scale = _MATLAB_SCALE.match(part[0][1].strip())
@@ -177,11 +178,21 @@ def _frame(lines: Sequence[Line], notes: list[str]) -> Data | None:
     return Data(_side_by_side(blocks, notes))
 
 
+def _labelled(lines: Sequence[Line], notes: list[str]) -> Data | None:
+    """What a loop prints: row 0: 5 2 7."""
+    found = [(number, _LABEL.match(text)) for number, text in lines]
+    rows = [Row(number, label[1].split()) for number, label in found if label]
+    if len(rows) < max(2, len(lines)) or not all(is_number(c) for row in rows for c in row.cells):
+        return None
+    notes.append("Skipped the label before each colon.")
+    return Data(read_rows(rows, None, notes))
+
+
 def read_display(text: str) -> Data | None:
     """None where the text is no console's."""
     numbered = enumerate(map(str.rstrip, text.split("\n")), 1)
     lines = [(n, line) for n, line in numbered if line and not _PROMPT.match(line)]
-    for read in (_r_vector, _r_matrix, _matlab, _series, _frame) if lines else ():
+    for read in (_r_vector, _r_matrix, _matlab, _series, _frame, _labelled) if lines else ():
         notes: list[str] = []
         if data := read(lines, notes):
             return Data(data.array, data.dtype, tuple(dict.fromkeys(notes)))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from dataclasses import replace
 
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
@@ -28,6 +29,7 @@ _NOT_READ = {
     rb"....ftyp": "a video, or a photograph in HEIC or AVIF",
 }
 _WAY_OUT = "Save the tensor as .npy or CSV, or the picture as PNG."
+_LONG_INTEGER = re.compile(r"(?<![\w.])[0-9]{16,20}(?![\w.])")
 _CONTROL_CODE = re.compile(r"[\x01-\x08\x0e-\x19]")
 # Dots that end a line are MATLAB's way to carry it on, unless they stand alone.
 _ELLIPSIS = re.compile(r"(?:^|[\s,;\[])\.\.\.(?:[,;\]]|\s++\S)|^\s*+\.\.\.?(?:\s|$)|[⋮⋯⋱]")
@@ -51,7 +53,11 @@ def read_text(text: str) -> Data:
         if _ELLIPSIS.search(line) and not line.startswith("#"):
             raise shortened(number)
     text = "\n".join(lines)
-    return read_display(text) or read_printout(text) or read_table(text)
+    data = read_display(text) or read_printout(text) or read_table(text)
+    if rounded := next((n for n in _LONG_INTEGER.findall(text) if float(n) != int(n)), None):
+        note = f"Rounded {rounded}, as text is read in float64. A .npy file keeps every digit."
+        return replace(data, notes=(*data.notes, note))
+    return data
 
 
 def read_bytes(content: bytes) -> Data:

@@ -24,7 +24,8 @@ _OPENING = re.compile(
 # What a reader of the code would pass over. Line breaks stay, so that messages can count them.
 _ASIDES = re.compile(
     r"(?:torch\.)?Size\(\[[\d, ]{0,200}\]\)|shape ?[=:] ?\[[\d, ]{0,200}\]"
-    r"|^\[\d+ rows x \d+ columns\]|/\*(?s:.{0,500}?)\*/|(?:^|(?<=[\s,;\]}]))(?:#|//|% ).*",
+    r"|^\[\d+ rows x \d+ columns\]"
+    r"|/\*++[^*]{0,500}+\*++/|(?:^|(?<=[\s,;\]}]))(?:#|//|% ).*",
     re.M,
 )
 _WRAPPED_SCALAR = re.compile(
@@ -35,7 +36,7 @@ _R_LIST = re.compile(r"^(\s{0,9}(?:[\w.]{1,40} ?(?:<-|=) ?)?)c\(([^()]*)\)", re.
 _C_SIZES = re.compile(r"((?:\[\d{1,9}\]){1,8})\s{0,9}=\s{0,99}$")
 _C_SUFFIX = re.compile(r"(?i)^([-+]?0x[0-9a-f]+|.*[\d.])[ful]{0,3}$")
 _TOKEN = re.compile(r"\.\.\.[ \t]*\n|[\[\]{};,\n]|[^\s,;\[\]{}]+")
-_WORKED_BEFORE = re.compile(r"(?:[*/@]|(?<!<)-|\bmatrix\()[\w.( ]{0,40}$")
+_WORKED_BEFORE = re.compile(r"(?:[*/@]|(?<!<)-)[\w.( ]{0,40}$")
 _WORKED_AFTER = re.compile(
     r"^\.?'|[*/@^]|(?<![\w<])[-+]|[)\]][-+]|\.(?:T|t|reshape|view|transpose|permute|flip\w*)\b"
 )

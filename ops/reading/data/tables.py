@@ -124,5 +124,7 @@ def read_table(text: str) -> Data:
     rows, delimiter = split(text, notes)
     if not rows:
         raise Error("The data holds no numbers. Give a table, a printed tensor or a .npy file.")
-    rows = _without_index(*_without_heading(rows, notes), notes)
+    header, rows = _without_heading(rows, notes)
+    lone_word = len(header) == 1 and delimiter  # a title, and no header with its index left blank
+    rows = _without_index([] if lone_word else header, rows, notes)
     return Data(read_rows(rows, delimiter, notes), notes=tuple(notes))
