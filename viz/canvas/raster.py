@@ -42,7 +42,7 @@ def png(drawing: Drawing, theme: str, alt: str, scale: float) -> bytes:
 
 
 def gif(
-    drawings: Sequence[Drawing], theme: str, alt: str, scale: float, progress: Progress
+    drawings: Sequence[Drawing], theme: str, alt: str, scale: float, progress: Progress | None
 ) -> bytes:
     from PIL import Image, PngImagePlugin
 
@@ -67,7 +67,8 @@ def gif(
     colours = sample.quantize(255, Image.Quantize.MAXCOVERAGE)
 
     def frame(index: int) -> Image.Image:
-        progress(index + 1, len(drawings))
+        if progress:
+            progress(index + 1, len(drawings))
         return flattened(index).quantize(palette=colours, dither=Image.Dither.NONE)
 
     frames, out = map(frame, range(len(drawings))), io.BytesIO()

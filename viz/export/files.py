@@ -1,7 +1,8 @@
 """A figure as the bytes of a file. The command, the API and the app all get them here."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from stridelens.ops.base.errors import Error
@@ -25,7 +26,13 @@ def format_of(path: Path) -> str:
     return name
 
 
-def content(job: Job, file_format: str, progress: raster.Progress = lambda *_: None) -> bytes:
+def content(
+    job: Job,
+    file_format: str,
+    progress: raster.Progress | None = None,
+    rasterise: Callable[[Callable[[], bytes]], bytes] = lambda make: make(),
+) -> bytes:
+    """`rasterise` may run the slow part, which pickles, somewhere else."""
     if file_format == "html":
         return page.document(job).encode()
     drawings = job.steps() if file_format == "gif" else [job.still.drawing]
@@ -33,9 +40,9 @@ def content(job: Job, file_format: str, progress: raster.Progress = lambda *_: N
     scale = job.options.scale or (2 if file_format == "png" else 1)
     scale *= width / max(drawing.width for drawing in drawings) if width else 1
     if file_format == "gif":
-        return raster.gif(drawings, theme, job.alt, scale, progress)
+        return rasterise(partial(raster.gif, drawings, theme, job.alt, scale, progress))
     if file_format == "png":
-        return raster.png(drawings[0], theme, job.alt, scale)
+        return rasterise(partial(raster.png, drawings[0], theme, job.alt, scale))
     if file_format == "pdf":
         from stridelens.viz.canvas import pdf  # slow to import
 

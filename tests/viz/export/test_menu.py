@@ -1,10 +1,16 @@
 """The app's Export menu, in a real browser."""
 
 import io
+from functools import partial
 
+import pytest
 from PIL import Image
 
+from stridelens import Error
 from stridelens.cli import main
+from stridelens.viz.canvas import raster
+from stridelens.viz.canvas.canvas import Canvas
+from stridelens.viz.ui.runtime import apart
 
 
 def download(page, name):
@@ -35,3 +41,8 @@ def test_a_large_gif_arrives(server, new_page):
     page.get_by_label("Width in pixels").press("Enter")
     gif = Image.open(io.BytesIO(download(page, "GIF")))
     assert (gif.width, gif.n_frames) == (1400, 48)
+
+
+def test_a_limit_comes_back_from_the_process_that_draws():
+    with pytest.raises(Error, match="pixels in an exported image"):
+        apart.call(partial(raster.png, Canvas(9000, 9000).drawing(0), "light", "", 2))

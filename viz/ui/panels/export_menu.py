@@ -13,7 +13,7 @@ from stridelens.viz.export.job import Job
 from stridelens.viz.export.layer_job import LayerJob
 from stridelens.viz.export.options import THEMES, Options, read_options
 from stridelens.viz.state.work import Work
-from stridelens.viz.ui.runtime import downloads, session
+from stridelens.viz.ui.runtime import apart, downloads, session
 from stridelens.viz.ui.widgets import markup
 
 _OPTIONS = ("theme", "width", "numbers", "title")
@@ -29,7 +29,7 @@ def _make(make_job: JobMaker, file_format: str) -> bytes:
     options = _options()
     if file_format == "gif":
         limits.APP_GIF_WIDTH.check(options.width or 0)
-    return files.content(make_job(options), file_format)
+    return files.content(make_job(options), file_format, rasterise=apart.call)
 
 
 def _draw_options() -> None:
