@@ -68,6 +68,8 @@ def fitted(data: Data, request: Request) -> Data:
     if data.is_image:
         return _fitted_image(data, request)
     array, operator = data.array, request.operator
+    if operator.takes_columns:
+        return data
     kernel = request.role_value("kernel")
     rank = operator.rank or (len(request.weight) - 2 if request.weight else 0)
     rank = rank or (len(kernel) if isinstance(kernel, list) else 0)
@@ -177,11 +179,19 @@ def check_download(tensors: Tensors) -> None:
     limits.DOWNLOAD_WORK.check(plan.work)
 
 
+def _storable(array: Array) -> Array:
+    """.npy has no bfloat16 or 8-bit floats; float32 holds them exactly."""
+    return array if array.dtype.isbuiltin == 1 else array.astype(np.float32)
+
+
 def whole_output(tensors: Tensors) -> Array:
     check_download(tensors)
-    out = kernels.values_of(kernels.run(tensors.plan, *tensors.whole()))
-    # .npy has no bfloat16 or 8-bit floats; float32 holds them exactly.
-    return out if out.dtype.isbuiltin == 1 else out.astype(np.float32)
+    return _storable(kernels.values_of(kernels.run(tensors.plan, *tensors.whole())))
+
+
+def whole_input_gradient(tensors: Tensors) -> Array:
+    check_download(tensors)
+    return _storable(kernels.backward(tensors.plan, tensors.whole_gradient(), *tensors.whole()))
 
 
 def npy_bytes(array: Array) -> bytes:

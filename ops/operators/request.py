@@ -41,7 +41,7 @@ class Operator:
     """`rank` is None where the tensors decide it. `time_first` is the (T, B, C) layout.
 
     A `depthwise` operator has one group for each channel. A `transposed` one always stamps; others
-    may have a parameter that makes them.
+    may have a parameter that makes them. One that `takes_columns` has a table as its input.
     """
 
     name: str
@@ -55,6 +55,7 @@ class Operator:
     time_first: bool = False
     depthwise: bool = False
     transposed: bool = False
+    takes_columns: bool = False
     # The arguments and the input shape of a first case at a rank, where the usual ones do not do.
     example: Callable[[int], tuple[dict[str, Any], Shape]] | None = None
     # For an input that the arguments fix: the new request with the input that follows from it.

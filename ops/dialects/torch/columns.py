@@ -119,6 +119,7 @@ _fold = partial(
     lower=_lower_fold,
     example=_fold_example,
     transposed=True,
+    takes_columns=True,
     follow=_follow,
 )
 OPERATORS = (

@@ -325,6 +325,7 @@ def test_a_toml_file_that_cannot_be_trusted_is_refused(content, words, tmp_path)
         ("layers.MaxPool2D()", (4, 6), "1, 4, 6, 1"),
         ("onnx.MaxPool(kernel_shape=[2, 2])", (4, 6), "1, 1, 4, 6"),
         ("F.pad(x, (1, 1, 1, 1), 'reflect')", (4, 6), "1, 1, 4, 6"),
+        ("nn.Fold(4, 2)", (4, 9), "4, 9"),
     ],
 )
 def test_batch_and_channel_axes_are_added(call, given, expected):

@@ -82,8 +82,13 @@ def _answer(work: Work, outcome: Layer | Error) -> str:
         return markup.answer("No output") + markup.notice(str(outcome), "error")
     plan = outcome.plan
     asides = [*work.remarks, *plan.notes, *work.data_remarks(plan)]
-    heading = f"{plan.input_shape} → {plan.output_shape}"
-    return markup.answer(heading, summary.sentence(plan), asides)
+    subject = work.subject(plan)
+    if work.view.direction == "backward" and not subject.backward:
+        asides.append(
+            f"{plan.dtype} has no gradient, so this is the forward pass. Use a float dtype."
+        )
+    heading = f"{plan.input_shape} {'←' if subject.backward else '→'} {plan.output_shape}"
+    return markup.answer(heading, subject.sentence, asides)
 
 
 @st.fragment(key="result")

@@ -14,7 +14,7 @@ from stridelens.ops.operators import layout
 from stridelens.ops.operators.request import Operator, Request
 from stridelens.ops.operators.signature import Kind
 from stridelens.viz.learning import catalogue
-from stridelens.viz.scene.view import READINGS
+from stridelens.viz.scene.view import DIRECTIONS, READINGS
 from stridelens.viz.state.work import Role, Work
 from stridelens.viz.ui.runtime import stale_values
 from stridelens.viz.ui.runtime.binding import bound
@@ -101,7 +101,7 @@ def _setter(work: Work, name: str) -> Handler:
 
 def _shown_part(work: Work, plan: Plan) -> None:
     subject = work.subject(plan)
-    shown = [("channel shown", "channel", subject.channel, range(plan.out_channels))]
+    shown = [("channel shown", "channel", subject.channel, subject.channels)]
     if plan.filters:
         shown = [
             ("output channel shown", *shown[0][1:]),
@@ -154,14 +154,23 @@ def _values(work: Work, plan: Plan) -> None:
             "weights",
             "weight",
             samples.WEIGHTS,
-            view.weights or samples.default_weights(plan),
+            work.subject(plan).tensors.weights or samples.default_weights(plan),
             weight is not None,
         )
     inputs.integer("seed", "seed", view.seed, 0, _setter(work, "seed"))
 
 
 def _view_switches(work: Work, plan: Plan) -> None:
-    if plan.transposed:
+    st.segmented_control(
+        "Direction",
+        list(DIRECTIONS),
+        format_func=DIRECTIONS.__getitem__,
+        required=True,
+        label_visibility="collapsed",
+        width="stretch",
+        **bound("direction", work.view.direction, _setter(work, "direction")),
+    )
+    if plan.transposed and plan.filters:
         reading = bound(
             "reading",
             work.view.reading,
@@ -194,7 +203,8 @@ def _shown(work: Work, plan: Plan | None) -> dict[str, Any]:
     rest += [field.value for field in controls.tensor_fields(request)]
     if plan:
         own = [array is None for array in work.own_arrays(plan)]
-        rest += [plan.out_channels, plan.transposed, work.subject(plan).channels_read, own]
+        subject = work.subject(plan)
+        rest += [subject.channels, plan.transposed, subject.channels_read, own]
         rest += [samples.default_input(plan)]
     return {field.key: field.value for field in fields} | {
         "example": _example_title(work),

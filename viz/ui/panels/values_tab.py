@@ -12,6 +12,7 @@ from stridelens.ops.geometry.axis import Array
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers import own_data, precision
 from stridelens.viz.draw import side_by_side
+from stridelens.viz.scene.subject import Subject
 from stridelens.viz.state.work import Work
 from stridelens.viz.ui.runtime import components, downloads, session
 from stridelens.viz.ui.widgets import markup
@@ -25,29 +26,42 @@ def _printed(array: Array) -> str:
     )
 
 
-def _output() -> Array:
+def _result() -> Array:
     work = session.current(Work)
-    return own_data.whole_output(work.subject(work.problem.layer().plan).tensors)
+    subject = work.subject(work.problem.layer().plan)
+    whole = own_data.whole_input_gradient if subject.backward else own_data.whole_output
+    return whole(subject.tensors)
+
+
+def _named(subject: Subject) -> dict[str, Array]:
+    tensors = subject.tensors
+    if subject.backward:
+        return {
+            "output gradient": tensors.whole_gradient(),
+            "input gradient": own_data.whole_input_gradient(tensors),
+        }
+    result = kernels.named(kernels.run(subject.plan, *tensors.whole()))
+    return dict(zip(("output", "indices"), result.values(), strict=False))
 
 
 def draw(work: Work, plan: Plan) -> None:
-    tensors = work.subject(plan).tensors
+    subject = work.subject(plan)
     try:
-        own_data.check_download(tensors)
+        own_data.check_download(subject.tensors)
     except Error as error:
         markup.write(markup.notice(f"The picture computes only what is on screen. {error}"))
         return
+    name, stem = ("Input gradient", "gradient") if subject.backward else ("Output", "output")
     with st.container(horizontal=True):
-        downloads.button("Output as .npy", "output.npy", lambda: own_data.npy_bytes(_output()))
+        downloads.button(f"{name} as .npy", f"{stem}.npy", lambda: own_data.npy_bytes(_result()))
         downloads.button(
-            "Output as CSV", "output.csv", lambda: own_data.csv_text(_output()).encode()
+            f"{name} as CSV", f"{stem}.csv", lambda: own_data.csv_text(_result()).encode()
         )
     if max(math.prod(plan.input_shape), plan.work // 100) > 2**20:
-        st.caption("This output is too large to print. Download it instead.")
+        st.caption(f"This {stem} is too large to print. Download it instead.")
         return
-    result = kernels.run(plan, *tensors.whole())
-    named = zip(("output", "indices"), kernels.named(result).values(), strict=False)
-    st.code("\n\n".join(f"{name} =\n{_printed(array)}" for name, array in named), None)
+    printed = (f"{name} =\n{_printed(array)}" for name, array in _named(subject).items())
+    st.code("\n\n".join(printed), None)
 
 
 def draw_precision(work: Work, plan: Plan) -> None:
