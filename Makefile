@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint bench gallery frameworks
+.PHONY: run test lint bench gallery docs frameworks
 
 run: $(VENV)/.export
 	$(BIN)/python -m stridelens serve $(ARGS)
@@ -27,6 +27,9 @@ bench: $(VENV)/.bench
 gallery: $(VENV)/.test
 	$(BIN)/python -m stridelens figure --from assets/figures.toml
 	$(BIN)/python -m docs.generate --screenshot
+
+docs: $(VENV)/.docs
+	$(BIN)/python -m mkdocs build --strict
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -29,11 +29,11 @@ _DARK = (
 )
 STYLE = f"""\
 .stridelens-figure img {{ max-width: 100%; height: auto; border-radius: 6px; }}
-img.stridelens-dark, {_DARK} img.stridelens-light {{ display: none; }}
-{_DARK} img.stridelens-dark {{ display: inline; }}
+img.stridelens-dark, {_DARK} img.stridelens-light {{ display: none !important; }}
+{_DARK} img.stridelens-dark {{ display: inline !important; }}
 @media (prefers-color-scheme: dark) {{
-  [data-theme=auto] img.stridelens-light {{ display: none; }}
-  [data-theme=auto] img.stridelens-dark {{ display: inline; }}
+  [data-theme=auto] img.stridelens-light {{ display: none !important; }}
+  [data-theme=auto] img.stridelens-dark {{ display: inline !important; }}
 }}
 """
 

@@ -18,7 +18,7 @@ from stridelens.viz.learning.lessons import read_lesson
 from .support import serving
 from .support.serving import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FOLDERS = ("stridelens", "ops", "viz", "assets")
 
 

@@ -98,9 +98,7 @@ def sphinx(folder, *options, rest=REST, myst=MYST, builder="html"):
 
 def mkdocs(folder, page=PAGE):
     extensions = "[admonition, pymdownx.superfences, stridelens.markdown]"
-    config = (
-        f"site_name: x\ntheme: {{name: material, font: false}}\nmarkdown_extensions: {extensions}"
-    )
+    config = f"site_name: x\nmarkdown_extensions: {extensions}"
     write(folder, {"mkdocs.yml": config, "docs/a/b.md": page, "docs/a/x.csv": "1,2,3\n4,77,6"})
     return build("mkdocs", "build", "--strict", "-f", folder / "mkdocs.yml")
 
