@@ -10,6 +10,7 @@ from stridelens.ops.geometry.reduction import Result
 from stridelens.ops.layers import reader, running, summary
 from stridelens.ops.layers.layer import Layer
 from stridelens.ops.porting import comparison, translation
+from stridelens.ops.porting.programs import ports
 
 from ._pictured import Pictured
 
@@ -101,9 +102,31 @@ def compare(call: object, shape: Any = None, *, weight: Any = None) -> compariso
     return comparison.compare(reader.read_request(call, shape, weight))
 
 
-def translate(call: object, shape: Any = None, *, to: str, weight: Any = None) -> list[str]:
+class Translation(list[str]):
+    """The calls, for the shape that was given. Get one from `translate`."""
+
+    def __init__(self, source: Layer, to: str) -> None:
+        self._found, self._to = translation.translate(source, to), to
+        super().__init__(self._found.calls)
+
+    @property
+    def notes(self) -> list[str]:
+        """For which sizes the calls hold, and how the target lays out its tensors."""
+        return list(self._found.notes)
+
+    @property
+    def code(self) -> str:
+        """A module that defines port(x, weight=None, bias=None), right at every size."""
+        return ports.code_of(self._found.source, self._to)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Operators belong to one process, so only the calls travel."""
+        return list, (list(self),)
+
+
+def translate(call: object, shape: Any = None, *, to: str, weight: Any = None) -> Translation:
     """Calls in "torch", "onnx" or "keras" that, run in order, give the same values.
 
     Each framework keeps its own layout for inputs and weights.
     """
-    return list(translation.translate(reader.read(call, shape, weight), to).calls)
+    return Translation(reader.read(call, shape, weight), to)

@@ -29,9 +29,10 @@ _NAMESPACES = {
     r"((mindspore|ms)\.)?(ops(\.operations)?|p)": ("mindspore.",),
     r"onnx": ("onnx.",),
     r"((tf|tensorflow)\.)?(keras(\.layers|\.ops)?|layers)": ("keras.",),
+    r"(tf|tensorflow)(\.compat\.v1)?\.nn": ("tf.nn.",),
     r"": ("",),
 }
-_UNCOVERED = re.compile("fractional|separable|lazy", re.IGNORECASE)
+_UNCOVERED = re.compile("fractional", re.IGNORECASE)
 
 
 @cache

@@ -303,26 +303,9 @@ def _lower_quantised(request: Request) -> Plan:
     return _forward_plan(request, axes, conv, dtype="int8", notes=tuple(notes))
 
 
-def _snippet(request: Request, plan: Plan) -> str:
-    """CANN has no Python form, so this reproduces the documented rule with stridelens."""
-    dtypes = request.dtypes
-    assert plan.filters
-    dtype = f', dtype="{",".join(dtypes)}"' if dtypes else ""
-    bias = f", np.ones({plan.out_channels}, np.float32)" if plan.filters.bias else ""
-    return (
-        "import numpy as np\nimport stridelens\n\n"
-        f"x = np.ones({plan.input_shape}, np.{'int8' if plan.dtype == 'int8' else 'float32'})\n"
-        f"w = np.ones({plan.filters.weight_shape}, x.dtype)\n"
-        f"call = {str(request.call)!r}\n"
-        f"y = stridelens.explain(call, x.shape, weight=w.shape{dtype}).run(x, w{bias})\n"
-        f"print(y.shape)  # {plan.output_shape}"
-    )
-
-
 _INVALID = "ACLNN_ERR_PARAM_INVALID"
 ASCEND = Framework(
     "Ascend CANN",
-    _snippet,
     _INVALID,
     _INVALID,
     _INVALID,

@@ -155,18 +155,7 @@ def _lower(request: Request) -> Plan:
     )
 
 
-def _snippet(request: Request, plan: Plan) -> str:
-    assert plan.filters
-    return (
-        "import mindspore\n\n"
-        f"x = mindspore.ops.ones({plan.input_shape}, mindspore.{plan.dtype})\n"
-        f"w = mindspore.ops.ones({plan.filters.weight_shape}, mindspore.{plan.dtype})\n"
-        f"y = {request.call}(x, w)\n"
-        f"print(y.shape)  # {plan.output_shape}"
-    )
-
-
-MINDSPORE = Framework("MindSpore", _snippet, tuples_only=True)
+MINDSPORE = Framework("MindSpore", tuples_only=True)
 OPERATORS = (
     Operator(
         "mindspore.ops.Conv3DTranspose",

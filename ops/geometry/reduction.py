@@ -172,6 +172,10 @@ class Filters(Reduction):
     weight_dtype: str | None = None
     bias_dtype: str | None = None
 
+    def joined(self, weights: list[Array]) -> Array | None:
+        """The weight, if these are the parts in which the framework itself holds it."""
+        return None
+
     @property
     def parameters(self) -> int:
         return math.prod(self.weight_shape) + self.bias * self.out_channels

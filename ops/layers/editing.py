@@ -23,7 +23,7 @@ def starter(operator: Operator, rank: int) -> Request:
     rank = operator.rank or rank
     if operator.example:
         given, shape = operator.example(rank)
-        return Request(operator(**given), shape)
+        return changes.with_weight(Request(operator(**given), shape), 1)
     args: dict[str, Any] = {}
     for param in operator.params:
         if param.default is REQUIRED and param.kind is not Kind.TENSOR:

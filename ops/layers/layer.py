@@ -23,9 +23,6 @@ class Layer:
             raise repairs.with_fixes(refused) from None
         return cls(request, replace(plan, notes=request.notes + plan.notes))
 
-    def snippet(self) -> str:
-        return self.request.framework.snippet(self.request, self.plan)
-
 
 def accepted(request: Request) -> Plan | None:
     """The plan, or None. Unlike `Layer.of`, this spends no time on fixes."""

@@ -10,7 +10,7 @@ from stridelens.ops.compute import formats, kernels
 from stridelens.ops.compute.samples import Given
 from stridelens.ops.geometry.axis import Array, Shape
 from stridelens.ops.geometry.plan import Plan
-from stridelens.ops.geometry.reduction import Result
+from stridelens.ops.geometry.reduction import Filters, Result
 
 from .layer import Layer
 
@@ -52,12 +52,21 @@ def backward(
     return kernels.backward(plan, array, *given)
 
 
+def _joined(conv: Filters, weight: Any, dtype: str) -> Any:
+    is_pair = isinstance(weight, tuple | list) and all(hasattr(part, "dtype") for part in weight)
+    whole = conv.joined(
+        [_as_array(part, "weight", dtype) for part in (weight if is_pair else [weight])]
+    )
+    return weight if whole is None else whole
+
+
 def _checked(layer: Layer, tensors: dict[str, Any]) -> dict[str, Array]:
     shapes: dict[str, Shape] = {"input": layer.plan.input_shape}
     if conv := layer.plan.filters:
         shapes["weight"] = conv.weight_shape
         if tensors["weight"] is None:
             raise Error(f"{layer.request.name} needs a weight of shape {conv.weight_shape}.")
+        tensors = tensors | {"weight": _joined(conv, tensors["weight"], layer.plan.dtype)}
         if conv.bias or layer.request.operator.functional:
             shapes["bias"] = (conv.out_channels,)
         if tensors["bias"] is not None and layer.request.operator.functional is False:

@@ -76,6 +76,8 @@ def per_axis(request: Request, param: Param) -> Shape:
         return (value,) * rank
     if is_integers(value) and len(value) in (1, rank):
         return tuple(value) * (rank // len(value))
+    if is_integers(value) and len(value) == len(request.shape) == rank + 2:
+        return tuple(value[dim] for dim in dims_of(request).spatial)  # TensorFlow's way
     kernel = request.operator.with_role("kernel")
     if param.role == "stride" and kernel and request.framework.broadcasts and value is None:
         return per_axis(request, kernel)

@@ -41,12 +41,14 @@ def dims_of(request: Request) -> Dims:
         return Dims((0,), 2, 1, (2, 1, 0))
     layout = operator.with_role("layout")
     last = operator.framework.channels_last and not (
-        layout and request[layout.name] == "channels_first"
+        layout and request[layout.name] in ("channels_first", "NCHW")
     )
+    kernel_first = (rank + 1, rank, *range(rank))
     if last and ndim == rank + 2:
-        return Dims(tuple(range(1, ndim - 1)), ndim - 1, 0, (rank + 1, rank, *range(rank)))
+        return Dims(tuple(range(1, ndim - 1)), ndim - 1, 0, kernel_first)
     channels, batch = (dim if dim >= 0 else None for dim in (ndim - rank - 1, ndim - rank - 2))
-    return Dims(tuple(range(max(0, ndim - rank), ndim)), channels, batch, tuple(range(rank + 2)))
+    order = kernel_first if operator.framework.channels_last else tuple(range(rank + 2))
+    return Dims(tuple(range(max(0, ndim - rank), ndim)), channels, batch, order)
 
 
 def weight_sizes(request: Request) -> Shape | None:

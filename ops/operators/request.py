@@ -22,7 +22,6 @@ class Framework:
     """
 
     name: str
-    snippet: Callable[[Request, Plan], str]
     type_error: str = "TypeError"
     keyword_error: str = "TypeError"
     value_error: str = "ValueError"

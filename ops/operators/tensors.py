@@ -79,7 +79,8 @@ def in_other_layout(request: Request) -> list[Fix]:
     if dims.channels is None or request.operator.time_first:
         return []
     if param := request.operator.with_role("layout"):
-        other = "channels_first" if dims.channels == ndim - 1 else "channels_last"
+        last, first = param.choices[-2:]
+        other = first if dims.channels == ndim - 1 else last
         return [Fix(request.changed(**{param.name: other}))]
     order = (*range(dims.channels), ndim - 1, *range(dims.channels, ndim - 1))
     moved = replace(request, shape=permuted(request.shape, order))

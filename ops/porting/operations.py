@@ -4,6 +4,7 @@ from enum import Enum
 
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.reductions.convolution import Conv
+from stridelens.ops.compute.reductions.factored import Factored
 from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.compute.reductions.padding import Pad
 from stridelens.ops.geometry.axis import Axis
@@ -24,6 +25,7 @@ _OPERATIONS: dict[type[Reduction], Operation] = {
     Max: Operation.MAX,
     Average: Operation.AVERAGE,
     Conv: Operation.CONVOLUTION,
+    Factored: Operation.CONVOLUTION,
     Pad: Operation.PAD,
 }
 

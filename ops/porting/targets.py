@@ -3,8 +3,9 @@
 import itertools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+from stridelens.ops.compute.formats import FLOATS
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.dialects import OPERATORS
@@ -18,6 +19,13 @@ from stridelens.ops.operators.request import Call, Framework
 from stridelens.ops.operators.signature import Pairs, SideOrder
 
 
+class Activation(NamedTuple):
+    """As a line of a translation, and as an expression that runs."""
+
+    text: str
+    code: str
+
+
 @dataclass(frozen=True)
 class Target:
     """`pad` takes pairs, a mode, a value and the tensor's dimensions; all-negative pairs crop.
@@ -28,17 +36,22 @@ class Target:
     framework: Framework
     pad: Callable[[Pairs, PadMode, float, int], Call]
     candidates: Callable[[Plan], Iterator[Call]]
-    activations: Mapping[str, str]
+    activations: Mapping[str, Activation]
     channels_last: bool = False
     signed_pads: bool = True
     needs_batch: bool = True
     rewrites_own: bool = False
     bias_note: str = ""
-    empty_max_note: str = ""
+    empty_window_note: str = ""
 
     @property
     def name(self) -> str:
         return self.framework.name
+
+    def keeping(self, call: Call, dtype: str) -> Call:
+        """A Keras layer must be told not to cast other floats to float32."""
+        casts = self.framework is KERAS and not call.operator.functional
+        return call.changed(dtype=dtype) if casts and dtype in FLOATS[1:] else call
 
 
 def _geometry(plan: Plan) -> tuple[tuple[int, ...], ...]:
@@ -185,20 +198,25 @@ def _keras_candidates(plan: Plan) -> Iterator[Call]:
         yield layer.changed(padding="causal")
 
 
+_PLAIN = ("relu", "elu", "selu", "sigmoid", "softplus", "tanh")
 _TORCH_ACTIVATIONS = {
-    **{
-        name: f"F.{name}(x)"
-        for name in ("relu", "relu6", "elu", "gelu", "selu", "silu", "sigmoid", "softplus", "tanh")
-    },
-    "swish": "F.silu(x)",
-    "leaky_relu": "F.leaky_relu(x, 0.2)",
+    name: Activation(text, text)
+    for name, text in {
+        **{name: f"F.{name}(x)" for name in (*_PLAIN, "relu6", "gelu", "silu")},
+        "swish": "F.silu(x)",
+        "leaky_relu": "F.leaky_relu(x, 0.2)",
+    }.items()
 }
 _ONNX_ACTIVATIONS = {
-    **{
-        name: f"onnx.{name.title()}()"
-        for name in ("relu", "elu", "selu", "sigmoid", "softplus", "tanh")
-    },
-    "leaky_relu": "onnx.LeakyRelu(alpha=0.2)",
+    **{name: Activation(f"onnx.{name.title()}()", f'run("{name.title()}", x)') for name in _PLAIN},
+    "leaky_relu": Activation("onnx.LeakyRelu(alpha=0.2)", 'run("LeakyRelu", x, alpha=0.2)'),
+    "relu6": Activation(
+        "onnx.Clip(min=0, max=6)", 'run("Clip", x, x.dtype.type(0), x.dtype.type(6))'
+    ),
+    **dict.fromkeys(
+        ("silu", "swish"),
+        Activation("onnx.Mul(x, onnx.Sigmoid(x))", 'run("Mul", x, run("Sigmoid", x))'),
+    ),
 }
 TARGETS = {
     "torch": Target(TORCH, _torch_pad, _torch_candidates, _TORCH_ACTIVATIONS, needs_batch=False),
@@ -209,7 +227,8 @@ TARGETS = {
         _ONNX_ACTIVATIONS,
         rewrites_own=True,
         bias_note="Pass the bias as the node's third input.",
-        empty_max_note="ONNX Runtime gives −FLT_MAX in place of −∞ where a window reads no input.",
+        empty_window_note="Where a window reads no input, ONNX Runtime gives −FLT_MAX for −∞ "
+        "and 0 for 0 / 0.",
     ),
     "keras": Target(
         KERAS, _keras_pad, _keras_candidates, {}, channels_last=True, signed_pads=False

@@ -7,32 +7,57 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from stridelens.ops.base.errors import Error, suggestion
-from stridelens.ops.base.wording import excerpt
+from stridelens.ops.base.wording import excerpt, listed
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.reductions.convolution import Conv
+from stridelens.ops.compute.reductions.factored import Factored
 from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.compute.reductions.padding import Pad
-from stridelens.ops.dialects.unsupported import Unsupported
+from stridelens.ops.dialects.unsupported import Unsupported, need
 from stridelens.ops.geometry.axis import Axis, Shape, ceil_div
 from stridelens.ops.geometry.plan import Plan, permuted
 from stridelens.ops.layers.layer import Layer, accepted
 from stridelens.ops.operators.request import Call, Request
 from stridelens.ops.operators.signature import Pairs
 
+from . import size_range
 from .equivalence import has_empty_windows, offsets_within
+from .operations import operation_of
+from .size_range import EVERY_SIZE, Sizes
 from .targets import TARGETS, Target
 
 
 @dataclass(frozen=True)
 class Translation:
-    """`shape` and `weight` are in the target's own layout."""
+    """`steps` run in order, and then the `activation`, which is a key of the target's."""
 
-    calls: tuple[str, ...]
-    shape: Shape
-    weight: Shape | None
-    notes: tuple[str, ...]
+    source: Layer
+    target: Target
+    steps: tuple[Layer, ...]
+    activation: str | None = None
+
+    @property
+    def is_own(self) -> bool:
+        return self.steps == (self.source,)
+
+    @property
+    def calls(self) -> tuple[str, ...]:
+        last = (self.target.activations[self.activation].text,) if self.activation else ()
+        return (*(str(step.request.call) for step in self.steps), *last)
+
+    @cached_property
+    def sizes(self) -> tuple[Sizes, ...]:
+        """On each axis, the sizes for which these very calls hold."""
+        if self.is_own:
+            return (EVERY_SIZE,) * self.source.plan.rank
+        return size_range.sizes_of(self.source, self.steps)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return () if self.is_own else tuple(_notes(self))
 
 
 def _input_shape(plan: Plan, target: Target) -> Shape:
@@ -123,15 +148,17 @@ def _thinned_chains(plan: Plan, target: Target) -> Iterator[list[Call]]:
     yield from ([*chain, *keep] for chain in _chains(replace(plan, axes=dense), target) if keep)
 
 
-def _runs(calls: Sequence[Call], shape: Shape, weight: Shape | None, dtype: str) -> bool:
+def _steps(calls: Sequence[Call], plan: Plan, target: Target, dtype: str) -> list[Layer]:
+    """The calls, each on the output of the last; nothing if the target refuses one."""
+    shape, steps = _input_shape(plan, target), []
     for call in calls:
-        plan = accepted(
-            Request(call, shape, weight if call.operator.has_weight else None, (dtype,))
-        )
-        if plan is None:
-            return False
-        shape = plan.output_shape
-    return True
+        weight = _weight_shape(plan, target) if call.operator.has_weight else None
+        request = Request(target.keeping(call, dtype), shape, weight, (dtype,))
+        if (lowered := accepted(request)) is None:
+            return []
+        steps.append(Layer(request, lowered))
+        shape = lowered.output_shape
+    return steps
 
 
 def _why_none(plan: Plan, target: Target) -> str:
@@ -145,8 +172,11 @@ def _why_none(plan: Plan, target: Target) -> str:
 
 
 def _check_translatable(plan: Plan, target: Target) -> None:
-    if not isinstance(plan.reduction, Max | Average | Pad | Conv):
-        raise Unsupported("it translates only max and average pools, padding and convolutions")
+    need(
+        operation_of(plan),
+        "this operator is not covered. It translates max and average pools with a fixed kernel, "
+        "padding and convolutions",
+    )
     conv = plan.reduction if isinstance(plan.reduction, Conv) else None
     if conv and conv.activation and conv.activation not in target.activations:
         raise Unsupported("it does not translate this activation, so leave that out of the call")
@@ -156,20 +186,32 @@ def _check_translatable(plan: Plan, target: Target) -> None:
         raise Unsupported("it translates at most three spatial axes")
 
 
-def _shortest_chain(plan: Plan, target: Target) -> list[Call]:
-    shape, weight = _input_shape(plan, target), _weight_shape(plan, target)
+def _stages(plan: Plan) -> list[Plan]:
+    """A separable layer is a depthwise convolution, then a pointwise one."""
+    conv = plan.reduction
+    if not (isinstance(conv, Factored) and conv.separable):
+        return [plan]
+    made, ones = conv.parts[1][-2], (1,) * plan.rank
+    first = Conv(conv.in_channels, made, (made, 1, *plan.kernel), conv.in_channels)
+    second = Conv(made, conv.out_channels, (conv.out_channels, made, *ones), bias=conv.bias)
+    depthwise, cells = replace(plan, reduction=first), tuple(Axis(n, count=n) for n in plan.counts)
+    return [
+        depthwise,
+        replace(plan, input_shape=depthwise.output_shape, axes=cells, reduction=second),
+    ]
+
+
+def _shortest_chain(plan: Plan, target: Target) -> list[Layer]:
     reason, chains = _why_none(plan, target), []
     try:
-        _check_translatable(plan, target)
-        for chain in itertools.chain(_chains(plan, target), _thinned_chains(plan, target)):
-            if _runs(chain, shape, weight, plan.dtype):
-                chains.append(chain)
-            elif _runs(chain, shape, weight, "float32"):
+        for calls in itertools.chain(_chains(plan, target), _thinned_chains(plan, target)):
+            if steps := _steps(calls, plan, target, plan.dtype):
+                chains.append(steps)
+            elif _steps(calls, plan, target, "float32"):
                 reason = f"{target.name} has no such operator for {plan.dtype}"
     except Unsupported as unsupported:
         reason = str(unsupported)
-    if not chains:
-        raise Error(f"stridelens has no {target.name} calls that give the same values: {reason}.")
+    need(chains, reason)
     return min(chains, key=len)
 
 
@@ -182,35 +224,65 @@ def _with_all_spatial_axes(plan: Plan) -> Plan:
     return replace(plan, axes=untouched + plan.axes)
 
 
-def _notes(plan: Plan, target: Target, shape: Shape, weight: Shape | None) -> Iterator[str]:
+def _notes(found: Translation) -> Iterator[str]:
+    plan, target, shape = found.source.plan, found.target, found.steps[0].plan.input_shape
+    if condition := size_range.condition(found.sizes):
+        yield f"These calls hold where {condition}. For other sizes, use the full code."
     if shape != plan.input_shape or target.channels_last != (plan.order is not None):
         layout = "channels last" if target.channels_last else "channels first"
         yield f"{target.name} takes this input as {shape}, {layout}."
-    if plan.filters and (
-        weight != plan.filters.weight_shape
+    weights = [str(step.plan.weight_shape) for step in found.steps if step.plan.filters]
+    if isinstance(plan.reduction, Factored):
+        yield f"Reshape and permute to {listed(weights)}, as the full code does. Do not flip."
+    elif plan.filters and (
+        weights != [str(plan.weight_shape)]
         or target.channels_last != bool(plan.filters.weight_order)
     ):
-        yield f"Permute the weight to {weight}, {target.name}'s layout. Do not flip it."
+        yield f"Permute the weight to {weights[0]}, {target.name}'s layout. Do not flip it."
     if plan.filters and plan.filters.bias and target.bias_note:
         yield target.bias_note
+    yield from caveats(plan, target)
+
+
+def caveats(plan: Plan, target: Target) -> Iterator[str]:
+    """What no calls in the target can give."""
     if isinstance(plan.reduction, Max) and plan.reduction.indices:
         yield "The calls give the values only: each framework counts indices in its own way."
-    if isinstance(plan.reduction, Max) and target.empty_max_note and has_empty_windows(plan):
-        yield target.empty_max_note
+    if plan.reduction.pools and target.empty_window_note and has_empty_windows(plan):
+        yield target.empty_window_note
 
 
-def translate(layer: Layer, to: str) -> Translation:
+def target_named(to: str) -> Target:
     key = str(to).lower().removeprefix("py")
     if key not in TARGETS:
         hint = suggestion(key, TARGETS)
         raise Error(f"{excerpt(str(to))} is not a target. Use torch, onnx or keras.{hint}")
-    plan, target = layer.plan, TARGETS[key]
-    if layer.request.framework is target.framework and not target.rewrites_own:
-        return Translation((str(layer.request.call),), plan.input_shape, plan.weight_shape, ())
+    return TARGETS[key]
+
+
+def in_target(layer: Layer, target: Target) -> Translation:
+    """Raises `Unsupported`. The layer's plan need not be its request's own."""
+    plan = layer.plan
+    _check_translatable(plan, target)
     if target.channels_last:
         plan = _with_all_spatial_axes(plan)
-    shape, weight = _input_shape(plan, target), _weight_shape(plan, target)
-    calls = tuple(map(str, _shortest_chain(plan, target)))
-    if isinstance(plan.reduction, Conv) and plan.reduction.activation:
-        calls += (target.activations[plan.reduction.activation],)
-    return Translation(calls, shape, weight, tuple(_notes(plan, target, shape, weight)))
+    steps = tuple(step for stage in _stages(plan) for step in _shortest_chain(stage, target))
+    activation = plan.reduction.activation if isinstance(plan.reduction, Conv) else None
+    return Translation(layer, target, steps, activation)
+
+
+def is_at_home(layer: Layer, target: Target) -> bool:
+    rewritten = target.rewrites_own and operation_of(layer.plan)
+    return layer.request.framework is target.framework and not rewritten
+
+
+def translate(layer: Layer, to: str) -> Translation:
+    target = target_named(to)
+    if is_at_home(layer, target):
+        return Translation(layer, target, (layer,))
+    try:
+        return in_target(layer, target)
+    except Unsupported as reason:
+        raise Error(
+            f"stridelens has no {target.name} calls that give the same values: {reason}."
+        ) from None

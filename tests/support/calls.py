@@ -11,7 +11,8 @@ def tensors(case):
     """Small integers with many ties, so that sums are exact and indices are tested."""
     rng = random.Random(case["call"])
     found = {}
-    for name, key in (("x", "shape"), ("weight", "weight"), ("bias", "bias")):
+    for name in ("x", "weight", "bias", "pointwise"):
+        key = "shape" if name == "x" else name
         if key in case:
             values = [float(rng.randint(-4, 6)) for _ in range(math.prod(case[key]))]
             if name == "x" and case.get("special"):
@@ -20,6 +21,8 @@ def tensors(case):
             dtype = case.get("dtype", "float32")
             values = np.abs(values) if dtype == "uint8" else np.array(values)
             found[name] = values.astype(dtype).reshape(case[key])
+    if "pointwise" in found:
+        found["weight"] = (found["weight"], found.pop("pointwise"))
     return found
 
 
@@ -192,6 +195,51 @@ def _keras_layer(dice):
     call = written(f"keras.layers.Conv{rank}DTranspose", 1, kernel, **keywords)
     shape = (1, *dice.each(rank, 1, 5 - rank), channels)
     return {"call": call, "shape": shape, "weight": (*kernel, 1, channels), "bias": (1,)}
+
+
+def _depthwise(dice):
+    rank, channels, multiplier = dice.randint(1, 2), dice.randint(1, 3), dice.randint(1, 2)
+    kernel, padding = dice.each(rank, 1, 3), dice.choice(["valid", "same"])
+    keywords = {"padding": padding, "depth_multiplier": multiplier}
+    if dice.chance(0.3):
+        keywords["dilation_rate"] = dice.each(rank, 1, 2)
+    else:
+        keywords["strides"] = dice.each(rank, 1, 2) if dice.chance(0.1) else dice.randint(1, 3)
+    shape = (1, *dice.each(rank, 3, 6), channels)
+    if dice.chance(0.2):
+        keywords["data_format"], shape = "channels_first", (1, channels, *shape[1:-1])
+    case = {"shape": shape, "weight": (*kernel, channels, multiplier)}
+    if dice.chance(0.5):
+        call = written(f"keras.layers.DepthwiseConv{rank}D", kernel, **keywords)
+        return case | {"call": call, "bias": (channels * multiplier,)}
+    call = written(f"keras.layers.SeparableConv{rank}D", 2, kernel, activation="relu", **keywords)
+    return case | {"call": call, "pointwise": (*[1] * rank, channels * multiplier, 2), "bias": (2,)}
+
+
+def tensorflow_layer(dice):
+    """Keras's depthwise and separable layers, and tf.nn's functions."""
+    if dice.chance(0.5):
+        return _depthwise(dice)
+    name, kernel = dice.choice(["conv2d", "conv2d", "max_pool2d", "avg_pool2d"]), dice.each(2, 1, 3)
+    first, sizes = dice.chance(0.2), dice.each(2, 5, 7)
+
+    def placed(spatial, other):
+        return [other, other, *spatial] if first else [other, *spatial, other]
+
+    def spelled(pair):
+        return dice.choice([list(pair), placed(pair, 1), placed(pair, 1)])
+
+    padding = dice.choice(["SAME", "SAME", "VALID", "same"])
+    if name != "avg_pool2d" and not (first and name != "conv2d") and dice.chance(0.3):
+        padding = placed([[dice.randrange(k), dice.randrange(k)] for k in kernel], [0, 0])
+    keywords = {"strides": dice.choice([2, spelled(dice.each(2, 1, 3))]), "padding": padding}
+    keywords |= {"data_format": "NCHW"} if first else {}
+    case = {"shape": (1, 2, *sizes) if first else (1, *sizes, 2)}
+    if name != "conv2d":
+        return case | {"call": written(f"tf.nn.{name}", "x", spelled(kernel), **keywords)}
+    keywords |= {"dilations": spelled(dice.each(2, 1, 2))} if dice.chance(0.3) else {}
+    weight = (*kernel, 2 if first else dice.randint(1, 2), 2)
+    return case | {"call": written("tf.nn.conv2d", "x, w", **keywords), "weight": weight}
 
 
 def _onnx_pad(dice, rank):

@@ -30,7 +30,9 @@ def run_keras(call, x, weight=None, bias=None):
         return np.asarray(layer)
     if "Conv" in call:
         layer.build(x.shape)
-        layer.set_weights([weight, bias][: len(layer.weights)])
+        layer.set_weights(
+            [*(weight if isinstance(weight, tuple) else [weight]), bias][: len(layer.weights)]
+        )
     return np.asarray(layer(x))
 
 

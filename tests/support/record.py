@@ -24,6 +24,7 @@ DIALECTS = {
     "onnx": (calls.onnx_node, onnx_tools.specified, 400),
     "keras": (calls.keras_layer, frameworks.run_keras, 400),
     "keras-placed": (placed_calls.keras_placed, frameworks.run_keras, 80),
+    "tensorflow": (calls.tensorflow_layer, frameworks.run_keras, 200),
     "mindspore": (calls.mindspore_conv, frameworks.run_mindspore, 100),
 }
 SYSTEM_CASES = 480

@@ -20,14 +20,24 @@ from stridelens.ops.operators.signature import (
 from .checks import DATA_FORMAT, PADDING, STRIDES, channel_order, window_sizes, with_backend_note
 from .framework import RANKS, layer
 
-_DILATION = replace(params.DILATION, name="dilation_rate")
-_AFTER_SUMS = (
+FILTERS = replace(params.OUT_CHANNELS, name="filters")
+DILATION = replace(params.DILATION, name="dilation_rate")
+AFTER_SUMS = (
     params.choice("activation", (None, *ACTIVATIONS), "Applied after the bias."),
     replace(params.BIAS_FLAG, name="use_bias"),
     *params.ignored("kernel_initializer", "bias_initializer", "kernel_regularizer"),
     *params.ignored("bias_regularizer", "activity_regularizer"),
     *params.ignored("kernel_constraint", "bias_constraint"),
 )
+
+
+def after_sums(request: Request, conv: Conv) -> tuple[Conv, tuple[str, ...]]:
+    """The convolution with its bias and activation, and any note on those."""
+    activation, notes = request["activation"], []
+    if activation not in (None, "linear", *ACTIVATIONS):
+        notes.append(f"The values are those before the activation {literal(activation)[:40]}.")
+    named = None if activation in (None, "linear") else str(activation)[:40]
+    return replace(conv, bias=bool(request["use_bias"]), activation=named), tuple(notes)
 
 
 def _convolution(request: Request, transposed: bool) -> tuple[Conv, list[Axis], dict[str, Any]]:
@@ -60,12 +70,8 @@ def _convolution(request: Request, transposed: bool) -> tuple[Conv, list[Axis], 
     conv = weights.convolution(
         request, weight, shape[1], groups, transposed, weight_order=weight_order
     )
-    activation, notes = request["activation"], []
-    if activation not in (None, "linear", *ACTIVATIONS):
-        notes.append(f"The values are those before the activation {literal(activation)[:40]}.")
-    named = None if activation in (None, "linear") else str(activation)[:40]
-    conv = replace(conv, bias=bool(request["use_bias"]), activation=named)
-    return conv, axes_of(shape[2:], kernel, stride, dilation), {"order": order, "notes": (*notes,)}
+    conv, notes = after_sums(request, conv)
+    return conv, axes_of(shape[2:], kernel, stride, dilation), {"order": order, "notes": notes}
 
 
 def _finished(request: Request, plan: Plan) -> Plan:
@@ -120,13 +126,13 @@ def _lower_conv_transpose(request: Request) -> Plan:
 
 
 def _layers(rank: int) -> Iterator[Operator]:
-    window = (replace(params.OUT_CHANNELS, name="filters"), params.KERNEL, STRIDES)
+    window = (FILTERS, params.KERNEL, STRIDES)
     padding = replace(PADDING, choices=("valid", "same", "causal")) if rank == 1 else PADDING
-    forward = (*window, padding, DATA_FORMAT, _DILATION, params.GROUPS, *_AFTER_SUMS)
+    forward = (*window, padding, DATA_FORMAT, DILATION, params.GROUPS, *AFTER_SUMS)
     yield layer("Conv{}D", "Conv", forward, _lower_conv, rank, "Convolution{}D")
     # Conv3DTranspose alone takes data_format before output_padding.
     middle = (replace(params.OUTPUT_PADDING, default=None), DATA_FORMAT)[:: -1 if rank == 3 else 1]
-    backward = (*window, PADDING, *middle, _DILATION, *_AFTER_SUMS)
+    backward = (*window, PADDING, *middle, DILATION, *AFTER_SUMS)
     yield layer(
         "Conv{}DTranspose",
         "ConvTranspose",

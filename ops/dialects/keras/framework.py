@@ -25,19 +25,7 @@ _ENDING = (
 )
 
 
-def _snippet(request: Request, plan: Plan) -> str:
-    call = request.call
-    return (
-        "import keras\n\n"
-        f'x = keras.ops.ones({plan.input_shape}, "{plan.dtype}")\n'
-        f"y = {call}{'' if call.operator.functional else '(x)'}\n"
-        f"print(y.shape)  # {plan.output_shape}"
-    )
-
-
-KERAS = Framework(
-    "Keras", _snippet, type_error="ValueError", keyword_error="ValueError", channels_last=True
-)
+KERAS = Framework("Keras", type_error="ValueError", keyword_error="ValueError", channels_last=True)
 
 
 def _cast_first(lower: Callable[[Request], Plan], request: Request) -> Plan:

@@ -11,6 +11,7 @@ from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.geometry.plan import Plan, permuted
 from stridelens.ops.operators import arguments, params, planning, tensors
 from stridelens.ops.operators.planning import axes_of
+from stridelens.ops.operators.refusals import refusal
 from stridelens.ops.operators.request import Operator, Request
 from stridelens.ops.operators.signature import (
     REQUIRED,
@@ -30,6 +31,14 @@ def _lower_pool(request: Request, reduction: Max | Average) -> Plan:
     )
     integers = (*INTEGERS, "uint16") if isinstance(reduction, Max) and request.rank < 3 else ()
     tensors.need_dtype(request, (*FLOATS, *integers), "InvalidArgumentError")
+    if request.rank == 3 and (own := request["dtype"]) in ("float64", "float16"):
+        invalid = own == "float64" and isinstance(reduction, Max)
+        raise refusal(
+            request,
+            f"TensorFlow has no 3-D pool for {own} on a CPU",
+            request.changed(dtype=None),
+            raises="InvalidArgumentError" if invalid else "NotFoundError",
+        )
     shape = permuted(request.shape, order)
     tensors.need_cells(request, shape[1:])
     axes = axes_of(shape[2:], kernel, stride, (1,) * request.rank)

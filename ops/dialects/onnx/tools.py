@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from stridelens.ops.base.wording import FLT_MAX
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.reductions.maximum import Max
+from stridelens.ops.compute.reductions.norm import Norm
 from stridelens.ops.dialects.unsupported import Unmodelled, Unsupported, need
 from stridelens.ops.geometry import coverage, size_rules
 from stridelens.ops.geometry.axis import Axis, ceil_div
@@ -144,17 +145,22 @@ def _transposed_in_runtime(plan: Plan, node: Node) -> Plan:
     return _with_axes(plan, axes, fewest=1)
 
 
-def _need_kernel(plan: Plan, node: Node) -> None:
-    need(node.opset in _RUNTIME_OPSETS, f"It does not load opset {node.opset}.")
-    need(plan.rank <= 3 or not plan.reduction.pools, "It pools at most three axes.")
-    lacking = ["bfloat16"]
-    if plan.filters or isinstance(plan.reduction, Average):
-        lacking.append("float64")
-    need(plan.dtype not in lacking, f"It has no {plan.dtype} kernel for this on a CPU.")
+def has_kernel(plan: Plan) -> bool:
+    if plan.dtype == "float64":
+        return not plan.reduction.slides or (
+            isinstance(plan.reduction, Max) and plan.axes[0].regular
+        )
+    return plan.dtype not in ("bfloat16", "float8_e4m3fn")
 
 
 def in_runtime(plan: Plan, node: Node) -> Plan:
-    _need_kernel(plan, node)
+    need(node.opset in _RUNTIME_OPSETS, f"It does not load opset {node.opset}.")
+    need(has_kernel(plan), f"It has no {plan.dtype} kernel for this on a CPU.")
+    if not plan.axes[0].regular:
+        global_norm = isinstance(plan.reduction, Norm)
+        need(not global_norm or node.opset < 22, "It has GlobalLpPool only up to opset 21.")
+        return plan
+    need(plan.rank <= 3 or not plan.reduction.pools, "It pools at most three axes.")
     if plan.transposed:
         return _transposed_in_runtime(plan, node)
     if plan.filters:
@@ -168,7 +174,7 @@ def in_runtime(plan: Plan, node: Node) -> Plan:
     return plan
 
 
-def _runtime_departure(plan: Plan, node: Node) -> str:
+def runtime_departure(plan: Plan, node: Node) -> str:
     try:
         run = in_runtime(plan, node)
     except Unmodelled as reason:
@@ -194,13 +200,9 @@ def _runtime_departure(plan: Plan, node: Node) -> str:
     return ""
 
 
-def runtime_agrees(plan: Plan, node: Node) -> bool:
-    return not _runtime_departure(plan, node)
-
-
 def departures(plan: Plan, node: Node) -> Iterator[str]:
     """A sentence for each tool that does not give the plan's result."""
-    if sentence := _runtime_departure(plan, node):
+    if sentence := runtime_departure(plan, node):
         yield sentence
     if not plan.reduction.slides:
         return

@@ -33,12 +33,17 @@ def _is_module(request: Request) -> bool:
     return not request.operator.functional
 
 
+def _in_channels(request: Request) -> int:
+    """A lazy module takes them from its first input."""
+    if request.operator.with_role("in_channels"):
+        return arguments.integer(request, "in_channels")
+    tensors.need_dimensions(request, request.rank + 1, request.rank + 2)
+    return request.shape[-request.rank - 1]
+
+
 def _module_weight(request: Request, transposed: bool) -> Shape:
     groups = arguments.integer(request, "groups", "ValueError")
-    inputs, outputs = (
-        arguments.integer(request, "in_channels"),
-        arguments.integer(request, "out_channels"),
-    )
+    inputs, outputs = _in_channels(request), arguments.integer(request, "out_channels")
     weights.need_divisible(request, "in_channels", inputs, groups, "ValueError")
     weights.need_divisible(request, "out_channels", outputs, groups, "ValueError")
     channels = (inputs, outputs // groups) if transposed else (outputs, inputs // groups)
@@ -188,4 +193,10 @@ def _operators(rank: int) -> tuple[Operator, ...]:
     )
 
 
-OPERATORS = tuple(operator for rank in RANKS for operator in _operators(rank))
+def _lazy(module: Operator) -> Operator:
+    name, family = module.name.replace("nn.", "nn.Lazy"), f"Lazy {module.family.lower()}"
+    return replace(module, name=name, family=family, params=module.params[1:])
+
+
+_EAGER = tuple(operator for rank in RANKS for operator in _operators(rank))
+OPERATORS = (*_EAGER, *(_lazy(operator) for operator in _EAGER if not operator.functional))

@@ -1,10 +1,11 @@
 """F.pad and the nn padding modules."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from stridelens.ops.base.wording import axis_words, counted
+from stridelens.ops.base.wording import FLT_MAX, axis_words, counted
 from stridelens.ops.compute import formats
 from stridelens.ops.compute.reductions.padding import Pad
 from stridelens.ops.geometry import size_rules
@@ -37,6 +38,7 @@ _MODE = params.choice(
     "mode", ("constant", "reflect", "replicate", "circular"), "What the new cells hold."
 )
 _VALUE = Param("value", Kind.NUMBER, None, "The constant to pad with.")
+_LARGEST = {"float32": FLT_MAX, "float16": 65504, "bfloat16": (2 - 2**-7) * 2.0**127}
 _MODULES: dict[str, PadMode] = {
     "Zero": "constant",
     "Constant": "constant",
@@ -141,6 +143,14 @@ def _ranks_matched(request: Request, name: str, amounts: Shape) -> Iterator[Requ
         yield replace(request, shape=(1,) * missing + request.shape)
 
 
+def _check_overflow(request: Request, value: float) -> None:
+    if request.dtype not in _LARGEST or not math.isfinite(value):
+        return
+    if abs(value) > _LARGEST[request.dtype]:
+        cause = f"{quoted(request, 'value')} overflows {request.dtype}"
+        raise refusal(request, cause, request.changed(value=math.copysign(math.inf, value)))
+
+
 def _lower(request: Request, mode: PadMode | None = None) -> Plan:
     name = "padding" if mode else "pad"
     if mode == "circular":
@@ -161,6 +171,8 @@ def _lower(request: Request, mode: PadMode | None = None) -> Plan:
                 advice="It takes 2 numbers for a 2-D or 3-D input, 4 for 3-D or 4-D, "
                 "and 6 for 4-D or 5-D.",
             )
+    if any(amount > 0 for amount in amounts):
+        _check_overflow(request, value)
     if chosen in ("reflect", "replicate"):
         tensors.need_cells(request, request.shape[-rank - 1 :])
         tensors.need_dtype(request, formats.FLOATS + formats.INTEGERS, "NotImplementedError")

@@ -72,6 +72,13 @@ def test_installed_systems(system):
         "nn.Conv2d(3, 2, 3)",
         "nn.Conv2d(2, 3, 3, groups=2)",
         "nn.Conv1d(2, 2, 3)",
+        "nn.LazyConv2d(4, 3, 2, groups=2)",
+        "nn.LazyConv2d(3, 3, groups=3)",
+        "nn.LazyConv1d(4, 3)",
+        "nn.LazyConv3d(4, 1)",
+        "nn.LazyConvTranspose2d(4, 3, 2, 1, 1)",
+        "F.pad(x, (1, 0), value=-1e39)",
+        "F.pad(x, (-1, 0), value=-1e39)",
         *(
             f"nn.ConvTranspose2d(2, 2, 3, {a})"
             for a in ("padding='same'", "padding_mode='reflect'", "output_padding=-1")
@@ -172,6 +179,15 @@ def test_onnx_conformance_cases():
         for actual, expected in zip(result if len(outputs) > 1 else [result], outputs, strict=True):
             assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), case.name
             np.testing.assert_allclose(actual, expected, case.rtol, 1e-6, err_msg=case.name)
+
+
+@pytest.mark.parametrize("value", [-1e9, 65504, 65505, 7e4, float("-inf")])
+def test_a_pad_value_must_fit_in_float16(value):
+    call = f"F.pad(x, (1, 0), value=float('{value}'))"
+    case = {"call": call, "shape": (1, 2), "dtype": "float16"}
+    replay.check_call(
+        case | record.outcome(lambda: frameworks.run_torch(call, **calls.tensors(case)))
+    )
 
 
 def test_the_opset_warning_names_the_shape_that_onnx_declares():

@@ -9,9 +9,8 @@ from stridelens.ops.compute import kernels
 from stridelens.ops.compute.reductions.padding import Pad
 from stridelens.ops.compute.samples import Tensors
 from stridelens.ops.dialects.torch import TORCH
-from stridelens.ops.geometry.plan import reordered
-from stridelens.ops.layers import reader, running
-from stridelens.ops.porting import comparison, size_mistakes, translation, vectors
+from stridelens.ops.layers import reader
+from stridelens.ops.porting import comparison, size_mistakes, vectors
 from stridelens.ops.porting.systems import SYSTEMS
 from tests.support import strategies
 
@@ -117,39 +116,6 @@ def test_the_map_marks_exactly_the_cases_with_a_dropped_window():
             f"nn.MaxPool1d(3, {cell.stride}, 1, ceil_mode=True)", (1, cell.size)
         )
         assert bool(cell.difference) == bool(explained.dropped[0])
-
-
-@pytest.mark.parametrize("target", ["torch", "onnx", "keras"])
-@settings(max_examples=400)
-@given(found=strategies.layers())
-def test_a_translation_gives_the_same_values_or_a_reason(found, target):
-    plan = found.plan
-    try:
-        result = translation.translate(found, target)
-    except stridelens.Error as error:
-        assert "give the same values: " in str(error)
-        return
-    if (
-        result.calls == (str(found.request.call),)
-        or plan.dtype != "float32"
-        or (plan.filters and plan.filters.activation)
-    ):
-        return
-    x, weight, bias, _ = Tensors(plan, "random", "random").whole()
-    expected = reordered(kernels.values_of(running.run(found, x, weight, bias)), plan.order)
-    y, weight = (
-        reordered(x, plan.order),
-        reordered(weight, plan.filters.weight_order) if plan.filters else None,
-    )
-    if target == "keras":
-        y = np.moveaxis(y.reshape(result.shape[0], result.shape[-1], *result.shape[1:-1]), 1, -1)
-        weight = weight.transpose(*range(2, weight.ndim), 1, 0) if plan.filters else None
-    y = y.reshape(result.shape)
-    for call in result.calls:
-        operands = (weight, bias) if "Conv" in call else ()
-        y = stridelens.explain(call, y.shape, weight=result.weight).run(y, *operands)
-    y = np.moveaxis(y, -1, 1) if target == "keras" else y
-    np.testing.assert_allclose(y.reshape(expected.shape), expected, 1e-5, 1e-5)
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from stridelens.viz.state.wish import Wish, is_open
 from stridelens.viz.state.work import Work
 from stridelens.viz.ui.panels import (
     call_bar,
+    code_tab,
     data_tab,
     export_menu,
     fix_buttons,
@@ -62,7 +63,7 @@ def _working(work: Work, layer: Layer) -> None:
         Tab("values", "Values", lambda: values_tab.draw(work, plan)),
         Tab("data", "Your data", lambda: data_tab.draw(work, plan)),
         *([precision] if plan.filters else []),
-        Tab("code", "Code", lambda: st.code(layer.snippet(), "python")),
+        Tab("code", "Code", lambda: code_tab.draw(work, layer)),
     ]
     shown = session.current(Tabs)
     inputs.draw_tabs(tabs, shown.tab, lambda tab: shown.change(tab=tab))
