@@ -231,6 +231,12 @@ TARGETS = {
         "and 0 for 0 / 0.",
     ),
     "keras": Target(
-        KERAS, _keras_pad, _keras_candidates, {}, channels_last=True, signed_pads=False
+        KERAS,
+        _keras_pad,
+        _keras_candidates,
+        {},
+        channels_last=True,
+        signed_pads=False,
+        empty_window_note="Where a window reads no input, TensorFlow can give −FLT_MAX for −∞.",
     ),
 }

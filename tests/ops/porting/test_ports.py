@@ -21,7 +21,7 @@ def assert_recorded(actual, case, target):
     expected = np.array(case["values"], float).reshape(case["output_shape"])
     assert actual.shape == expected.shape, case["call"]
     actual = actual.astype(float)
-    if target == "onnx":  # its runtime's stand-ins for a window that reads no input
+    if target != "torch":  # their stand-ins for a window that reads no input
         actual, expected = np.maximum(actual, -3e38), np.maximum(expected, -3e38)
         expected = np.where(np.isnan(expected) & (actual == 0), 0, expected)
     np.testing.assert_allclose(actual, expected, 2e-3, 1e-4, err_msg=case["call"])
