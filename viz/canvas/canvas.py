@@ -1,34 +1,18 @@
-"""Collecting the parts of a drawing, and measuring its text."""
+"""Collecting the parts of a drawing."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 
 from .drawing import Anchor, Box, Drawing, Image, Outline, Swatch, Text
-from .styles import PILL, STYLES
+from .lettering import text_width as text_width
+from .lettering import wrap as wrap
+from .lettering import wrap_phrases
+from .styles import ON_AMBER, PILL, SLANT, STYLES
 
 _HATCH_GAP = 9
-
-
-@lru_cache(maxsize=4096)
-def text_width(text: str, size: float, bold: bool = False) -> float:
-    """A generous estimate: the server has no font metrics."""
-    narrow = sum(map(text.count, " .,:;()[]·iljtf'"))
-    return size * (0.57 * len(text) - 0.28 * narrow) * (1.07 if bold else 1)
-
-
-def wrap(text: str, width: float, size: float, bold: bool = False) -> list[str]:
-    lines = [""]
-    for word in text.split(" "):
-        joined = f"{lines[-1]} {word}".lstrip()
-        if lines[-1] and text_width(joined, size, bold) > width:
-            lines.append(word)
-        else:
-            lines[-1] = joined
-    if len(lines) > 1 and len(lines[-1]) < 5 and " " in lines[-2]:
-        lines[-2], _, word = lines[-2].rpartition(" ")  # no lone number on the last line
-        lines[-1] = f"{word} {lines[-1]}"
-    return lines
+_UNREAD_GAP = 7
 
 
 @lru_cache(maxsize=2048)
@@ -53,14 +37,19 @@ def _rounded(box: Box, radius: float) -> str:
 
 @dataclass
 class Canvas:
+    """`value_range` fixes the values of the palest and the deepest shade."""
+
     width: float = 0
     height: float = 0
+    smallest_text: float = 9
+    value_range: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         self._paths: defaultdict[str, list[str]] = defaultdict(list)
         self._texts: list[Text] = []
         self._swatches: list[Swatch] = []
         self._images: list[Image] = []
+        self._amber: list[Box] = []
         self.listed: set[str] = set()  # styles for the legend that have no path of their own
 
     def uses(self, style: str) -> bool:
@@ -79,10 +68,27 @@ class Canvas:
     def rect(self, style: str, box: Box) -> None:
         if box.width <= 0 or box.height <= 0:
             return
+        if STYLES[style].slanted:
+            self.slanted(style, box)
+            return
+        if style in ON_AMBER:
+            self._amber.append(box)
         radius = STYLES[style].radius
         square = f"M{box.left:.1f},{box.top:.1f}H{box.right:.1f}V{box.bottom:.1f}H{box.left:.1f}Z"
         self.path(style, _rounded(box, radius) if radius else square)
         self.reach(box.right, box.bottom)
+
+    def slanted(self, style: str, box: Box) -> None:
+        """A rectangle with each point raised by SLANT times its x."""
+        left, top, right, bottom = box
+        if right > left and bottom > top:
+            near, far = SLANT * left, SLANT * right
+            self.path(
+                style,
+                f"M{left:.1f},{top - near:.1f}L{right:.1f},{top - far:.1f}V{bottom - far:.1f}"
+                f"L{left:.1f},{bottom - near:.1f}Z",
+            )
+            self.reach(right, bottom - near)
 
     def hatch(self, box: Box) -> None:
         """Diagonals on one lattice, so that overlapping boxes do not double them."""
@@ -93,10 +99,13 @@ class Canvas:
         ends = ((total, max(left, total - bottom), min(right, total - top)) for total in totals)
         self.path("hatch", "".join(f"M{a},{total - a}L{b},{total - b}" for total, a, b in ends))
 
-    def tick(self, box: Box) -> None:
-        """A folded corner."""
-        left, top, size = box.left, box.top, max(6, box.width / 5)
-        self.path("tick", f"M{left:g},{top:g}H{left + size:g}L{left:g},{top + size:g}Z")
+    def unread(self, box: Box) -> None:
+        """Hatched the other way from a dropped window, and closer."""
+        self.rect("unread", box)
+        left, top, right, bottom = map(round, box)
+        gaps = range(((left - bottom) // _UNREAD_GAP + 1) * _UNREAD_GAP, right - top, _UNREAD_GAP)
+        ends = ((gap, max(left, gap + top), min(right, gap + bottom)) for gap in gaps)
+        self.path("unread-hatch", "".join(f"M{a},{a - gap}L{b},{b - gap}" for gap, a, b in ends))
 
     def cross(self, box: Box) -> None:
         self.line("cross", *box)
@@ -128,15 +137,27 @@ class Canvas:
         if anchor == "start":
             self.reach(x + text_width(text, size, bold), y + size)
 
-    def heading(self, x: float, y: float, text: str, remark: str = "") -> float:
+    def heading(
+        self, x: float, y: float, text: str, remark: str = "", width: float = math.inf
+    ) -> float:
         """A panel's title, with a remark under it. Returns the height taken."""
-        self.text(x, y + 9, text, 15, anchor="start", bold=True)
-        if remark:
-            self.text(x, y + 27, remark, 12, "muted", "start")
-        return 40 if remark else 26
+        taken = 0
+        for line in wrap_phrases(text, width, 15, bold=True):
+            self.text(x, y + taken + 9, line, 15, anchor="start", bold=True)
+            taken += 19
+        for line in wrap_phrases(remark, width, 12) if remark else ():
+            self.text(x, y + taken + 8, line, 12, "muted", "start")
+            taken += 15
+        return taken + 7
 
     def image(self, box: Box, source: str) -> None:
         self._images.append(Image(box, source))
+
+    def _legible(self, text: Text) -> Text:
+        for left, top, right, bottom in self._amber:
+            if left <= text.x < right and top <= text.y < bottom:
+                return text._replace(colour="on-amber")
+        return text
 
     def drawing(self, margin: int) -> Drawing:
         styles = (style for style in STYLES if style in self._paths)
@@ -147,5 +168,5 @@ class Canvas:
             tuple(self._images),
             tuple(Outline(style, "".join(self._paths[style])) for style in styles),
             tuple(self._swatches),
-            tuple(self._texts),
+            tuple(map(self._legible, self._texts) if self._amber else self._texts),
         )

@@ -8,15 +8,17 @@ from . import plotly_figure
 from .drawing import Drawing
 from .hover import Hover
 from .plotly_figure import Json
-from .styles import MARK_STYLES, PILL, STYLES, palette
+from .styles import MARK_STYLES, ON_AMBER, PILL, SLANT, STYLES, palette
 
-_CSS_ROLES = ("ink", "muted", "card", "card-edge", "window", "dropped", "dropped-fill")
+_CSS_ROLES = ("ink", "muted", "card", "card-edge", "window", "dropped", "dropped-fill", "on-amber")
 
 
 @cache
 def _overlay_theme(theme: str) -> Json:
     return {
         "pill": PILL,
+        "slant": SLANT,
+        "amber": sorted(ON_AMBER),
         "styles": {name: vars(STYLES[name].in_theme(theme)) for name in MARK_STYLES},
         "css": {role: palette(theme)[role] for role in _CSS_ROLES},
     }

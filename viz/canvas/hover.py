@@ -8,6 +8,7 @@ from stridelens.ops.geometry.axis import Shape
 
 from .canvas import Canvas
 from .drawing import Box
+from .styles import STYLES
 
 Span = tuple[float, float]
 Label = tuple[float, float, str]  # small text that starts at a point and shows with its window
@@ -48,6 +49,7 @@ class Behaviour(TypedDict, total=False):
     along: tuple[int, int]  # stands for the pinned window, with this index on this axis
     depth: int  # a click pins this depth window
     slice: int  # and shows this slice
+    channels: dict[str, int]  # a click shows these channels
     map: MapArea  # a click moves the detail to that place
 
 
@@ -84,11 +86,12 @@ class Cells(TypedDict):
 class Hover:
     windows: list[WindowSpot] = field(default_factory=list)
     targets: list[Target] = field(default_factory=list)
-    cells: Cells | None = None
+    grids: list[Cells] = field(default_factory=list)
     colours: list[list[str]] = field(default_factory=list)
     card: Box | None = None
     hint: list[str] = field(default_factory=list)
     selected: Shape | None = None
+    pinned: bool = True  # whether the selected window shows from the start
     focus: Shape = ()
     totals: Shape = ()
     counts: Shape = ()
@@ -118,7 +121,8 @@ class Hover:
             for index, box in enumerate(self.boxes(mark)):
                 canvas.rect(mark.style, box)
                 if mark.colours is not None:
-                    canvas.swatch(box, self.colours[mark.colours][index])
+                    inside = box.inset(STYLES[mark.style].width / 2)
+                    canvas.swatch(inside, self.colours[mark.colours][index])
 
     def data(self) -> dict[str, Any]:
         found = dict(vars(self))

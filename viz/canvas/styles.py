@@ -1,18 +1,19 @@
 """Colours by role for each theme, and the named styles that pictures are drawn in."""
 
-import colorsys
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 FONT = "Source Sans, Source Sans Pro, Helvetica Neue, Arial, Liberation Sans, sans-serif"
 LEVELS = 8
 PILL = 99  # a corner radius that rounds the ends fully
+SLANT = 0.55  # how steeply the slices of a volume rise to the right
 VALUE_RGB = (42, 127, 200)
 _COUNT_RGB = (130, 90, 200)
+_FIRST_TAP_RGB, _LAST_TAP_RGB = (255, 246, 200), (245, 158, 30)
 
 
 def level_alpha(level: float) -> float:
-    return 0.12 + 0.48 * level / (LEVELS - 1)
+    return 0.12 + 0.4 * level / (LEVELS - 1)
 
 
 # Translucent, so that one ramp serves both themes.
@@ -26,21 +27,27 @@ _ROLES = {
     "ink": ("#1c2733", "#eef2f6"),
     "muted": ("#5b6673", "#a3adb9"),
     "faint": ("#aab2bc", "#5c6672"),
-    "padding": ("#e3e6ea", "#2c323b"),
+    "padding": ("#ecedef", "#2a2b2e"),
     "window": ("#0b62a4", "#6db8f5"),
     "window-soft": ("rgba(11,98,164,0.8)", "rgba(109,184,245,0.8)"),
-    "window-faint": ("rgba(11,98,164,0.45)", "rgba(109,184,245,0.45)"),
-    "window-other": ("rgba(8,40,80,0.7)", "rgba(215,235,255,0.7)"),
     "lattice": ("rgba(90,110,135,0.22)", "rgba(160,175,195,0.2)"),
-    "veil": ("rgba(255,255,255,0.68)", "rgba(23,22,21,0.68)"),
+    "unread": ("#f7f1fc", "#261c30"),
+    "unread-line": ("rgba(112,48,170,0.55)", "rgba(205,160,255,0.55)"),
     "hairline": ("#cfd5dc", "#3c444f"),
     "window-fill": ("#dceaf5", "#17324a"),
     "dropped": ("#c43e0a", "#ff8a5c"),
     "dropped-soft": ("rgba(196,62,10,0.38)", "rgba(255,138,92,0.42)"),
     "dropped-fill": ("#fbe6dd", "#45241a"),
-    "selected": ("#e09600", "#ffc53d"),
-    "selected-fill": ("rgba(255,226,140,0.45)", "rgba(255,197,61,0.2)"),
-    "card": ("#fff8e8", "#272315"),
+    # The line is the darkest colour in the light theme and the lightest in the dark one.
+    "selected": ("#5c3000", "#ffe08a"),
+    "selected-fill": ("rgba(255,205,70,0.42)", "rgba(255,190,40,0.3)"),
+    "selected-soft": ("rgba(255,190,40,0.2)", "rgba(255,190,40,0.14)"),
+    "amber": ("#ffd666", "#ffd05a"),
+    "on-amber": ("#1c2733", "#1c2733"),
+    "red": ("#f6b3ab", "#8c2f27"),
+    "green": ("#aee0b2", "#22662c"),
+    "blue": ("#b1c8fa", "#2a4ba0"),
+    "card": ("#fffaee", "#22211e"),
     "card-edge": ("#f0d596", "#6b5820"),
     "returned": ("#0a7f5a", "#4fd6a7"),
     "size": ("#9dc2e6", "#3f729f"),
@@ -60,11 +67,14 @@ def palette(theme: str) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Style:
+    """Text on an `amber` fill is dark in both themes."""
+
     fill: str = "clear"
     line: str = "clear"
     width: float = 0
     dash: str = "solid"
     radius: float = 0
+    slanted: bool = False
 
     def in_theme(self, theme: str) -> "Style":
         """With real colours in place of roles."""
@@ -80,67 +90,73 @@ STYLES = {
     "net-size": Style("size", radius=3),
     "net-excess": Style("dropped"),
     "net-idle": Style(line="faint", width=1.4, dash="2px,3px"),
-    "net-skip": Style(line="window-faint", width=1.6),
+    "net-skip": Style(line="window-soft", width=1.6),
     "net-flow": Style(line="window", width=1.8),
     "net-clash": Style(line="dropped", width=2.4),
     "net-step": Style("window", radius=PILL),
     "net-fold": Style("paper", "window", 1.6, radius=3),
     "net-sign": Style(line="window", width=1.4),
     "net-idle-step": Style("paper", "faint", 1.6, radius=PILL),
-    "net-cause-step": Style("selected", "ink", 1),
+    "net-cause-step": Style("amber", "ink", 1),
     "net-failed-step": Style(line="dropped", width=3),
     **{name: Style(name) for name in _RAMPS},
-    "unread": Style("value0"),
-    "veil": Style("veil"),
-    "tick": Style("faint"),
+    "unread": Style("unread"),
     "padding": Style("padding"),
     "starved": Style("dropped-fill"),
     "starved-slash": Style(line="dropped", width=1.2),
+    **{name: Style(name, "muted", 1, radius=4) for name in ("red", "green", "blue")},
+    "channel": Style("window-fill", "window", 1, radius=4),
+    "wave": Style("window-soft", "window-soft", 0.8),
     "lattice": Style(line="lattice", width=0.6),
     "speck": Style("muted", radius=PILL),
     "inserted": Style(line="faint", width=1, radius=PILL),
     "blank": Style(line="hairline", width=0.7),
     "overhang": Style(line="faint", width=1, dash="2px,2px"),
     "cross": Style(line="faint", width=1),
+    "faint": Style(line="faint", width=1),
     "rule": Style(line="muted", width=1),
+    "unread-hatch": Style(line="unread-line", width=1),
     "hatch": Style(line="dropped-soft", width=1.2),
     "bar": Style("window-fill", "window", 1, radius=PILL),
     "plain-bar": Style("padding", "muted", 1, radius=PILL),
     "dropped-bar": Style("dropped-fill", "dropped", 1.2, "4px,2px", PILL),
     "bar-tap": Style("window", radius=PILL),
     "dropped-tap": Style("dropped", radius=PILL),
-    "faint-window": Style(line="window-faint", width=0.9, radius=6),
     "thin-window": Style(line="window-soft", width=1.1, radius=7),
-    "other-window": Style(line="window-other", width=1.1, radius=7),
-    "window": Style(line="window", width=1.8, radius=5),
+    "window": Style(line="window", width=1.3, radius=5),
+    "border": Style(line="ink", width=1.8),
+    "own-cells": Style("amber", "selected", 1.6),
+    "fine-lattice": Style(line="lattice", width=0.6),
     "returned": Style(line="returned", width=2.6, dash="3px,2px"),
     "dropped": Style(line="dropped", width=1.8, dash="6px,3px", radius=5),
     "place": Style("window", "paper", 0.8, radius=PILL),
     "edge": Style(line="ink", width=1.4),
     "card": Style("card", "card-edge", 1, radius=8),
-    "backing": Style("paper"),
+    "tube": Style("selected-soft", "selected", 1),
+    "pierced": Style("amber", "selected", 2.2, slanted=True),
+    "lit": Style("selected-fill", "selected", 1.2, radius=4),
+    "selected": Style("selected-fill", "selected", 3.6, radius=4),
+    "read": Style("amber"),
+    "tap": Style("amber", "selected", 1.2),
+    "lone-tap": Style("amber", "selected", 2.4),
+    "feeds": Style(line="selected", width=2),
     "selected-dropped": Style(line="dropped", width=3.6, dash="8px,3px", radius=5),
-    "lit": Style("selected-fill", "selected", 1.6, radius=4),
-    "selected": Style("selected-fill", "selected", 3.2, radius=5),
-    "outline": Style(line="selected", width=3.2, radius=5),
-    "selected-bar": Style("selected-fill", "selected", 2, radius=PILL),
-    "ring": Style(line="ink", width=1.5, radius=PILL),
-    "selected-place": Style("selected", "ink", 1.6, radius=PILL),
+    "own": Style("amber", "selected", 3.6, radius=4),
+    "frame": Style(line="selected", width=2, radius=3),
+    "outline": Style(line="selected", width=3.6, radius=4),
+    "selected-bar": Style("amber", "selected", 2.2, radius=PILL),
+    "selected-dot": Style("on-amber", radius=PILL),
+    "ring": Style(line="ink", width=1.6, radius=PILL),
+    "winner": Style(line="on-amber", width=1.6, radius=PILL),
+    "selected-place": Style("on-amber", "amber", 1.6, radius=PILL),
 }
-MARK_STYLES = (
-    "backing",
-    "selected-dropped",
-    "lit",
-    "selected",
-    "outline",
-    "selected-bar",
-    "ring",
-    "selected-place",
-)
+MARK_STYLES = tuple(STYLES)[list(STYLES).index("tube") :]
+ON_AMBER = frozenset(name for name, style in STYLES.items() if style.fill == "amber")
 
 
 @lru_cache(maxsize=1024)
-def tap_colour(tap: int) -> str:
-    """Golden-angle hues keep neighbouring taps far apart at any kernel size."""
-    rgb = colorsys.hls_to_rgb((0.02 + tap * 0.381966) % 1, 0.5, 0.85)
-    return "rgba({},{},{},0.5)".format(*(round(255 * channel) for channel in rgb))
+def tap_colour(tap: int, taps: int) -> str:
+    """One hue that deepens in reading order, so that a tap's place shows in greyscale too."""
+    share = tap / (taps - 1) if taps > 1 else 0.5
+    ends = zip(_FIRST_TAP_RGB, _LAST_TAP_RGB, strict=True)
+    return "#" + "".join(f"{round(first + share * (last - first)):02x}" for first, last in ends)

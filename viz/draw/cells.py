@@ -1,14 +1,15 @@
 """Grids of square cells, their numbers and their indices."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from stridelens.ops.base.wording import FLT_MAX, number
-from stridelens.ops.geometry.axis import Array, Cell, ceil_div
+from stridelens.ops.geometry.axis import Array, Axis, Cell
 from stridelens.viz.canvas.canvas import Canvas, text_width
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Span
@@ -16,7 +17,7 @@ from stridelens.viz.canvas.styles import LEVELS
 
 INDEX_SIZE = 11
 NOT_DRAWN = -1  # a kind for cells that the caller draws itself
-_SMALLEST_NUMBER = 8.5
+_THINNEST = 2
 _SMALLEST_SEPARATE_CELL = 16
 _SMALLEST_SPECKED_CELL = 8
 
@@ -38,9 +39,10 @@ class Scale:
 
     def span(self, first: int, last: int, inset: float = 0) -> Span:
         """From one cell to another, cut to what is drawn; empty if none of it is."""
-        return max(self.origin, self.edge(first) + inset), min(
-            self.end, self.edge(last + 1) - inset
-        )
+        low, high = self.edge(first) + inset, self.edge(last + 1) - inset
+        if self.cell < _THINNEST and last >= first:
+            high = max(high, low + _THINNEST)
+        return max(self.origin, low), min(self.end, high)
 
 
 @dataclass(frozen=True)
@@ -60,28 +62,49 @@ def box_of(across: Span, down: Span) -> Box:
     return Box(across[0], down[0], across[1], down[1])
 
 
-def shares(values: Array, among: Array) -> Array:
-    """Where each value lies, from 0 to 1, in the range of the finite ones that `among` marks."""
-    finite = values[among & (np.abs(values) < FLT_MAX)]
-    if not finite.size or finite.min() == finite.max():
+@lru_cache(maxsize=256)
+def _stretches(axis: Axis, cells: range) -> list[tuple[int, int, int]]:
+    """The first cell, the last and the kind of each run of one kind, inserted zeros aside."""
+    edges = {0, -axis.low, axis.extent, axis.extent + axis.high}
+    cuts = sorted({cells.start, cells.stop, *(edge for edge in edges if edge in cells)})
+    kinds = axis.locate(np.array(cuts[:-1]))[1].tolist()
+    return [
+        (first, stop - 1, Cell.INPUT if kind == Cell.INSERTED else kind)
+        for (first, stop), kind in zip(itertools.pairwise(cuts), kinds, strict=True)
+    ]
+
+
+def blocks(grid: Grid, down: Axis, across: Axis) -> Iterator[tuple[Box, int]]:
+    """A grid as a few rectangles, each of one kind."""
+    for (top, bottom, row_kind), (left, right, column_kind) in itertools.product(
+        _stretches(down, grid.y.cells), _stretches(across, grid.x.cells)
+    ):
+        yield box_of(grid.x.span(left, right), grid.y.span(top, bottom)), max(row_kind, column_kind)
+
+
+def shares(values: Array, among: Array, limits: tuple[float, float] | None = None) -> Array:
+    """Where each value lies, from 0 to 1, in `limits` or among the finite ones that are marked."""
+    if not limits:
+        finite = values[among & (np.abs(values) < FLT_MAX)]
+        limits = (finite.min(), finite.max()) if finite.size else (0, 0)
+    low, high = limits
+    if low == high:
         return np.full(values.shape, 0.3)
-    halved = values / 2 - finite.min() / 2  # halves cannot overflow
-    share: Array = np.clip(halved / (finite.max() / 2 - finite.min() / 2), 0, 1)
+    share: Array = np.clip((values / 2 - low / 2) / (high / 2 - low / 2), 0, 1)  # no overflow
     return np.where(np.isnan(share), 0, share)
 
 
-def _numbers(values: list[float], cell: float) -> tuple[list[str], float]:
+def _numbers(values: list[float], cell: float, smallest: float) -> tuple[list[str], float]:
     """Texts for the values and a font size at which they fit, or no texts."""
     for digits in (4, 3, 2):
         texts = [number(value, digits) for value in values]
-        # One −FLT_MAX must not shrink every other number: it gets a size of its own.
+        # One −FLT_MAX must not shrink every other number: it gets two lines.
         ordinary = {
             text for text, value in zip(texts, values, strict=True) if abs(value) != FLT_MAX
         }
-        widths = (text_width(text, 1) for text in ordinary)
-        size = min(14, cell * 0.44, cell * 0.84 / max(widths, default=1))
-        legible = _SMALLEST_NUMBER if digits == 2 else min(11, max(cell * 0.36, _SMALLEST_NUMBER))
-        if size >= legible:
+        widest = max((text_width(text, 1) for text in ordinary), default=1)
+        size = min(14, max(cell * 0.44, smallest), min(cell - 3, cell * 0.88) / widest)
+        if size >= (smallest if digits == 2 else min(12, max(cell * 0.36, smallest))):
             return texts, math.floor(size * 2) / 2
     return [], 0
 
@@ -95,7 +118,10 @@ def draw_cells(
     ramp: str = "value",
     starved: Array | None = None,
 ) -> None:
-    """With `starved` the values are gradients, which only input cells that it leaves have."""
+    """With `starved` the values are gradients, which only input cells that it leaves have.
+
+    With no `ramp`, input cells are left clear.
+    """
     if starved is not None:
         for row, column in np.argwhere(starved).tolist():
             box = grid.cell(grid.y.cells[row], grid.x.cells[column]).inset(
@@ -107,9 +133,10 @@ def draw_cells(
     shown = (kinds >= Cell.INPUT) & (kinds <= (Cell.PADDING if starved is None else Cell.INPUT))
     levels = np.full(kinds.shape, 1)
     if values is not None:
-        levels = np.rint(shares(values, kinds == Cell.INPUT) * (LEVELS - 1)).astype(int)
+        limits = canvas.value_range if ramp == "value" else None
+        levels = np.rint(shares(values, kinds == Cell.INPUT, limits) * (LEVELS - 1)).astype(int)
     labelled = numbers and values is not None and _draw_numbers(canvas, grid, values, kinds, shown)
-    styles = [f"{ramp}{level}" for level in range(LEVELS)] + [
+    styles = [f"{ramp}{level}" if ramp else "" for level in range(LEVELS)] + [
         "",
         "",
         "padding",
@@ -158,8 +185,13 @@ def _fill_runs(canvas: Canvas, grid: Grid, codes: Array, styles: Sequence[str]) 
     for row, first, stop, code in zip(*runs, strict=True):
         if styles[code]:
             canvas.path(styles[code], f"M{x[first]},{y[row]}H{x[stop]}V{y[row + 1]}H{x[first]}Z")
-    canvas.path("lattice", "".join(f"M{at},{y[0]}V{y[-1]}" for at in x))
-    canvas.path("lattice", "".join(f"M{x[0]},{at}H{x[-1]}" for at in y))
+    draw_lattice(canvas, grid, "lattice")
+
+
+def draw_lattice(canvas: Canvas, grid: Grid, style: str = "fine-lattice") -> None:
+    x, y = _edges(grid.x, 0, more=1), _edges(grid.y, 0, more=1)
+    canvas.path(style, "".join(f"M{at},{y[0]}V{y[-1]}" for at in x))
+    canvas.path(style, "".join(f"M{x[0]},{at}H{x[-1]}" for at in y))
 
 
 def _mark_kinds(canvas: Canvas, grid: Grid, kinds: Array, specks: bool) -> None:
@@ -182,10 +214,10 @@ def _mark_kinds(canvas: Canvas, grid: Grid, kinds: Array, specks: bool) -> None:
 
 def _draw_numbers(canvas: Canvas, grid: Grid, values: Array, kinds: Array, shown: Array) -> bool:
     """Returns whether they fit."""
-    if grid.x.cell < 2 * _SMALLEST_NUMBER:
+    if grid.x.cell < canvas.smallest_text + 6:
         return False
     numbers = values[shown].tolist()
-    texts, size = _numbers(numbers, grid.x.cell)
+    texts, size = _numbers(numbers, grid.x.cell, canvas.smallest_text)
     if not texts:
         return False
     for (row, column), value, text, kind in zip(
@@ -194,10 +226,12 @@ def _draw_numbers(canvas: Canvas, grid: Grid, values: Array, kinds: Array, shown
         x = grid.x.origin + (column + 0.5) * grid.x.cell
         y = grid.y.origin + (row + 0.5) * grid.y.cell
         real = kind == Cell.INPUT
-        own = size if real else max(size - 2, 8)
-        if abs(value) == FLT_MAX:
-            own = grid.x.cell / 5.4
-        canvas.text(x, y, text, round(own, 1), "ink" if real else "muted")
+        own, colour = (size, "ink") if real else (max(size - 2, canvas.smallest_text), "muted")
+        if abs(value) != FLT_MAX:
+            canvas.text(x, y, text, own, colour)
+        elif (own := min(11, grid.x.cell // 3)) >= canvas.smallest_text:
+            canvas.text(x, y - own * 0.6, "FLT" if value > 0 else "−FLT", own, colour)
+            canvas.text(x, y + own * 0.6, "MAX", own, colour)
     return True
 
 
@@ -207,24 +241,29 @@ def index_width(cells: range) -> float:
 
 
 def _labelled(scale: Scale, needed: float, anchor: int) -> Sequence[int]:
-    step = ceil_div(math.ceil(needed), max(1, int(scale.cell)))
-    step = next((round_step for round_step in (1, 2, 5, 10) if round_step >= step), step)
-    return [position for position in scale.cells if (position - anchor) % step == 0]
+    least = needed / scale.cell
+    power = 10 ** max(0, math.floor(math.log10(least)))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+    first = scale.cells.start + (anchor - scale.cells.start) % step
+    return range(first, scale.cells.stop, step)
 
 
 def draw_column_indices(
     canvas: Canvas, scale: Scale, y: float, anchor: int = 0, alert_from: float = math.inf
 ) -> None:
     width = index_width(scale.cells)
-    for position in _labelled(scale, width + 7, anchor):
+    for position in _labelled(scale, width + (7 if scale.cell > 1 else 30), anchor):
         colour = "dropped" if position >= alert_from else "muted"
-        canvas.text(scale.edge(position + 0.5), y, number(position), INDEX_SIZE, colour)
-        canvas.reach(scale.edge(position + 0.5) + width / 2)
+        x = scale.edge(position + 0.5)
+        inside = scale.origin - 4 <= x - width / 2 and x + width / 2 <= scale.end + 6
+        if inside or (position == anchor and x > width / 2):
+            canvas.text(x, y, number(position), INDEX_SIZE, colour)
+            canvas.reach(x + width / 2)
 
 
 def draw_row_indices(
     canvas: Canvas, scale: Scale, x: float, anchor: int = 0, alert_from: float = math.inf
 ) -> None:
-    for position in _labelled(scale, INDEX_SIZE + 2, anchor):
+    for position in _labelled(scale, INDEX_SIZE + (2 if scale.cell > 4 else 20), anchor):
         colour = "dropped" if position >= alert_from else "muted"
         canvas.text(x, scale.edge(position + 0.5), number(position), INDEX_SIZE, colour, "end")

@@ -1,140 +1,133 @@
-"""A convolution's kernel, one colour for each tap, and which channels feed which."""
+"""A convolution's kernel, each tap in the shade that it has in the pinned window."""
 
-import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
-from stridelens.ops.base.wording import coordinates, counted, extent, number
-from stridelens.ops.geometry.reduction import Filters
+from stridelens.ops.base.wording import coordinates, extent, number
+from stridelens.ops.geometry.axis import Array
 from stridelens.viz.canvas.canvas import Canvas, text_width
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Hover, Mark
 from stridelens.viz.canvas.styles import tap_colour
 from stridelens.viz.scene.scene import Scene
-from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.view import Look
 from stridelens.viz.scene.viewport import Track
 
-from .board import plane_tracks
-from .cells import Grid, Scale
-from .depth import Strip
+from . import channels, images
+from .board import Board, plane_tracks
+from .cells import Scale
 
 _MOST_TAPS_SHOWN = (5, 16, 32)
-_TALLEST = 112
-_CHANNELS_WIDTH = 104
-_MOST_CHANNELS = 8
+_TALLEST = 119
+_LARGEST_CELL = 30
+_LEGIBLE_CELL = 17
+_SLICE_GAP = 7
+_GAP = 18
 
 
 def _touched(hover: Hover, track: Track, scale: Scale, tap: int) -> int:
     cells = (track.axis.start(window) + tap * track.axis.dilation for window in track.kept)
-    return hover.spans(scale.span(cell, cell, 2) for cell in cells)
+    return hover.spans(scale.span(cell, cell, min(2, scale.cell / 8)) for cell in cells)
 
 
-def _tap_marks(
-    hover: Hover, scene: Scene, grid: Grid, strip: Strip | None, tap: tuple[int, ...]
-) -> list[Mark]:
-    down, across = plane_tracks(scene)
-    on_grid = Mark(
-        "lit", _touched(hover, across, grid.x, tap[2]), _touched(hover, down, grid.y, tap[1])
-    )
-    if not scene.depth or not strip:
-        return [on_grid]
-    axis = scene.depth.axis
-    slices = {axis.start(window) + tap[0] * axis.dilation for window in scene.depth.kept}
-    marks = [hover.mark("lit", thumb.box) for at, thumb in strip.thumbnails.items() if at in slices]
-    return [*marks, on_grid] if scene.slice in slices else marks
+def _tap_marks(hover: Hover, boards: Sequence[Board], tap: tuple[int, ...]) -> list[Mark]:
+    marks = []
+    for board in boards:
+        (down, across), depth = plane_tracks(board.scene), board.scene.depth
+        if not depth or any(
+            depth.axis.start(window) + tap[0] * depth.axis.dilation == board.scene.slice
+            for window in depth.kept
+        ):
+            columns = _touched(hover, across, board.grid.x, tap[2])
+            marks.append(Mark("lit", columns, _touched(hover, down, board.grid.y, tap[1])))
+    return marks
+
+
+def _draw_taps(
+    canvas: Canvas, hover: Hover, boards: Sequence[Board], look: Look, whole: Array, room: Box
+) -> Box:
+    weights = whole[tuple(map(slice, _MOST_TAPS_SHOWN))]
+    slices, rows, columns = weights.shape
+    width = room.width - _SLICE_GAP * (slices - 1)
+    largest = look.cell or min(_LARGEST_CELL if slices == 1 else 26, _TALLEST / rows)
+    cell = max(1, int(min(largest, width / (slices * columns))))
+    texts = {weight: number(weight, 2) for weight in set(weights.ravel().tolist())}
+    size = min(13, cell * 0.66, (cell - 2) / max(text_width(text, 1) for text in texts.values()))
+    pitch, rank = columns * cell + _SLICE_GAP, boards[0].scene.subject.plan.rank
+    for tap, weight in zip(np.ndindex(weights.shape), weights.ravel().tolist(), strict=True):
+        box = Box.at(
+            room.left + tap[0] * pitch + tap[2] * cell, room.top + tap[1] * cell, cell, cell
+        )
+        colour = tap_colour(int(np.ravel_multi_index(tap, whole.shape)), whole.size)
+        canvas.swatch(box.inset(min(1, cell / 16)), colour)
+        if look.numbers and size >= canvas.smallest_text:
+            canvas.text(*box.centre, texts.get(weight, "NaN"), round(size, 1), "on-amber")
+        name = f"Weight {coordinates(tap[-rank:])}"
+        card = [f"{name} = {number(weight)}" if look.numbers else name, "It touches the lit cells."]
+        marks = [hover.mark("outline", box), *_tap_marks(hover, boards, tap)]
+        hover.target(box, card=card, marks=marks)
+    for index in range(slices):
+        canvas.rect(
+            "rule", Box.at(room.left + index * pitch, room.top, columns * cell, rows * cell)
+        )
+    return Box.at(room.left, room.top, slices * pitch - _SLICE_GAP, rows * cell)
+
+
+def _title(scene: Scene) -> str:
+    plan = scene.subject.plan
+    flipped = ", flipped" if plan.transposed and not scene.subject.stamps else ""
+    return f"Kernel {extent(plan.kernel)}{flipped}"
+
+
+def _draw_weights(
+    canvas: Canvas, hover: Hover, boards: Sequence[Board], look: Look, whole: Array, room: Box
+) -> Box:
+    scene = boards[0].scene
+    subject, title = scene.subject, _title(scene)
+    mixes = max(subject.plan.in_channels, subject.plan.out_channels) > 1
+    remark = f"In {subject.in_channel} → out {subject.channel}" if mixes else ""
+    cut = any(map(int.__gt__, whole.shape, _MOST_TAPS_SHOWN))
+    if cut and scene.depth:
+        remark = f"{remark}, first taps" if remark else "First taps"
+    top = room.top + canvas.heading(room.left, room.top, title, remark, room.width)
+    if not cut or scene.depth:
+        drawn = _draw_taps(canvas, hover, boards, look, whole, room._replace(top=top))
+    elif whole.shape[1] == 1:
+        drawn = Box.at(room.left, top, min(240, room.width), 48)
+        images.draw_wave(canvas, whole.ravel(), drawn)
+        canvas.rect("rule", drawn)
+    else:
+        scale = min(room.width / whole.shape[2], _TALLEST / whole.shape[1])
+        drawn = Box.at(
+            room.left, top, max(8, scale * whole.shape[2]), max(8, scale * whole.shape[1])
+        )
+        canvas.image(drawn, images.shading(whole[0], drawn))
+        canvas.rect("rule", drawn)
+    words = max(text_width(title, 15, bold=True), text_width(remark, 12))
+    return drawn._replace(right=max(drawn.right, room.left + min(words, room.width)))
 
 
 def draw_kernel(
-    canvas: Canvas,
-    hover: Hover,
-    scene: Scene,
-    look: Look,
-    room: Box,
-    grid: Grid,
-    strip: Strip | None,
+    canvas: Canvas, hover: Hover, boards: Sequence[Board], look: Look, room: Box
 ) -> Box:
-    """Returns the box taken by the kernel and the channel diagram."""
+    """Returns the box taken by the kernel and the wiring of its channels."""
+    scene = boards[0].scene
     subject, plan = scene.subject, scene.subject.plan
     kernel = subject.kernel()
     if kernel is None or not plan.filters or plan.rank > 3:
         return Box.at(room.left, room.top, 0, 0)
     whole = kernel.reshape((1, 1, *kernel.shape)[-3:])
-    weights = whole[tuple(map(slice, _MOST_TAPS_SHOWN))]
-    slices, rows, columns = weights.shape
-    mixes = max(plan.in_channels, plan.out_channels) > 1
-    flipped = ", flipped" if plan.transposed and not subject.stamps else ""
-    remark = f"In {subject.in_channel} → out {subject.channel}" if mixes else ""
-    if weights.shape != whole.shape:
-        remark = f"{remark}, first taps" if remark else "First taps"
-    title = f"Kernel {extent(plan.kernel)}{flipped}"
-    top = room.top + canvas.heading(room.left, room.top, title, remark)
-    width = room.width - mixes * (_CHANNELS_WIDTH + 12) - 6 * (slices - 1)
-    cell = max(3, int(min(30, width / (slices * columns), _TALLEST / rows)))
-    texts = {weight: number(weight, 2) for weight in set(weights.ravel().tolist())}
-    size = min(13, cell * 0.6, (cell - 2) / max(text_width(text, 1) for text in texts.values()))
-    for tap, weight in zip(np.ndindex(weights.shape), weights.ravel().tolist(), strict=True):
-        box = Box.at(
-            room.left + tap[0] * (columns * cell + 6) + tap[2] * cell,
-            top + tap[1] * cell,
-            cell,
-            cell,
-        )
-        canvas.swatch(
-            box.inset(min(1, cell / 16)), tap_colour(int(np.ravel_multi_index(tap, whole.shape)))
-        )
-        if look.numbers and size >= 8:
-            canvas.text(*box.centre, texts.get(weight, "NaN"), round(size, 1))
-        card = [
-            f"Weight {coordinates(tap[-plan.rank :])} = {number(weight)}",
-            "It touches the lit cells.",
-        ]
-        marks = [hover.mark("outline", box), *_tap_marks(hover, scene, grid, strip, tap)]
-        hover.target(box, card=card, marks=marks)
-    right = room.left + max(slices * (columns * cell + 6), text_width(title, 15, bold=True))
-    bottom = top + rows * cell
-    if mixes:
-        area = Box.at(right + 16, room.top, _CHANNELS_WIDTH, max(104, bottom - room.top))
-        _draw_channels(canvas, subject, plan.filters, area)
-        right, bottom = area.right, area.bottom
-    canvas.reach(right, bottom)
-    return Box(room.left, room.top, right, bottom + 16)
-
-
-def _channel_nodes(channels: int, groups: int, shown_groups: list[int], chosen: int) -> list[int]:
-    """A few channels of each shown group, the chosen one among them."""
-    size, each = channels // groups, max(1, _MOST_CHANNELS // len(shown_groups))
-    nodes = []
-    for group in shown_groups:
-        members = list(range(group * size, group * size + min(size, each)))
-        nodes += (
-            [*members[:-1], chosen]
-            if chosen // size == group and chosen not in members
-            else members
-        )
-    return nodes
-
-
-def _draw_channels(canvas: Canvas, subject: Subject, conv: Filters, area: Box) -> None:
-    top = area.top + canvas.heading(area.left, area.top, "Channels", counted(conv.groups, "group"))
-    own_group = subject.channel // (conv.out_channels // conv.groups)
-    groups = sorted({*range(min(conv.groups, 4) - (own_group >= 4)), own_group})
-    columns = []
-    for x, channels, chosen, name in (
-        (area.left + 8, conv.in_channels, subject.in_channel, "in"),
-        (area.right - 22, conv.out_channels, subject.channel, "out"),
-    ):
-        nodes = _channel_nodes(channels, conv.groups, groups, chosen)
-        pitch = (area.bottom - 14 - top) / len(nodes)
-        columns.append({node: (x, top + (i + 0.5) * pitch) for i, node in enumerate(nodes)})
-        for node, (_, y) in columns[-1].items():
-            dot = Box(x, y, x, y).inset(-min(4, pitch / 2.4))
-            canvas.rect("bar-tap", dot)
-            if node == chosen:
-                canvas.rect("selected-bar", dot.inset(-2))
-        canvas.text(x + 4, area.bottom - 5, f"{channels} {name}", 11, "muted")
-    for (source, start), (target, end) in itertools.product(
-        *(column.items() for column in columns)
-    ):
-        if source in conv.group_inputs(target):
-            canvas.line("thin-window" if target == subject.channel else "blank", *start, *end)
+    if max(plan.in_channels, plan.out_channels) == 1 or not plan.out_channels:
+        taken = _draw_weights(canvas, hover, boards, look, whole, room)
+        return Box(room.left, room.top, taken.right, taken.bottom + 14)
+    wiring = channels.Wiring.of(subject, plan.filters)
+    taps = whole.shape[0] * (min(whole.shape[2], 7) * _LEGIBLE_CELL + _SLICE_GAP) - _SLICE_GAP
+    spare = room.width - wiring.width - _GAP
+    beside = spare >= max(taps, text_width(_title(scene), 15, bold=True))
+    own = room._replace(right=room.left + spare) if beside else room
+    taken = _draw_weights(canvas, hover, boards, look, whole, own)
+    left, top = (taken.right + _GAP, room.top) if beside else (room.left, taken.bottom + 10)
+    bottom = channels.draw_channels(canvas, hover, subject, wiring, Box(left, top, room.right, 0))
+    right = max(taken.right, min(room.right, left + max(wiring.width, 180)))
+    return Box(room.left, room.top, right, max(taken.bottom, bottom) + 14)

@@ -1,23 +1,28 @@
 """The words in a picture: title, the pinned window's card, and the legend."""
 
-import math
+import heapq
 from collections.abc import Iterable, Iterator
 
-from stridelens.viz.canvas.canvas import Canvas, text_width, wrap
+from stridelens.viz.canvas.canvas import Canvas, text_width
 from stridelens.viz.canvas.drawing import Box
+from stridelens.viz.canvas.lettering import wrap_phrases
 from stridelens.viz.scene.cards import Card
+from stridelens.viz.scene.view import Look
 
-_PADDING = 12
-_MOST_CARD_LINES = 9
+_PADDING = 11
+_LINE = 17
+_CONTROLS_HEIGHT = 34  # as in web/chart.js
+_CELL_CARD_HEIGHT = 92  # the browser words a cell's card
+_CARD_FONTS = ((13, True, "ink"), (13.5, False, "ink"), (12.5, False, "muted"))
 # The style that shows an entry to be needed, the style of its swatch, and its words.
 _LEGEND = (
-    ("veil", "unread", "never read"),
+    ("unread", "unread", "never read"),
     ("padding", "padding", "padding"),
     ("inserted", "inserted", "inserted zero"),
     ("cross", "blank", "cropped"),
     ("overhang", "overhang", "past the edge"),
     ("returned", "returned", "given back by output padding"),
-    ("bar", "window", "window"),
+    ("bar", "bar", "window"),
     ("bar-tap", "bar-tap", "tap"),
     ("place", "place", "where an output falls"),
     ("starved", "starved", "no gradient"),
@@ -26,7 +31,7 @@ _LEGEND = (
 
 
 def _title_lines(title: str, width: float) -> list[str]:
-    return wrap(title, width, 16, bold=True) if title else []
+    return wrap_phrases(title, width, 16, bold=True) if title else []
 
 
 def title_height(title: str, width: float) -> float:
@@ -38,36 +43,45 @@ def draw_title(canvas: Canvas, title: str, width: float) -> None:
         canvas.text(0, 10 + 22 * index, line, 16, anchor="start", bold=True)
 
 
-def _card_fonts(card: Card) -> Iterator[tuple[str, float, bool, str]]:
+def _card_lines(card: Card, width: float) -> Iterator[tuple[str, float, float, bool, str]]:
+    """Each line with its offset from the top of the card, its size, weight and colour."""
+    y = 9 + _LINE / 2
     for index, text in enumerate(card):
-        yield (
-            (text, 13, True, "ink")
-            if index == 0
-            else (text, 14, False, "ink")
-            if index == 1
-            else (text, 12.5, False, "muted")
+        size, bold, colour = _CARD_FONTS[min(index, 2)]
+        for line in wrap_phrases(text, width - 2 * _PADDING, size, bold):
+            yield line, y, size, bold, colour
+            y += _LINE
+        y += 2
+
+
+def _card_height(card: Card, width: float) -> float:
+    return max(line[1] for line in _card_lines(card, width)) + _LINE / 2 + 9
+
+
+def card_room(cards: Iterable[Card], look: Look, room: Box) -> tuple[Box | None, float]:
+    """Room for the longest card, so that nothing moves as the pointer does, and the bottom."""
+    if not look.card or (look.still and not look.pinned):
+        return None, room.top - 12
+    longest = heapq.nlargest(3, cards, key=lambda card: sum(map(len, card)) + 25 * len(card))
+    height = max((_card_height(card, room.width) for card in longest), default=0)
+    if look.still:
+        widths = (
+            text_width(line, size, bold) + 2 * _PADDING + 1
+            for card in longest
+            for line, _, size, bold, _ in _card_lines(card, room.width)
         )
-
-
-def card_box(cards: Iterable[Card], left: float, top: float, width: float) -> Box:
-    """Room for the longest card, so that nothing moves as the pointer does."""
-    longest = max(cards, key=lambda card: sum(map(len, card)) + 25 * len(card), default=[])
-    inner = width - 2 * _PADDING
-    lines = sum(
-        math.ceil(text_width(text, size, bold) * 1.06 / inner)
-        for text, size, bold, _ in _card_fonts(longest)
-    )
-    return Box.at(left, top, width, 2 * _PADDING + 18 * min(_MOST_CARD_LINES, max(lines, 4)) + 8)
+        narrowest = max([*widths, room.width * 0.6]) + 24
+        box = Box.at(room.left, room.top, min(room.width, narrowest), height)
+    else:
+        top = room.top + _CONTROLS_HEIGHT
+        box = Box.at(room.left, top, room.width, max(height, _CELL_CARD_HEIGHT))
+    return box, box.bottom
 
 
 def draw_card(canvas: Canvas, card: Card, box: Box) -> None:
-    y = box.top + _PADDING
-    for text, size, bold, colour in _card_fonts(card):
-        for line in wrap(text, box.width - 2 * _PADDING, size, bold):
-            canvas.text(box.left + _PADDING, y + 8, line, size, colour, "start", bold)
-            y += 18
-        y += 3
-    canvas.rect("card", box._replace(bottom=max(box.bottom, y + _PADDING - 4)))
+    for line, y, size, bold, colour in _card_lines(card, box.width):
+        canvas.text(box.left + _PADDING, box.top + y, line, size, colour, "start", bold)
+    canvas.rect("card", box._replace(bottom=box.top + _card_height(card, box.width)))
 
 
 def draw_legend(
@@ -87,16 +101,17 @@ def draw_legend(
         if not text:
             continue
         width = 22 + text_width(text, 12)
-        if x + width > room.right:
+        if x + width > room.right and x > room.left:
             x, y = room.left, y + 22
-        box = Box.at(x, y, 15, 15)
-        canvas.rect(style, box.inset(4) if style in ("bar-tap", "place") else box)
+        box, is_heavy = Box.at(x, y, 15, 15), style == "selected"
+        swatch = box.inset(4) if style in ("bar-tap", "place") else box.inset(1 if is_heavy else 0)
+        canvas.rect(style, Box.at(x - 1, y + 3, 18, 9) if style == "bar" else swatch)
         if style == "starved":
             canvas.slash(box)
         if style == "dropped":
             canvas.hatch(box)
-        if style == "unread" and canvas.uses("tick"):
-            canvas.tick(box)
+        if style == "unread":
+            canvas.unread(box)
         if style == "blank":
             canvas.cross(box)
         canvas.text(x + 21, y + 7.5, text, 12, anchor="start")

@@ -1,7 +1,5 @@
 """The whole of a large tensor, with the place of the detail marked on it."""
 
-import base64
-import io
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +7,6 @@ from functools import lru_cache
 from typing import Literal
 
 import numpy as np
-from PIL import Image
 
 from stridelens.ops.compute.samples import Tensors
 from stridelens.ops.geometry.axis import Array, Axis
@@ -17,23 +14,24 @@ from stridelens.ops.geometry.plan import Plan
 from stridelens.viz.canvas.canvas import Canvas
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Hover, Span
-from stridelens.viz.canvas.styles import LEVELS, VALUE_RGB, level_alpha
 from stridelens.viz.scene.scene import Scene
 from stridelens.viz.scene.subject import Subject
-from stridelens.viz.scene.view import View
+from stridelens.viz.scene.view import Look, View
 from stridelens.viz.scene.viewport import Track
 
+from . import images
 from .board import plane_tracks
-from .cells import box_of, shares
+from .cells import box_of
 
 Content = Literal["input", "output", "readers"]
 _USUAL_HEIGHT = 84
-_PHOTO_HEIGHT = 190
+_PHOTO_HEIGHT = 150
 _THINNEST = 26
 _WIDE = 3
 _TALL_WIDTH = 84
-_MOST_SAMPLES = 12_000
-_MOST_PHOTO_SAMPLES = 40_000
+_MOST_SAMPLES = 150_000
+_MOST_FRESH_SAMPLES = 20_000  # of what changes with every control
+_SAMPLES_ALONG_A_PIXEL = 8
 _MOST_TAPS = 250_000
 _MOST_PHOTO_TAPS = 2_000_000
 _FEWEST_SAMPLES = 600
@@ -65,62 +63,59 @@ def _size(subject: Subject, width: float) -> tuple[float, float, bool]:
     *_, rows, columns = 1, *(max(1, axis.extent) for axis in subject.axes)
     tallest = _PHOTO_HEIGHT if _is_photo(subject) else _USUAL_HEIGHT
     paired = columns <= _WIDE * rows or _is_photo(subject)
-    scale = min(tallest / rows, (width / 2 - 20 if paired else width - 12) / columns)
-    tall = _THINNEST if rows == 1 else max(_THINNEST, rows * scale)
+    scale = min(tallest / rows, (width / 2 - 26 if paired else width - 14) / columns)
+    tall = 40 if rows == 1 else max(_THINNEST, rows * scale)
     return max(_THINNEST, columns * scale), tall, paired
 
 
-def _is_tall(subject: Subject) -> bool:
+def _is_tall(subject: Subject, look: Look) -> bool:
     *_, rows, columns = 1, *(axis.extent for axis in subject.axes)
-    return rows > _WIDE * columns and len(subject.axes) == 2 and not _is_photo(subject)
+    return rows > _WIDE * columns and not (_is_photo(subject) or look.narrow)
 
 
-def footprint(subject: Subject, width: float) -> tuple[float, float]:
+def footprint(subject: Subject, look: Look, width: float) -> tuple[float, float]:
     """The room taken left of the detail and above it: a tall tensor's map stands beside it."""
-    return (_TALL_WIDTH, 0) if _is_tall(subject) else (0, _CAPTION + _size(subject, width)[1] + 20)
+    return (
+        (_TALL_WIDTH, 0)
+        if _is_tall(subject, look)
+        else (0, _CAPTION + _size(subject, width)[1] + 20)
+    )
+
+
+def _spread(length: int, count: int) -> Array:
+    """Evenly spaced samples would beat against a regular pattern, so each is nudged."""
+    nudges = np.random.default_rng(0).random(count) if length > 2 * count else 0.5
+    return np.asarray((np.arange(count) + nudges) * length / count, np.int64)
 
 
 def _sample_grid(lengths: Sequence[int], box: Box, budget: float) -> list[Array]:
-    wanted = [min(n, int(size)) for n, size in zip(lengths, (box.height, box.width), strict=True)]
-    shrink = min(1, math.sqrt(budget / math.prod(wanted)))
-    counts = [max(1, int(count * shrink)) for count in wanted]
-    return [
-        ((np.arange(c) + 0.5) * n / c).astype(np.int64)
-        for n, c in zip(lengths, counts, strict=True)
-    ]
+    sizes = zip(lengths, (box.height, box.width), strict=True)
+    wanted = [min(n, int(size) * _SAMPLES_ALONG_A_PIXEL) for n, size in sizes]
+    shrink = min(1, (budget / math.prod(wanted)) ** (1 if 1 in wanted else 0.5))
+    return [_spread(n, max(1, int(c * shrink))) for n, c in zip(lengths, wanted, strict=True)]
 
 
-def _image(planes: Sequence[Array], photo: bool) -> str:
-    """A PNG, as a data URL. A photo keeps its own brightness if that looks like 8-bit pixels."""
-    stack = np.stack(planes, axis=-1)
-    share = shares(stack, np.ones(stack.shape, bool))
-    rgba = np.full((*stack.shape[:2], 4), 255, np.uint8)
-    if photo:
-        rgba[..., :3] = stack if stack.min() >= 0 and 1 < stack.max() <= 255 else share * 255
-    else:
-        rgba[..., :3] = VALUE_RGB
-        rgba[..., 3] = 255 * (level_alpha(0) + share[..., 0] * level_alpha(LEVELS))
-    png = io.BytesIO()
-    Image.fromarray(rgba).save(png, "PNG", compress_level=1)
-    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
-
-
-def _render(subject: Subject, content: Content, area: Map, depth: int | None) -> str | None:
-    """None where too few samples are affordable. `depth` indexes the tensor that is shown."""
+def _render(subject: Subject, content: Content, area: Map) -> str | Array | None:
+    """An image, or for a line its samples. None where too few are affordable."""
     plan, photo = subject.plan, _is_photo(subject) and content != "readers"
     in_colour = photo and (plan.out_channels if content == "output" else plan.in_channels) == 3
     channels = range(3) if in_colour else [None]
-    budget: float = _MOST_PHOTO_SAMPLES if photo else _MOST_SAMPLES
+    budget: float = _MOST_SAMPLES if content == "input" and not photo else _MOST_FRESH_SAMPLES
+    budget *= 3 if photo else 1
     if content == "output":
         taps = max(1, plan.taps_per_output) * len(channels)
         budget = min(budget, (_MOST_PHOTO_TAPS if photo else _MOST_TAPS) / taps)
     if budget < _FEWEST_SAMPLES or 0 in area.lengths:
         return None
     samples = _sample_grid(area.lengths, area.box, budget)
-    index = [np.array([depth or 0]), *samples][-len(subject.axes) :]
+    index = samples[-len(subject.axes) :]
     planes = [_plane(subject, content, index, channel) for channel in channels]
     found = [plane.reshape(*map(len, samples)) for plane in planes if plane is not None]
-    return _image(found, photo) if found else None
+    if not found:
+        return None
+    if len(subject.axes) == 1:
+        return found[0].ravel()
+    return images.photograph(found, area.box) if photo else images.shading(found[0], area.box)
 
 
 def _plane(
@@ -135,38 +130,37 @@ def _plane(
 
 
 @lru_cache(maxsize=128)
-def _render_sample_input(plan: Plan, view: View, area: Map, depth: int | None) -> str | None:
-    return _render(Subject(Tensors(plan, view.values, seed=view.seed), view), "input", area, depth)
-
-
-def _render_input(subject: Subject, area: Map, depth: int | None) -> str | None:
-    """The input alone does not depend on the window, so moving a control finds it cached."""
-    plan = replace(
-        subject.plan, axes=tuple(map(Axis, subject.plan.lengths)), steps=(), notes=(), rule="other"
+def _render_samples(plan: Plan, view: View, content: Content, area: Map) -> str | Array | None:
+    return _render(
+        Subject(Tensors(plan, view.values, view.weights, view.seed), view), content, area
     )
-    view = replace(subject.view.unplaced(), reading="zeros")
-    area = Map(Box.at(0, 0, area.box.width, area.box.height), (1, *plan.lengths)[-2:])
-    if subject.tensors.own_input is None:
-        return _render_sample_input(plan, view, area, depth)
-    return _render(Subject(replace(subject.tensors, plan=plan), view), "input", area, depth)
 
 
-def _draw_map(canvas: Canvas, scene: Scene, area: Map, of_main_grid: bool) -> bool:
-    subject = scene.subject
-    depth = scene.slice if of_main_grid or not scene.depth else scene.depth.selected
+def _rendered(subject: Subject, content: Content, area: Map) -> str | Array | None:
+    """Cached unless the data is the user's. The input alone does not depend on the window."""
+    plan, view, tensors = subject.plan, subject.view.unplaced(), subject.tensors
+    area = Map(Box.at(0, 0, area.box.width, area.box.height), area.lengths)
+    if content == "input":
+        plain = tuple(map(Axis, plan.lengths))
+        plan = replace(plan, axes=plain, steps=(), notes=(), rule="other")
+        view, area = replace(view, reading="zeros"), replace(area, lengths=(1, *plan.lengths)[-2:])
+    if tensors.own_input is None and tensors.own_weight is None:
+        return _render_samples(plan, view, content, area)
+    return _render(Subject(replace(tensors, plan=plan), view), content, area)
+
+
+def _draw_map(canvas: Canvas, subject: Subject, area: Map, of_main_grid: bool) -> bool:
     if subject.backward and not of_main_grid:
         return False
+    content: Content = "output" if of_main_grid == subject.stamps else "input"
     if of_main_grid and (subject.view.shade or subject.backward):
-        source = _render(subject, "readers", area, depth)
-    elif of_main_grid == subject.stamps:
-        source = _render(subject, "output", area, depth)
-    else:
-        if scene.depth and depth is not None and of_main_grid:
-            depth = int(scene.depth.axis.locate(np.array([depth]))[0][0])
-        source = _render_input(subject, area, depth)
-    if source:
-        canvas.image(area.box, source)
-    return bool(source)
+        content = "readers"
+    found = _rendered(subject, content, area)
+    if isinstance(found, str):
+        canvas.image(area.box, found)
+    elif found is not None:
+        images.draw_wave(canvas, found, area.box)
+    return found is not None
 
 
 def _frame(
@@ -182,20 +176,22 @@ def _frame(
         canvas.ghost(Box(left, bottom + 4, right, bottom + 11))
 
 
-def draw_overview(canvas: Canvas, hover: Hover, scene: Scene, room: Box) -> list[Map]:
+def draw_overview(canvas: Canvas, hover: Hover, scene: Scene, look: Look, room: Box) -> list[Map]:
     """The map of the main grid, then that of the other one if it is drawn."""
     subject, tracks = scene.subject, plane_tracks(scene)
     width, tall, paired = _size(subject, room.width)
-    if _is_tall(subject):
+    if _is_tall(subject, look):
         width, tall, paired = _THINNEST + 12, room.height - _CAPTION, False
     names = ("output", "input") if subject.stamps else ("input", "output")
     top = room.top + _CAPTION
     down, across = (track.axis for track in tracks)
-    main = Map(Box.at(room.left, top, width, tall), (max(1, down.extent), max(1, across.extent)))
-    _draw_map(canvas, scene, main, of_main_grid=True)
+    main = Map(
+        Box.at(room.left + 2, top, width, tall), (max(1, down.extent), max(1, across.extent))
+    )
+    _draw_map(canvas, subject, main, of_main_grid=True)
     _frame(canvas, main, tracks, lambda track: track.cells)
     caption = f"Whole {names[0]}"
-    if not paired and not _is_tall(subject):
+    if not paired and not _is_tall(subject, look):
         caption = f"Whole {names[0]}; the frame marks the detail below"
     canvas.text(room.left, room.top + 7, caption, 12, "muted", "start")
     card = [f"The whole {names[0]}", "Click to move the detail there."]
@@ -203,7 +199,7 @@ def draw_overview(canvas: Canvas, hover: Hover, scene: Scene, room: Box) -> list
     side = Map(
         Box.at(room.left + max(width, 70) + 30, top, width, tall), (down.count, across.count)
     )
-    if not paired or subject.in_columns or not _draw_map(canvas, scene, side, of_main_grid=False):
+    if not paired or subject.in_columns or not _draw_map(canvas, subject, side, of_main_grid=False):
         return [main]
     _frame(canvas, side, tracks, lambda track: track.windows)
     canvas.text(side.box.left, room.top + 7, f"Whole {names[1]}", 12, "muted", "start")

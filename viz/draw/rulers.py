@@ -16,7 +16,7 @@ from stridelens.viz.scene.viewport import Track, lanes_needed
 from .cells import Grid, Scale, box_of
 
 _LABEL_SIZE = 11
-_SMALL_LABEL_SIZE = 8.5
+_SMALLEST_DOT_PITCH = 4
 _LABELLED_LANE = 14
 _CLOSEST_PLACES = 18
 
@@ -91,43 +91,66 @@ class Ruler:
         along = self.scale.span(axis.start(window), axis.end(window), min(2, self.scale.cell / 9))
         return self._box(along, self._lane(window))
 
+    def _draw_bar(self, canvas: Canvas, window: int, bar: Box) -> None:
+        """An end that runs on past the detail is a point, not a round cap."""
+        style = "dropped-bar" if self.track.is_dropped(window) else "bar"
+        axis, shown = self.track.axis, self.scale.cells
+        cut = (axis.start(window) < shown.start, axis.end(window) >= shown.stop)
+        if not any(cut) or isinstance(axis, ResizeAxis):
+            canvas.rect(style, bar)
+            return
+        start, end = (bar.top, bar.bottom) if self.upright else (bar.left, bar.right)
+        near, far = self._lane(window)
+        middle, cap = (near + far) / 2, min(far - near, end - start) / 2
+
+        def at(along: float, across: float) -> str:
+            return f"{across:.1f},{along:.1f}" if self.upright else f"{along:.1f},{across:.1f}"
+
+        def tip(edge: float, way: int, is_cut: bool, source: float, target: float) -> str:
+            if is_cut:
+                return f"{at(edge, source)}L{at(edge + 6 * way, middle)}L{at(edge, target)}"
+            base, bulge = edge - way * cap, edge + way * cap / 3
+            return f"{at(base, source)}C{at(bulge, source)} {at(bulge, target)} {at(base, target)}"
+
+        canvas.path(
+            style, f"M{tip(end, 1, cut[1], near, far)}L{tip(start, -1, cut[0], far, near)}Z"
+        )
+
     def draw(self, canvas: Canvas, windows: range) -> None:
         for window in windows:
             bar, dropped = self.bar(window), self.track.is_dropped(window)
             if min(bar.width, bar.height) <= 0:
                 continue
-            canvas.rect("dropped-bar" if dropped else "bar", bar)
-            centre = self._draw_taps(canvas, window, bar) if self._is_dilated else bar.centre
+            self._draw_bar(canvas, window, bar)
+            for dot in (dots := self.dots(window)):
+                canvas.rect("dropped-tap" if dropped else "bar-tap", dot)
+            centre = bar.centre
+            if len(dots) > 1:
+                before, after = dots[len(dots) // 2 - 1 :][:2]
+                centre = Box(*before.centre, *after.centre).centre
             fate = "dropped" if self.track.axis.count else "does not fit"
-            labels = (
-                [(f"{window} · {fate}", _LABEL_SIZE)] if dropped and not self._is_dilated else []
-            )
+            labels = [(f"{window} · {fate}", _LABEL_SIZE)] if dropped and not dots else []
             for label, size in (
                 *labels,
                 (str(window), _LABEL_SIZE),
-                (str(window), _SMALL_LABEL_SIZE),
+                (str(window), canvas.smallest_text),
             ):
                 if text_width(label, size) <= bar.width and size <= bar.height:
                     canvas.text(*centre, label, size, "dropped" if dropped else "ink", bold=True)
                     break
 
-    @property
-    def _is_dilated(self) -> bool:
-        return self.track.axis.dilation > 1 and self.track.axis.kernel > 1
-
-    def _draw_taps(self, canvas: Canvas, window: int, bar: Box) -> tuple[float, float]:
-        """A dot on every tap. Returns the gap between taps where the label goes."""
-        axis, taps = self.track.axis, self.track.visible_taps(window)
-        middle = sum(self._lane(window)) / 2
-        radius = min(3.5, min(bar.width, bar.height) / 2, self.scale.cell / 3)
-        for tap in taps:
-            at = self.scale.edge(axis.start(window) + tap * axis.dilation + 0.5)
-            dot = self._box((at - radius, at + radius), (middle - radius, middle + radius))
-            canvas.rect("dropped-tap" if self.track.is_dropped(window) else "bar-tap", dot)
-        if len(taps) < 2:
-            return bar.centre
-        gap = axis.start(window) + (taps[(len(taps) - 2) // 2] + 0.5) * axis.dilation + 0.5
-        return (middle, self.scale.edge(gap)) if self.upright else (self.scale.edge(gap), middle)
+    def dots(self, window: int) -> list[Box]:
+        """One on every tap of a dilated window, where they can be told apart."""
+        axis = self.track.axis
+        if axis.span == axis.kernel or axis.dilation * self.scale.cell < _SMALLEST_DOT_PITCH:
+            return []
+        near, far = self._lane(window)
+        middle, radius = (near + far) / 2, min(3.5, (far - near) / 2, max(1, self.scale.cell / 3))
+        taps = (axis.start(window) + t * axis.dilation for t in self.track.visible_taps(window))
+        return [
+            self._box((at - radius, at + radius), (middle - radius, middle + radius))
+            for at in (self.scale.edge(tap + 0.5) for tap in taps)
+        ]
 
     def draw_sides(self, canvas: Canvas, names: tuple[str, str]) -> None:
         """For padding: which argument sets each side."""
@@ -162,21 +185,6 @@ class Ruler:
                 canvas.reach(x)
 
 
-def _stagger(track: Track, window: int, cell: float) -> float:
-    """How far a window's outline is inset across its axis, so that neighbours share no edge."""
-    room = cell * 0.18 - 1
-    return min(2, cell / 14) + (window % track.lanes) * min(4, room / max(1, track.lanes - 1))
-
-
-def _outline_style(overlaps: int, number: int) -> str:
-    """The more windows share a cell, the more the rulers and not the outlines tell them apart."""
-    if overlaps == 1:
-        return "window"
-    if overlaps > 4:
-        return "faint-window"
-    return "other-window" if number % 2 else "thin-window"
-
-
 def draw_outlines(
     canvas: Canvas,
     grid: Grid,
@@ -184,34 +192,37 @@ def draw_outlines(
     shown: tuple[range, range],
     all_dropped: bool,
 ) -> None:
+    """Outlines that overlap would hide the grid, so those are left to the rulers."""
     down, across = tracks
-    overlaps = down.lanes * across.lanes
+    apart = down.lanes == across.lanes == 1 or len(shown[0]) == len(shown[1]) == 1
+    inset = min(2.5, grid.x.cell / 12)
     for row, column in itertools.product(*shown):
-        rows = down.axis.start(row), down.axis.end(row)
-        columns = across.axis.start(column), across.axis.end(column)
-        box = box_of(
-            grid.x.span(*columns, _stagger(down, row, grid.x.cell)),
-            grid.y.span(*rows, _stagger(across, column, grid.y.cell)),
-        )
-        if box.width <= 0 or box.height <= 0:
-            continue
-        style = _outline_style(overlaps, row + column)
-        if all_dropped or down.is_dropped(row) or across.is_dropped(column):
-            style = "dropped"
-            canvas.hatch(box)
-        closed = [
-            *(row in down.cells for row in rows),
-            *(column in across.cells for column in columns),
-        ]
-        _draw_outline(canvas, style, box, closed)
+        dropped = all_dropped or down.is_dropped(row) or across.is_dropped(column)
+        if apart or dropped:
+            rows = down.axis.start(row), down.axis.end(row)
+            columns = across.axis.start(column), across.axis.end(column)
+            box = draw_outline(
+                canvas, "dropped" if dropped else "window", grid, rows, columns, inset
+            )
+            if dropped and box.width > 0 and box.height > 0:
+                canvas.hatch(box)
 
 
-def _draw_outline(canvas: Canvas, style: str, box: Box, closed: list[bool]) -> None:
-    """A window that runs off the detail stays open on that side: top, bottom, left or right."""
+def draw_outline(
+    canvas: Canvas,
+    style: str,
+    grid: Grid,
+    rows: tuple[int, int],
+    columns: tuple[int, int],
+    inset: float = 0,
+) -> Box:
+    """From the first row and column to the last. It stays open where it runs off the detail."""
+    x0, y0, x1, y1 = box = box_of(grid.x.span(*columns, inset), grid.y.span(*rows, inset))
+    closed = [*(row in grid.y.cells for row in rows), *(at in grid.x.cells for at in columns)]
     if all(closed):
         canvas.rect(style, box)
-        return
-    x0, y0, x1, y1 = box
-    edges = ((x0, y0, x1, y0), (x0, y1, x1, y1), (x0, y0, x0, y1), (x1, y0, x1, y1))
-    for edge in itertools.compress(edges, closed):
-        canvas.line(style, *edge)
+    elif box.width > 0 and box.height > 0:
+        edges = ((x0, y0, x1, y0), (x0, y1, x1, y1), (x0, y0, x0, y1), (x1, y0, x1, y1))
+        for edge in itertools.compress(edges, closed):
+            canvas.line(style, *edge)
+    return box

@@ -19,8 +19,8 @@ from stridelens.viz.scene import viewport
 from stridelens.viz.scene.subject import Subject
 
 from . import cells, notes, rulers
-from .board import range_text
 from .cells import Grid, Scale
+from .headings import range_text
 from .rulers import Ruler
 
 _GAP = 34

@@ -1,19 +1,21 @@
 """The figure of one layer, which steps through its windows."""
 
 import itertools
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from stridelens.ops.base.errors import Error
+from stridelens.ops.base.wording import coordinates
 from stridelens.ops.geometry.axis import Array, Shape
 from stridelens.ops.layers.layer import Layer
 from stridelens.viz.canvas.chart import Chart
 from stridelens.viz.canvas.drawing import Drawing
 from stridelens.viz.draw import picture
 from stridelens.viz.scene.cards import is_dropped
-from stridelens.viz.scene.view import Look, View
+from stridelens.viz.scene.view import NARROWEST, Look, View
 from stridelens.viz.state import link
 
 from .job import Job
@@ -31,6 +33,8 @@ def _draw(layer: Layer, view: View, arrays: Arrays, look: Look) -> Chart:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LayerJob(Job):
+    narrowest = NARROWEST
+
     layer: Layer
     view: View
     arrays: Arrays
@@ -39,6 +43,23 @@ class LayerJob(Job):
     def of(cls, layer: Layer, view: View, options: Options, *arrays: Array | None) -> "LayerJob":
         draw, title = partial(_draw, layer, view, arrays), str(layer.request.call)
         return cls(draw, title, options, layer=layer, view=view, arrays=arrays)
+
+    @property
+    def answer(self) -> str:
+        return str(picture.subject_of(self.layer.plan, self.view, *self.arrays).sentence)
+
+    def _covered(self, keys: Sequence[Shape]) -> str:
+        """Which windows a file steps through, unless that is all of them."""
+        subject = picture.subject_of(self.layer.plan, self.view)
+        kept = sorted({key for key in keys if not is_dropped(subject.axes, key)})
+        total = math.prod(axis.count for axis in subject.axes)
+        if not kept or len(kept) == total:
+            return ""
+        noun = "stamps" if subject.stamps else "windows"
+        return (
+            f"This file covers {len(kept):,} of the {total:,} {noun}, "
+            f"between {coordinates(kept[0])} and {coordinates(kept[-1])}."
+        )
 
     def _pinned(self, first: Chart, window: Shape) -> View:
         """The same detail with another window pinned."""
@@ -54,7 +75,9 @@ class LayerJob(Job):
             (t["depth"], t.get("slice")) for t in first.hover.targets if "depth" in t
         )
         views = (replace(self._pinned(first, (depth, *rest)), slice=at) for depth, at in moves)
-        return [first, *(_draw(self.layer, view, self.arrays, look) for view in views)]
+        pages = [first, *(_draw(self.layer, view, self.arrays, look) for view in views)]
+        note = self._covered([window["key"] for page in pages for window in page.hover.windows])
+        return [self.finished(page, note) for page in pages]
 
     def _stepped_windows(self) -> list[Shape]:
         """The windows on screen in order, with the dropped ones last."""
@@ -69,9 +92,10 @@ class LayerJob(Job):
         return (kept + dropped[-max(1, most // 4, most - len(kept)) :])[-most:]
 
     def steps(self) -> list[Drawing]:
-        views = (self._pinned(self.still, key) for key in self._stepped_windows())
-        charts = (_draw(self.layer, view, self.arrays, self.look(still=True)) for view in views)
-        return [chart.drawing for chart in charts] or super().steps()
+        keys, look = self._stepped_windows(), replace(self.look(still=True), pinned=True)
+        charts = (_draw(self.layer, self._pinned(self.still, k), self.arrays, look) for k in keys)
+        note = self._covered(keys)
+        return [self.finished(chart, note).drawing for chart in charts] or super().steps()
 
 
 def layer_job(layer: Layer, settings: Mapping[str, Any], data: Array | None = None) -> LayerJob:

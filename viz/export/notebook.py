@@ -5,13 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from stridelens.viz.canvas import plotly_figure, svg
-from stridelens.viz.canvas.canvas import wrap
-from stridelens.viz.canvas.drawing import Text
 
 from . import page
 from .job import Job
 
-_CAPTION_SIZE, _CAPTION_LINE = 14, 20
 _FRAME_MARGIN = 30
 
 
@@ -35,16 +32,8 @@ def graph_object(job: Job) -> Any:
 
 def captioned_svg(job: Job, caption: str) -> str:
     """A cell shows one form of a value, so the answer in words must be part of the picture."""
-    drawing = job.still.drawing
-    room, top = drawing.width - 2 * drawing.margin, drawing.height - drawing.margin
-    lines = [line for part in caption.splitlines() for line in wrap(part, room, _CAPTION_SIZE)]
-    texts = (
-        Text(0, top + (row + 0.5) * _CAPTION_LINE, line, _CAPTION_SIZE, "ink", "start", False)
-        for row, line in enumerate(lines)
-    )
-    height = drawing.height + len(lines) * _CAPTION_LINE + drawing.margin
-    taller = replace(drawing, height=height, texts=(*drawing.texts, *texts))
-    return svg.document(taller, job.options.theme, job.alt)
+    job = replace(job, options=replace(job.options, caption=caption))
+    return svg.document(job.still.drawing, job.options.theme, job.alt)
 
 
 @dataclass(frozen=True)

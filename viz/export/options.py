@@ -1,5 +1,7 @@
 """The figure options. Flags, manifests, the API and the documentation plug-ins all take these."""
 
+import contextlib
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
@@ -13,6 +15,8 @@ from stridelens.viz.scene.view import View
 THEMES = ("light", "dark", "transparent")
 USUAL_WIDTH = 940
 _NARROWEST = 200
+_LARGEST_CELL = 120
+_LONGEST_CAPTION = 2000
 _TRUTHS = {"": True, "1": True, "true": True, "0": False, "false": False}
 
 
@@ -26,6 +30,26 @@ class Options:
     numbers: bool = True
     title: bool = True
     frames: int = 48
+    caption: str | None = None
+    card: bool = True
+    legend: bool = True
+    pinned: bool = True
+    cell: int | None = None
+    value_range: str | None = None
+
+    @property
+    def limits(self) -> tuple[float, float] | None:
+        """The ends of the colour scale."""
+        if self.value_range is None:
+            return None
+        with contextlib.suppress(ValueError):
+            low, high = map(float, self.value_range.replace("−", "-").split(","))
+            if -math.inf < low < high < math.inf:
+                return low, high
+        raise Error(
+            f"value_range={excerpt(self.value_range)} cannot be read. "
+            "Give the lower number, a comma and the higher one, such as -10,40."
+        )
 
 
 class Option(NamedTuple):
@@ -37,9 +61,15 @@ FILE_OPTIONS = {
     "theme": Option(str, "light (the default), dark or transparent"),
     "width": Option(int, "in pixels, before --scale"),
     "scale": Option(float, "2 for PNG and 1 for the rest by default"),
-    "numbers": Option(bool, "write values in the cells"),
-    "title": Option(bool, "put the call above the figure"),
+    "numbers": Option(bool, "write values in the cells, and the arithmetic on the card"),
+    "title": Option(bool, "put the call above the figure, and the answer under it"),
     "frames": Option(int, "the most frames in a GIF (48 by default)"),
+    "caption": Option(str, "your own words under the figure, in place of the answer"),
+    "card": Option(bool, "show the pinned window's card"),
+    "legend": Option(bool, "show the legend"),
+    "pinned": Option(bool, "mark one window"),
+    "cell": Option(int, "the size of a cell in pixels, for figures that share a page"),
+    "value_range": Option(str, "the values of the palest and the deepest shade, such as 0,40"),
 }
 _VIEW_HELP = {
     "window": "the window to pin, such as 2,1",
@@ -52,6 +82,7 @@ _VIEW_HELP = {
     "channel": "the output channel shown",
     "in_channel": "the input channel shown of a convolution",
     "shade": "shade cells by how many windows read them",
+    "each_window": "draw one little grid for each window",
     "reading": "of a transposed convolution: stamp or zeros",
     "direction": "forward, or backward for the gradients",
 }
@@ -90,9 +121,14 @@ def read_options(settings: Mapping[str, Any], also: Sequence[str] = ()) -> Optio
     options = Options(**{key: value for key, value in given.items() if key in FILE_OPTIONS})
     if options.theme not in THEMES:
         raise Error(f"theme={excerpt(options.theme)} is not known. Use {listed(THEMES, 'or')}.")
-    for key, least in (("width", _NARROWEST), ("scale", 0.25), ("frames", 1)):
+    for key, least in (("width", _NARROWEST), ("scale", 0.25), ("frames", 1), ("cell", 6)):
         if not given.get(key, least) >= least:
             raise Error(f"{key}={given[key]} is too small. Use at least {least}.")
+    if (options.cell or 0) > _LARGEST_CELL:
+        raise Error(f"cell={options.cell} is too large. Use at most {_LARGEST_CELL}.")
+    if len(options.caption or "") > _LONGEST_CAPTION:
+        raise Error(f"The caption is too long. Use at most {_LONGEST_CAPTION:,} characters.")
+    _ = options.limits  # a fault shows now, not when the figure is drawn
     limits.GIF_FRAMES.check(options.frames)
     width, scale = min(options.width or USUAL_WIDTH, 10**12), min(options.scale or 2, 10**12)
     limits.EXPORT_PIXELS.check(int(width * scale))

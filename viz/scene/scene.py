@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stridelens.ops.base.wording import coordinates
+from stridelens.ops.base.wording import coordinates, listed, number
 from stridelens.ops.compute import gather
 from stridelens.ops.geometry.axis import Array, Cell, Shape, unflat_index
 
@@ -46,6 +46,20 @@ class Scene:
         return self.tracks[0] if len(self.tracks) == DRAWN_AXES else None
 
     @property
+    def to_scale(self) -> bool:
+        """Whether cells are too small to draw, so that `grid` holds only samples."""
+        return self.tracks[-1].step is not None
+
+    @property
+    def depth_tap(self) -> int | None:
+        """Which depth tap of the page's windows lies on the slice shown."""
+        depth = self.depth
+        if not depth or self.slice is None:
+            return 0
+        read = depth.axis.cells_of(depth.selected)
+        return read.index(self.slice) if self.slice in read else None
+
+    @property
     def selected(self) -> Shape:
         return tuple(track.selected for track in self.tracks)
 
@@ -71,16 +85,21 @@ def _page_positions(tracks: Sequence[Track], shown_slice: int | None) -> list[Ar
     return plane if shown_slice is None else [np.array([shown_slice]), *plane]
 
 
+def slices_read(depth: Track) -> list[int]:
+    """The depth positions on screen that the selected window reads."""
+    axis, window = depth.axis, depth.selected
+    return [axis.start(window) + tap * axis.dilation for tap in depth.visible_taps(window)]
+
+
 def _default_slice(depth: Track) -> int:
     """The selected window's first input slice, else its first slice on screen."""
-    axis, window = depth.axis, depth.selected
-    positions = [axis.start(window) + tap * axis.dilation for tap in depth.visible_taps(window)]
+    axis, positions = depth.axis, slices_read(depth)
     kinds = axis.locate(np.array(positions, int))[1]
     return positions[int(kinds.argmin())] if positions else depth.cells[-1]
 
 
 def _stamped_cell_cards(subject: Subject, scene: Scene) -> list[Card] | None:
-    if subject.backward or not (result := subject.outputs(scene.positions)):
+    if subject.backward or scene.to_scale or not (result := subject.outputs(scene.positions)):
         return None
     within = subject.in_channel - subject.channels_read.start
     places = itertools.product(*(part.tolist() for part in scene.positions))
@@ -118,12 +137,24 @@ def _stamp_scene(subject: Subject, scene: Scene, windows: list[Array]) -> Scene:
             for column, flat in zip(rows.T.tolist(), indices, strict=True)
         ]
     texts = cards.stamp_cards(subject.axes, windows, lines, adds=not plan.reduction.takes_indices)
+    if side is not None and (extra := _added_to_stamps(subject)):
+        texts = [[*card, extra] for card in texts]
     stamped = [
         Window(*each) for each in zip(keys, texts, [False] * len(keys), winners, strict=True)
     ]
     return replace(
         scene, side=side, windows=stamped, cell_cards=_stamped_cell_cards(subject, scene)
     )
+
+
+def _added_to_stamps(subject: Subject) -> str:
+    """What an output holds besides the stamps that are drawn."""
+    if not subject.plan.filters:
+        return ""
+    bias = subject.tensors.bias(np.array([subject.channel]))
+    parts = ["the other channels' stamps"] if len(subject.channels_read) > 1 else []
+    parts += [] if bias is None else [f"a bias of {number(float(bias[0]))}"]
+    return f"Each output also gets {listed(parts)}." if parts else ""
 
 
 def _tap_at(subject: Subject, key: Shape, flat: int) -> Shape:
@@ -160,3 +191,24 @@ def build(subject: Subject, tracks: Sequence[Track]) -> Scene:
     grid = subject.patch(_page_positions(tracks, shown_slice))
     scene = Scene(subject, tuple(tracks), shown_slice, grid, None, [])
     return (_stamp_scene if subject.stamps else _window_scene)(subject, scene, windows)
+
+
+def at_slice(scene: Scene, position: int) -> Scene:
+    """The same windows over another slice."""
+    if position == scene.slice:
+        return scene
+    subject = scene.subject
+    grid = subject.patch(_page_positions(scene.tracks, position))
+    scene = replace(scene, slice=position, grid=grid)
+    if subject.stamps:
+        return replace(scene, cell_cards=_stamped_cell_cards(subject, scene))
+    return scene
+
+
+def without_arithmetic(scene: Scene) -> Scene:
+    """Each card keeps its title. A dropped window's holds no values, and stays whole."""
+    return replace(
+        scene,
+        windows=[w if w.dropped else replace(w, card=w.card[:1]) for w in scene.windows],
+        cell_cards=scene.cell_cards and [card[:1] for card in scene.cell_cards],
+    )

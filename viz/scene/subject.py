@@ -10,7 +10,7 @@ import numpy as np
 
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
-from stridelens.ops.base.wording import Phrase, by, counted, extent
+from stridelens.ops.base.wording import Phrase, axis_words, by, counted, extent, listed
 from stridelens.ops.compute import formats, gather, gradients
 from stridelens.ops.compute.gradients import Received
 from stridelens.ops.compute.samples import Tensors
@@ -26,7 +26,24 @@ from .viewport import MOST_WINDOWS, clamp
 
 _MOST_COLUMNS_PER_AXIS = 8
 _MOST_COLUMN_ROWS = 27
+_SMALLEST_PICTURE = 8
 DRAWN_AXES = 3
+
+
+def _inserted_zeros_sentence(plan: Plan) -> Phrase:
+    named = zip(plan.axes, axis_words(plan.rank), strict=True)
+    spans = tuple(axis.span for axis in plan.axes)
+    return Phrase.of(
+        "Zeros between the cells spread the input to {spread}, and padding makes it {padded}. "
+        "The flipped kernel of {kernel}, with a stride of 1, stops at {places}."
+        if any(axis.input_dilation > 1 for axis in plan.axes)
+        else "A stride of 1 inserts no zeros, and padding makes the input {padded}. "
+        "The flipped kernel of {kernel} stops at {places}.",
+        spread=by(axis.extent for axis in plan.axes),
+        padded=by(axis.padded for axis in plan.axes),
+        kernel=by(plan.kernel) + ("" if spans == plan.kernel else f" (dilated to {by(spans)})"),
+        places=listed(f"{counted(axis.count, 'place')}{words.direction}" for axis, words in named),
+    )
 
 
 @dataclass(frozen=True)
@@ -182,6 +199,18 @@ class Subject:
         counts = map(coverage.readers, self.axes, positions)
         return functools.reduce(np.multiply.outer, counts)
 
+    @functools.cached_property
+    def is_colour_picture(self) -> bool:
+        """Whether the user's own input looks like red, green and blue pixels."""
+        plan = self.plan
+        if self.tensors.own_input is None or (plan.rank, plan.in_channels) != (2, 3):
+            return False
+        if not plan.batch or min(plan.lengths) < _SMALLEST_PICTURE:
+            return False
+        spread = (np.linspace(0, n - 1, _SMALLEST_PICTURE).astype(int) for n in plan.lengths)
+        pixels = self.tensors.input(gather.mesh([self.batch], range(3), *spread))
+        return bool(pixels.min() >= 0 and pixels.max() <= 255)
+
     def kernel(self) -> Array | None:
         """One filter, its taps in the order in which a window meets them."""
         if not self.plan.filters or self.excuse:
@@ -194,6 +223,8 @@ class Subject:
         """The answer that goes with this view."""
         if self.backward:
             return backward_summary.sentence(self.tensors, self.batch, self.in_channel)
+        if self.plan.transposed and not self.stamps:
+            return _inserted_zeros_sentence(self.plan)
         return summary.sentence(self.plan)
 
     @property

@@ -6,6 +6,8 @@ from typing import Any
 from stridelens.ops.geometry.axis import Shape
 
 WIDTHS = (680, 1300)  # the narrowest and widest that a picture is laid out for
+NARROWEST = 280  # a layer's picture also has a layout for a phone
+_NARROWEST_COLUMNS = 640
 DIRECTIONS = {"forward": "Forward", "backward": "Backward"}
 READINGS = {"stamp": "Each input stamps the kernel", "zeros": "Convolve over inserted zeros"}
 
@@ -15,7 +17,7 @@ class View:
     """None or "" lets the picture choose. Indices out of range are clamped.
 
     `focus` is the position at the centre of a large tensor's detail, and `slice` the depth
-    position shown of a 3-D one.
+    position shown of a 3-D one. `each_window` gives every window a little grid of its own.
     """
 
     window: Shape | None = None
@@ -30,6 +32,7 @@ class View:
     shade: bool = False
     reading: str = "stamp"
     direction: str = "forward"
+    each_window: bool = False
 
     def unplaced(self) -> "View":
         """The same view with the window, detail and slice left for the picture to choose."""
@@ -41,7 +44,8 @@ class Look:
     """What the place that shows a picture asks of it.
 
     A `still` picture has its pinned window drawn in. A `concealed` one shows only the input and,
-    with `first_window`, where the windows begin, so that it gives no answer away.
+    with `first_window`, where the windows begin, so that it gives no answer away. `cell` and
+    `value_range` fix the size of a cell and the ends of the colour scale.
     """
 
     width: int = 1020
@@ -51,6 +55,16 @@ class Look:
     still: bool = False
     concealed: bool = False
     first_window: bool = True
+    card: bool = True
+    legend: bool = True
+    pinned: bool = True
+    cell: int | None = None
+    value_range: tuple[float, float] | None = None
+
+    @property
+    def narrow(self) -> bool:
+        """Whether there is room for only one column."""
+        return self.width < _NARROWEST_COLUMNS
 
     @classmethod
     def of_width(cls, width: int, **others: Any) -> "Look":

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,19 +15,24 @@ MOST_WINDOWS = 48
 _LARGEST_CELL = 42
 _READABLE_CELL = 30
 _SMALLEST_WHOLE_CELL = 13
-_SMALLEST_CELL = 6
+SMALLEST_CELL = 6  # below this a grid is drawn to scale, with no cells
 _USUAL_DETAIL = 14
+_HOPS_IN_A_LINE = 4
 
 
 @dataclass(frozen=True)
 class Track:
-    """The cells and windows of one axis that are drawn. Dropped windows follow the kept ones."""
+    """The cells and windows of one axis that are drawn. Dropped windows follow the kept ones.
+
+    A track that is drawn to scale has a `step`, and values for only one cell in each.
+    """
 
     axis: Axis
     words: AxisWords
     cells: range
     windows: range
     selected: int
+    step: int | None = None
 
     @cached_property
     def lanes(self) -> int:
@@ -46,11 +52,16 @@ class Track:
 
     @cached_property
     def positions(self) -> Array:
-        return np.arange(self.cells.start, self.cells.stop)
+        return np.arange(self.cells.start, self.cells.stop, self.step)
 
     @cached_property
     def window_indices(self) -> Array:
         return np.arange(self.windows.start, self.windows.stop)
+
+    @property
+    def is_thinned(self) -> bool:
+        """Whether windows that reach the drawn cells are left out."""
+        return len(self.windows) < len(self.axis.touching(self.cells.start, self.cells.stop - 1))
 
     def is_dropped(self, window: int) -> bool:
         return window >= self.axis.count
@@ -81,8 +92,20 @@ def _cells_needed(axis: Axis) -> int:
     return min(len(bounds(axis)), axis.span + axis.stride + min(axis.stride, 4) + 1)
 
 
-def fit(across: Axis, down: Axis, width: float, height: float) -> tuple[int, int, int]:
-    """A cell size in pixels, and the columns and rows to show: everything, if that is legible."""
+def _cells_to_scale(axis: Axis, hops: int) -> int:
+    return min(len(bounds(axis)), axis.span + max(hops * axis.stride, axis.span // 3))
+
+
+class Fit(NamedTuple):
+    """A cell's size in pixels, and how many columns and rows are shown."""
+
+    cell: float
+    columns: int
+    rows: int
+
+
+def fit(across: Axis, down: Axis, width: float, height: float, may_scale: bool) -> Fit:
+    """Everything, if that is legible. Else a detail, which is drawn to scale if it must be."""
     columns, rows = len(bounds(across)), len(bounds(down))
     # An input that is enlarged needs room for the outputs that fall in each cell.
     largest = _LARGEST_CELL * (
@@ -90,20 +113,27 @@ def fit(across: Axis, down: Axis, width: float, height: float) -> tuple[int, int
     )
     cell = int(min(width / columns, height / rows, largest))
     if cell >= _SMALLEST_WHOLE_CELL and max(across.count, down.count) <= MOST_WINDOWS:
-        return cell, columns, rows
-    wanted = min(width / _cells_needed(across), height / _cells_needed(down))
+        return Fit(cell, columns, rows)
+    needed = _cells_needed(across)
+    if rows == 1 and may_scale:
+        needed = max(needed, _cells_to_scale(across, _HOPS_IN_A_LINE))
+    wanted = min(width / needed, height / _cells_needed(down))
+    if wanted < SMALLEST_CELL and may_scale:
+        needed = max(needed, _cells_to_scale(across, 2))
+        size = min(wanted, width / needed, height / _cells_to_scale(down, 2))
+        return Fit(size, round(width / size), round(height / size))
     # A window too large to show whole at any size might as well be cut at a legible one.
-    cell = int(min(wanted, _READABLE_CELL)) if wanted >= _SMALLEST_CELL else _SMALLEST_WHOLE_CELL
+    cell = int(min(wanted, _READABLE_CELL)) if wanted >= SMALLEST_CELL else _SMALLEST_WHOLE_CELL
     # More small windows than this add clutter and drawing time, and no insight.
     usual = max(_USUAL_DETAIL, 2 * across.stride + across.span + 4) if rows > 1 else MOST_WINDOWS
-    return cell, int(min(width // cell, max(usual, _cells_needed(across)))), int(height // cell)
+    return Fit(cell, int(min(width // cell, max(usual, needed))), int(height // cell))
 
 
 def clamp(value: int, low: int, high: int) -> int:
     return max(low, min(value, high))
 
 
-def _run_around(centre: int, size: int, within: range) -> range:
+def run_around(centre: int, size: int, within: range) -> range:
     start = clamp(centre - size // 2, within.start, within.stop - size)
     return range(start, min(start + size, within.stop))
 
@@ -111,13 +141,13 @@ def _run_around(centre: int, size: int, within: range) -> range:
 def _visible_cells(axis: Axis, capacity: int, window: int | None, focus: int | None) -> range:
     whole = bounds(axis)
     if focus is not None:
-        return _run_around(focus, capacity, whole)
+        return run_around(focus, capacity, whole)
     # The far edge holds the surprises. The input's end stays in sight, however long the tail.
     stop = min(whole.stop, max(whole.start + capacity, axis.extent + capacity * 2 // 3))
     edge = range(max(whole.start, stop - capacity), stop)
     if window is None or axis.start(window) in edge:
         return edge
-    return _run_around(axis.start(window) + min(axis.span, capacity - 1) // 2, capacity, whole)
+    return run_around(axis.start(window) + min(axis.span, capacity - 1) // 2, capacity, whole)
 
 
 def track(
@@ -145,4 +175,4 @@ def track(
     if lanes_needed(axis) == MOST_LANES and axis.overlap > MOST_LANES:
         most_windows = min(most_windows, MOST_LANES)
     reachable = range(min(first, window), max(last, window) + 1)
-    return Track(axis, words, cells, _run_around(window, most_windows, reachable), window)
+    return Track(axis, words, cells, run_around(window, most_windows, reachable), window)

@@ -141,6 +141,7 @@ def write(
 def moved(view: View, message: Any) -> View:
     """The view after a click or a key in the picture."""
     with contextlib.suppress(Error, AttributeError):
-        place = {key: message.get(key) for key in ("window", "focus", "slice")}
+        keys = ("window", "focus", "slice", "channel", "in_channel")
+        place = {key: message.get(key) for key in keys}
         return read_view(place, view.unplaced())
     return view

@@ -1,6 +1,7 @@
 // One interactive picture: painting it, hover, pinning, stepping and play.
 
 const PLAY_INTERVAL_MS = 650;
+const CONTROLS_HEIGHT = 34;
 const PLOT_CONFIG = { staticPlot: true, displayModeBar: false, showSendToCloud: false };
 // Each key moves along one axis, counted from the last.
 const AXIS_KEYS = { ArrowUp: [-2, -1], ArrowDown: [-2, 1], PageUp: [-3, -1], PageDown: [-3, 1] };
@@ -25,8 +26,10 @@ class Picture {
     this.playButton = this.button("Play", () => this.togglePlay());
     this.button("Next ›", () => this.step(1));
     this.counter = element("span", "counter", this.controls);
-    this.stage.addEventListener("pointermove", (event) => this.hovered(event));
-    this.stage.addEventListener("pointerleave", () => this.show());
+    // A finger cannot hover: its tap shows what lies under it, and that stays when it lifts.
+    this.stage.addEventListener("pointerdown", (event) => (this.touched = event.pointerType === "touch"));
+    this.stage.addEventListener("pointermove", (event) => event.pointerType === "touch" || this.hovered(event));
+    this.stage.addEventListener("pointerleave", (event) => event.pointerType === "touch" || this.show());
     this.stage.addEventListener("click", (event) => this.clicked(event));
     this.onKey = (event) => this.keyed(event);
     document.addEventListener("keydown", this.onKey);
@@ -60,11 +63,15 @@ class Picture {
     if (chart.theme.css.ink !== this.chart?.theme.css.ink) {
       for (const [role, colour] of Object.entries(chart.theme.css)) this.root.style.setProperty(`--${role}`, colour);
     }
+    const same = chart.painted === this.chart?.painted && `${chart.hover.selected}` === `${this.pinned}`;
+    if (!same) this.tapped = undefined;
     Object.assign(this, { chart, pinned: chart.hover.selected, waiting: false });
-    this.labels.replaceChildren(...textNodes(chart.texts));
+    this.labelNodes = textNodes(chart.texts);
+    this.labels.replaceChildren(...this.labelNodes);
     this.place();
     this.fit();
-    this.show();
+    // The reply to a pin must not undo a later tap.
+    this.show(same && this.tapped ? spotAt(chart.hover, ...this.tapped, this.pinned) : undefined);
     this.root.setAttribute("aria-label", chart.alt);
     this.root.dataset.painted = chart.painted;
     // Keys pressed while this page was on its way still count.
@@ -81,9 +88,9 @@ class Picture {
       layer.setAttribute("viewBox", `${-margin} ${-margin} ${width} ${height}`);
     }
     const column = { left: `${left + margin}px`, width: `${right - left}px` };
-    Object.assign(this.card.style, column, { top: `${top + margin}px`, height: `${bottom - top}px` });
-    Object.assign(this.controls.style, column, { top: `${bottom + margin + 6}px` });
-    this.controls.hidden = !this.chart.hover.windows.length;
+    Object.assign(this.card.style, column, { top: `${top + margin}px`, maxHeight: `${bottom - top}px` });
+    Object.assign(this.controls.style, column, { top: `${top + margin - CONTROLS_HEIGHT}px` });
+    this.controls.hidden = !this.chart.hover.windows.length || !this.chart.hover.card;
   }
 
   // One scale for both directions keeps cells square in any container.
@@ -96,12 +103,13 @@ class Picture {
     this.root.style.height = `${Math.ceil(height * this.scale)}px`;
   }
 
-  spotUnder(event) {
-    if (!this.chart) return undefined;
+  pointOf(event) {
     const { left, top } = this.stage.getBoundingClientRect();
-    const x = (event.clientX - left) / this.scale - this.margin;
-    const y = (event.clientY - top) / this.scale - this.margin;
-    return spotAt(this.chart.hover, x, y, this.pinned);
+    return [event.clientX - left, event.clientY - top].map((offset) => offset / this.scale - this.margin);
+  }
+
+  spotUnder(event) {
+    return this.chart && spotAt(this.chart.hover, ...this.pointOf(event), this.pinned);
   }
 
   hovered(event) {
@@ -114,15 +122,14 @@ class Picture {
     if (!this.chart) return;
     const { hover } = this.chart;
     const pinned = this.pinned && findWindow(hover, this.pinned);
-    spot ??= pinned && windowSpot(pinned);
-    lightUp(this.overlay, spot, this.chart);
+    if (pinned && (hover.pinned || this.steered)) spot ??= windowSpot(pinned);
+    lightUp(this.overlay, this.labelNodes, spot, this.chart);
     const lines = spot?.card ?? hover.hint;
     this.card.hidden = !hover.card || !lines.length;
     this.card.classList.toggle("dropped", Boolean(spot?.window?.dropped));
     if (lines.join() !== this.cardText) {
       this.cardText = lines.join();
-      this.card.replaceChildren();
-      for (const line of lines) element("div", "", this.card).textContent = line;
+      writeCard(this.card, lines);
     }
     if (pinned) {
       const counts = hover.counts.map(BigInt);
@@ -134,6 +141,11 @@ class Picture {
 
   clicked(event) {
     const spot = this.spotUnder(event);
+    if (this.touched) {
+      this.tapped = spot?.cell || !(spot?.move || spot?.window) ? this.pointOf(event) : undefined;
+      this.show(spot);
+      if (this.tapped) return this.pause();
+    }
     if (!spot?.move && !spot?.window) return;
     this.pause();
     this.wanted = undefined;
@@ -144,6 +156,7 @@ class Picture {
   pin(key) {
     const { hover } = this.chart;
     this.pinned = this.wanted = key;
+    Object.assign(this, { tapped: undefined, steered: true });
     if (findWindow(hover, key)) {
       this.show();
       if (!this.timer) this.host.pinned({ window: key, focus: hover.focus, slice: hover.slice });

@@ -9,7 +9,7 @@ function svgElement(tag, attributes) {
   return node;
 }
 
-function svgRect([left, top, right, bottom], style, { pill }) {
+function svgRect([left, top, right, bottom], style, { pill, slant }) {
   const [width, height] = [right - left, bottom - top];
   return svgElement("rect", {
     x: left,
@@ -21,6 +21,7 @@ function svgRect([left, top, right, bottom], style, { pill }) {
     stroke: style.line,
     "stroke-width": style.width,
     "stroke-dasharray": style.dash === "solid" ? "none" : style.dash,
+    ...(style.slanted && { transform: `matrix(1 ${-slant} 0 1 0 0)` }),
   });
 }
 
@@ -39,12 +40,26 @@ function markNodes([name, xs, ys, colours], { hover, theme }) {
   const style = theme.styles[name];
   const boxes = hover.spans[ys].flatMap(([top, bottom]) => hover.spans[xs].map(([left, right]) => [left, top, right, bottom]));
   const fills = hover.colours[colours];
-  return boxes.flatMap((box, i) => [style, ...(fills ? [{ ...style, fill: fills[i] }] : [])].map((each) => svgRect(box, each, theme)));
+  return boxes.map((box, i) => svgRect(box, fills ? { ...style, fill: fills[i] } : style, theme));
 }
 
-function lightUp(overlay, spot, chart) {
-  const nodes = (spot?.marks ?? []).flatMap((mark) => markNodes(mark, chart));
-  if (spot?.cell) nodes.push(svgRect(spot.cell, chart.theme.styles.outline, chart.theme));
-  const labels = (spot?.labels ?? []).map((label) => [...label, LABEL_SIZE, chart.theme.css.ink, "start", true]);
-  overlay.replaceChildren(...nodes, ...textNodes(labels));
+// A test for the texts that lie on amber, which must be dark in both themes.
+function onAmber(marks, { hover, theme }) {
+  const within = (at, spans) => hover.spans[spans].some(([low, high]) => low <= at && at < high);
+  const amber = marks.filter(([name]) => theme.amber.includes(name) && !theme.styles[name].slanted);
+  return ([x, y]) => amber.some(([, xs, ys]) => within(x, xs) && within(y, ys));
+}
+
+function lightUp(overlay, labels, spot, chart) {
+  const { css, styles } = chart.theme;
+  const marks = spot?.marks ?? [];
+  const nodes = marks.flatMap((mark) => markNodes(mark, chart));
+  if (spot?.cell) nodes.push(svgRect(spot.cell, styles.outline, chart.theme));
+  const isDark = onAmber(marks, chart);
+  const own = (spot?.labels ?? []).map((label) => [...label, LABEL_SIZE, isDark(label) ? css["on-amber"] : css.ink, "start", true]);
+  overlay.replaceChildren(...nodes, ...textNodes(own));
+  chart.texts.forEach((text, i) => {
+    const fill = isDark(text) ? css["on-amber"] : text[4];
+    if (labels[i].getAttribute("fill") !== fill) labels[i].setAttribute("fill", fill);
+  });
 }

@@ -17,8 +17,8 @@ function readersText(count, readers) {
   return `Read by ${count} window${count === 1 ? "" : "s"}${names}.`;
 }
 
-function cellSpot(hover, x, y) {
-  const { box, size, lines, kinds, kindNames, values, cards, senders, depthReaders, onPage, copies } = hover.cells;
+function cellSpot(hover, grid, x, y) {
+  const { box, size, lines, kinds, kindNames, values, cards, senders, depthReaders, onPage, copies } = grid;
   const [down, across] = lines;
   const row = Math.floor((y - box[1]) / size);
   const column = Math.floor((x - box[0]) / size);
@@ -52,7 +52,9 @@ function targetSpot(hover, target, x, y, pinned) {
     return window && windowSpot(window);
   }
   const spot = { marks: target.marks ?? [], card: target.card, move: target.move };
-  if (target.map) {
+  if (target.channels) {
+    spot.move = { ...target.channels, window: pinned, focus: hover.focus, slice: hover.slice };
+  } else if (target.map) {
     const { box, lengths } = target.map;
     const row = Math.floor(((y - box[1]) / (box[3] - box[1])) * lengths[0]);
     const column = Math.floor(((x - box[0]) / (box[2] - box[0])) * lengths[1]);
@@ -66,7 +68,8 @@ function targetSpot(hover, target, x, y, pinned) {
 }
 
 function spotAt(hover, x, y, pinned) {
-  if (hover.cells && inside(x, y, hover.cells.box)) return cellSpot(hover, x, y);
+  const grid = hover.grids.find(({ box }) => inside(x, y, box));
+  if (grid) return cellSpot(hover, grid, x, y);
   const own = hover.windows.find(({ marks: [[, xs, ys]] }) => {
     const [across, down] = [hover.spans[xs][0], hover.spans[ys][0]];
     return inside(x, y, [across[0] - 1, down[0] - 1, across[1] + 1, down[1] + 1]);

@@ -5,7 +5,7 @@ from functools import cache
 from importlib import resources
 from pathlib import Path
 
-PICTURE_FILES = ("dom.js", "pointer.js", "overlay.js", "chart.js")
+PICTURE_FILES = ("dom.js", "pointer.js", "overlay.js", "card.js", "chart.js")
 
 
 @cache

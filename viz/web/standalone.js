@@ -1,6 +1,11 @@
 // An exported page. With no server, a move can only turn to one of the pages in the file.
 
 function start(parent, Plotly, pages) {
+  for (const target of pages.flatMap(({ hover }) => hover.targets)) {
+    if (!target.map && !target.channels) continue;
+    // These clicks need a server, so the line that invites one goes too.
+    Object.assign(target, { map: undefined, channels: undefined, card: target.card.slice(0, -1) });
+  }
   const picture = new Picture(parent, Plotly, {
     pinned() {},
     async move({ window: key, slice }) {

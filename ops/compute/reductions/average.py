@@ -8,12 +8,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from stridelens.ops.base.wording import added, number
+from stridelens.ops.base.wording import number
 from stridelens.ops.compute import formats, pool, weighted
 from stridelens.ops.geometry.axis import Array, Axis, Cell
 from stridelens.ops.geometry.reduction import Operands, Reduction, Result, Taps, Windows
 
-_MOST_TERMS = 16
+from .spelling import as_a_sum
+
 _REASONS = {
     "input": "only input cells count",
     "padded": "input and padding count",
@@ -98,8 +99,8 @@ class Average(Reduction):
         kinds, divisor = result.taps.kinds[index], number(int(result.divisors[index]))
         terms = result.taps.values[0, index][kinds == Cell.INPUT].tolist()
         quotient = f"{number(sum(terms))} / {divisor} = {number(float(result.values[index]))}"
-        if 1 < len(terms) <= _MOST_TERMS:
-            quotient = f"({added(terms)}) / {divisor} = {quotient}"
+        if len(terms) > 1:
+            quotient = f"({as_a_sum(terms)}) / {divisor} = {quotient}"
         why = self.reason(overhangs=Cell.OVERHANG in kinds)
         cut = " The result is cut toward zero." if formats.is_integer(result.taps.dtype) else ""
         return [quotient, f"The divisor is {divisor}: {why}.{cut}"]

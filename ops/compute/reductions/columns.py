@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stridelens.ops.base.wording import added, by, counted, number
+from stridelens.ops.base.wording import by, counted, number
 from stridelens.ops.compute import formats
 from stridelens.ops.compute.blocks import blocks, slices, tap_runs
 from stridelens.ops.geometry.axis import Array, Axis, Cell, flat_index
 from stridelens.ops.geometry.reduction import Operands, Reduction, Result, Taps, Windows
 
-_MOST_TERMS = 16
+from .spelling import as_a_sum, in_a_list
+
 _BLOCK_CELLS = 2**16
 
 
@@ -63,9 +64,8 @@ def _as_patches(x: Array, axes: Sequence[Axis]) -> Array:
 
 
 def _column_text(values: list[float], taps: int) -> str:
-    if taps > _MOST_TERMS:
-        return f"{taps} values"
-    return ", ".join(map(number, values))
+    """A picture may hold only the first values of a long column."""
+    return in_a_list(values) if len(values) == taps else f"{in_a_list(values[:6])}, …"
 
 
 @dataclass(frozen=True)
@@ -161,11 +161,7 @@ class Fold(Reduction):
             self._terms(result.taps), result.taps.kinds, result.values.tolist(), strict=True
         ):
             landed = terms[kinds == Cell.INPUT][::-1].tolist()
-            text = (
-                added(landed)
-                if 1 < len(landed) <= _MOST_TERMS
-                else f"sum of {counted(len(landed), 'value')}"
-            )
+            text = as_a_sum(landed) if len(landed) > 1 else counted(len(landed), "value")
             cards.append([f"{text} = {number(value)}"])
         return cards
 

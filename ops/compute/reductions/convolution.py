@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stridelens.ops.base.wording import added, factor, number
+from stridelens.ops.base.wording import added, number
 from stridelens.ops.compute import conv, formats, weighted
 from stridelens.ops.geometry.axis import Array, Axis, Cell
 from stridelens.ops.geometry.reduction import Filters, Operands, Result, Taps, Windows
 
-_MOST_PRODUCTS = 9
-_MOST_STAMPED = 16
+from .spelling import MOST_TERMS, as_products, in_a_list
+
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": lambda y: np.maximum(y, 0),
     "relu6": lambda y: np.clip(y, 0, 6),
@@ -133,10 +133,8 @@ class Conv(Filters):
         cards = []
         for index, own in enumerate(by_channel[channel].tolist()):
             weights = taps.weights[channel][used[index]].tolist()
-            products = f"sum of {len(weights)} products"
-            if 0 < len(weights) <= _MOST_PRODUCTS:
-                pairs = zip(taps.values[channel, index][used[index]].tolist(), weights, strict=True)
-                products = " + ".join(f"{factor(x)}·{factor(w)}" for x, w in pairs)
+            read = taps.values[channel, index][used[index]].tolist()
+            products = as_products(read, weights) or "no products"
             total = self._total(taps, own, others[index] if len(by_channel) > 1 else None)
             rest = [f"{total} = {number(values[index])}"] if total else []
             cards.append([f"{products} = {number(own)}", *rest])
@@ -145,10 +143,14 @@ class Conv(Filters):
     def stamp(
         self, axes: Sequence[Axis], values: list[float], weights: list[float], index: int
     ) -> str:
-        adds = f"{number(values[0])} × kernel"
-        if 0 < len(weights) <= _MOST_STAMPED:
-            return f"{adds} = {', '.join(number(values[0] * weight) for weight in weights)}"
-        return adds
+        adds, products = f"{number(values[0])} × kernel", [values[0] * w for w in weights]
+        if not products:
+            return adds
+        if len(products) > MOST_TERMS or len(axes) == 1:
+            return f"{adds} = {in_a_list(products)}"
+        width = axes[-1].kernel
+        rows = (products[first : first + width] for first in range(0, len(products), width))
+        return f"{adds} = {', '.join(f'({in_a_list(row)})' for row in rows)}"
 
     def _total(self, taps: Taps, own: float, others: float | None) -> str:
         """From one channel's sum to the output, or nothing where that sum is the output."""

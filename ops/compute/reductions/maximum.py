@@ -11,7 +11,7 @@ from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Array, Cell, Shape, flat_index
 from stridelens.ops.geometry.reduction import Operands, Reduction, Result, Taps, Windows
 
-_MOST_TERMS = 16
+from .spelling import in_a_list
 
 
 @dataclass(frozen=True)
@@ -74,9 +74,7 @@ class Max(Reduction):
         if winner < 0:
             return [f"max of nothing = {value}", "No tap lands on the input."]
         terms = taps.values[0, index][taps.kinds[index] < Cell.OVERHANG]
-        maximum = f"max of {len(terms)} values"
-        if len(terms) <= _MOST_TERMS:
-            maximum = f"max({', '.join(map(number, terms.tolist()))})"
+        maximum = f"max({in_a_list(terms.tolist())})"
         winning = zip(taps.axes, key, taps.tap(winner), strict=True)
         place = [axis.start(window) + tap * axis.dilation for axis, window, tap in winning]
         where = f"The winner is at {coordinates(place)}"

@@ -13,8 +13,7 @@ from stridelens.ops.geometry.reduction import Operands, Reduction, Result, Taps,
 
 from .average import Average
 from .maximum import Max
-
-_MOST_TERMS = 9
+from .spelling import spelled
 
 
 @dataclass(frozen=True)
@@ -110,17 +109,16 @@ class Norm(Reduction):
         ]
 
     def _lines(self, terms: list[float], kinds: Array, value: float) -> list[str]:
-        power, spelled = number(self.power), 0 < len(terms) <= _MOST_TERMS
+        power = number(self.power)
         if math.isinf(self.power):
             which = "largest" if self.power > 0 else "smallest"
             return [f"the {which} of {counted(len(terms), 'magnitude')} = {number(value)}"]
         raised = "²" if self.power == 2 else f"^{power}"
-        bases = (f"|{number(term)}|" if self.magnitudes else factor(term) for term in terms)
-        inner = (
-            " + ".join(base + raised for base in bases)
-            if spelled
-            else f"sum of {len(terms)} powers"
-        )
+
+        def written(term: float) -> str:
+            return (f"|{number(term)}|" if self.magnitudes else factor(term)) + raised
+
+        inner = spelled(terms, written, " + ") or "0"
         present, notes = int(np.sum(kinds < Cell.OVERHANG)), []
         if self.rescales and present < len(kinds):
             inner = f"({inner})·{len(kinds)}/{present}"

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stridelens.ops.base.wording import by, factor, number
+from stridelens.ops.base.wording import by, number
 from stridelens.ops.compute import formats, weighted
 from stridelens.ops.geometry.axis import Array, Axis
 from stridelens.ops.geometry.placed_axes import ResizeAxis
 from stridelens.ops.geometry.reduction import Operands, Reduction, Result, Taps, Windows
 
-_MOST_PRODUCTS = 8
+from .spelling import as_products
 
 
 def _tap_weights(taps: Taps) -> Array:
@@ -71,12 +71,9 @@ class Resample(Reduction):
             result.values.tolist(),
             strict=True,
         ):
-            pairs = [(w, x) for w, x in zip(weights, read, strict=True) if w]
-            products = f"sum of {len(pairs)} weighted cells"
-            if len(pairs) == 1:
-                products = "a copy"
-            elif len(pairs) <= _MOST_PRODUCTS:
-                products = " + ".join(f"{factor(w)}·{factor(x)}" for w, x in pairs)
+            cells = [x for w, x in zip(weights, read, strict=True) if w]
+            shares = list(filter(None, weights))
+            products = "a copy" if len(cells) == 1 else as_products(shares, cells)
             at = ", ".join(number(round(each, 3), 15) for each in place)
             at = at if len(place) == 1 else f"({at})"
             cards.append([f"{products} = {number(value)}", f"It falls at {at}."])

@@ -20,7 +20,7 @@ from stridelens.ops.layers import editing, reader
 from stridelens.ops.layers.layer import Layer
 from stridelens.ops.layers.problem import Problem
 from stridelens.ops.operators.refusals import Refusal
-from stridelens.viz.draw import picture
+from stridelens.viz.draw import fitting, picture
 from stridelens.viz.learning import catalogue
 from stridelens.viz.scene import scene
 from stridelens.viz.scene.view import Look, View
@@ -39,6 +39,7 @@ VIEWS = st.builds(
     channel=st.integers(0, 2),
     in_channel=st.integers(0, 3),
     shade=st.booleans(),
+    each_window=st.sampled_from([False, False, True]),
     reading=st.sampled_from(["stamp", "zeros"]),
     direction=st.sampled_from(["forward", "backward"]),
 )
@@ -62,7 +63,7 @@ def test_the_numbers_in_the_picture_are_the_kernels(found, view):
         return
     output = plan.output_planes(kernels.values_of(kernels.run(plan, *subject.tensors.whole())))
     plane = output[subject.batch, subject.channel].astype(float)
-    shown = scene.build(subject, picture.choose_tracks(subject, Look())[1])
+    shown = scene.build(subject, fitting.choose(subject, Look()).tracks)
     if subject.in_columns and not subject.stamps:
         rows = output[subject.batch, subject.column_channels]
         np.testing.assert_array_equal(shown.side.T, [rows[:, *w.key] for w in shown.windows])
@@ -94,13 +95,13 @@ def test_the_numbers_in_the_picture_are_the_kernels(found, view):
 @given(
     strategies.layers(stretch=True, generators=strategies.ALL_GENERATORS),
     VIEWS,
-    st.sampled_from([680, 1020]),
-    st.sampled_from([{}, {"still": True}, {"concealed": True}]),
+    st.sampled_from([358, 680, 1020]),
+    st.sampled_from([{}, {"still": True}, {"concealed": True}, {"cell": 30, "numbers": False}]),
 )
 def test_any_layer_draws_at_a_cost_that_ignores_its_size(found, view, width, mode):
     chart = picture.draw(picture.subject_of(found.plan, view), Look.of_width(width, **mode))
     assert len(json.dumps(chart.payload("light"), allow_nan=False)) < 1_500_000
-    assert chart.drawing.width < 2 * width  # nine-digit labels widen it most
+    assert chart.drawing.width < 2 * max(width, 680)  # nine-digit labels widen it most
     if chart.hover.windows:
         assert chart.hover.selected in [window["key"] for window in chart.hover.windows]
 
@@ -133,7 +134,8 @@ def test_large_layers_show_real_values(call, shape):
     chart = draw(call, shape)
     pinned = next(w for w in chart.hover.windows if w["key"] == chart.hover.selected)
     assert "limit" not in " ".join(pinned["card"])
-    assert not chart.hover.cells["values"].startswith("NaN") and chart.hover.cells["values"]
+    assert "= " in " ".join(pinned["card"]) and "NaN" not in " ".join(pinned["card"])
+    assert all(grid["values"][:3] not in ("", "NaN") for grid in chart.hover.grids)
 
 
 def test_a_window_past_the_limit_on_work_says_so():
@@ -226,7 +228,7 @@ def test_unfold_shows_a_window_as_a_column():
 
 def test_backward_names_the_outputs_that_send_a_cell_its_gradient():
     chart = draw("nn.MaxPool1d(3, 1)", (1, 5), values="ramp", direction="backward")
-    cells = chart.hover.cells
+    (cells,) = chart.hover.grids
     assert cells["senders"] == [[], [], [0], [1], [2]]
     assert cells["cards"][0][1] == "No gradient" and cells["cards"][3][2] == "From output 1."
     assert "no gradient" in texts(chart) and "2 of the 5 input cells get none" in chart.alt

@@ -9,7 +9,7 @@ from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers import summary
 from stridelens.ops.layers.layer import Layer
 from stridelens.ops.operators.refusals import Refusal
-from stridelens.viz.scene.view import Look
+from stridelens.viz.scene.view import NARROWEST, Look
 from stridelens.viz.state import link
 from stridelens.viz.state.home import Part
 from stridelens.viz.state.wish import Wish, is_open
@@ -39,9 +39,16 @@ class Tabs(Part):
 def _drawn(work: Work, plan: Plan) -> str:
     """Opening a tab or a menu reruns the page, and must not redraw the picture."""
     arrays, call = work.own_arrays(plan), str(work.problem.request().call)
-    key = (work.problem, plan, work.view, components.room(), components.theme(), *map(id, arrays))
+    key = (
+        work.problem,
+        plan,
+        work.view,
+        components.room(NARROWEST),
+        components.theme(),
+        *map(id, arrays),
+    )
     if st.session_state.get("drawn", (None,))[0] != key:
-        look = Look.of_width(components.room())
+        look = Look.of_width(components.room(NARROWEST))
         chart, selected = drawing_process.draw(work.subject(plan), look, call, components.theme())
         if work.view.window is not None:
             work.view = replace(work.view, window=selected)  # the link says what is shown

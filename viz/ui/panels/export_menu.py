@@ -16,13 +16,22 @@ from stridelens.viz.state.work import Work
 from stridelens.viz.ui.runtime import apart, downloads, session
 from stridelens.viz.ui.widgets import markup
 
-_OPTIONS = ("theme", "width", "numbers", "title")
+_WIDTH = 360
+_SWITCHES = {
+    "numbers": "Values",
+    "title": "Title",
+    "pinned": "Pinned window",
+    "card": "Card",
+    "legend": "Legend",
+}
+_OPTIONS = ("theme", "width", "cell", "caption", *_SWITCHES)
 
 JobMaker = Callable[[Options], Job]
 
 
 def _options() -> Options:
-    return read_options({name: st.session_state.get(f"export-{name}") for name in _OPTIONS})
+    chosen = {name: st.session_state.get(f"export-{name}") for name in _OPTIONS}
+    return read_options(chosen | {"caption": chosen["caption"] or None})
 
 
 def _make(make_job: JobMaker, file_format: str) -> bytes:
@@ -36,19 +45,25 @@ def _draw_options() -> None:
     st.segmented_control(
         "Theme", THEMES, default="light", required=True, key="export-theme", persist_state="session"
     )
-    st.number_input(
-        "Width in pixels",
-        200,
-        limits.EXPORT_PIXELS.most // 2,
-        None,
-        100,
-        key="export-width",
-        placeholder="The figure's own",
-        persist_state="session",
-    )
-    with st.container(horizontal=True):
-        st.checkbox("Values", True, key="export-numbers", persist_state="session")
-        st.checkbox("Title", True, key="export-title", persist_state="session")
+    with st.container(horizontal=True, width=_WIDTH):
+        for name, label, least, most, step in (
+            ("width", "Width in pixels", 200, limits.EXPORT_PIXELS.most // 2, 100),
+            ("cell", "Cell size", 6, 120, 2),
+        ):
+            st.number_input(
+                label,
+                least,
+                most,
+                None,
+                step,
+                key=f"export-{name}",
+                placeholder="Automatic",
+                persist_state="session",
+            )
+    st.text_input("Caption", key="export-caption", width=_WIDTH, persist_state="session")
+    with st.container(horizontal=True, width=_WIDTH):
+        for name, label in _SWITCHES.items():
+            st.checkbox(label, True, key=f"export-{name}", persist_state="session")
 
 
 def _menu(make_job: JobMaker, stem: str, animated: bool) -> None:
@@ -64,7 +79,7 @@ def _menu(make_job: JobMaker, stem: str, animated: bool) -> None:
                 make = partial(_make, make_job, file_format)
                 downloads.button(file_format.upper(), f"{stem}.{file_format}", make)
     st.caption("The pinned window is the one shown. Alt text:" if animated else "Alt text:")
-    st.code(alt, None, wrap_lines=True, width=360)
+    st.code(alt, None, wrap_lines=True, width=_WIDTH)
 
 
 def draw_figure_menu(make_job: JobMaker | None, stem: str, animated: bool = False) -> None:

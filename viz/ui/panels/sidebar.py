@@ -184,6 +184,11 @@ def _view_switches(work: Work, plan: Plan) -> None:
             **reading,
         )
     st.toggle(
+        "Each window on a grid of its own",
+        disabled=not plan.reduction.slides or work.subject(plan).backward,
+        **bound("each_window", work.view.each_window, _setter(work, "each_window")),
+    )
+    st.toggle(
         "Shade by how many windows read a cell",
         **bound("shade", work.view.shade, _setter(work, "shade")),
     )
@@ -205,7 +210,7 @@ def _shown(work: Work, plan: Plan | None) -> dict[str, Any]:
         own = [array is None for array in work.own_arrays(plan)]
         subject = work.subject(plan)
         rest += [subject.channels, plan.transposed, subject.channels_read, own]
-        rest += [samples.default_input(plan)]
+        rest += [samples.default_input(plan), subject.backward]
     return {field.key: field.value for field in fields} | {
         "example": _example_title(work),
         "rest": rest,

@@ -11,7 +11,7 @@ from streamlit import runtime
 from streamlit.components import v1, v2
 
 from stridelens.viz.canvas.chart import Chart
-from stridelens.viz.scene.view import WIDTHS, Look
+from stridelens.viz.scene.view import NARROWEST, WIDTHS, Look
 from stridelens.viz.web import scripts
 
 from . import address
@@ -35,7 +35,7 @@ def _register() -> dict[str, Any]:
     if not _registered_with or _registered_with[-1]() is not current:
         # Declaring a folder makes Streamlit serve it, which keeps Plotly offline.
         served = v1.declare_component(_PLOTLY, path=str(scripts.plotly_folder()))
-        figure = f"const WIDTHS = {list(WIDTHS)};\n" + _source(
+        figure = f"const WIDTHS = {[NARROWEST, WIDTHS[1]]};\n" + _source(
             *scripts.PICTURE_FILES, "streamlit.js", "figure-component.js"
         )
         sources = {
@@ -83,14 +83,14 @@ def mount_with_state(name: str, data: dict[str, Any], *states: str) -> None:
     _register()[name](key=name, data=data, **callbacks)
 
 
-def room() -> int:
+def room(narrowest: int = WIDTHS[0]) -> int:
     """The width that the browser last reported for a picture."""
-    return int(st.session_state.get("room", Look.width))
+    return max(narrowest, int(st.session_state.get("room", Look.width)))
 
 
 def _set_room(width: Any) -> None:
     if isinstance(width, int):
-        st.session_state["room"] = min(max(width, WIDTHS[0]), WIDTHS[1])
+        st.session_state["room"] = min(max(width, NARROWEST), WIDTHS[1])
 
 
 def theme() -> str:
@@ -104,7 +104,7 @@ def _set_theme(name: Any) -> None:
 
 
 def encoded_figure(key: str, chart: str, on_move: Handler, zoom: float = 0) -> None:
-    data = {"chart": chart, "width": room(), "theme": theme(), "zoom": zoom}
+    data = {"chart": chart, "width": room(NARROWEST), "theme": theme(), "zoom": zoom}
     mount("figure", key, data, move=on_move, room=_set_room, theme=_set_theme)
 
 

@@ -2,6 +2,7 @@
 
 const PIN_DELAY_MS = 250;
 const WIDTH_TOLERANCE = 0.07;
+const PHONE_WIDTH = 640;
 const mounted = new WeakMap();
 
 function mount(component, Plotly) {
@@ -21,8 +22,10 @@ function mount(component, Plotly) {
       const { width, zoom } = state.component.data;
       if (zoom) return { zoom, height: innerHeight - root.getBoundingClientRect().top - 40 };
       clearTimeout(state.widthTimer);
-      const wanted = Math.min(Math.max(available, WIDTHS[0]), WIDTHS[1]);
-      if (Math.abs(wanted / width - 1) > WIDTH_TOLERANCE) {
+      const wanted = Math.min(Math.max(Math.floor(available), WIDTHS[0]), WIDTHS[1]);
+      // A phone's text is already as small as it may be, so it is never shrunk to fit.
+      const cramped = wanted < width && wanted < PHONE_WIDTH;
+      if (cramped || Math.abs(wanted / width - 1) > WIDTH_TOLERANCE) {
         state.widthTimer = setTimeout(() => send("room", wanted), PIN_DELAY_MS);
       }
       return { zoom: 1, height: Infinity };

@@ -1,0 +1,147 @@
+"""Deciding how much of a layer is on screen, and at what size."""
+
+import math
+from dataclasses import dataclass, replace
+
+from stridelens.ops.base.wording import axis_words
+from stridelens.ops.geometry.axis import Shape, ceil_div
+from stridelens.ops.geometry.placed_axes import ResizeAxis
+from stridelens.ops.geometry.plan import Plan
+from stridelens.viz.scene import viewport
+from stridelens.viz.scene.subject import Subject
+from stridelens.viz.scene.view import Look
+from stridelens.viz.scene.viewport import Fit, Track, bounds
+
+from . import board, overview, volume
+
+GAP = 32
+SLICE_GAP = 16
+SLICE_NAME = 20
+_AROUND_THE_GRID = 100  # a heading, a legend and a remark
+_SHORTEST_GRID = 250
+_SHORTEST_SLICE = 190
+_MOST_SLICES = 4
+_SMALLEST_SLICE_CELL = 21
+_SAMPLES = {1: 2000, 2: 140}  # on each axis that is drawn to scale
+_STAMPED_SAMPLES = {1: 400, 2: 40}
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """`slices` is how many of a volume's stand side by side. `stacked` has one column."""
+
+    cell: float
+    tracks: list[Track]
+    stacked: bool
+    slices: int = 1
+
+
+def side_width(subject: Subject, look: Look) -> float:
+    if subject.in_columns:
+        return look.width * 0.46
+    return min(340, max(250, look.width * 0.33))
+
+
+def main_width(subject: Subject, look: Look, stacked: bool) -> float:
+    return look.width - (0 if stacked else side_width(subject, look) + GAP)
+
+
+def _is_stacked(subject: Subject, look: Look) -> bool:
+    across = subject.axes[-1]
+    if look.narrow or look.concealed or len(subject.axes) == 1:
+        return True
+    if not look.cell:
+        return False
+    columns = math.prod(a.total for a in subject.axes) if subject.in_columns else across.total
+    main = len(bounds(across)) * look.cell + board.gutters(subject)[0]
+    if main > look.width:
+        return False  # it is a detail either way
+    too_wide = columns * look.cell + 24 > side_width(subject, look)
+    return too_wide or main > main_width(subject, look, stacked=False)
+
+
+def _fit(subject: Subject, look: Look, width: float, height: float) -> Fit:
+    *_, down, across = board.LONE_ROW.axis, *subject.axes
+    if look.cell:
+        rows = max(height * (2 if len(bounds(down)) * look.cell < 2 * height else 1), look.cell)
+        return Fit(look.cell, max(1, int(width // look.cell)), int(rows // look.cell))
+    plain = subject.plan.reduction.slides and not (subject.in_columns or subject.backward)
+    return viewport.fit(across, down, width, height, may_scale=plain and not look.concealed)
+
+
+def _is_whole(subject: Subject, fit: Fit) -> bool:
+    *_, down, across = board.LONE_ROW.axis, *subject.axes
+    return fit.columns >= len(bounds(across)) and fit.rows >= len(bounds(down))
+
+
+def _fit_slices(subject: Subject, look: Look, width: float, height: float) -> tuple[Fit, int]:
+    """As many of a window's slices as leave the cells legible."""
+    alone = _fit(subject, look, width, height)
+    most = 1 if look.concealed else min(subject.axes[0].kernel, _MOST_SLICES)
+    for slices in range(most, 1, -1):
+        fit = _fit(subject, look, (width + SLICE_GAP) / slices - SLICE_GAP, height)
+        legible = fit.cell >= min(alone.cell, _SMALLEST_SLICE_CELL) >= viewport.SMALLEST_CELL
+        if legible and _is_whole(subject, fit) == _is_whole(subject, alone):
+            return fit, slices
+    return alone, 1
+
+
+def per_axis(given: Shape | None, rank: int) -> list[int | None]:
+    return list(given) if given and len(given) == rank else [None] * rank
+
+
+def choose(subject: Subject, look: Look) -> Fitted:
+    axes, stacked = subject.axes, _is_stacked(subject, look)
+    beside, above = board.gutters(subject)
+    width = max(60, main_width(subject, look, stacked) - beside - 8)
+    height, slices = look.height - above - _AROUND_THE_GRID, 1
+    if len(axes) == 3:
+        height -= volume.height(axes[0], width) + SLICE_NAME
+        fit, slices = _fit_slices(subject, look, width, max(height, _SHORTEST_SLICE))
+    else:
+        fit = _fit(subject, look, width, max(height, _SHORTEST_GRID))
+        if not _is_whole(subject, fit) or subject.is_colour_picture:
+            aside, on_top = overview.footprint(subject, look, width + beside)
+            fit = _fit(subject, look, width - aside, max(height - on_top, _SHORTEST_GRID))
+    capacities = (volume.capacity(width), fit.rows, fit.columns)[-len(axes) :]
+    tracks = tracks_of(subject, capacities)
+    if fit.cell < viewport.SMALLEST_CELL:
+        samples = (_STAMPED_SAMPLES if subject.stamps else _SAMPLES)[min(2, len(axes))]
+        tracks[-2:] = [replace(t, step=ceil_div(len(t.cells), samples)) for t in tracks[-2:]]
+    return Fitted(fit.cell, tracks, stacked, slices)
+
+
+def tracks_of(subject: Subject, capacities: Shape) -> list[Track]:
+    view, rank = subject.view, len(subject.axes)
+    chosen = [
+        viewport.track(axis, words, capacity, window, focus, subject.most_windows)
+        for axis, words, capacity, window, focus in zip(
+            subject.axes,
+            axis_words(rank),
+            capacities,
+            per_axis(view.window, rank),
+            per_axis(view.focus, rank),
+            strict=True,
+        )
+    ]
+    if view.window is None and view.focus is None:
+        return [_select_telling_window(track, subject.plan) for track in chosen]
+    return chosen
+
+
+def _select_telling_window(track: Track, plan: Plan) -> Track:
+    """Padding is best seen in a corner, and other windows where all their taps count.
+
+    A pool's surprises are at its last window, unless dilation needs all its taps in sight.
+    """
+    if not track.kept or not track.is_whole or (plan.reduction.pools and track.axis.dilation == 1):
+        return track
+    if not plan.reduction.slides:
+        return replace(track, selected=track.kept[0] if track.axis.low > 0 else track.kept[-1])
+    if isinstance(track.axis, ResizeAxis):
+        mixing = (
+            window for window in track.kept if track.axis.end(window) > track.axis.start(window)
+        )
+        return replace(track, selected=next(mixing, track.kept[len(track.kept) // 2]))
+    inside = (window for window in track.kept if track.axis.start(window) >= 0)
+    return replace(track, selected=next(inside, track.kept[0]))

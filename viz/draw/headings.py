@@ -1,0 +1,78 @@
+"""The remarks under the two grids' titles: which part is shown, and what a cell stands for."""
+
+import math
+
+import numpy as np
+
+from stridelens.ops.base.wording import AxisWords, capital, counted, number
+from stridelens.ops.geometry.axis import Cell
+from stridelens.viz.scene.cards import KIND_NAMES
+from stridelens.viz.scene.scene import Scene
+from stridelens.viz.scene.viewport import Track
+
+COLOURS = ("red", "green", "blue")
+_LONGEST_SPELLED_RANGE = 100_000  # longer numbers would crowd the remark; the indices have them
+
+
+def range_text(words: AxisWords, shown: range) -> str:
+    if len(shown) == 1:
+        return f"{words.cell} {number(shown[0])}"
+    return f"{words.cells} {number(shown.start)} to {number(shown.stop - 1)}"
+
+
+def _channel(scene: Scene, of_input: bool) -> list[str]:
+    subject = scene.subject
+    count, channel = len(subject.channels), subject.channel
+    if of_input and not subject.in_columns:
+        count, channel = subject.plan.in_channels, subject.in_channel
+    if of_input and subject.is_colour_picture and not subject.in_columns:
+        return [f"values of channel {channel} ({COLOURS[channel]})"]
+    return [f"channel {channel} of {count}"] if count > 1 else []
+
+
+def _is_spelled(scene: Scene) -> bool:
+    return max(track.cells.stop for track in scene.tracks) < _LONGEST_SPELLED_RANGE
+
+
+def _bars_left_out(track: Track) -> str:
+    first, last = track.windows[0], track.windows[-1]
+    return f"bars{track.words.direction} only for {first} to {last} of {track.axis.count}"
+
+
+def main_remark(scene: Scene, concealed: bool = False) -> str:
+    subject = scene.subject
+    parts = _channel(scene, of_input=not subject.stamps)
+    if _is_spelled(scene):
+        parts += [range_text(t.words, t.cells) for t in scene.tracks if not t.is_whole]
+    if scene.to_scale:
+        parts.append("drawn to scale")
+    if subject.plan.reduction.slides and not concealed:
+        parts += [_bars_left_out(track) for track in scene.tracks if track.is_thinned]
+    if subject.view.shade and not subject.view.each_window:
+        parts.append(f"numbers count the {'stamps' if subject.stamps else 'windows'} on each cell")
+    return capital(", ".join(parts))
+
+
+def side_remark(scene: Scene) -> str:
+    subject, plan = scene.subject, scene.subject.plan
+    parts = _channel(scene, of_input=subject.stamps)
+    if subject.in_columns:
+        if (rows := len(subject.column_channels)) < math.prod(plan.kernel):
+            parts.append(f"first {rows} rows")
+        return capital(", ".join(parts))
+    cut = [t for t in scene.tracks[-2:] if 0 < len(t.kept) < t.axis.count]
+    if _is_spelled(scene):
+        parts += [range_text(track.words, track.kept) for track in cut]
+    if plan.reduction.slides and not (cut or subject.resizes or plan.refused):
+        windows = math.prod(axis.count for axis in subject.axes)
+        noun = "stamp" if subject.stamps and not plan.reduction.takes_indices else "window"
+        parts.append(f"{counted(windows, noun)}, one for each cell")
+    return capital(", ".join(parts))
+
+
+def slice_name(scene: Scene) -> str:
+    assert scene.depth and scene.slice is not None
+    kind = int(scene.depth.axis.locate(np.array([scene.slice]))[1][0])
+    kind = Cell.CROPPED if scene.subject.stamps and kind != Cell.INPUT else kind
+    name = f"Slice {number(scene.slice)}"
+    return name if kind == Cell.INPUT else f"{name}: {KIND_NAMES[kind]}"

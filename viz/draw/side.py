@@ -1,0 +1,91 @@
+"""The grid with a cell for each window, or a column for each."""
+
+import math
+
+import numpy as np
+
+from stridelens.ops.geometry.axis import Cell, flat_index
+from stridelens.viz.canvas.canvas import Canvas, text_width
+from stridelens.viz.canvas.drawing import Box
+from stridelens.viz.scene.scene import Scene
+from stridelens.viz.scene.view import Look
+from stridelens.viz.scene.viewport import Track
+
+from . import cells
+from .board import INDEX_ROW, LONE_ROW, as_plane, plane_tracks
+from .cells import Grid, Scale
+
+_LARGEST_CELL = 52
+_SMALLEST_CELL = 4
+
+
+def gutter(scene: Scene) -> float:
+    """The room that row indices take."""
+    down = plane_tracks(scene)[0]
+    if scene.subject.in_columns:
+        return cells.index_width(range(len(scene.subject.column_channels))) + 6
+    return 0 if down is LONE_ROW else cells.index_width(down.windows) + 6
+
+
+def shape(scene: Scene) -> tuple[int, int]:
+    if scene.subject.in_columns:
+        return len(scene.subject.column_channels), len(scene.windows)
+    down, across = plane_tracks(scene)
+    return len(down.windows), len(across.windows)
+
+
+def draw_side(canvas: Canvas, scene: Scene, look: Look, room: Box, largest: float) -> Grid:
+    left, top = room.left + gutter(scene), room.top + INDEX_ROW
+    rows, columns = shape(scene)
+    fitting = (room.right - left) / max(1, columns)
+    if not look.cell:
+        fitting = min(fitting, (room.bottom - top) / max(1, rows), _LARGEST_CELL)
+    cell = max(_SMALLEST_CELL, int(min(fitting, look.cell or largest)))
+    down, across = plane_tracks(scene)
+    grid = Grid(Scale(left, cell, across.windows), Scale(top, cell, down.windows))
+    if not scene.windows:
+        canvas.text(left, top, "It is empty.", 13, "muted", "start")
+    elif scene.subject.in_columns:
+        grid = Grid(Scale(left, cell, range(columns)), Scale(top, cell, range(rows)))
+        _draw_columns(canvas, scene, look, grid)
+    else:
+        _draw_cells(canvas, scene, look, grid)
+    return grid
+
+
+def _draw_cells(canvas: Canvas, scene: Scene, look: Look, grid: Grid) -> None:
+    down, across = plane_tracks(scene)
+    ghosts = np.array([window.dropped for window in scene.windows]).reshape(shape(scene))
+    ordinary = Cell.OVERHANG if scene.subject.plan.refused else Cell.INPUT
+    values = None if scene.side is None else as_plane(scene.side)
+    starved = (
+        as_plane(scene.starved) if scene.subject.stamps and scene.starved is not None else None
+    )
+    kinds = np.where(ghosts, cells.NOT_DRAWN, ordinary)
+    cells.draw_cells(canvas, grid, values, kinds, look.numbers, starved=starved)
+    for row, column in np.argwhere(ghosts).tolist():
+        ghost = grid.cell(down.windows[row], across.windows[column])
+        canvas.ghost(ghost.inset(min(2.5, grid.x.cell / 8)))
+    top, left = grid.y.origin, grid.x.origin
+    cells.draw_column_indices(canvas, grid.x, top - 9, _last_if_dropped(across), across.axis.count)
+    if down is not LONE_ROW:
+        cells.draw_row_indices(canvas, grid.y, left - 5, _last_if_dropped(down), down.axis.count)
+
+
+def _draw_columns(canvas: Canvas, scene: Scene, look: Look, grid: Grid) -> None:
+    """One column for each window on the page, in order, and one row for each tap."""
+    subject = scene.subject
+    kinds = np.full(shape(scene), Cell.OVERHANG if subject.plan.refused else Cell.INPUT)
+    starved = scene.starved if subject.stamps else None
+    cells.draw_cells(canvas, grid, scene.side, kinds, look.numbers, starved=starved)
+    cells.draw_row_indices(canvas, grid.y, grid.x.origin - 5)
+    totals = [axis.total for axis in subject.axes]
+    labels = [str(flat_index(window.key, totals)) for window in scene.windows]
+    step = math.ceil((text_width(labels[-1], cells.INDEX_SIZE) + 5) / grid.x.cell)
+    for index in range(0, len(labels), step):
+        x = grid.x.edge(index + 0.5)
+        canvas.text(x, grid.y.origin - 9, labels[index], cells.INDEX_SIZE, "muted")
+
+
+def _last_if_dropped(track: Track) -> int:
+    return track.axis.count if track.axis.dropped else 0
