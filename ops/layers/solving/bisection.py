@@ -14,8 +14,10 @@ _NARROW = 64
 
 def _hides_something(one: Trial, other: Trial, gap: int, wanted: Wanted) -> bool:
     """Whether the wanted sizes, or the end of the valid values, can lie between two trials."""
+    if one.sizes is None and other.sizes is None:
+        return any((place, not upward) in other.misfits for place, upward in one.misfits)
     if one.sizes is None or other.sizes is None:
-        return one.sizes is not other.sizes
+        return True
     if one.accepted != other.accepted:
         return True
     ends = ((one.sizes[dim], other.sizes[dim], size) for dim, size in wanted.items())
@@ -73,15 +75,20 @@ def _answers_in(
 
 
 def along(
-    trials: Trials, point: Point, index: int, wanted: Wanted, most: int, room: int
+    trials: Trials, point: Point, index: int, wanted: Wanted, most: int, room: int, thorough: bool
 ) -> list[Point]:
-    """The `most` simplest answers that differ from `point` in one unknown, at a cost to `room`."""
+    """The `most` simplest answers that differ from `point` in one unknown, at a cost to `room`.
+
+    A `thorough` search also tries values that may be valid though their neighbours are not.
+    """
     unknown, found = trials.unknowns[index], list[Point]()
 
     def placed(value: int) -> Point:
         return (*point[:index], value, *point[index + 1 :])
 
-    likely = {point[index], *unknown.likely}
+    likely = {point[index]}
+    if thorough:
+        likely |= {*unknown.likely, *range(unknown.start, unknown.start + _NARROW)}
     for lane in filter(None, _lanes(unknown, room)):
         answers = _answers_in(lane, likely, lambda value: trials[placed(value)], wanted)
         found += map(placed, itertools.islice(answers, most))

@@ -58,6 +58,8 @@ class Search:
         groups = dict.fromkeys([*namesakes, *zip(every), every])
         for offset, group in itertools.product(bisection.OFFSETS[:-1], groups):
             yield moved(start, group, (min(start[i] + offset, unknowns[i].most) for i in group))
+        for index in every:
+            yield from bisection.along(self.trials, start, index, {}, 1, _ANY_COST, thorough=True)
         likely = itertools.product(*([each.start, *sorted(each.likely)] for each in unknowns))
         yield from itertools.islice(likely, _MOST_GUESSES)
         yield from itertools.islice(self.trials.by_cost(every), _MOST_GUESSES)
@@ -111,17 +113,17 @@ class Search:
     def _best(self, points: Iterable[Point]) -> list[Point]:
         return sorted(set(points), key=self.trials.simplicity)[: self.most]
 
-    def _solved(self, point: Point, free: Free, room: int) -> list[Point]:
+    def _solved(self, point: Point, free: Free, room: int, thorough: bool = False) -> list[Point]:
         if len(free) == 1:
             wanted = self.wanted_of(free)
-            return bisection.along(self.trials, point, free[0], wanted, self.most, room)
+            return bisection.along(self.trials, point, free[0], wanted, self.most, room, thorough)
         if len(parts := self._parts(free)) == 1:
             return self._in_turns(point, free)
         if (base := self._mended(point, free)) is None:
             return []
         found = [base]
         for part in parts:
-            pairs = itertools.product(found, self._solved(base, part, room))
+            pairs = itertools.product(found, self._solved(base, part, room, thorough))
             found = self._best(moved(one, part, (other[i] for i in part)) for one, other in pairs)
         return found
 
@@ -139,7 +141,7 @@ class Search:
     def _close_values(self, point: Point, index: int) -> set[int]:
         """Where one unknown alone comes closest, so that another can make up the rest."""
         wanted = self.wanted_of((index,))
-        bisection.along(self.trials, point, index, wanted, 1, _ANY_COST)
+        bisection.along(self.trials, point, index, wanted, 1, _ANY_COST, thorough=True)
         line = [
             each
             for each, trial in self.trials.tried.items()
@@ -168,7 +170,9 @@ class Search:
     @cached_property
     def answers(self) -> list[Trial]:
         """The simplest first."""
-        found = self._solved(self.anchor, self.trials.everything, _ANY_COST) if self.anchor else []
+        if self.anchor is None:
+            return []
+        found = self._solved(self.anchor, self.trials.everything, _ANY_COST, thorough=True)
         return [self.trials[point] for point in found if self._gives(point, self.wanted)]
 
     def _closest(self, points: Iterable[Point], wanted: Wanted, side: int) -> Point:

@@ -113,7 +113,7 @@ def _other_ways(search: Search, below: Trial, above: Trial) -> Iterator[Way]:
 
 def _without_answers(search: Search, output: Output) -> Solutions:
     below, above = (search.nearest(side, lambda trial: trial.accepted) for side in (-1, 1))
-    none = "No value of ? gives" if search.exhaustive else "No values were found that give"
+    none = "No whole number for ? gives" if search.exhaustive else "No values were found that give"
     nearest = {trial.sizes: Way(Layer.of(trial.request)) for trial in (below, above)}
     return Solutions(
         search.trials.template,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
@@ -10,6 +11,10 @@ from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers.controls import Field
 from stridelens.ops.operators.refusals import Refusal
 from stridelens.ops.operators.request import Request
+from stridelens.ops.operators.signature import is_integer
+
+from . import places
+from .places import Place
 
 Point = tuple[int, ...]  # a value for each unknown
 Free = tuple[int, ...]  # the indices of the unknowns that may change
@@ -54,6 +59,18 @@ class Trial:
     @property
     def accepted(self) -> bool:
         return self.error is None
+
+    @cached_property
+    def misfits(self) -> set[tuple[Place, bool]]:
+        """Which other numbers a refusal's fixes would change, and whether upward."""
+        own = places.values(self.request)
+        fixes = self.error.candidates if isinstance(self.error, Refusal) else ()
+        return {
+            (place, value > own[place])
+            for fix in fixes
+            for place, value in places.values(fix.request).items()
+            if is_integer(value) and is_integer(own.get(place)) and value != own[place]
+        }
 
     def has(self, wanted: Wanted) -> bool:
         return self.sizes is not None and all(self.sizes[dim] == n for dim, n in wanted.items())

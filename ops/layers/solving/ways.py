@@ -39,13 +39,25 @@ def _has(plan: Plan | None, wanted: Wanted) -> bool:
     return bool(plan and all(plan.output_shape[dim] == size for dim, size in wanted.items()))
 
 
-def _by_fields(request: Request, fields: Sequence[Field], wanted: Wanted) -> Request | None:
-    found = Search(Trials(request, list(map(Unknown.of, fields))), wanted, 1).answers
-    return found[0].request if found else None
-
-
 def _spatial_dims(plan: Plan) -> set[int]:
     return dims_of_axes(plan, range(plan.rank), lambda each: each.output_shape)
+
+
+def _in_step(fields: Sequence[Field]) -> Unknown:
+    def shifted(request: Request, by: int) -> Request:
+        for field in fields:
+            request = field.change(request, field.value + by)
+        return request
+
+    return Unknown("", 0, max(Unknown.of(field).least - field.value for field in fields), shifted)
+
+
+def _by_fields(layer: Layer, fields: Sequence[Field], wanted: Wanted) -> Request | None:
+    """Where the axes end in one dimension, as unfolding's do, they move in step."""
+    apart = len(_spatial_dims(layer.plan)) == layer.plan.rank
+    unknowns = list(map(Unknown.of, fields)) if apart else [_in_step(fields)]
+    found = Search(Trials(layer.request, unknowns), wanted, 1).answers
+    return found[0].request if found else None
 
 
 def _with_batch_and_channels(layer: Layer, wanted: Wanted) -> Request:
@@ -91,7 +103,7 @@ def by_one_control(layer: Layer, wanted: Wanted) -> list[Way]:
     switched = (
         r for r, plan in plans if plan and len(plan.output_shape) == rank and _has(plan, wanted)
     )
-    moved = filter(None, (_by_fields(request, row.fields, wanted) for row in rows))
+    moved = filter(None, (_by_fields(Layer.of(request), row.fields, wanted) for row in rows))
     return [Way(Layer.of(_tidied(each, request))) for each in itertools.chain(switched, moved)]
 
 
@@ -115,6 +127,11 @@ def _padding_call(layer: Layer, amounts: Sequence[int], tensor: str, fill: float
         call = onnx(pads=SideOrder.BEGINS_THEN_ENDS.written(every), constant_value=fill or None)
     elif request.framework is keras.framework and min(amounts) >= 0:
         call = keras(pad_width=tuple(every), constant_values=fill or None)
+    elif (
+        request.framework is keras.framework and max(amounts) <= 0 and len(every) - 1 not in by_dim
+    ):
+        crops = SideOrder.NESTED.written([(-low, -high) for low, high in pairs])
+        call = OPERATORS[f"keras.layers.Cropping{len(pairs)}D"](cropping=crops)
     else:
         return _in_words(pairs, tensor)
     return str(call)
@@ -122,8 +139,9 @@ def _padding_call(layer: Layer, amounts: Sequence[int], tensor: str, fill: float
 
 def padded_first(layer: Layer, wanted: Wanted) -> list[Way]:
     request, plan = layer.request, layer.plan
-    resized = _by_fields(request, next(controls.rows(request)).fields, wanted)
-    if resized is None or not plan.reduction.slides:
+    if not (plan.reduction.slides and plan.axes[0].regular):
+        return []
+    if (resized := _by_fields(layer, next(controls.rows(request)).fields, wanted)) is None:
         return []
     second = Layer.of(resized)
     amounts = [new - old for new, old in zip(second.plan.lengths, plan.lengths, strict=True)]
@@ -134,6 +152,8 @@ def padded_first(layer: Layer, wanted: Wanted) -> list[Way]:
 def padded_after(layer: Layer, wanted: Wanted) -> list[Way]:
     plan, dims = layer.plan, sorted(_spatial_dims(layer.plan))
     if len(dims) != plan.rank or not _has(plan, {d: n for d, n in wanted.items() if d not in dims}):
+        return []
+    if not plan.axes[0].regular:  # such a layer can be asked for any size
         return []
     amounts = [wanted.get(dim, count) - count for dim, count in zip(dims, plan.counts, strict=True)]
     return [Way(layer, after=_padding_call(layer, amounts, "the output"))]

@@ -67,9 +67,10 @@ def check_one_mark(operator, rng):
     tried = sorted(brute_force(text, [range(lowest, 40)]), key=lambda t: (abs(t[0][0]), t[0]))
     if len({output for _, _, output in tried}) == 1:  # no size depends on it, so it cannot crop
         tried = [each for each in tried if each[0] >= (0,)]
-    outputs = [output for (value,), _, output in tried if abs(value) < 24] or [tried[0][2]]
+    own = problem.layer().plan.output_shape
+    outputs = [output for (value,), _, output in tried if abs(value) < 24] or [own]
     some = rng.choice(outputs)
-    for output in (some, problem.layer().plan.output_shape, (*some[:-1], some[-1] + 1)):
+    for output in (some, own, (*some[:-1], some[-1] + 1)):
         if max(output) <= limits.SIZE.most:
             expected = [each for _, each, given in tried if given == output]
             in_range = {each for _, each, _ in tried}
@@ -119,6 +120,11 @@ def test_several_marks_give_the_simplest_first(text, least):
         ("nn.MaxPool1d(?, 1, padding=900)", (1, 10), (1, 8), "kernel_size=1803"),
         ("F.pad(x, (?, 0))", (1, 10**9), (1, 4), "pad=(-999999996, 0)"),
         ("k = ?\nnn.Conv1d(1, 1, k, stride=k)  # why?", (1, 20), (1, 4), "=5 and stride=5"),
+        ("nn.Fold(224, ?, stride=14)", (1, 588, 256), (1, 3, 224, 224), "Only kernel_size=14"),
+        ("nn.Fold(224, 16, stride=?)", (1, 768, 196), (1, 3, 224, 224), "2 answers"),
+        ("nn.Fold(2240, 3, stride=?)", (1, 27, 25), (1, 3, 2240, 2240), "stride=448"),
+        ("nn.ConvTranspose1d(1, 1, 3, 2)(x, output_size=(1001,))", "1, ?", [1001], "(1, 500)"),
+        ("nn.Upsample(scale_factor=1.5)", "1, 1, ?", [300_000_000], "(1, 1, 200000000)"),
         ("nn.MaxPool2d(3, 2, ceil_mode=?)", (1, 8, 8), (4, "?"), "ceil_mode=True"),
     ],
 )
@@ -164,6 +170,7 @@ def test_with_no_answer_pytorch_confirms_what_is_offered_instead(call, output, w
         ("nn.Conv1d(1, 1, 4, padding=?)", (1, 1, 8), "F.pad(x, (1, 2)), then padding=0"),
         ("nn.MaxPool1d(2, 1, padding=?)", (1, 1, 8), 'F.pad(x, (0, 1), value=float("-inf"))'),
         ("keras.layers.Conv1D(1, ?)", (1, 6, 1), "keras.ops.pad(x, ((0, 0), (1, 1), (0, 0)))"),
+        ("keras.layers.MaxPool1D(1, ?)", (1, 9, 1), "keras.ops.pad(x, ((0, 0), (3, 3), (0, 0))"),
         ("onnx.AveragePool(kernel_shape=[?])", (1, 1, 6), "onnx.Pad(pads=[0, 0, 1, 0, 0, 1])"),
     ],
 )
@@ -185,6 +192,11 @@ def test_the_two_step_way_pads_in_the_layers_own_framework(call, shape, first):
 def test_a_question_that_cannot_be_read_is_an_error(call, shape, output, words):
     with pytest.raises(stridelens.Error, match=re.escape(words)):
         stridelens.solve(call, shape, output=output)
+
+
+def test_keras_crops_with_a_layer():
+    found = stridelens.solve("keras.layers.Conv1DTranspose(1, 2, 2)", "1, ?, 1", output=[7])
+    assert "(1, 4, 1), then keras.layers.Cropping1D(cropping=(0, 1))" in found.summary
 
 
 def test_a_call_that_no_value_mends_has_no_answers():
