@@ -1,6 +1,8 @@
 """How numbers, lists and axes are put into words."""
 
+import html
 import math
+import re
 import string
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -120,6 +122,11 @@ def coordinates(position: Sequence[int]) -> str:
 
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def code_marked(text: str) -> str:
+    """As HTML, with what stands in backquotes as code."""
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(text))
 
 
 def excerpt(text: str, length: int = 60) -> str:

@@ -20,6 +20,7 @@ INPUTS = {
     "random": "Random integers",
     "ramp": "Counting ramp",
     "pattern": "Rings and ripples",
+    "ones": "All ones",
     "fractions": "Random fractions",
     "special": "Ties, NaN and −∞",
 }
@@ -67,6 +68,8 @@ def _input_values(plan: Plan, name: str, seed: int, index: Sequence[Array]) -> A
     if name == "pattern":
         return _between(low if plan.filters else 1, high, _rings(index, shape))
     noise = _noise(index, seed)
+    if name == "ones":
+        return np.ones(noise.shape)
     if name == "fractions":
         return np.asarray(4 * noise - 2)
     if name == "special" and not formats.is_integer(plan.dtype):

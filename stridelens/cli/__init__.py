@@ -14,7 +14,7 @@ from collections.abc import Sequence
 
 from stridelens.ops.base.errors import Error
 
-from . import _cases, _compare, _explain, _figure, _serve, _solve, _translate
+from . import _cases, _compare, _explain, _figure, _handout, _serve, _solve, _translate
 
 _COMMANDS = {
     "serve": _serve,
@@ -24,6 +24,7 @@ _COMMANDS = {
     "compare": _compare,
     "translate": _translate,
     "cases": _cases,
+    "handout": _handout,
 }
 
 

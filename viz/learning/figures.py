@@ -17,9 +17,12 @@ _ANSWERED_BY_A_WINDOW = ("span", "pad-before", "pad-after")
 
 def opening_view(question: Question) -> View:
     view = View(values=question.values, shade=question.shade)
-    if question.ask in _ABOUT_ONE_WINDOW:
+    if question.ask in _ABOUT_ONE_WINDOW or (question.window and question.ask != "stamps"):
         with contextlib.suppress(Error):  # tinkering can take the window away
-            return replace(view, window=question.window_in(question.plan()))
+            plan = question.plan()
+            # Read as stamps, a transposed layer's windows are its input cells.
+            reading = "zeros" if plan.transposed else view.reading
+            return replace(view, window=question.window_in(plan), reading=reading)
     return view
 
 

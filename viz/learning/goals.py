@@ -1,6 +1,7 @@
 """Questions that a layer answers: any parameters that reach the goal are right."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -10,6 +11,7 @@ from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import axis_words, counted, number
 from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Axis
+from stridelens.ops.geometry.placed_axes import AdaptiveAxis
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers import controls, summary
 from stridelens.ops.layers.controls import Field
@@ -53,6 +55,19 @@ def _all_read(_: Question, axis: Axis) -> str:
     return f"That leaves {counted(unread, 'position')} that no window reads." if unread else ""
 
 
+def _even(_: Question, axis: Axis) -> str:
+    if isinstance(axis, AdaptiveAxis):
+        even = not (axis.length % axis.count and axis.count % axis.length)
+        return "" if even else "Some cells are still read by more windows than others."
+    if not axis.regular:
+        return "This layer has no stride by which its windows overlap."
+    stride = axis.stride * axis.input_dilation
+    if axis.kernel % stride == 0 and math.gcd(stride, axis.dilation) == 1:
+        return ""
+    covers = "stamps" if axis.transposed else "windows"
+    return f"Some inner cells still lie under more {covers} than others."
+
+
 # Each says what is still amiss on an axis, if anything is.
 GOALS: dict[str, Callable[[Question, Axis], str]] = {
     "make-size": _size,
@@ -60,11 +75,12 @@ GOALS: dict[str, Callable[[Question, Axis], str]] = {
     "make-overhang": _overhang,
     "make-empty": _empty,
     "make-all-read": _all_read,
+    "make-even": _even,
 }
 
 
 def _axes_judged(question: Question, plan: Plan) -> Sequence[int]:
-    whole_input = question.ask == "make-all-read" and question.axis is None
+    whole_input = question.ask in ("make-all-read", "make-even") and question.axis is None
     return range(-plan.rank, 0) if whole_input else [question.axis_index % plan.rank - plan.rank]
 
 

@@ -8,16 +8,19 @@ import numpy as np
 
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
-from stridelens.ops.base.wording import capital, counted, listed, number
+from stridelens.ops.base.wording import axis_words, capital, counted, listed, number
 from stridelens.ops.compute import gather
 from stridelens.ops.compute.samples import Tensors
-from stridelens.ops.geometry import size_rules
+from stridelens.ops.geometry import coverage, size_rules
 from stridelens.ops.geometry.axis import Array, Axis, Cell
+from stridelens.ops.geometry.placed_axes import AdaptiveAxis
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.geometry.reduction import Filters, Windows
 from stridelens.ops.geometry.size_rules import Step
+from stridelens.ops.layers import summary
 from stridelens.ops.porting import size_mistakes
 from stridelens.ops.porting.systems import SYSTEMS
+from stridelens.viz.scene import cards
 
 from .questions import Question
 
@@ -76,6 +79,8 @@ def _fate(question: Question, axis: Axis) -> str:
 
 def _steps(question: Question, plan: Plan) -> str:
     axis = _axis(question, plan)
+    if not axis.regular:
+        return str(summary.sentence(plan))
     steps = _system_steps(question, plan) if question.system else plan.steps[question.axis_index]
     if plan.rule == "ceil" and steps[:1] == size_rules.ceil(axis).steps:
         last = _fate(question, axis)
@@ -83,9 +88,38 @@ def _steps(question: Question, plan: Plan) -> str:
     return " ".join(f"{step.heading}: {step.text}." for step in steps)
 
 
+def _reach(question: Question, plan: Plan) -> tuple[int, int]:
+    axis, window = _axis(question, plan), question.window_in(plan)[question.axis_index]
+    return axis.start(window), axis.end(window)
+
+
+def _span(question: Question, plan: Plan) -> float:
+    first, last = _reach(question, plan)
+    return last - first + 1
+
+
 def _span_working(question: Question, plan: Plan) -> str:
-    axis = _axis(question, plan)
-    return f"{axis.dilation}·({axis.kernel} − 1) + 1 = {axis.span}."
+    axis, (first, last) = _axis(question, plan), _reach(question, plan)
+    if axis.regular:
+        return f"{axis.dilation}·({axis.kernel} − 1) + 1 = {axis.span}."
+    if not isinstance(axis, AdaptiveAxis):
+        return f"It reads cells {first} to {last}."
+    window = question.window_in(plan)[question.axis_index]
+    cuts = (shown(index * axis.length / axis.count) for index in (window, window + 1))
+    return f"Its part runs from {' to '.join(cuts)}, and so touches cells {first} to {last}."
+
+
+def stamps_by_axis(question: Question, plan: Plan) -> list[int]:
+    if not (plan.transposed and plan.axes[0].regular):
+        raise Error("Only a transposed layer stamps its input onto its output.")
+    places = zip(plan.axes, question.window_in(plan), strict=True)
+    return [int(coverage.readers(a.forward(), np.array([cell]))[0]) for a, cell in places]
+
+
+def _stamps_working(question: Question, plan: Plan) -> str:
+    named = zip(stamps_by_axis(question, plan), axis_words(plan.rank), strict=True)
+    counts = (f"{counted(count, 'stamp')}{words.direction}" for count, words in named)
+    return f"That cell lies under {', times '.join(counts)}."
 
 
 def _pad_working(question: Question, plan: Plan) -> str:
@@ -100,9 +134,16 @@ def _arithmetic(question: Question, plan: Plan) -> list[str]:
     return plan.reduction.arithmetic(evaluated(question, plan), 0)[0]
 
 
+def _read_from(question: Question, plan: Plan) -> str:
+    if plan.transposed or not plan.reduction.slides:
+        return "Worked out"
+    named = zip(plan.axes, axis_words(plan.rank), question.window_in(plan), strict=True)
+    return f"From {', '.join(cards.reach(*each) for each in named)}"
+
+
 def _value_working(question: Question, plan: Plan) -> str:
     first, *rest = (line.removesuffix(".") for line in _arithmetic(question, plan))
-    return ". ".join([f"Worked out: {first}", *rest]) + "."
+    return ". ".join([f"{_read_from(question, plan)}: {first}", *rest]) + "."
 
 
 def census(question: Question, plan: Plan) -> tuple[int, int, int]:
@@ -141,11 +182,12 @@ class Quantity:
 
 NUMBERS = {
     "size": Quantity(lambda q, plan: _axis(q, plan).count, _steps),
-    "span": Quantity(lambda q, plan: _axis(q, plan).span, _span_working),
+    "span": Quantity(_span, _span_working),
     "pad-before": Quantity(lambda q, plan: _axis(q, plan).low, _pad_working),
     "pad-after": Quantity(lambda q, plan: _axis(q, plan).high, _pad_working),
     "value": Quantity(_value, _value_working),
     "divisor": Quantity(_divisor, _divisor_working),
+    "stamps": Quantity(lambda q, plan: math.prod(stamps_by_axis(q, plan)), _stamps_working),
     "parameters": Quantity(lambda _, plan: _filters(plan).parameters, _parameters_working),
     "inputs": Quantity(lambda _, plan: len(_filters(plan).group_inputs(0)), _inputs_working),
 }
@@ -198,7 +240,8 @@ def givens(question: Question) -> Iterator[str]:
         yield f"The bias is {number(float(taps.bias[0]))}."
     if max(plan.batch, plan.out_channels) > 1:
         yield "Take the first output channel of the first batch item."
-    if not question.choices and (fractions or answer(question) % 1 or plan.reduction.pools):
+    averages = evaluated(question, plan).divisors is not None
+    if not question.choices and (fractions or averages or answer(question) % 1):
         yield "Two decimal places are enough."
 
 

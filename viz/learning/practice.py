@@ -158,4 +158,7 @@ def round_of(topic: str, seed: int) -> Lesson | Error:
     if topic not in TOPICS:
         hint = suggestion(topic, TOPICS) or f" The topics are {listed(TOPICS)}."
         return Error(f"The practice topic {excerpt(topic)} does not exist.{hint}")
-    return Lesson("Practice", tuple(question(topic, seed, index) for index in range(ROUND)))
+    return Lesson(
+        f"Practice: {topic.replace('-', ' ')}, quiz {seed}",
+        tuple(question(topic, seed, index) for index in range(ROUND)),
+    )

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.compute.reductions.average import Average
+from stridelens.ops.geometry.placed_axes import AdaptiveAxis
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.porting import size_mistakes
 
@@ -23,8 +24,18 @@ def _size(question: Question, plan: Plan) -> Rivals:
 
 def _span(question: Question, plan: Plan) -> Rivals:
     axis = plan.axes[question.axis_index]
-    yield axis.kernel, "That is the number of taps."
-    yield axis.kernel * axis.dilation, "That counts a gap after the last tap."
+    if axis.regular:
+        yield axis.kernel, "That is the number of taps."
+        yield axis.kernel * axis.dilation, "That counts a gap after the last tap."
+    elif isinstance(axis, AdaptiveAxis):
+        for size in (axis.length // axis.count, axis.narrowest):
+            yield size, "That is the length of a part, rounded. Count the cells that it touches."
+
+
+def _stamps(question: Question, plan: Plan) -> Rivals:
+    for count in numbers.stamps_by_axis(question, plan):
+        yield count, "That counts along one axis only."
+    yield math.prod(plan.kernel), "That is the number of taps."
 
 
 def _pad(question: Question, plan: Plan) -> Rivals:
@@ -81,6 +92,7 @@ _RIVALS: dict[str, Callable[[Question, Plan], Rivals]] = {
     "pad-before": _pad,
     "pad-after": _pad,
     "divisor": _divisor,
+    "stamps": _stamps,
     "value": _value,
     "parameters": _parameters,
     "inputs": _inputs,

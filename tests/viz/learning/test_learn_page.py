@@ -5,6 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from stridelens.viz.export import handout
+from stridelens.viz.learning import catalogue
 from tests.support import serving
 from tests.support.serving import FIGURE
 from tests.viz.ui.driving import painted
@@ -76,6 +78,17 @@ def test_a_step_about_another_system_opens_beside_it(learn):
     with (page := learn(lesson="frameworks")).expect_popup() as opened:
         page.get_by_role("link", name="Open in Compare, beside Paddle").click()
     expect(opened.value.locator(".verdict")).to_contain_text(re.compile(r"\(1, 1, 4\):.*Paddle"))
+
+
+def test_the_page_prints_what_the_command_does(learn):
+    page = learn(lesson="dilation")
+    page.get_by_role("button", name="Print").click()
+    with page.expect_download() as saved:
+        button(page, "Answer key").click()
+    assert saved.value.suggested_filename == "dilation-key.html"
+    assert saved.value.path().read_bytes() == handout.document(
+        catalogue.lessons()["dilation"], True
+    )
 
 
 def answer_a_pool(page):

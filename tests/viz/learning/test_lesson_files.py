@@ -1,9 +1,15 @@
+import contextlib
+
 import pytest
 
 import stridelens
+from stridelens.ops.dialects import OPERATORS
+from stridelens.ops.layers import editing
+from stridelens.ops.layers.problem import Problem
+from stridelens.viz.export import handout
 from stridelens.viz.learning import catalogue, numbers
 from stridelens.viz.learning.attempts import Attempt
-from stridelens.viz.learning.lessons import lesson_files, read_lesson
+from stridelens.viz.learning.lessons import Lesson, lesson_files, read_lesson
 from stridelens.viz.learning.progress import Place, read_place
 
 TITLE = 'title = "Mine"\n[[step]]\n'
@@ -74,6 +80,25 @@ def test_a_faulty_lesson_names_the_file_and_the_field(read, text, words):
     with pytest.raises(stridelens.Error) as error:
         read(text)
     assert words in str(error.value)
+
+
+FAMILIES = {(op.framework, op.family): op for op in OPERATORS.values()}
+
+
+@pytest.mark.parametrize("operator", FAMILIES.values(), ids=str)
+def test_any_number_about_any_operator_is_refused_at_once_or_can_be_shown(read, operator):
+    problem, steps = Problem.of(editing.starter(operator, 1)), []
+    layer = "".join(f"{key} = '''{text}'''\n" for key, text in vars(problem).items())
+    for ask in numbers.NUMBERS:
+        with contextlib.suppress(stridelens.Error):
+            steps.append(read(f"{TITLE}question = '?'\nask = '{ask}'\n{layer}"))
+    assert steps[0].ask == "size"
+    for step in steps:
+        right = numbers.answer(step)
+        assert (
+            f"answer is {numbers.shown(right)}." in Attempt.at(step).checked(right + 1).score.text
+        )
+    assert handout.document(Lesson("", tuple(steps)), False).count(b"<svg") == len(steps)
 
 
 def test_a_step_can_be_text_alone(read):

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from stridelens.ops.compute.samples import Tensors
-from stridelens.viz.learning import goals, practice
+from stridelens.viz.learning import catalogue, goals, numbers, practice
 from stridelens.viz.learning.attempts import Attempt
 from tests.support import frameworks
 
@@ -98,3 +98,43 @@ def test_the_first_releases_links_give_the_same_questions():
         for q in _asked(topic, 5)
     ]
     assert hashlib.sha256(repr(asked).encode()).hexdigest()[:16] == "d74159bf31b95e24"
+
+
+def _built_in(lesson):
+    steps = catalogue.lessons()[lesson].steps
+    return [(step, _layer(step), torch.ones(_shape(step.problem))) for step in steps]
+
+
+def _readers(layer, x):
+    """How many outputs each input cell has a part in."""
+    return torch.autograd.functional.jacobian(layer, x).reshape(-1, x.numel()).ne(0)
+
+
+def test_the_adaptive_lesson_agrees_with_pytorch():
+    span, divisor, even, longer = _built_in("adaptive")
+    assert numbers.answer(span[0]) == _readers(*span[1:])[1].sum()
+    assert numbers.answer(divisor[0]) == _readers(*divisor[1:])[3].sum()
+    x = torch.randn(_shape(goals.solution(even[0])))
+    assert _readers(even[1], x).sum(0).unique().tolist() == [1]
+    torch.testing.assert_close(even[1](x), torch.nn.AvgPool1d(3)(x))
+    assert numbers.answer(longer[0]) == longer[1](longer[2]).shape[-1]
+
+
+def test_the_checkerboard_lesson_agrees_with_pytorch():
+    def is_flat(y):
+        return bool(y.max() - y.min() < 1e-5)
+
+    def output(layer, x, weight):
+        layer.weight.data[:] = torch.tensor(weight)
+        return layer(x)[0, 0]
+
+    stamps, even, pairs, resize, convolve = _built_in("checkerboards")
+    assert numbers.answer(stamps[0]) == output(*stamps[1:], 1.0)[2, 2]
+    solved = eval(goals.solution(even[0]).call, {"nn": torch.nn})
+    flat = [is_flat(output(layer, even[2], 1.0)[3:-3, 3:-3]) for layer in (even[1], solved)]
+    assert flat == [False, True]
+    flat = [is_flat(output(*pairs[1:], w)[2:-2]) for w in ([1.0, 2, 3, 4], [1.0, 2, 4, 3])]
+    assert flat == [False, True]
+    x = Tensors(resize[0].plan(), "random").whole_input()
+    assert numbers.answer(resize[0]) == frameworks.run_torch(resize[0].problem.call, x)[0, 0, 5]
+    assert is_flat(output(convolve[1], resize[1](resize[2]), [1.0, -2, 7])[1:-1])

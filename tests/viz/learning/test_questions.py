@@ -44,6 +44,8 @@ SHOWN = {
     "1.3": "stride=2",
     "4.3": "stride=(2, 4)",
     "7.3": "output_padding=1",
+    "10.3": "an input of (1, 1, 9)",
+    "11.2": "kernel_size=4",
 }
 
 
@@ -84,6 +86,11 @@ REASONS = {
     "8.3": {2: "axes are swapped", 4: "no drop", 6: "taken to be 1"},
     "9.1": {3: "what PyTorch gives"},
     "9.2": {1: "only the input", 2: "what PyTorch gives"},
+    "10.1": {2: "a part, rounded", 3: "a part, rounded"},
+    "10.2": {},
+    "10.4": {},
+    "11.1": {2: "one axis only", 9: "number of taps"},
+    "11.4": {},
 }
 
 

@@ -7,12 +7,13 @@ import streamlit as st
 
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
+from stridelens.viz.export import handout
 from stridelens.viz.learning import catalogue, practice
 from stridelens.viz.learning.lessons import Lesson
 from stridelens.viz.learning.progress import Place, Progress, Shelf
 from stridelens.viz.ui.panels import question
 from stridelens.viz.ui.panels.question import Step
-from stridelens.viz.ui.runtime import components, session
+from stridelens.viz.ui.runtime import components, downloads, session
 from stridelens.viz.ui.widgets import inputs, markup
 
 _PRACTICE = "/"  # in the menu of lessons, where no file can have this name
@@ -114,6 +115,14 @@ def _slide_buttons(progress: Progress, shelf: Shelf) -> None:
             st.button(label, f"slide-{by}", on_click=_slide, args=(progress, shelf, by))
 
 
+def _print_menu(place: Place, course: Lesson) -> None:
+    stem = place.lesson or f"practice-{place.topic}-{place.seed}"
+    with st.popover("Print"):
+        downloads.button("Handout", f"{stem}.html", lambda: handout.document(course, False))
+        downloads.button("Answer key", f"{stem}-key.html", lambda: handout.document(course, True))
+        st.caption("Open the file in a browser to print it, or to save it as PDF.")
+
+
 def _course(progress: Progress, shelf: Shelf, course: Lesson) -> None:
     place, step = progress.place, _step(progress, course)
     heading = f"{course.title} · {place.step} of {len(course.steps)}"
@@ -127,6 +136,7 @@ def _course(progress: Progress, shelf: Shelf, course: Lesson) -> None:
                     help="Large type for a projector. Arrow keys step; Esc leaves.",
                 )
                 markup.copy_link_button()
+                _print_menu(place, course)
     with st.container():
         if step:
             (question.present if place.presenting else question.draw)(step, heading)
@@ -162,3 +172,4 @@ def page() -> None:
     else:
         _course(progress, shelf, course)
     session.show(progress)
+    downloads.deliver(lambda text: markup.write(markup.notice(text, "error")))

@@ -17,7 +17,7 @@ from stridelens.viz.learning import figures, numbers
 from stridelens.viz.learning.attempts import Attempt
 from stridelens.viz.learning.progress import Place, Progress
 from stridelens.viz.learning.questions import Question
-from stridelens.viz.scene.view import WIDTHS, Look, View
+from stridelens.viz.scene.view import NARROWEST, WIDTHS, Look, View
 from stridelens.viz.state import link
 from stridelens.viz.ui.runtime import components, session
 from stridelens.viz.ui.widgets import inputs, markup
@@ -167,7 +167,7 @@ def _write(*parts: str) -> None:
 
 
 def draw(step: Step, heading: str) -> None:
-    attempt, question, room = step.attempt, step.question, components.room()
+    attempt, question, room = step.attempt, step.question, components.room(NARROWEST)
     _write(markup.answer(heading), markup.paragraph(question.text), _asking(attempt))
     with st.container():
         if not question.is_text:

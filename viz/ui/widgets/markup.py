@@ -6,10 +6,8 @@ from collections.abc import Iterable, Sequence
 
 import streamlit as st
 
-from stridelens.ops.base.wording import Phrase, Stressed
+from stridelens.ops.base.wording import Phrase, Stressed, code_marked
 from stridelens.ops.geometry.size_rules import Step
-
-_CODE = re.compile(r"`([^`]+)`")
 
 
 def alert(text: str) -> str:
@@ -18,8 +16,7 @@ def alert(text: str) -> str:
 
 def paragraph(text: str, style: str = "") -> str:
     """Backquotes mark code."""
-    marked = _CODE.sub(r"<code>\1</code>", html.escape(text))
-    return f'<p class="{style}">{marked}</p>' if text else ""
+    return f'<p class="{style}">{code_marked(text)}</p>' if text else ""
 
 
 def notice(text: str, kind: str = "") -> str:
