@@ -36,10 +36,14 @@ def test_every_tab_of_every_example(title):
     app = opened(
         **{key: text for key, text in vars(catalogue.examples()[title].problem).items() if text}
     )
+    assert ("→" if app.tabs else "No output") in words(app)
+    opened_tabs = set()
     for tab in TABS:
+        opened_tabs |= {each.label for each in app.tabs if each.children}
         app.query_params["tab"] = tab
-        assert "→" in words(app.run())
-        assert app.query_params["tab"] in (tab, [tab])
+        assert not app.run().exception
+    opened_tabs |= {each.label for each in app.tabs if each.children}
+    assert opened_tabs == {each.label for each in app.tabs}
 
 
 def test_unreadable_text_stays_and_no_old_result_is_shown():
