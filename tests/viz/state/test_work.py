@@ -1,5 +1,7 @@
 """The user's work changes as its actions say, and its home keeps it within bounds."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -57,7 +59,8 @@ def test_new_data_brings_its_own_dtype_and_takes_it_away(first, value):
 
 
 def test_a_chosen_dtype_stays_and_what_it_cannot_hold_is_named():
-    work = loaded(np.full((2, 2), 200_000, "float32"), dtype="float16")
+    work = loaded(np.full((2, 2), 200_000, "float32"))
+    work.pose(replace(work.problem, dtype="float16"))
     assert work.data_remarks(work.plan()) == ["Some values of your own input overflow float16."]
     work.forget("input")
     assert work.problem.dtype == "float16"
