@@ -14,5 +14,6 @@ from stridelens.ops.base.errors import Error
 
 from ._api import Explanation, compare, explain, translate
 from ._solve import solve
+from ._trace import trace
 
-__all__ = ["Error", "Explanation", "compare", "explain", "solve", "translate"]
+__all__ = ["Error", "Explanation", "compare", "explain", "solve", "trace", "translate"]

@@ -11,6 +11,7 @@ from stridelens.ops.layers import reader, running, summary
 from stridelens.ops.layers.layer import Layer
 from stridelens.ops.porting import comparison, translation
 from stridelens.ops.porting.programs import ports
+from stridelens.ops.reading.code import live_layers
 
 from ._pictured import Pictured
 
@@ -44,9 +45,9 @@ class Explanation(Pictured):
         return summary.summary(self._layer.plan)
 
     def _parameters(self, weight: Any, bias: Any) -> tuple[Any, Any]:
-        own = getattr(self._source, "weight", None)
-        if own is not None and (weight is None or weight is own):
-            return own, getattr(self._source, "bias", None) if bias is None else bias
+        is_own = weight is None or weight is getattr(self._source, "weight", None)
+        if is_own and (own := live_layers.parameter(self._source, "weight")) is not None:
+            return own, live_layers.parameter(self._source, "bias") if bias is None else bias
         return weight, bias
 
     def run(self, x: Any, weight: Any = None, bias: Any = None, *, indices: Any = None) -> Result:

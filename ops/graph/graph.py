@@ -77,7 +77,7 @@ class Graph:
     ) -> Any:
         """A step of one of the dialects' operators: a tensor, or that and its indices."""
         step = self._step(label, str(call), windows.kind_of(call.operator), [x])
-        step.window = call
+        step.window, step.args = call, {"input": x, "weight": weight, "bias": bias}
         if not self.failure and x.shape is not None:
             step.request = windows.request_of(call, x, weight, bias)
             try:

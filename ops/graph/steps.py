@@ -39,7 +39,7 @@ class Step:
     """`inputs` go with `input_shapes`: the index of a step, `INPUT`, or None for a constant.
 
     A window step has a `window`; on a known shape, a `request`; and if that is accepted, a `plan`.
-    Any other has the id of its `rule`, and that rule's arguments by name in `args`.
+    Its `args` are its tensors by role. Any other has the id of its `rule`, and that rule's `args`.
     `unknown` is set only on the step at which shapes stop being known. `error` is what reading or
     lowering a window's call raised. Steps after the failure are not `reached`.
     """

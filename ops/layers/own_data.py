@@ -136,9 +136,14 @@ def adopt(problem: Problem, data: Data) -> tuple[Problem, Data]:
         data = _with_room(data)
     if problem.shape:
         data = replace(data, array=_in_shape(data.array, read_shape(problem.shape)))
-    return replace(
-        problem, shape=shape_text(data.array.shape), dtype=problem.dtype or data.dtype or ""
-    ), data
+    dtype = problem.dtype or data.dtype or ""
+    adopted = replace(problem, shape=shape_text(data.array.shape), dtype=dtype)
+    if adopted.request().shape != data.array.shape:
+        raise Error(
+            "The steps before this layer change the data's shape, and are not computed. "
+            f"Give {reading.call} alone, with the data that reaches it."
+        )
+    return adopted, data
 
 
 def adopt_weight(problem: Problem, data: Data) -> tuple[Problem, Data]:

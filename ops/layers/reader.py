@@ -4,7 +4,7 @@ from typing import Any
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.operators.request import Request
-from stridelens.ops.reading.code.calls import read_call
+from stridelens.ops.reading.code.calls import Reading, read_call
 from stridelens.ops.reading.code.live_layers import read_layer
 from stridelens.ops.reading.shapes import read_dtypes, read_shape
 
@@ -15,10 +15,18 @@ def _is_blank(given: Any) -> bool:
     return given is None or (isinstance(given, str) and not given.strip())
 
 
+def _dtypes(given: tuple[str, ...], reading: Reading) -> tuple[str, ...]:
+    """One dtype stands for every tensor, but for those of a layer that has its own."""
+    if len(given) == 1 and reading.own_dtype not in ("", given[0]):
+        return (given[0], reading.own_dtype)
+    return given or reading.dtypes
+
+
 def read_request(call: object, shape: Any = None, weight: Any = None, dtype: Any = None) -> Request:
-    """What is given outright wins over what the text says."""
-    reading = read_call(call) if isinstance(call, str) else read_layer(call)
-    shape = reading.shape if _is_blank(shape) else shape
+    """What is given outright wins over what the text says. `shape` is the whole model's input."""
+    given = None if _is_blank(shape) else read_shape(shape)
+    reading = read_call(call, given) if isinstance(call, str) else read_layer(call)
+    shape = reading.reaching or given
     weight = reading.weight if _is_blank(weight) else weight
     if shape is None:
         example = (1, 1, *(8,) * (reading.call.operator.rank or 2))
@@ -28,7 +36,7 @@ def read_request(call: object, shape: Any = None, weight: Any = None, dtype: Any
         reading.call,
         read_shape(shape),
         read_shape(weight, "weight shape") if weight is not None and weighted else None,
-        read_dtypes(dtype) or reading.dtypes,
+        _dtypes(read_dtypes(dtype), reading),
         reading.bias,
         reading.notes,
     )

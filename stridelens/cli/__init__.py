@@ -14,11 +14,12 @@ from collections.abc import Sequence
 
 from stridelens.ops.base.errors import Error
 
-from . import _cases, _compare, _explain, _figure, _handout, _serve, _solve, _translate
+from . import _cases, _compare, _explain, _figure, _handout, _serve, _solve, _trace, _translate
 
 _COMMANDS = {
     "serve": _serve,
     "explain": _explain,
+    "trace": _trace,
     "solve": _solve,
     "figure": _figure,
     "compare": _compare,

@@ -1,1 +1,1 @@
-"""Calls, scripts and printed layers."""
+"""Calls, scripts and printed models, read by one small evaluator. None of it is executed."""

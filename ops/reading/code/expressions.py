@@ -1,177 +1,272 @@
-"""The value of an expression in a pasted script, as far as it can be told without running it."""
+"""The value of an expression, as far as it can be told without running it."""
 
 import ast
-import itertools
-from typing import Any
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar
 
-from stridelens.ops import dialects
-from stridelens.ops.base import limits
+from stridelens.ops.graph.tensors import Tensor, Unknown
 
-from . import values
-from .values import Tensor, Unknown, Use
+from . import containers, pasted_text, paths, plain, python, tensor_calls
+from .objects import Objects
+from .values import MISSING, Function, Instance, Keywords, Scope
 
-_PASSIVE_METHODS = ("eval", "train", "to", "cuda", "cpu", "get", "copy", "index", "count", "items")
-
-
-def dotted(node: ast.expr) -> str | None:
-    parts = []
-    while isinstance(node, ast.Attribute):
-        parts.append(node.attr)
-        node = node.value
-    return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else None
+Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 
-class Expressions:
-    """Collects each use of an operator. `Script` adds statements and the script's own functions."""
+class _Undecided(Exception):
+    """A comprehension runs over, or filters by, something that is not known."""
 
-    def __init__(self) -> None:
-        self.uses: list[Use] = []
-        self.other_calls: list[str] = []
-        self.variables: dict[str, Any] = {}
-        self.imports: dict[str, str] = {}
-        self.opset: Any = None
-        self._depth = self._steps = 0
 
-    def visit(self, node: ast.AST) -> None:
-        for child in ast.iter_child_nodes(node):
-            self.visit(child)
+class Expressions(Objects):
+    """`Statements` adds assignment, control flow and the script's own functions."""
 
-    def call_other(self, callee: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
-        return Unknown()
+    @abstractmethod
+    def assign(self, target: ast.expr, value: Any) -> None: ...
 
-    def forget(self, node: ast.expr) -> None:
-        """Something changes this value in place, under whichever names it has."""
-        while isinstance(node, ast.Subscript):
-            node = node.value
-        if (changed := self.variables.get(dotted(node) or "")) is not None:
-            self.variables |= {k: Unknown(k) for k, v in self.variables.items() if v is changed}
+    @abstractmethod
+    def either(self, test: ast.expr, *branches: Callable[[], Any]) -> Any:
+        """The result of one of these, where the test that chooses is not known."""
 
     def value(self, node: ast.expr) -> Any:
-        self._depth, self._steps = self._depth + 1, self._steps + 1
-        limits.NESTING.check(self._depth)
-        limits.SCRIPT_STEPS.check(self._steps)
-        result = self._evaluate(node)
-        self._depth -= 1
-        self._steps += len(result) // 20 if isinstance(result, tuple | list) else 0
-        return result
+        self.spend(1)
+        evaluate = self._EVALUATORS.get(type(node))
+        return evaluate(self, node) if evaluate else Unknown()
 
-    def _evaluate(self, node: ast.expr) -> Any:
-        match node:
-            case ast.Constant(value=int() | float() | str() | None as constant):
-                return constant
-            case ast.Name() | ast.Attribute():
-                return self._lookup(node)
-            case ast.Tuple(elts=items):
-                return tuple(self._items(items))
-            case ast.List(elts=items) | ast.Set(elts=items):
-                return self._items(items)
-            case ast.Dict(keys=keys, values=items):
-                names = [key and self.value(key) for key in keys]
-                pairs = zip(names, map(self.value, items), strict=True)
-                found = {name: item for name, item in pairs if isinstance(name, str)}
-                return found if len(found) == len(names) else Unknown()
-            case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
-                value = self.value(operand)
-                if not isinstance(value, int | float):
-                    return Unknown()
-                return -value if isinstance(sign, ast.USub) else value
-            case ast.BinOp(left=left, op=op, right=right):
-                return values.arithmetic(op, self.value(left), self.value(right))
-            case ast.Subscript(value=target, slice=index):
-                return values.subscript(self.value(target), self.value(index))
-            case ast.Slice(lower=lower, upper=upper, step=step):
-                return slice(*(part and self.value(part) for part in (lower, upper, step)))
-            case ast.Call():
-                return self._call(node)
-        for child in ast.iter_child_nodes(node):
-            self.visit(child)
-        return Unknown()
+    def _checked(self, value: Any, name: str) -> Any:
+        if self.spoiled and id(value) in self.spoiled:
+            return Unknown(name, site=value.site if isinstance(value, Instance) else None)
+        return self.input if value is self.input_stands_for and value is not None else value
 
-    def _items(self, nodes: list[ast.expr]) -> list[Any]:
-        items: list[Any] = []
-        for node in nodes:
-            value = self.value(node.value if isinstance(node, ast.Starred) else node)
-            spread = isinstance(node, ast.Starred) and isinstance(value, tuple | list)
-            items += value if spread else [value]
-            limits.SEQUENCE.check(len(items))
-        self._steps += values.size(values.bounded(items)) // 10
-        return items
+    def _constant(self, node: ast.Constant) -> Any:
+        value = node.value
+        if isinstance(value, str):
+            self.spend(len(value) // 1000)
+            return value if value.isascii() else pasted_text.plain(value)
+        if value is None or value is Ellipsis or isinstance(value, float):
+            return value
+        return plain.bounded(value) if isinstance(value, int) else Unknown()
 
-    def _lookup(self, node: ast.Name | ast.Attribute) -> Any:
-        name = dotted(node)
-        if name in self.variables:
-            return self.variables[name]
-        if isinstance(node, ast.Name):
-            return values.named(self.imports.get(node.id, node.id))
+    def _name(self, node: ast.Name) -> Any:
+        name = node.id
+        if scope := self.frame.scope.holder(name):
+            return self._checked(scope.names[name], name)
+        if name == "self":  # in lines that were cut out of a class
+            return self.globals.names.setdefault(name, Instance(None, library="Module"))
+        return paths.outside(name, root=name)
+
+    def _attribute(self, node: ast.Attribute) -> Any:
         owner = self.value(node.value)
-        if isinstance(owner, Tensor) and node.attr == "shape" and owner.shape:
-            return owner.shape
-        if isinstance(owner, Unknown) and owner.name:
-            return values.named(f"{owner.name}.{node.attr}"[-200:])
-        return Unknown()
+        self.node = node
+        found = self.attribute(owner, node.attr)
+        if found is MISSING:
+            prefix = f"{node.value.id}." if isinstance(node.value, ast.Name) else ""
+            return Unknown(prefix + node.attr)
+        return self._checked(found, node.attr)
 
-    def _keywords(self, nodes: list[ast.keyword]) -> dict[str, Any]:
-        keywords: dict[str, Any] = {}
+    def spread(self, nodes: Sequence[ast.expr]) -> tuple[list[Any], bool]:
+        """The values, and whether each starred one was known."""
+        values: list[Any] = []
+        complete = True
         for node in nodes:
-            value = self.value(node.value)
-            if node.arg is None and isinstance(value, dict):
-                keywords |= value
+            if not isinstance(node, ast.Starred):
+                values.append(self.value(node))
+            elif (items := self.items(self.value(node.value))) is not None:
+                self.allow(len(values) + len(items))
+                values += items
             else:
-                keywords[node.arg or "**"] = value
-        return keywords
+                complete = False
+        return values, complete
 
-    def _call(self, node: ast.Call) -> Any:
-        func = node.func
-        is_method = isinstance(func, ast.Attribute) and dotted(func) not in self.variables
-        callee = self.value(func.value if isinstance(func, ast.Attribute) and is_method else func)
-        args, keywords = self._items(node.args), self._keywords(node.keywords)
-        if isinstance(func, ast.Attribute) and is_method and func.attr != "forward":
-            return self._method(func, callee, args, keywords)
-        if isinstance(callee, Use):
-            callee.applied_args, callee.applied_keywords = args, keywords
-            return Tensor()
-        if isinstance(callee, Unknown) and callee.name:
-            return self._named_call(callee.name, args, keywords)
-        return self.call_other(callee, args, keywords)
+    def _sequence(self, node: ast.List | ast.Tuple | ast.Set) -> Any:
+        values, complete = self.spread(node.elts)
+        if not complete:
+            return Unknown()
+        return tuple(values) if isinstance(node, ast.Tuple) else self.made(values)
 
-    def _method(
-        self, func: ast.Attribute, owner: Any, args: list[Any], keywords: dict[str, Any]
-    ) -> Any:
-        if isinstance(owner, Unknown):
-            return (
-                self._named_call(f"{owner.name}.{func.attr}", args, keywords)
-                if owner.name
-                else owner
-            )
-        if isinstance(owner, Tensor | Use):
-            result = values.method(owner, func.attr.removesuffix("_"), args, keywords)
-            if func.attr.endswith("_") and (name := dotted(func.value)):
-                self.variables[name] = result
-            return result
-        if func.attr not in _PASSIVE_METHODS:
-            self.forget(func.value)
-        return Unknown() if isinstance(owner, list | tuple | dict | str | int | float) else owner
+    def _dictionary(self, node: ast.Dict) -> Any:
+        parts = [
+            self.value(value) if key is None else [(self.value(key), self.value(value))]
+            for key, value in zip(node.keys, node.values, strict=True)
+        ]
+        found: dict[Any, Any] = {}
+        for part in parts:
+            if (entries := self._entries(part)) is None:
+                return Unknown()
+            found |= entries
+        return self.made(found)
 
-    def _named_call(self, name: str, args: list[Any], keywords: dict[str, Any]) -> Any:
-        short = name.rpartition(".")[2]
-        if dialects.candidates(name) or short == "make_node":
-            self.uses.append(Use(name, args, keywords))
-            return self.uses[-1]
-        if short == "make_opsetid" and len(args) == 2 and args[0] in ("", "ai.onnx"):
-            self.opset = args[1]
-        elif short == "make_tensor_value_info" and len(args) == 3 and isinstance(args[0], str):
-            self.variables[args[0]] = values.function("zeros", [args[2], args[1]], {})
-            return self.variables[args[0]]
-        elif short == "Sequential":
-            _chain(args[0] if args and isinstance(args[0], list) else args)
-        result = values.function(name, args, keywords)
-        if isinstance(result, Unknown) and name != "print":
-            self.other_calls.append(name)
+    def _entries(self, given: Any) -> dict[Any, Any] | None:
+        try:
+            return containers.entries(self, given)
+        except TypeError:  # a key that cannot be hashed
+            return None
+
+    def _unary(self, node: ast.UnaryOp) -> Any:
+        value = self.value(node.operand)
+        if isinstance(node.op, ast.Not):
+            return Unknown() if (truth := python.truth(self, value)) is None else not truth
+        if isinstance(value, Tensor):
+            self.node = node
+            name = "bitwise_not" if isinstance(node.op, ast.Invert) else "neg"
+            return tensor_calls.method(self, value, name, [], {})
+        if isinstance(node.op, ast.Invert):
+            return ~int(value) if isinstance(value, int) else Unknown()
+        if not isinstance(value, int | float):
+            return Unknown()
+        return -value if isinstance(node.op, ast.USub) else value
+
+    def _binary(self, node: ast.BinOp) -> Any:
+        left, right = self.value(node.left), self.value(node.right)
+        self.node = node
+        result = self.operate(node.op, left, right)
+        return self.made(result) if isinstance(result, list) else result
+
+    def _boolean(self, node: ast.BoolOp) -> Any:
+        deciding, unsure = isinstance(node.op, ast.Or), False
+        for each in node.values:
+            value = self.value(each)
+            truth = python.truth(self, value)
+            if truth is deciding or (each is node.values[-1] and truth is None):
+                # After an unknown operand, only the truth of the result is certain.
+                return value if not unsure or isinstance(value, bool) else Unknown()
+            unsure = unsure or truth is None
+        return Unknown() if unsure else value
+
+    def _comparison(self, node: ast.Compare) -> Any:
+        left, result = self.value(node.left), True
+        for op, each in zip(node.ops, node.comparators, strict=True):
+            right = self.value(each)
+            self.node = node
+            has_tensor = isinstance(left, Tensor) or isinstance(right, Tensor)
+            on_cells = not isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn)
+            if has_tensor and on_cells and left is not None and right is not None:
+                return tensor_calls.operate(self, op, left, right)
+            if (found := plain.compared(self, op, left, right)) is False:
+                return False
+            left, result = right, found if result is True else result
         return result
 
+    def _conditional(self, node: ast.IfExp) -> Any:
+        truth = python.truth(self, self.value(node.test))
+        if truth is None:
+            return self.either(
+                node.test, lambda: self.value(node.body), lambda: self.value(node.orelse)
+            )
+        return self.value(node.body if truth else node.orelse)
 
-def _chain(layers: list[Any]) -> None:
-    """Each layer of a Sequential is applied to what comes before it."""
-    for before, layer in itertools.pairwise(layers):
-        if isinstance(layer, Use):
-            layer.applied_args = [before if isinstance(before, Tensor) else Tensor()]
+    def _subscript(self, node: ast.Subscript) -> Any:
+        target, index = self.value(node.value), self.value(node.slice)
+        self.node = node
+        return self._checked(self.subscript(target, index), "")
+
+    def _slice(self, node: ast.Slice) -> slice:
+        return slice(*(part and self.value(part) for part in (node.lower, node.upper, node.step)))
+
+    def _call_node(self, node: ast.Call) -> Any:
+        callee = self.value(node.func)
+        args, complete = self.spread(node.args)
+        keywords: Keywords = {} if complete else {"**": Unknown()}
+        for each in node.keywords:
+            value = self.value(each.value)
+            if each.arg is None and isinstance(value, dict):
+                self.allow(len(value) * 4)
+                keywords |= {key: item for key, item in value.items() if isinstance(key, str)}
+            else:
+                keywords[each.arg or "**"] = value
+        self.node = node
+        is_method = isinstance(callee, Unknown) and isinstance(node.func, ast.Attribute)
+        if is_method and callee.root and paths.split(callee.path)[0] in ("other", "bare"):
+            return Unknown(root=callee.root)  # of what may be the input
+        return self.call(callee, args, keywords)
+
+    def _text(self, node: ast.JoinedStr) -> Any:
+        return plain.joined(self, [self.value(part) for part in node.values])
+
+    def _formatted(self, node: ast.FormattedValue) -> Any:
+        form = self.value(node.format_spec) if node.format_spec else ""
+        if not isinstance(form, str):
+            return Unknown()
+        return plain.formatted(self, self.value(node.value), form, node.conversion == ord("r"))
+
+    def function(self, node: ast.FunctionDef | ast.Lambda) -> Function:
+        signature = node.args
+        positional = [*signature.posonlyargs, *signature.args]
+        pairs = [
+            *zip(positional[::-1], signature.defaults[::-1], strict=False),
+            *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
+        ]
+        self.spend(len(positional) + len(signature.kwonlyargs))
+        defaults = {arg.arg: self.value(default) for arg, default in pairs if default}
+        return Function(node, self.frame.scope, defaults)
+
+    def _named(self, node: ast.NamedExpr) -> Any:
+        self.assign(node.target, value := self.value(node.value))
+        return value
+
+    def _yield(self, node: ast.Yield | ast.YieldFrom) -> None:
+        value = node.value and self.value(node.value)
+        more = [value] if isinstance(node, ast.Yield) else self.items(value)
+        if self.frame.yielded is None:
+            self.frame.yielded = []
+        self.allow(len(more or ()))
+        self.frame.yielded += more or ()
+        if more is None or self.branches:
+            self.spoil(self.frame.yielded)
+
+    def _passes(self, loops: list[ast.comprehension]) -> Iterator[None]:
+        if not loops:
+            yield
+            return
+        if (items := self.items(self.value(loops[0].iter))) is None:
+            raise _Undecided
+        for item in items:
+            self.assign(loops[0].target, item)
+            for test in loops[0].ifs:
+                if (truth := python.truth(self, self.value(test))) is None:
+                    raise _Undecided
+                if not truth:
+                    break
+            else:
+                yield from self._passes(loops[1:])
+
+    def _comprehension(self, node: Comprehension) -> Any:
+        outer = self.frame.scope
+        self.frame.scope = Scope(outer)
+        try:
+            passes = self._passes(node.generators)
+            if isinstance(node, ast.DictComp):
+                found = self._entries(
+                    [(self.value(node.key), self.value(node.value)) for _ in passes]
+                )
+                return Unknown() if found is None else self.made(found)
+            values = [self.value(node.elt) for _ in passes]
+            return Unknown() if isinstance(node, ast.SetComp) else self.made(values)
+        except _Undecided:
+            return Unknown()
+        finally:
+            self.frame.scope = outer
+
+    _EVALUATORS: ClassVar[dict[type[ast.expr], Callable[..., Any]]] = {
+        ast.Constant: _constant,
+        ast.Name: _name,
+        ast.Attribute: _attribute,
+        ast.Call: _call_node,
+        ast.Dict: _dictionary,
+        ast.UnaryOp: _unary,
+        ast.BinOp: _binary,
+        ast.BoolOp: _boolean,
+        ast.Compare: _comparison,
+        ast.IfExp: _conditional,
+        ast.Subscript: _subscript,
+        ast.Slice: _slice,
+        ast.JoinedStr: _text,
+        ast.FormattedValue: _formatted,
+        ast.Lambda: function,
+        ast.NamedExpr: _named,
+        **dict.fromkeys((ast.List, ast.Tuple, ast.Set), _sequence),
+        **dict.fromkeys((ast.Yield, ast.YieldFrom), _yield),
+        **dict.fromkeys(
+            (ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp), _comprehension
+        ),
+    }

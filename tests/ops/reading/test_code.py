@@ -119,18 +119,9 @@ def test_shape_forms(shape):
         ("k = 2\nfor k in sizes:\n  nn.MaxPool2d(k)", "1,8,8", "k, whose value is not known"),
         *(
             (f"k = [2, 2]\n{change}\nnn.MaxPool2d(k)", "1,8,8", "k, whose value is not known")
-            for change in ("k[0] = 3", "k.reverse()", "if big: k = 4", "while go: k *= 2")
+            for change in ("k[i] = 3", "if big: k.reverse()", "if big: k = 4", "while go: k *= 2")
         ),
-        (
-            "x = torch.rand(1, 8, 8)\nF.max_pool2d(F.pixel_shuffle(x, 1), 2)",
-            None,
-            "shape is missing",
-        ),
-        (
-            "x = torch.rand(1, 8, 8)\nnn.Sequential(nn.PixelShuffle(1), nn.MaxPool2d(2))(x)",
-            None,
-            "shape is missing",
-        ),
+        ("x = torch.rand(1, 8, 8)\nF.max_pool2d(enlarge(x), 2)", None, "shape is missing"),
         ("def f():\n  f()\n  f()\n" + "def g():\n  g()\n  g()\ng()", "1,8,8", "limit"),
         ("nn.MaxPool2d(f(3))", "1,8,8", "without running code"),
         (
@@ -150,7 +141,8 @@ def test_shape_forms(shape):
         ("nn.MaxPool2d(" + "(" * 99 + "3" + ")" * 100, "1,8,8", "limit on nesting"),
         ("nn.MaxPool2d(" + "-" * 5000 + "3)", "1,8,8", "limit"),
         ("nn.MaxPool2d(9 ** 9 ** 9)", "1,8,8", "limit on an axis or an integer"),
-        ("nn.MaxPool2d((1,) * 10 ** 9)", "1,8,8", "limit on numbers in one argument"),
+        ("nn.MaxPool2d((1,) * 5000)", "1,8,8", "limit on numbers in one argument"),
+        ("nn.MaxPool2d((1,) * 10 ** 9)", "1,8,8", "limit on items in a list"),
         ("a = (1, 1)\n" + "a = (a, a)\n" * 60 + "nn.MaxPool2d(a)", "1,8,8", "limit on numbers"),
         ("nn.MaxPool1d(100000)", "1,1000000", "limit on kernel size"),
         (POOL, "1,8,1000000001", "limit on an axis"),
