@@ -12,7 +12,7 @@ from .lettering import wrap_phrases
 from .styles import ON_AMBER, PILL, SLANT, STYLES
 
 _HATCH_GAP = 9
-_UNREAD_GAP = 7
+_UNREAD_GAP = 8
 
 
 @lru_cache(maxsize=2048)

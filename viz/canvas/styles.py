@@ -40,9 +40,11 @@ _ROLES = {
     "dropped-fill": ("#fbe6dd", "#45241a"),
     # The line is the darkest colour in the light theme and the lightest in the dark one.
     "selected": ("#5c3000", "#ffe08a"),
-    "selected-fill": ("rgba(255,205,70,0.42)", "rgba(255,190,40,0.3)"),
+    "selected-fill": ("rgba(255,218,110,0.58)", "rgba(255,200,80,0.22)"),
     "selected-soft": ("rgba(255,190,40,0.2)", "rgba(255,190,40,0.14)"),
     "amber": ("#ffd666", "#ffd05a"),
+    "pale-amber": ("#fff0c4", "#e9dcb6"),
+    "veil": ("rgba(255,255,255,0.7)", "rgba(23,22,21,0.6)"),
     "on-amber": ("#1c2733", "#1c2733"),
     "red": ("#f6b3ab", "#8c2f27"),
     "green": ("#aee0b2", "#22662c"),
@@ -108,7 +110,7 @@ STYLES = {
     "channel": Style("window-fill", "window", 1, radius=4),
     "wave": Style("window-soft", "window-soft", 0.8),
     "lattice": Style(line="lattice", width=0.6),
-    "speck": Style("muted", radius=PILL),
+    "speck": Style("muted", "muted", 1.4),
     "inserted": Style(line="faint", width=1, radius=PILL),
     "blank": Style(line="hairline", width=0.7),
     "overhang": Style(line="faint", width=1, dash="2px,2px"),
@@ -134,11 +136,13 @@ STYLES = {
     "card": Style("card", "card-edge", 1, radius=8),
     "tube": Style("selected-soft", "selected", 1),
     "pierced": Style("amber", "selected", 2.2, slanted=True),
+    "gaps": Style("veil"),
     "lit": Style("selected-fill", "selected", 1.2, radius=4),
     "selected": Style("selected-fill", "selected", 3.6, radius=4),
+    "read-padding": Style("pale-amber"),
     "read": Style("amber"),
-    "tap": Style("amber", "selected", 1.2),
-    "lone-tap": Style("amber", "selected", 2.4),
+    "tap": Style("amber", "selected", 0.8),
+    "lone-tap": Style("amber", "selected", 2.2),
     "feeds": Style(line="selected", width=2),
     "selected-dropped": Style(line="dropped", width=3.6, dash="8px,3px", radius=5),
     "own": Style("amber", "selected", 3.6, radius=4),
@@ -151,7 +155,9 @@ STYLES = {
     "selected-place": Style("on-amber", "amber", 1.6, radius=PILL),
 }
 MARK_STYLES = tuple(STYLES)[list(STYLES).index("tube") :]
-ON_AMBER = frozenset(name for name, style in STYLES.items() if style.fill == "amber")
+ON_AMBER = frozenset(
+    name for name, style in STYLES.items() if style.fill in ("amber", "pale-amber")
+)
 
 
 @lru_cache(maxsize=1024)

@@ -92,6 +92,23 @@ def _draw_to_scale(canvas: Canvas, scene: Scene, grid: Grid, values: Array | Non
     canvas.reach(grid.x.end, grid.y.end)
 
 
+def _shows_unread(subject: Subject, look: Look) -> bool:
+    plan = subject.plan
+    has_other_use = plan.transposed or subject.backward or subject.view.shade
+    return plan.reduction.slides and not (has_other_use or plan.refused or look.concealed)
+
+
+def _covered(scene: Scene, look: Look) -> Array:
+    """The cells under the hatching for “never read”, which need no shade."""
+    down, across = plane_tracks(scene)
+    covered = np.zeros((len(down.cells), len(across.cells)), bool)
+    if _shows_unread(scene.subject, look):
+        for lines, track in ((covered, down), (covered.T, across)):
+            for first, last in _unread_runs(track):
+                lines[first - track.cells.start : last + 1 - track.cells.start] = True
+    return covered
+
+
 def _draw_values(canvas: Canvas, scene: Scene, look: Look, grid: Grid) -> None:
     subject = scene.subject
     kinds, values, ramp = as_plane(scene.grid.kinds), scene.grid.values, "value"
@@ -108,6 +125,8 @@ def _draw_values(canvas: Canvas, scene: Scene, look: Look, grid: Grid) -> None:
         canvas.image(grid.box, images.tint(planes, kinds == Cell.INPUT))
         cells.draw_lattice(canvas, grid, "lattice")
         ramp = ""
+    if grid.x.cell < canvas.smallest_text + 6:
+        kinds = np.where(_covered(scene, look) & (kinds == Cell.INPUT), cells.NOT_DRAWN, kinds)
     starved = as_plane(scene.starved) if shows_input and scene.starved is not None else None
     cells.draw_cells(canvas, grid, plane, kinds, look.numbers, ramp, starved)
 
@@ -132,8 +151,7 @@ def draw_board(canvas: Canvas, scene: Scene, look: Look, grid: Grid, leftmost: b
                 ruler.draw_sides(canvas, names)
         return board
     _draw_windows(canvas, scene, look, board)
-    has_other_use = subject.plan.transposed or subject.backward or subject.view.shade
-    if not (has_other_use or subject.plan.refused or look.concealed):
+    if _shows_unread(subject, look):
         _draw_unread(canvas, scene, grid)
     if subject.stamps:
         _draw_given_back(canvas, scene, grid)

@@ -103,7 +103,7 @@ def _numbers(values: list[float], cell: float, smallest: float) -> tuple[list[st
             text for text, value in zip(texts, values, strict=True) if abs(value) != FLT_MAX
         }
         widest = max((text_width(text, 1) for text in ordinary), default=1)
-        size = min(14, max(cell * 0.44, smallest), min(cell - 3, cell * 0.88) / widest)
+        size = min(14, max(cell * 0.44, smallest), min(cell - 3, cell * 0.85) / widest)
         if size >= (smallest if digits == 2 else min(12, max(cell * 0.36, smallest))):
             return texts, math.floor(size * 2) / 2
     return [], 0
@@ -198,11 +198,10 @@ def _mark_kinds(canvas: Canvas, grid: Grid, kinds: Array, specks: bool) -> None:
     """Every kind has a mark of its own, so that none relies on colour."""
     cell = grid.x.cell
     if specks:
-        left, right, top, bottom = (
-            _edges(s, cell / 2 + side) for s in (grid.x, grid.y) for side in (-0.7, 0.7)
-        )
+        left, right = _edges(grid.x, cell / 2 - 0.75), _edges(grid.x, cell / 2 + 0.75)
+        middle = _edges(grid.y, cell / 2)
         cells = np.argwhere(kinds == Cell.PADDING).tolist()
-        dots = (f"M{left[j]},{top[i]}H{right[j]}V{bottom[i]}H{left[j]}Z" for i, j in cells)
+        dots = (f"M{left[j]},{middle[i]}H{right[j]}" for i, j in cells)
         canvas.path("speck", "".join(dots))
     for i, j in np.argwhere((kinds == Cell.INSERTED) | (kinds == Cell.CROPPED)).tolist():
         box = grid.cell(grid.y.cells[i], grid.x.cells[j])

@@ -38,7 +38,8 @@ class Fitted:
 
 def side_width(subject: Subject, look: Look) -> float:
     if subject.in_columns:
-        return look.width * 0.46
+        columns = math.prod(min(axis.total, subject.most_windows) for axis in subject.axes)
+        return min(look.width * 0.46, max(300, 42 * columns + 30))
     return min(340, max(250, look.width * 0.33))
 
 
@@ -77,7 +78,9 @@ def _is_whole(subject: Subject, fit: Fit) -> bool:
 def _fit_slices(subject: Subject, look: Look, width: float, height: float) -> tuple[Fit, int]:
     """As many of a window's slices as leave the cells legible."""
     alone = _fit(subject, look, width, height)
-    most = 1 if look.concealed else min(subject.axes[0].kernel, _MOST_SLICES)
+    # Padding shows the slice that it copies from too.
+    read = subject.axes[0].kernel if subject.plan.reduction.slides else 2
+    most = 1 if look.concealed or len(subject.axes) < 3 else min(read, _MOST_SLICES)
     for slices in range(most, 1, -1):
         fit = _fit(subject, look, (width + SLICE_GAP) / slices - SLICE_GAP, height)
         legible = fit.cell >= min(alone.cell, _SMALLEST_SLICE_CELL) >= viewport.SMALLEST_CELL
@@ -94,15 +97,13 @@ def choose(subject: Subject, look: Look) -> Fitted:
     axes, stacked = subject.axes, _is_stacked(subject, look)
     beside, above = board.gutters(subject)
     width = max(60, main_width(subject, look, stacked) - beside - 8)
-    height, slices = look.height - above - _AROUND_THE_GRID, 1
-    if len(axes) == 3:
-        height -= volume.height(axes[0], width) + SLICE_NAME
-        fit, slices = _fit_slices(subject, look, width, max(height, _SHORTEST_SLICE))
-    else:
-        fit = _fit(subject, look, width, max(height, _SHORTEST_GRID))
-        if not _is_whole(subject, fit) or subject.is_colour_picture:
-            aside, on_top = overview.footprint(subject, look, width + beside)
-            fit = _fit(subject, look, width - aside, max(height - on_top, _SHORTEST_GRID))
+    height = look.height - above - _AROUND_THE_GRID
+    shortest = _SHORTEST_SLICE if len(axes) == 3 else _SHORTEST_GRID
+    height -= volume.height(axes[0], width) + SLICE_NAME if len(axes) == 3 else 0
+    fit, slices = _fit_slices(subject, look, width, max(height, shortest))
+    if not _is_whole(subject, fit) or subject.is_colour_picture:
+        aside, on_top = overview.footprint(subject, look, width + beside)
+        fit, slices = _fit_slices(subject, look, width - aside, max(height - on_top, shortest))
     capacities = (volume.capacity(width), fit.rows, fit.columns)[-len(axes) :]
     tracks = tracks_of(subject, capacities)
     if fit.cell < viewport.SMALLEST_CELL:

@@ -36,7 +36,13 @@ def _is_spelled(scene: Scene) -> bool:
 
 def _bars_left_out(track: Track) -> str:
     first, last = track.windows[0], track.windows[-1]
-    return f"bars{track.words.direction} only for {first} to {last} of {track.axis.count}"
+    return f"bars only for windows {first} to {last}{track.words.direction}, of {track.axis.count}"
+
+
+def _stamps_add_up(scene: Scene) -> bool:
+    subject = scene.subject
+    adds = subject.stamps and not (subject.backward or subject.plan.reduction.takes_indices)
+    return adds and any(track.lanes > 1 for track in scene.tracks)
 
 
 def main_remark(scene: Scene, concealed: bool = False) -> str:
@@ -50,6 +56,8 @@ def main_remark(scene: Scene, concealed: bool = False) -> str:
         parts += [_bars_left_out(track) for track in scene.tracks if track.is_thinned]
     if subject.view.shade and not subject.view.each_window:
         parts.append(f"numbers count the {'stamps' if subject.stamps else 'windows'} on each cell")
+    elif _stamps_add_up(scene):
+        parts.append("stamps add up where they overlap")
     return capital(", ".join(parts))
 
 
@@ -66,7 +74,8 @@ def side_remark(scene: Scene) -> str:
     if plan.reduction.slides and not (cut or subject.resizes or plan.refused):
         windows = math.prod(axis.count for axis in subject.axes)
         noun = "stamp" if subject.stamps and not plan.reduction.takes_indices else "window"
-        parts.append(f"{counted(windows, noun)}, one for each cell")
+        count = f"{counted(windows, noun)}, one for each cell" if windows != 1 else f"1 {noun}"
+        return capital("; ".join([*parts, count]))
     return capital(", ".join(parts))
 
 

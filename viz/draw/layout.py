@@ -41,8 +41,8 @@ class Layout:
     def _overview(self, room: Box) -> Box:
         """Returns the room that is left."""
         scene, subject = self._scene, self._scene.subject
-        whole = all(track.is_whole for track in scene.tracks) and not subject.is_colour_picture
-        if whole or scene.depth or self.look.concealed:
+        whole = all(track.is_whole for track in scene.tracks[-2:]) and not subject.is_colour_picture
+        if whole or self.look.concealed:
             return room
         aside, on_top = overview.footprint(subject, self.look, room.width)
         rows = len(board.plane_tracks(scene)[0].cells)

@@ -30,6 +30,7 @@ class _Along:
     outline: int
     taps: int
     input_taps: int
+    padded_taps: int
     tap_range: range
     copied: int
     bar: list[Mark]
@@ -66,7 +67,9 @@ class _OnGrid:
         subject = board.scene.subject
         self._pads = not subject.plan.reduction.slides
         self._dilated = any(track.axis.span > track.axis.kernel for track in self._tracks)
-        self._solid = board.grid.x.cell >= _SMALLEST_SOLID_CELL and not subject.view.shade
+        self._coloured = bool(subject.plan.filters) or subject.in_columns
+        see_through = subject.view.shade or (subject.backward and not self._coloured)
+        self._solid = board.grid.x.cell >= _SMALLEST_SOLID_CELL and not see_through
         self._depth_tap = board.scene.depth_tap
         self._shades: dict[tuple[range, range], int] = {}
         self._along = [
@@ -93,11 +96,18 @@ class _OnGrid:
         taps = range(0) if self._scene.to_scale else track.visible_taps(window)
         cells = [axis.start(window) + tap * axis.dilation for tap in taps]
         copied = _copied_cell(track, window) if self._pads else -1
-        inside = [cell for cell in cells if 0 <= cell < axis.extent] if self._solid else []
+        every = spans(scale.span(cell, cell, inset) for cell in cells)
+
+        def within(first: int, stop: int) -> int:
+            if not self._solid or not cells or (first <= cells[0] and cells[-1] < stop):
+                return every
+            return spans(scale.span(cell, cell, inset) for cell in cells if first <= cell < stop)
+
         return _Along(
             outline=spans([scale.span(axis.start(window), axis.end(window))]),
-            taps=spans(scale.span(cell, cell, inset) for cell in cells),
-            input_taps=spans(scale.span(cell, cell, inset) for cell in inside),
+            taps=every,
+            input_taps=within(0, axis.extent),
+            padded_taps=within(-axis.low, axis.extent + axis.high),
             tap_range=taps,
             copied=spans([scale.span(copied, copied, scale.cell * 0.1)] if copied >= 0 else []),
             bar=self._bar(dim, window),
@@ -126,44 +136,53 @@ class _OnGrid:
         down, across = map(along, self._tracks, self._scales, indices, taps)
         return Mark(style, across, down)
 
-    def _cells(self, window: Window, down: _Along, across: _Along) -> list[Mark]:
-        subject = self._scene.subject
-        taps, style = (across.taps, down.taps), "lone-tap" if self._dilated else "tap"
-        outline = Mark("outline", across.outline, down.outline)
+    def _taps(self, down: _Along, across: _Along) -> list[Mark]:
+        """What lies inside a window's outline."""
+        subject, taps = self._scene.subject, (across.taps, down.taps)
         count = len(down.tap_range) * len(across.tap_range)
-        solid = self._solid and (not subject.backward or bool(subject.plan.filters))
-        if solid and (subject.plan.filters or subject.in_columns) and count <= _MOST_COLOURED_TAPS:
-            return [
-                Mark(style, *taps, self._tap_colours(down.tap_range, across.tap_range)),
-                outline,
-            ]
-        marks = [outline._replace(style="selected")]
-        if count and self._dilated:
-            marks = [Mark("lit", *taps), outline]
-        if solid:
-            marks.append(
-                Mark(style if self._dilated else "read", across.input_taps, down.input_taps)
-            )
-        if window.winner and (len(window.winner) < 3 or window.winner[0] == self._depth_tap):
-            marks.append(self._ring(window, "winner" if solid else "ring"))
-        return marks
+        apart = self._dilated and count > 0
+        marks = [Mark("gaps", across.outline, down.outline)] if apart else []
+        if self._solid and self._coloured and count <= _MOST_COLOURED_TAPS:
+            colours = self._tap_colours(down.tap_range, across.tap_range)
+            return [*marks, Mark("lone-tap" if apart else "tap", *taps, colours)]
+        if not self._solid:
+            # Counts and missing gradients must show through.
+            tinted = not (subject.view.shade or subject.backward)
+            whole = [Mark("lit", across.outline, down.outline)] if tinted else []
+            return [Mark("lit", *taps)] if apart else whole
+        inside, padded = (
+            (across.input_taps, down.input_taps),
+            (across.padded_taps, down.padded_taps),
+        )
+        marks += [Mark("lit", *taps)] if apart and inside != taps else []
+        marks += [Mark("read-padding", *padded)] if padded != inside else []
+        return [*marks, Mark("lone-tap" if apart else "read", *inside)]
+
+    def _source(self, row: int, column: int) -> list[Mark]:
+        """For padding, a ring on the cell that it copies."""
+        depth, key = self._scene.depth, (*self._scene.selected[:-2], row, column)
+        if depth and _copied_cell(depth, depth.selected) != self._scene.slice:
+            return []
+        placed = zip(self._scene.tracks[::-1], key[::-1], strict=False)
+        if all(0 <= track.axis.start(index) < track.axis.length for track, index in placed):
+            return []
+        return [Mark("ring", self._along[1][column].copied, self._along[0][row].copied)]
 
     def marks(self, window: Window) -> list[Mark]:
         row, column = (0, *window.key)[-2:]
         down, across = self._along[0][row], self._along[1][column]
-        marks, depth = [*down.bar, *across.bar], self._scene.depth
+        marks = self._source(row, column) if self._pads else [*down.bar, *across.bar]
         if self._depth_tap is None:
             return marks
         if window.dropped:
             return [*marks, Mark("selected-dropped", across.outline, down.outline)]
-        marks += self._cells(window, down, across)
+        marks += [*self._taps(down, across), Mark("outline", across.outline, down.outline)]
+        if window.winner and (len(window.winner) < 3 or window.winner[0] == self._depth_tap):
+            marks.append(self._ring(window, "winner" if self._solid else "ring"))
         if self._places:
             y, x = self._places[0].get(row), self._places[1].get(column)
             if x is not None and y is not None:
-                marks.append(self._hover.mark("selected-place", Box(x, y, x, y).inset(-4)))
-        if self._pads and (not depth or _copied_cell(depth, depth.selected) == self._scene.slice):
-            own = _is_own_source(self._tracks, (row, column))
-            marks += [] if own else [Mark("ring", across.copied, down.copied)]
+                marks.append(self._hover.mark("selected-place", Box(x, y, x, y).inset(-5)))
         return marks
 
     def weights(self, window: Window) -> list[Label]:
@@ -178,10 +197,6 @@ class _OnGrid:
             for j, b in columns.items()
             if share
         ]
-
-
-def _is_own_source(tracks: tuple[Track, Track], key: tuple[int, int]) -> bool:
-    return all(0 <= t.axis.start(i) < t.axis.length for t, i in zip(tracks, key, strict=True))
 
 
 class Marker:
@@ -226,7 +241,8 @@ class Marker:
         marks += side.pierce(self._hover, [depth.selected], (row, row), (column, column))
         if not self._scene.subject.plan.reduction.slides:
             source = _copied_cell(depth, depth.selected)
-            if source >= 0 and source != self._scene.slice and source in depth.cells:
+            shown = [board.scene.slice for board in self._layout.boards]
+            if source >= 0 and source not in shown and source in depth.cells:
                 marks.append(self._hover.mark("ring", stack.place(source)))
         return marks
 
@@ -242,7 +258,9 @@ class Marker:
 
     def add_windows(self) -> None:
         weighted, subject = self._shows_weights(), self._scene.subject
-        solid = self._layout.side.x.cell >= _SMALLEST_SOLID_CELL and not subject.backward
+        solid = self._layout.side.x.cell >= _SMALLEST_SOLID_CELL and not (
+            subject.backward and subject.stamps
+        )
         for index, window in enumerate(self._scene.windows):
             row, column = (0, *window.key)[-2:]
             own, *on_maps = zip(self._along[1][column], self._along[0][row], strict=True)

@@ -73,8 +73,8 @@ def card_room(cards: Iterable[Card], look: Look, room: Box) -> tuple[Box | None,
         narrowest = max([*widths, room.width * 0.6]) + 24
         box = Box.at(room.left, room.top, min(room.width, narrowest), height)
     else:
-        top = room.top + _CONTROLS_HEIGHT
-        box = Box.at(room.left, top, room.width, max(height, _CELL_CARD_HEIGHT))
+        top, spare = room.top + _CONTROLS_HEIGHT, _LINE if height > _CELL_CARD_HEIGHT else 0
+        box = Box.at(room.left, top, room.width, max(height + spare, _CELL_CARD_HEIGHT))
     return box, box.bottom
 
 
@@ -103,7 +103,7 @@ def draw_legend(
         width = 22 + text_width(text, 12)
         if x + width > room.right and x > room.left:
             x, y = room.left, y + 22
-        box, is_heavy = Box.at(x, y, 15, 15), style == "selected"
+        box, is_heavy = Box.at(x, y, 15, 15), style == "own"
         swatch = box.inset(4) if style in ("bar-tap", "place") else box.inset(1 if is_heavy else 0)
         canvas.rect(style, Box.at(x - 1, y + 3, 18, 9) if style == "bar" else swatch)
         if style == "starved":

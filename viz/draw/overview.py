@@ -26,6 +26,7 @@ from .cells import box_of
 Content = Literal["input", "output", "readers"]
 _USUAL_HEIGHT = 84
 _PHOTO_HEIGHT = 150
+_HEIGHT_OVER_A_VOLUME = 48
 _THINNEST = 26
 _WIDE = 3
 _TALL_WIDTH = 84
@@ -62,6 +63,7 @@ def _size(subject: Subject, width: float) -> tuple[float, float, bool]:
     """A map's width and height, and whether a second one fits beside it."""
     *_, rows, columns = 1, *(max(1, axis.extent) for axis in subject.axes)
     tallest = _PHOTO_HEIGHT if _is_photo(subject) else _USUAL_HEIGHT
+    tallest = _HEIGHT_OVER_A_VOLUME if len(subject.axes) == 3 else tallest
     paired = columns <= _WIDE * rows or _is_photo(subject)
     scale = min(tallest / rows, (width / 2 - 26 if paired else width - 14) / columns)
     tall = 40 if rows == 1 else max(_THINNEST, rows * scale)
@@ -70,7 +72,11 @@ def _size(subject: Subject, width: float) -> tuple[float, float, bool]:
 
 def _is_tall(subject: Subject, look: Look) -> bool:
     *_, rows, columns = 1, *(axis.extent for axis in subject.axes)
-    return rows > _WIDE * columns and not (_is_photo(subject) or look.narrow)
+    return (
+        rows > _WIDE * columns
+        and len(subject.axes) == 2
+        and not (_is_photo(subject) or look.narrow)
+    )
 
 
 def footprint(subject: Subject, look: Look, width: float) -> tuple[float, float]:
@@ -95,8 +101,11 @@ def _sample_grid(lengths: Sequence[int], box: Box, budget: float) -> list[Array]
     return [_spread(n, max(1, int(c * shrink))) for n, c in zip(lengths, wanted, strict=True)]
 
 
-def _render(subject: Subject, content: Content, area: Map) -> str | Array | None:
-    """An image, or for a line its samples. None where too few are affordable."""
+def _render(subject: Subject, content: Content, area: Map, depth: int) -> str | Array | None:
+    """An image, or for a line its samples. None where too few are affordable.
+
+    `depth` indexes the tensor that is shown.
+    """
     plan, photo = subject.plan, _is_photo(subject) and content != "readers"
     in_colour = photo and (plan.out_channels if content == "output" else plan.in_channels) == 3
     channels = range(3) if in_colour else [None]
@@ -105,10 +114,10 @@ def _render(subject: Subject, content: Content, area: Map) -> str | Array | None
     if content == "output":
         taps = max(1, plan.taps_per_output) * len(channels)
         budget = min(budget, (_MOST_PHOTO_TAPS if photo else _MOST_TAPS) / taps)
-    if budget < _FEWEST_SAMPLES or 0 in area.lengths:
+    if budget < min(_FEWEST_SAMPLES, math.prod(area.lengths)) or 0 in area.lengths:
         return None
     samples = _sample_grid(area.lengths, area.box, budget)
-    index = samples[-len(subject.axes) :]
+    index = [np.array([depth]), *samples][-len(subject.axes) :]
     planes = [_plane(subject, content, index, channel) for channel in channels]
     found = [plane.reshape(*map(len, samples)) for plane in planes if plane is not None]
     if not found:
@@ -130,13 +139,14 @@ def _plane(
 
 
 @lru_cache(maxsize=128)
-def _render_samples(plan: Plan, view: View, content: Content, area: Map) -> str | Array | None:
-    return _render(
-        Subject(Tensors(plan, view.values, view.weights, view.seed), view), content, area
-    )
+def _render_samples(
+    plan: Plan, view: View, content: Content, area: Map, depth: int
+) -> str | Array | None:
+    subject = Subject(Tensors(plan, view.values, view.weights, view.seed), view)
+    return _render(subject, content, area, depth)
 
 
-def _rendered(subject: Subject, content: Content, area: Map) -> str | Array | None:
+def _rendered(subject: Subject, content: Content, area: Map, depth: int) -> str | Array | None:
     """Cached unless the data is the user's. The input alone does not depend on the window."""
     plan, view, tensors = subject.plan, subject.view.unplaced(), subject.tensors
     area = Map(Box.at(0, 0, area.box.width, area.box.height), area.lengths)
@@ -145,17 +155,22 @@ def _rendered(subject: Subject, content: Content, area: Map) -> str | Array | No
         plan = replace(plan, axes=plain, steps=(), notes=(), rule="other")
         view, area = replace(view, reading="zeros"), replace(area, lengths=(1, *plan.lengths)[-2:])
     if tensors.own_input is None and tensors.own_weight is None:
-        return _render_samples(plan, view, content, area)
-    return _render(Subject(replace(tensors, plan=plan), view), content, area)
+        return _render_samples(plan, view, content, area, depth)
+    return _render(Subject(replace(tensors, plan=plan), view), content, area, depth)
 
 
-def _draw_map(canvas: Canvas, subject: Subject, area: Map, of_main_grid: bool) -> bool:
+def _draw_map(canvas: Canvas, scene: Scene, area: Map, of_main_grid: bool) -> bool:
+    subject, depth = scene.subject, 0
     if subject.backward and not of_main_grid:
         return False
     content: Content = "output" if of_main_grid == subject.stamps else "input"
     if of_main_grid and (subject.view.shade or subject.backward):
         content = "readers"
-    found = _rendered(subject, content, area)
+    if scene.depth:
+        depth = (scene.slice or 0) if of_main_grid else scene.depth.selected
+        if of_main_grid and content == "input":
+            depth = int(scene.depth.axis.locate(np.array([depth]))[0][0])
+    found = _rendered(subject, content, area, depth)
     if isinstance(found, str):
         canvas.image(area.box, found)
     elif found is not None:
@@ -188,7 +203,7 @@ def draw_overview(canvas: Canvas, hover: Hover, scene: Scene, look: Look, room: 
     main = Map(
         Box.at(room.left + 2, top, width, tall), (max(1, down.extent), max(1, across.extent))
     )
-    _draw_map(canvas, subject, main, of_main_grid=True)
+    _draw_map(canvas, scene, main, of_main_grid=True)
     _frame(canvas, main, tracks, lambda track: track.cells)
     caption = f"Whole {names[0]}"
     if not paired and not _is_tall(subject, look):
@@ -199,7 +214,7 @@ def draw_overview(canvas: Canvas, hover: Hover, scene: Scene, look: Look, room: 
     side = Map(
         Box.at(room.left + max(width, 70) + 30, top, width, tall), (down.count, across.count)
     )
-    if not paired or subject.in_columns or not _draw_map(canvas, subject, side, of_main_grid=False):
+    if not paired or subject.in_columns or not _draw_map(canvas, scene, side, of_main_grid=False):
         return [main]
     _frame(canvas, side, tracks, lambda track: track.windows)
     canvas.text(side.box.left, room.top + 7, f"Whole {names[1]}", 12, "muted", "start")

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.compute.samples import Tensors
 from stridelens.ops.geometry.axis import Array, Axis
@@ -68,7 +70,7 @@ def _draw_legend(canvas: Canvas, subject: Subject, look: Look, room: Box) -> Non
         noun, words["bar"] = "output", "output cell, to scale"
     last = [("own-cells", f"this {noun}'s cells")] if each else []
     if look.pinned and not each:
-        last.append(("selected", f"selected {noun}"))
+        last.append(("own", f"selected {noun}"))
         if plan.reduction.singled_out and not plan.refused:
             last.append(("ring", plan.reduction.singled_out))
     if all(axis.span == axis.kernel for axis in subject.axes):
@@ -93,6 +95,9 @@ def alt_text(subject: Subject) -> str:
 def _slices_shown(scene: Scene, most: int) -> list[Scene]:
     """The chosen slice, among as many of the selected window's others as fit."""
     read = scenes.slices_read(scene.depth) if scene.depth else []
+    if scene.depth and not scene.subject.plan.reduction.slides:
+        copied = scene.depth.axis.locate(np.array(read, int))[0].tolist()
+        read = sorted({*read, *(at for at in copied if at >= 0 and at in scene.depth.cells)})
     if scene.slice not in read:
         return [scene]
     chosen = viewport.run_around(read.index(scene.slice), most, range(len(read)))

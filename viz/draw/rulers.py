@@ -81,7 +81,7 @@ class Ruler:
 
     def _lane(self, window: int) -> Span:
         size = lane_size(self.track.axis, self.upright)
-        near = self.base - (window % self.track.lanes) * size
+        near = self.base - (window - self.track.windows.start) % self.track.lanes * size
         return near - size + (3 if size >= _LABELLED_LANE else 1), near
 
     def bar(self, window: int) -> Box:

@@ -55,7 +55,7 @@ def test_quick_changes_on_a_slow_network_all_count(visit):
     page.wait_for_timeout(400)
     page.get_by_text("Batch, channels and values").click()
     page.wait_for_timeout(200)
-    page.get_by_text("Shade by how many").click()
+    page.get_by_text("Shade by overlap").click()
     expect(page.get_by_label("seed")).to_be_visible()
     page.wait_for_url(re.compile("shade="))
     painted(page, "nn.MaxPool2d(2, stride=1)")

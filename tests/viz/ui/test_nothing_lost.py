@@ -119,7 +119,7 @@ def test_an_edit_that_a_reply_overwrites_comes_back(visit):
     expect(page.get_by_label("stride width")).to_have_value("3")
     page.evaluate("openUp()")
     expect(page.get_by_label("stride width")).to_have_value("5")
-    page.get_by_text("Shade by how many").click()
+    page.get_by_text("Shade by overlap").click()
     linked(page, shade="1", call="nn.MaxPool2d(2, stride=(3, 5))")
 
 

@@ -183,15 +183,13 @@ def _view_switches(work: Work, plan: Plan) -> None:
             label_visibility="collapsed",
             **reading,
         )
-    st.toggle(
-        "Each window on a grid of its own",
-        disabled=not plan.reduction.slides or work.subject(plan).backward,
-        **bound("each_window", work.view.each_window, _setter(work, "each_window")),
-    )
-    st.toggle(
-        "Shade by how many windows read a cell",
-        **bound("shade", work.view.shade, _setter(work, "shade")),
-    )
+    with st.container(horizontal=True):
+        st.toggle(
+            "Each window",
+            disabled=not plan.reduction.slides or work.subject(plan).backward,
+            **bound("each_window", work.view.each_window, _setter(work, "each_window")),
+        )
+        st.toggle("Shade by overlap", **bound("shade", work.view.shade, _setter(work, "shade")))
     _shown_part(work, plan)
 
 
