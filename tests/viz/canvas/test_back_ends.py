@@ -2,6 +2,7 @@
 
 import ast
 import io
+import unicodedata
 
 import numpy as np
 import pypdfium2
@@ -123,7 +124,7 @@ def test_the_font_holds_every_sign_that_we_write():
         for node in ast.walk(ast.parse(path.read_text("utf-8")))
         if isinstance(node, ast.Constant) and isinstance(node.value, str)
         for sign in node.value
-        if sign.isprintable()
+        if sign.isprintable() and unicodedata.east_asian_width(sign) != "F"  # those are only read
     }
     assert "⌈" in signs
     assert [sign for sign in signs if not fonts.covers(sign)] == [], "add it to docs/make_font.py"
