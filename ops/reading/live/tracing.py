@@ -1,0 +1,106 @@
+"""The network of a live module."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+
+from stridelens.ops.base.errors import Error
+from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.graph.steps import Fault, Network
+from stridelens.ops.graph.tensors import INPUT, Tensor
+
+from . import layers
+from .recorder import Lost, Recorder, Refused
+from .twins import Twins
+
+
+def _named(
+    recorder: Recorder, name: str, forward: Callable[..., Any], *args: Any, **kw: Any
+) -> Any:
+    recorder.owners.append(name)
+    try:
+        return forward(*args, **kw)
+    except Exception as error:
+        vars(error).setdefault("raised_in", name)
+        raise
+    finally:
+        recorder.owners.pop()
+
+
+def _instrument(twin: Any, recorder: Recorder) -> None:
+    for name, module in twin.named_modules():
+        known = layers.library_class(module)
+        forward = partial(recorder.layer, module, *known) if known else module.forward
+        vars(module)["forward"] = partial(_named, recorder, name, forward)
+
+
+def _check_one_input(module: Any) -> None:
+    name = type(module).__name__
+    if type(module).forward is torch.nn.Module.forward and "forward" not in vars(module):
+        raise Error(f"{name} has no forward. Trace a layer in it, or an nn.Sequential of them.")
+    try:
+        inspect.signature(module.forward).bind(None)
+    except TypeError as error:
+        raise Error(
+            f"{name} cannot be called on one tensor ({error}). "
+            "Trace a small module whose forward supplies the rest."
+        ) from None
+
+
+def _input_dtype(twin: Any) -> Any:
+    first = next((each for each in twin.modules() if any(each._parameters)), None)
+    if isinstance(first, torch.nn.Embedding):
+        return torch.int64
+    floats = (each.dtype for each in twin.parameters() if each.is_floating_point())
+    return next(floats, torch.float32)
+
+
+def _note_training(twin: Any, recorder: Recorder) -> None:
+    """What only training refuses is no fault of the model's shapes."""
+    modules = dict(twin.named_modules())
+    for step in recorder.graph.steps:
+        shape, module = step.output_shape, modules.get(step.name)
+        if step.rule == "batch_norm" and shape and getattr(module, "training", False):
+            if all(size == 1 for size in (shape[0], *shape[2:])):
+                return recorder.graph.note(
+                    f"In training mode {step.name} needs more than one value for each channel: "
+                    "call eval() first, or use a larger batch."
+                )
+
+
+def _fail(recorder: Recorder, error: Exception) -> None:
+    """The model's own code raised, as an assertion on the input's size does."""
+    graph, raises = recorder.graph, type(error).__name__
+    recorder.go_on()
+    recorder.owners.append(getattr(error, "raised_in", ""))
+    latest = [Tensor(step.output_shape, source=step.index) for step in graph.steps[-1:]]
+    label = recorder.label("assert" if isinstance(error, AssertionError) else raises)
+    fault = Fault(str(error)[:300], "The model's own code raises here", raises)
+    graph.fail(label, f"raise {raises}", latest or [Tensor(graph.input_shape, source=INPUT)], fault)
+
+
+def network(module: Any, shape: Shape | None) -> Network:
+    if shape is None:
+        raise Error(
+            "A live module has no input shape of its own. Give one, such as (1, 3, 64, 64)."
+        )
+    twins = Twins()
+    twin, recorder, result = twins.of(module), Recorder(twins), None
+    _check_one_input(twin)
+    _instrument(twin, recorder)
+    x = recorder.enter(shape, _input_dtype(twin))
+    try:
+        with torch.random.fork_rng(devices=[]), torch.no_grad(), recorder:
+            result = twin(x)
+        recorder.go_on()
+    except (Lost, Refused):
+        pass
+    except Error:
+        raise
+    except Exception as error:
+        _fail(recorder, error)
+    _note_training(twin, recorder)
+    return recorder.graph.finish(recorder.ours(result))

@@ -1,0 +1,1 @@
+"""An ONNX model. Nothing imports this folder unless it was given one."""

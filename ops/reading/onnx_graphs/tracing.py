@@ -1,0 +1,103 @@
+"""The network of an ONNX model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import onnx
+from google.protobuf.message import DecodeError
+
+from stridelens.ops.base import limits
+from stridelens.ops.base.errors import Error
+from stridelens.ops.base.wording import excerpt
+from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.graph.graph import Graph
+from stridelens.ops.graph.steps import Network
+from stridelens.ops.graph.tensors import Tensor
+
+from . import nodes, values
+from .values import Value
+
+
+def parsed(content: bytes) -> Any:
+    model = onnx.ModelProto()
+    try:
+        model.ParseFromString(content)
+    except DecodeError:
+        raise Error("This is not an ONNX model, or it is cut short. Export it again.") from None
+    return model
+
+
+def _shown(sizes: list[int | str]) -> str:
+    return f"({', '.join(str(size)[:30] or '?' for size in sizes)})"
+
+
+def _input_shape(graph: Graph, declared: Any, shape: Shape | None) -> Shape:
+    sizes, name = values.sizes(declared.type), excerpt(str(declared.name))
+    if shape is None:
+        if sizes is None or any(isinstance(size, str) for size in sizes[1:]):
+            left_open = f"as {_shown(sizes)}" if sizes else "with no shape"
+            raise Error(f"The file declares the input {name} {left_open}. Give its whole shape.")
+        if sizes and isinstance(sizes[0], str):
+            graph.note("The file leaves the batch size open; it is taken to be 1.")
+        return tuple(size if isinstance(size, int) else 1 for size in sizes)
+    if sizes is not None and len(sizes) != len(shape):
+        raise Error(
+            f"The file declares the input {name} as {_shown(sizes)}. Give {len(sizes)} sizes."
+        )
+    if any(
+        isinstance(old, int) and old != new for old, new in zip(sizes or (), shape, strict=False)
+    ):
+        graph.note(
+            f"The file fixes the input at {_shown(sizes or [])}, "
+            f"so a runtime refuses {shape} until the model is exported for it."
+        )
+    return shape
+
+
+def _inputs(graph: Graph, declared: list[Any], shape: Shape | None) -> dict[str, Value]:
+    """`shape` is the first one's. Another takes the sizes of the axes that it names alike."""
+    if not declared:
+        raise Error("This ONNX model has no graph with an input. Export it again.")
+    first = _input_shape(graph, declared[0], shape)
+    symbols = dict(zip(values.sizes(declared[0].type) or (), first, strict=False))
+    found = {}
+    for each in declared:
+        sizes = values.sizes(each.type)
+        known = [size if isinstance(size, int) else symbols.get(size or -1) for size in sizes or ()]
+        whole = tuple(size for size in known if size is not None)
+        own = whole if sizes is not None and len(whole) == len(sizes) else None
+        if each is not declared[0]:
+            graph.note(f"The input {excerpt(str(each.name))} is {own or 'of no known shape'}.")
+        tensor = graph.input(first if each is declared[0] else own)
+        found[each.name] = Value(tensor, each.type.tensor_type.elem_type)
+    return found
+
+
+def network(
+    model: Any, shape: Shape | None, supplied: Mapping[str, Shape] | None = None
+) -> Network:
+    limits.MODEL_STEPS.check(len(model.graph.node))
+    graph = Graph("ONNX", supplied)
+    edges = {each.name: values.stored(each) for each in model.graph.initializer}
+    for sparse in model.graph.sparse_initializer:
+        edges[sparse.values.name] = Value(Tensor(tuple(sparse.dims)), sparse.values.data_type)
+    edges |= _inputs(graph, [each for each in model.graph.input if each.name not in edges], shape)
+    opset = next((each.version for each in model.opset_import if each.domain in ("", "ai.onnx")), 0)
+    if not 0 < opset <= onnx.defs.onnx_opset_version():
+        raise Error(
+            f"The model names opset {opset}, and the installed onnx knows 1 to "
+            f"{onnx.defs.onnx_opset_version()}. Export it for one of those, or update onnx."
+        )
+    for node in model.graph.node:
+        if missing := [name for name in node.input if name and name not in edges]:
+            raise Error(
+                f"A node reads {excerpt(str(missing[0]))}, which no earlier node makes. "
+                "Check the file with onnx.checker."
+            )
+        outputs = nodes.add(
+            graph, node, [edges.get(name) if name else None for name in node.input], opset
+        )
+        edges.update(zip(node.output, outputs, strict=False))
+    return graph.finish(
+        [edges[each.name].tensor for each in model.graph.output if each.name in edges]
+    )
