@@ -11,7 +11,7 @@ from stridelens.ops.layers import reader, running, summary
 from stridelens.ops.layers.layer import Layer
 from stridelens.ops.porting import comparison, translation
 from stridelens.ops.porting.programs import ports
-from stridelens.ops.reading.code import live_layers
+from stridelens.ops.reading.live import one_layer
 
 from ._pictured import Pictured
 
@@ -46,8 +46,8 @@ class Explanation(Pictured):
 
     def _parameters(self, weight: Any, bias: Any) -> tuple[Any, Any]:
         is_own = weight is None or weight is getattr(self._source, "weight", None)
-        if is_own and (own := live_layers.parameter(self._source, "weight")) is not None:
-            return own, live_layers.parameter(self._source, "bias") if bias is None else bias
+        if is_own and (own := one_layer.parameter(self._source, "weight")) is not None:
+            return own, one_layer.parameter(self._source, "bias") if bias is None else bias
         return weight, bias
 
     def run(self, x: Any, weight: Any = None, bias: Any = None, *, indices: Any = None) -> Result:

@@ -22,6 +22,7 @@ class Limit:
 TEXT = Limit("characters in a call or shape", 20_000, "Paste only the layer and its input.")
 NESTING = Limit("nesting depth in a call", 40, "Work the value out and write it as a number.")
 MODEL_TEXT = Limit("characters in a model", 500_000, "Paste only the model's own classes.")
+ONNX_BYTES = Limit("bytes in an ONNX file", 2**31, "Save its weights as external data.")
 SCRIPT_STEPS = Limit(
     "operations in reading code", 700_000, "Look for an endless loop, or paste only the model."
 )

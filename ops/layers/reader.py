@@ -5,7 +5,7 @@ from typing import Any
 from stridelens.ops.base.errors import Error
 from stridelens.ops.operators.request import Request
 from stridelens.ops.reading.code.calls import Reading, read_call
-from stridelens.ops.reading.code.live_layers import read_layer
+from stridelens.ops.reading.live.one_layer import read_layer
 from stridelens.ops.reading.shapes import read_dtypes, read_shape
 
 from .layer import Layer
@@ -25,7 +25,7 @@ def _dtypes(given: tuple[str, ...], reading: Reading) -> tuple[str, ...]:
 def read_request(call: object, shape: Any = None, weight: Any = None, dtype: Any = None) -> Request:
     """What is given outright wins over what the text says. `shape` is the whole model's input."""
     given = None if _is_blank(shape) else read_shape(shape)
-    reading = read_call(call, given) if isinstance(call, str) else read_layer(call)
+    reading = read_call(call, given) if isinstance(call, str) else read_layer(call, given)
     shape = reading.reaching or given
     weight = reading.weight if _is_blank(weight) else weight
     if shape is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from types import ModuleType
 
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
@@ -10,25 +11,51 @@ from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.steps import Network
 from stridelens.ops.reading.code.models import read_model
 from stridelens.ops.reading.data.text import decoded
+from stridelens.ops.reading.live.layers import is_module
 
 _MOST_BYTES_A_CHARACTER = 4
 
 
-def _text_of(path: Path) -> str:
-    most = limits.MODEL_TEXT.most * _MOST_BYTES_A_CHARACTER
-    with naming_faults(f"{path} cannot be read: {{}}. Check the path."), path.open("rb") as file:
-        content = file.read(most + 1)
+def _onnx_reader() -> ModuleType:
     try:
-        if len(content) > most:
-            limits.MODEL_TEXT.check(max(len(content), path.stat().st_size))
-        return decoded(content)
+        from stridelens.ops.reading.onnx_graphs import tracing
+    except ImportError:
+        raise Error(
+            'ONNX files need the onnx package: pip install "stridelens[onnx]".'
+        ) from None
+    return tracing
+
+
+def _is_onnx(name: str) -> bool:
+    return name.lower().endswith(".onnx")
+
+
+def _check_size(size: int, name: str) -> None:
+    if _is_onnx(name):
+        limits.ONNX_BYTES.check(size)
+    elif size > limits.MODEL_TEXT.most * _MOST_BYTES_A_CHARACTER:
+        limits.MODEL_TEXT.check(size)
+
+
+def of_bytes(content: bytes, name: str) -> object:
+    """The model in a file of that name: text, or an ONNX model."""
+    try:
+        _check_size(len(content), name)
+        return _onnx_reader().parsed(content) if _is_onnx(name) else decoded(content)
     except Error as error:
-        raise Error(f"{path.name}: {error}") from None
+        raise Error(f"{name}: {error}") from None
 
 
 def loaded(model: object) -> object:
     """What a file holds, so that it is read once however often it is traced."""
-    return _text_of(model) if isinstance(model, Path) else model
+    if not isinstance(model, Path):
+        return model
+    with naming_faults(f"{model} cannot be read: {{}}. Check the path."), model.open("rb") as file:
+        size = model.stat().st_size
+        _check_size(size, model.name)
+        # A pipe or a device has no size, and may have no end.
+        content = file.read(size or limits.MODEL_TEXT.most * _MOST_BYTES_A_CHARACTER + 1)
+    return of_bytes(content, model.name)
 
 
 def network_of(
@@ -38,4 +65,14 @@ def network_of(
     model = loaded(model)
     if isinstance(model, str):
         return read_model(model, shape, supplied)
-    raise Error(f"A model must be text or a pathlib.Path, not {type(model).__name__}.")
+    if is_module(model):
+        from stridelens.ops.reading.live.tracing import network
+
+        return network(model, shape)
+    if type(model).__name__ == "ModelProto":
+        traced: Network = _onnx_reader().network(model, shape, supplied)
+        return traced
+    raise Error(
+        "A model must be text, a pathlib.Path, a torch.nn.Module or an onnx.ModelProto, "
+        f"not {type(model).__name__}."
+    )

@@ -17,7 +17,7 @@ from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import DEFAULT_FLOAT, INPUT, Tensor
 from stridelens.ops.operators.request import Call, Operator
 
-from . import models, pasted_text, paths
+from . import error_messages, models, pasted_text, paths
 from .run import ModelRan
 from .values import Instance
 
@@ -153,6 +153,10 @@ def _no_layer(text: str, followed: models.Followed) -> Error:
 def read_call(text: str, shape: Shape | None = None) -> Reading:
     """`shape` replaces the text's own input shape."""
     limits.TEXT.check(len(text))
+    if told := error_messages.network(text, shape):
+        if not told.steps[0].window and (fault := told.steps[0].fault):
+            raise Error(" ".join([f"{fault.cause}.", *told.notes]), fault.raises)
+        return reading_of(told, window_steps(told.steps))
     pasted_text.check_nesting(text)
     followed = models.follow(text, shape, lenient=True)
     network, is_assumed = followed.network, followed.order_is_assumed

@@ -5,17 +5,16 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from stridelens.ops.base import limits
 from stridelens.ops.dialects import OPERATORS
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.graph import Graph
 from stridelens.ops.graph.steps import Fault, Kind, Label, Network
 from stridelens.ops.graph.tensors import Tensor
 from stridelens.ops.operators.request import Call
-from stridelens.ops.reading.shapes import read_shape
 
 _BUILDS_A_MODEL = re.compile(r"\bnn\.[A-Z]\w*\(|^\s*class \w|^\s*\(\w+\): \w+\(", re.MULTILINE)
 _IS_TRACEBACK = re.compile(r'Traceback|File "|-+> ?\d')
-_PASTE_THE_MODEL = "Paste the model too, to see which layer began it"
 
 
 class _Layer(NamedTuple):
@@ -40,21 +39,26 @@ def _sizes(text: str) -> Shape:
     return tuple(int(size[:18]) for size in re.findall(r"-?\d+", text)[:8])
 
 
+def _shape(text: str) -> Shape:
+    limits.SIZE.check(max(map(abs, _sizes(text)), default=0))
+    return tuple(max(0, size) for size in _sizes(text))
+
+
 def _channels(transposed: str, groups: str, weight: str, shape: str) -> _Layer | None:
     name = f"F.conv{'_transpose' if transposed else ''}{len(_sizes(weight)) - 2}d"
     if name not in OPERATORS:
         return None
     call = OPERATORS[name](groups=int(groups or 1))
-    return _Layer(call, read_shape(shape), "its stride or padding", read_shape(weight))
+    return _Layer(call, _shape(shape), "its stride or padding", _shape(weight))
 
 
 def _kernel(padded: str, kernel: str) -> _Layer | None:
     name = f"nn.Conv{len(_sizes(kernel))}d"
     if name not in OPERATORS:
         return None
-    call = OPERATORS[name](in_channels=1, out_channels=1, kernel_size=read_shape(_sizes(kernel)))
+    call = OPERATORS[name](in_channels=1, out_channels=1, kernel_size=_shape(kernel))
     assumed = "its channels, or how much of these sizes is padding and dilation"
-    return _Layer(call, read_shape((1, 1, *_sizes(padded))), assumed)
+    return _Layer(call, (1, 1, *_shape(padded)), assumed)
 
 
 def _pool(given: str, output: str) -> _Account:
@@ -178,7 +182,7 @@ def network(text: str, shape: Shape | None = None) -> Network | None:
         return graph.finish(graph.window(Label("conv"), told.call, x, Tensor(told.weight)))
     if found is None or told is None:
         return None
-    graph.note(f"Only the message was read. {_PASTE_THE_MODEL}.")
+    graph.note("Only the message was read. Paste the model too, to see which layer began it.")
     fault = Fault(found[0], told.cause, told.raises)
     graph.fail(Label(told.name), f"{told.name}(…)", [graph.input(None)], fault)
     graph.steps[0].kind = told.kind

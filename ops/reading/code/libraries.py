@@ -4,6 +4,7 @@ import ast
 import re
 from typing import Any
 
+from stridelens.ops.graph.shown import shown_call
 from stridelens.ops.graph.tensors import INPUT, Tensor, Unknown, tensors_in
 
 from . import applying, makers, modules, paths, plain, python, tensor_calls, windows
@@ -125,7 +126,7 @@ def call(run: Run, callee: Unknown, args: list[Any], keywords: Keywords) -> Any:
                 run.spoil(each)
         if paths.split(name)[1].lower().endswith("loss"):
             return Unknown()
-    shown = plain.shown_call(name[-60:], args, keywords)
+    shown = shown_call(name[-60:], args, keywords)
     result = tensor_calls.unfollowed(run, paths.split(name)[1], args, keywords, shown)
     if isinstance(result, Unknown) and _LAYER_NAME.search(name):
         run.unknown_layers.append(result)

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from stridelens.ops.base import limits
@@ -11,7 +11,18 @@ from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import Tensor, Unknown
 
-from . import applying, choosing, makers, modules, onnx_nodes, pasted_text, paths, printed_models
+from . import (
+    applying,
+    choosing,
+    error_messages,
+    makers,
+    modules,
+    node_text,
+    onnx_nodes,
+    pasted_text,
+    paths,
+    printed_models,
+)
 from .choosing import MissingArguments
 from .pasted_text import Parsed
 from .run import InputFound, ModelRan
@@ -157,6 +168,8 @@ def follow(
     limits.MODEL_TEXT.check(len(text))
     if printed_models.is_printout(text):
         parsed = Parsed(printed_models.source_of(text))
+    elif calls := node_text.as_calls(text):
+        parsed = pasted_text.statements(calls)
     else:
         parsed = pasted_text.statements(text)
     if not lenient and (broken := next((each for each in parsed.unread if each.is_code), None)):
@@ -190,8 +203,13 @@ def read_model(
     text: str, shape: Shape | None = None, supplied: Mapping[str, Shape] | None = None
 ) -> Network:
     """`shape` replaces the text's own input shape. `supplied` are shapes for unknown steps."""
+    limits.MODEL_TEXT.check(len(text))
+    if told := error_messages.network(text, shape):
+        return told
     followed = follow(text, shape, supplied)
     network = followed.network
+    if node_text.as_calls(text):
+        network = replace(network, source=None)  # its places are in the calls, not in the text
     if not network.steps:
         raise _no_model(followed)
     if network.input_shape is None and not network.failure:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from stridelens.ops.graph.rules import KERAS_LAYERS, LAYERS, Rule
+from stridelens.ops.graph.shown import shown, shown_call
 from stridelens.ops.graph.tensors import Tensor, Unknown
 from stridelens.ops.operators.request import Operator
 from stridelens.ops.operators.signature import is_integers
@@ -69,7 +70,7 @@ def is_library_class(run: Run, path: str) -> bool:
 
 
 def _key(name: Any) -> str:
-    return name if isinstance(name, str) else plain.shown(name)
+    return name if isinstance(name, str) else shown(name)
 
 
 def add_child(run: Run, container: Instance, child: Any, name: str | None = None) -> None:
@@ -120,9 +121,7 @@ def set_up(run: Run, module: Instance, path: str, args: list[Any], keywords: Key
         is_keras = rule is KERAS_LAYERS.get(name)
         module.operation, title = rule, f"keras.layers.{name}" if is_keras else f"nn.{name}"
         module.settings = dict(zip(rule.settings, args, strict=False)) | keywords
-        module.text = plain.shown_call(
-            title if name in LAYERS or is_keras else name, args, keywords
-        )
+        module.text = shown_call(title if name in LAYERS or is_keras else name, args, keywords)
         if run.data_format and "data_format" not in keywords:
             module.settings["data_format"] = run.data_format
     elif name in _WRAPPERS:

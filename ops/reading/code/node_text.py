@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable
 
-_WORD = r"[\w.:/%-]++"
+_WORD = r'[\w.:/%"-]++'
 # Protobuf's text format: print(node).
 _OP_TYPE = re.compile(r'\bop_type: *"(\w+)"')
 _FIELD = re.compile(r'\b(\w+) *+(?:(\{)|: *+("[^"\n]*+"|[\w.+-]++|\[[^\]\n]*+\]))|(\})')
 # onnx.printer, then helper.printable_graph and torch.onnx's verbose output.
 _LINES = re.compile(
-    rf"^[ \t]*+(?:\[[^\]\n]*+\] *)?(?P<outputs>{_WORD}(?:, *{_WORD})*+)(?: : [^\n]*?\))? = "
-    r"(?:(?P<type>[A-Z]\w++) *+(?=<)|(?:onnx::)?(?P<other>[A-Z]\w++)(?=\[| ?\(%))"
-    r"(?:[<\[](?P<attributes>[^\n]*?)[>\]])? ?\((?P<inputs>[^()\n]*+)\)",
+    rf"^[ \t]*+(?P<name>\[[^\]\n]*+\] )?(?P<outputs>{_WORD}(?:, *{_WORD})*+)(?: : \w++\([^()\n]*+\))? = "
+    r"(?:onnx::)?(?P<type>[A-Z]\w++) ?(?:(?P<opens>[<\[])(?P<attributes>[^\n]*?)[>\]])? ?"
+    r"\((?P<inputs>[^()\n]*+)\)",
     re.MULTILINE,
 )
 _ATTRIBUTE = re.compile(r"(\w++)(?:: *\w++)? *= *(\[[^\]]*+\]|\"[^\"]*+\"|'[^']*+'|[\w.+-]++)")
@@ -61,11 +61,11 @@ def as_calls(text: str) -> str:
     if _OP_TYPE.search(text):
         return _from_protobuf(text)
     nodes = list(_LINES.finditer(text))
-    if not any("%" in node["outputs"] or node["type"] for node in nodes):
+    if not any("%" in node["outputs"] or node["name"] or node["opens"] == "<" for node in nodes):
         return ""
     return "\n".join(
         _call(
-            node["type"] or node["other"],
+            node["type"],
             len(node["inputs"].split(",")),
             len(node["outputs"].split(",")),
             _ATTRIBUTE.findall(node["attributes"] or ""),

@@ -9,6 +9,7 @@ from typing import Any
 
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
+from stridelens.ops.graph.shown import shown
 from stridelens.ops.graph.tensors import Tensor, Unknown
 
 from . import paths
@@ -197,31 +198,3 @@ def format_method(run: Run, template: str, args: list[Any], keywords: Mapping[st
             parts.append(formatted(run, value, form or "", conversion == "r"))
             unnamed += not name
     return joined(run, parts)
-
-
-def shown(value: Any, depth: int = 3) -> str:
-    """An argument as a step's call shows it."""
-    if isinstance(value, slice):
-        parts = [value.start, value.stop, *([] if value.step is None else [value.step])]
-        return ":".join("" if part is None else shown(part, 0) for part in parts)
-    if isinstance(value, tuple | list) and depth:
-        items = ", ".join(
-            [*(shown(item, depth - 1) for item in value[:8]), *["…"][: len(value) > 8]]
-        )
-        return (
-            f"[{items}]"
-            if isinstance(value, list)
-            else f"({items}{',' if len(value) == 1 else ''})"
-        )
-    if isinstance(value, Tensor):
-        return "x"
-    if isinstance(value, Unknown):
-        return value.name[:40] or "?"
-    if isinstance(value, SCALARS):
-        return repr(value[:40] if isinstance(value, str) else value)
-    return "..." if value is Ellipsis else "…"
-
-
-def shown_call(name: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> str:
-    named = (f"{key[:40]}={shown(value)}" for key, value in list(keywords.items())[:12])
-    return f"{name}({', '.join([*map(shown, args[:12]), *named])})"

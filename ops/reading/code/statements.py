@@ -6,6 +6,7 @@ from enum import Enum, auto
 from functools import partial
 from typing import Any, ClassVar
 
+from stridelens.ops.graph.shown import shown
 from stridelens.ops.graph.tensors import Tensor, Unknown
 
 from . import branches, paths, plain, python, tensor_calls
@@ -86,7 +87,7 @@ class Statements(Expressions):
         words = f"not enough values to unpack (expected {len(parts)}, got {len(items)})"
         if len(items) > len(parts):
             words = f"too many values to unpack (expected {len(parts)})"
-        self.fail(words, "ValueError", f"{plain.shown(value)} does not have {len(parts)} items")
+        self.fail(words, "ValueError", f"{shown(value)} does not have {len(parts)} items")
         return [Unknown() for _ in parts]
 
     def _expression(self, node: ast.Expr) -> None:
@@ -331,7 +332,7 @@ class Statements(Expressions):
         if signature.kwarg:
             given[signature.kwarg.arg] = self.made(extra) if is_complete else Unknown()
         elif extra:
-            problem = f"got an unexpected keyword argument {plain.shown(next(iter(extra)))}"
+            problem = f"got an unexpected keyword argument {shown(next(iter(extra)))}"
         for name in (name for name in names if name not in given):
             has_default = is_complete and name in function.defaults
             given[name] = function.defaults[name] if has_default else Unknown(name)

@@ -7,6 +7,7 @@ from typing import Any
 
 from stridelens.ops.compute.formats import known_dtype
 from stridelens.ops.graph.rules import FUNCTIONS, KERAS_FUNCTIONS, Rule
+from stridelens.ops.graph.shown import shown, shown_call
 from stridelens.ops.graph.tensors import CONTIGUOUS, Tensor, Unknown, tensors_in
 
 from . import makers, paths, plain
@@ -74,7 +75,7 @@ def function(run: Run, path: str, args: list[Any], keywords: Keywords) -> Any:
     if (rule := (KERAS_FUNCTIONS if keras else FUNCTIONS).get(name)) is None:
         return None
     shown = path.replace("torch.nn.functional.", "F.")
-    result = apply(run, name, rule, args, keywords, plain.shown_call(shown, args, keywords))
+    result = apply(run, name, rule, args, keywords, shown_call(shown, args, keywords))
     return _with_product(name, args, result)
 
 
@@ -95,8 +96,8 @@ def operate(run: Run, op: ast.AST, left: Any, right: Any, in_place: bool = False
         rule, sign = FUNCTIONS[f"{name}_"], f"{sign}="
     else:
         rule = KERAS_FUNCTIONS["add"] if foreign and name != "matmul" else FUNCTIONS[name]
-    second = "y" if isinstance(left, Tensor) and isinstance(right, Tensor) else plain.shown(right)
-    call = f"{plain.shown(left)} {sign} {second}"
+    second = "y" if isinstance(left, Tensor) and isinstance(right, Tensor) else shown(right)
+    call = f"{shown(left)} {sign} {second}"
     return run.graph.apply(run.label(name, rule.names), rule, [left, right], {}, call)
 
 
@@ -104,7 +105,7 @@ def subscript(run: Run, x: Tensor, index: Any) -> Any:
     parts = index if isinstance(index, tuple) else (index,)
     if isinstance(x.values, tuple | list) and isinstance(index, int):
         return makers.make(run, "torch.tensor", [plain.subscript(run, x.values, index)], {})
-    call = f"x[{', '.join(map(plain.shown, parts[:16]))}]"
+    call = f"x[{', '.join(map(shown, parts[:16]))}]"
     return apply(run, "slice", FUNCTIONS["__getitem__"], [x, index], {}, call)
 
 
@@ -170,7 +171,7 @@ def _result(run: Run, x: Tensor, name: str, args: list[Any], keywords: Keywords)
         return replace(x, strides=None if x.strides or keywords else x.strides)
     if base in _UNCHANGED or base == "to":
         return replace(x, strides=CONTIGUOUS if base == "contiguous" else x.strides)
-    call = plain.shown_call(f"x.{name}", args, keywords)
+    call = shown_call(f"x.{name}", args, keywords)
     rule = FUNCTIONS.get(name) or FUNCTIONS.get(base)
     if x.foreign and base == "transpose":
         rule, args = KERAS_FUNCTIONS[base], args if len(args) < 2 else [args]

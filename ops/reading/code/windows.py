@@ -8,13 +8,14 @@ from stridelens.ops.base.errors import Error
 from stridelens.ops.dialects.keras import KERAS
 from stridelens.ops.dialects.torch import TORCH
 from stridelens.ops.graph import binding
+from stridelens.ops.graph.shown import shown_call
 from stridelens.ops.graph.steps import Label
 from stridelens.ops.graph.tensors import DEFAULT_FLOAT, Tensor, Unknown
 from stridelens.ops.graph.windows import kind_of
 from stridelens.ops.operators.request import Call, Operator
 from stridelens.ops.operators.signature import Kind, is_integer, is_integers
 
-from . import paths, plain
+from . import paths
 from .run import Run
 from .values import MISSING, Instance, Keywords
 
@@ -67,7 +68,7 @@ def set_up(
 ) -> None:
     layer.operation, layer.by_position = operator, len(args)
     layer.library = operator.name.rpartition(".")[2]
-    layer.text = plain.shown_call(operator.name, args, keywords)
+    layer.text = shown_call(operator.name, args, keywords)
     try:
         layer.settings = binding.matched(operator, args, keywords)
     except Error as error:
@@ -177,6 +178,6 @@ def apply_function(run: Run, operator: Operator, args: list[Any], keywords: Keyw
         call, tensors = binding.bound(operator, given, len(args))
     except Error as error:
         x = x or _entered(run, args[0] if args else None)
-        text = plain.shown_call(operator.name, args, keywords)
+        text = shown_call(operator.name, args, keywords)
         return run.graph.rejected(label, text, kind_of(operator), x, error)
     return _add(run, label, call, x, tensors.get("weight"), tensors.get("bias"))

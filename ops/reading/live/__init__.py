@@ -1,1 +1,1 @@
-"""A live torch.nn.Module. Nothing imports this folder unless it was given one."""
+"""A live torch.nn.Module. The files that import torch are imported only once one is given."""

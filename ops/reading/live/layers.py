@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-import torch
 
 from stridelens.ops.dialects import OPERATORS
 from stridelens.ops.graph.rules import LAYERS, Rule
 from stridelens.ops.operators.request import Operator
 from stridelens.ops.operators.signature import Kind
+from stridelens.ops.reading.code.windows import sizes_of_weight
 
 _OWN_PARTS = ("parametrizations", "out_proj")  # child modules that only hold a layer's weights
 
@@ -17,16 +17,22 @@ def _is_pytorchs(thing: Any) -> bool:
     return str(getattr(thing, "__module__", "")).startswith("torch.nn.")
 
 
+def is_module(thing: object) -> bool:
+    return any(map(_is_pytorchs, type(thing).__mro__)) and hasattr(thing, "modules")
+
+
 def library_class(module: Any) -> tuple[str, Operator | Rule] | None:
-    """The name and meaning of a layer that runs as PyTorch wrote it, and has no layers inside."""
-    if not _is_pytorchs(module.forward) or not set(module._modules) <= set(_OWN_PARTS):
-        return None
-    if not _is_pytorchs(getattr(module, "_conv_forward", module.forward)):
-        return None
+    """The name and meaning of the nearest of its classes that is known here."""
     for name in (cls.__name__ for cls in type(module).__mro__ if _is_pytorchs(cls)):
         if known := OPERATORS.get(f"nn.{name}") or LAYERS.get(name):
             return f"nn.{name}", known
     return None
+
+
+def is_plain(module: Any) -> bool:
+    """Whether it runs as PyTorch wrote it, and has no layers inside."""
+    methods = module.forward, getattr(module, "_conv_forward", module.forward)
+    return all(map(_is_pytorchs, methods)) and set(module._modules) <= set(_OWN_PARTS)
 
 
 def plain(value: Any) -> Any:
@@ -36,24 +42,8 @@ def plain(value: Any) -> Any:
     return tuple(map(plain, value)) if isinstance(value, tuple | list) else value
 
 
-def _sizes_of_weight(module: Any) -> dict[str, Any]:
-    """A layer computes with the weight that it holds, whatever it was built with."""
-    weight = getattr(module, "weight", None)
-    if weight is None or torch.nn.parameter.is_lazy(weight):
-        return {}
-    if isinstance(module, torch.nn.Linear):
-        return dict(zip(("out_features", "in_features"), weight.shape, strict=False))
-    if not hasattr(module, "transposed") or weight.dim() < 3:
-        return {}
-    first, second, *kernel = weight.shape
-    channels = (first, second * module.groups)
-    names = (
-        ("in_channels", "out_channels") if module.transposed else ("out_channels", "in_channels")
-    )
-    return dict(zip(names, channels, strict=True)) | {"kernel_size": tuple(kernel)}
-
-
-def settings(module: Any, known: Operator | Rule) -> dict[str, Any]:
+def settings(module: Any, known: Operator | Rule, weight: Any) -> dict[str, Any]:
+    """A layer computes with the `weight` that it holds, whatever it was built with."""
     if isinstance(known, Rule):
         names = list(known.settings)
     else:
@@ -61,6 +51,10 @@ def settings(module: Any, known: Operator | Rule) -> dict[str, Any]:
     found = {name: plain(getattr(module, name)) for name in names if hasattr(module, name)}
     if "bias" in found:
         found["bias"] = found["bias"] is not None and found["bias"] is not False
-    if isinstance(module, torch.nn.MultiheadAttention):
+    if "add_bias_kv" in names:
         found["add_bias_kv"] = module.bias_k is not None
-    return found | {name: size for name, size in _sizes_of_weight(module).items() if name in names}
+    if "in_features" in names:
+        found |= zip(("out_features", "in_features"), weight.shape, strict=False)
+    if isinstance(known, Operator) and "in_channels" in names and len(weight.shape) > 2:
+        found |= sizes_of_weight(known, tuple(weight.shape), module.groups)
+    return found

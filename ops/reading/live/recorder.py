@@ -16,10 +16,10 @@ from stridelens.ops.dialects import OPERATORS
 from stridelens.ops.graph import binding
 from stridelens.ops.graph.graph import Graph
 from stridelens.ops.graph.rules import FUNCTIONS, Rule
+from stridelens.ops.graph.shown import shown_call
 from stridelens.ops.graph.steps import Label
 from stridelens.ops.graph.tensors import CONTIGUOUS, Tensor, tensors_in
 from stridelens.ops.operators.request import Operator
-from stridelens.ops.graph.shown import shown_call
 
 from . import layers
 from .twins import Twins
@@ -109,10 +109,8 @@ class Recorder(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         """In place of a known layer's forward."""
         if not self._has_flowing([args, kw]):
             return type(module).forward(module, *args, **kw)
-        label, settings = (
-            Label(self.owners[-1] or title[3:].lower()),
-            layers.settings(module, known),
-        )
+        label = Label(self.owners[-1] or title.removeprefix("nn.").lower())
+        settings = layers.settings(module, known, getattr(module, "weight", None))
         result = self._follow(label, title, known, self.ours(args), self.ours(kw), settings)
         if result is None:
             return type(module).forward(module, *args, **kw)

@@ -1,6 +1,7 @@
 """The network of a live module."""
 
 import inspect
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -32,7 +33,7 @@ def _named(
 
 def _instrument(twin: Any, recorder: Recorder) -> None:
     for name, module in twin.named_modules():
-        known = layers.library_class(module)
+        known = layers.is_plain(module) and layers.library_class(module)
         forward = partial(recorder.layer, module, *known) if known else module.forward
         vars(module)["forward"] = partial(_named, recorder, name, forward)
 
@@ -62,13 +63,13 @@ def _note_training(twin: Any, recorder: Recorder) -> None:
     """What only training refuses is no fault of the model's shapes."""
     modules = dict(twin.named_modules())
     for step in recorder.graph.steps:
-        shape, module = step.output_shape, modules.get(step.name)
-        if step.rule == "batch_norm" and shape and getattr(module, "training", False):
-            if all(size == 1 for size in (shape[0], *shape[2:])):
-                return recorder.graph.note(
-                    f"In training mode {step.name} needs more than one value for each channel: "
-                    "call eval() first, or use a larger batch."
-                )
+        shape, is_training = step.output_shape, getattr(modules.get(step.name), "training", False)
+        if step.rule == "batch_norm" and is_training and shape and math.prod(shape) == shape[1]:
+            recorder.graph.note(
+                f"In training mode {step.name} needs more than one value for each channel: "
+                "call eval() first, or use a larger batch."
+            )
+            break
 
 
 def _fail(recorder: Recorder, error: Exception) -> None:

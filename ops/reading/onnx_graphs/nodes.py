@@ -11,9 +11,9 @@ import onnx
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import excerpt
 from stridelens.ops.graph.graph import Graph
+from stridelens.ops.graph.shown import shown_call
 from stridelens.ops.graph.steps import Fault, Label, Unclear
 from stridelens.ops.graph.tensors import Tensor, tensors_in
-from stridelens.ops.graph.shown import shown_call
 
 from . import meanings, values
 from .meanings import Attributes, Node
@@ -109,7 +109,7 @@ def add(graph: Graph, node: Any, inputs: Sequence[Value | None], opset: int) -> 
     given = Node(inputs, _attributes(node), opset)
     if constant := _constant(node, given):
         return [constant]
-    name = str(node.name or "".join(node.output[:1]) or node.op_type)
+    name = str(node.name or next(iter(node.output), "") or node.op_type)
     label = Label(name.strip("/").replace("/", ".")[-200:])
     if windowed := _window(graph, label, node, given):
         return windowed

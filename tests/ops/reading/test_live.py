@@ -5,6 +5,7 @@ import warnings
 
 import pytest
 
+import stridelens
 from stridelens.ops.base.errors import Error
 from tests.support import vision
 
@@ -32,7 +33,7 @@ class PadsFirst(nn.Conv2d):
 
 
 def built(name):
-    """Without memory for weights. RegNet computes its widths with tensors, so it needs real ones."""
+    """Without memory for weights, but for RegNet, which computes its widths with tensors."""
     options = {"init_weights": False} if name in ("googlenet", "inception_v3") else {}
     if not name.startswith("regnet"):
         with torch.device("meta"):
@@ -173,3 +174,11 @@ def test_what_cannot_be_traced_names_a_way_out():
     ]:
         with pytest.raises(Error, match=words):
             network(model, shape)
+
+
+@pytest.mark.parametrize("name", ["upsample", "twice", "pads first", "training"])
+def test_explain_takes_its_layer_and_input_from_the_trace(name):
+    model, x = RUNNING[name](), torch.ones(2, 3, 12, 13)
+    explained = stridelens.explain(model, x.shape)
+    assert explained.output_shape == model(x).shape == stridelens.trace(model, x.shape).output_shape
+    assert "one layer of several" in explained.summary

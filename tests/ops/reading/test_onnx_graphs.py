@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import stridelens
 from stridelens.ops.base.errors import Error
 
 onnx = pytest.importorskip("onnx", reason="run make frameworks")
@@ -144,3 +145,14 @@ def test_a_damaged_file_gives_a_network_or_an_error():
         with contextlib.suppress(Error):
             traced += bool(tracing.network(tracing.parsed(bytes(content)), (2, 3, 8, 8)))
     assert traced > 50
+
+
+def test_trace_takes_a_path_or_a_model(tmp_path):
+    model = model_of(UNET)
+    onnx.save(model, tmp_path / "unet.onnx")
+    for given in (model, tmp_path / "unet.onnx"):
+        traced = stridelens.trace(given, (1, 3, 8, 8))
+        assert traced.output_shape == in_runtime(model, (1, 3, 8, 8))["y"]
+    (tmp_path / "text.onnx").write_text("not a model")
+    with pytest.raises(Error, match=r"text\.onnx: This is not an ONNX model"):
+        stridelens.trace(tmp_path / "text.onnx")
