@@ -18,7 +18,8 @@ def _failure(network: Network, step: Step) -> str:
     words, raises = step.fault.words.removesuffix("."), step.fault.raises
     said = f"{network.framework} raises {raises}: {words}." if words else ""
     cause = f"{step.fault.cause}." if step.fault.cause else ""
-    parts = [f"On {network.input_shape} the model fails at {where(step)}.", cause, said]
+    subject = f"On {network.input_shape} the model" if network.input_shape else "The model"
+    parts = [f"{subject} fails at {where(step)}.", cause, said]
     return " ".join(filter(None, parts))
 
 

@@ -20,9 +20,7 @@ def _onnx_reader() -> ModuleType:
     try:
         from stridelens.ops.reading.onnx_graphs import tracing
     except ImportError:
-        raise Error(
-            'ONNX files need the onnx package: pip install "stridelens[onnx]".'
-        ) from None
+        raise Error('ONNX files need the onnx package: pip install "stridelens[onnx]".') from None
     return tracing
 
 

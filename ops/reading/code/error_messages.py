@@ -13,7 +13,7 @@ from stridelens.ops.graph.steps import Fault, Kind, Label, Network
 from stridelens.ops.graph.tensors import Tensor
 from stridelens.ops.operators.request import Call
 
-_BUILDS_A_MODEL = re.compile(r"\bnn\.[A-Z]\w*\(|^\s*class \w|^\s*\(\w+\): \w+\(", re.MULTILINE)
+_BUILDS_A_MODEL = re.compile(r"\bnn\.[A-Z]\w*\(|^[ \t]*+(class \w|\(\w++\): \w++\()", re.MULTILINE)
 _IS_TRACEBACK = re.compile(r'Traceback|File "|-+> ?\d')
 
 

@@ -6,15 +6,16 @@ from collections.abc import Iterable
 _WORD = r'[\w.:/%"-]++'
 # Protobuf's text format: print(node).
 _OP_TYPE = re.compile(r'\bop_type: *"(\w+)"')
-_FIELD = re.compile(r'\b(\w+) *+(?:(\{)|: *+("[^"\n]*+"|[\w.+-]++|\[[^\]\n]*+\]))|(\})')
+_FIELD = re.compile(r'\b(\w+) *+(?:(\{)|: *+("[^"\n]*+"|[\w.+-]++|\[[^\[\]\n]*+\]))|(\})')
 # onnx.printer, then helper.printable_graph and torch.onnx's verbose output.
 _LINES = re.compile(
-    rf"^[ \t]*+(?P<name>\[[^\]\n]*+\] )?(?P<outputs>{_WORD}(?:, *{_WORD})*+)(?: : \w++\([^()\n]*+\))? = "
+    rf"^[ \t]*+(?P<name>\[[^\]\n]*+\] )?(?P<outputs>{_WORD}(?:, *{_WORD})*+)"
+    r"(?: : \w++\([^()\n]*+\))? = "
     r"(?:onnx::)?(?P<type>[A-Z]\w++) ?(?:(?P<opens>[<\[])(?P<attributes>[^\n]*?)[>\]])? ?"
     r"\((?P<inputs>[^()\n]*+)\)",
     re.MULTILINE,
 )
-_ATTRIBUTE = re.compile(r"(\w++)(?:: *\w++)? *= *(\[[^\]]*+\]|\"[^\"]*+\"|'[^']*+'|[\w.+-]++)")
+_ATTRIBUTE = re.compile(r"\b(\w++)(?:: *\w++)? *= *(\[[^\[\]]*+\]|\"[^\"]*+\"|'[^']*+'|[\w.+-]++)")
 _LISTS, _SCALARS = ("ints", "floats"), ("i", "f", "s")
 
 
