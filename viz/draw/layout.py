@@ -67,13 +67,12 @@ class Layout:
             top = self.stack.bottom + 26 + SLICE_NAME
         for each in self._scenes:
             grid = board.grid_at(each, left, top + above, self._fitted.cell)
-            if each.depth:
-                name = headings.slice_name(each)
+            if name := headings.slice_name(each) if each.depth else "":
                 if len(self._scenes) > 1 and text_width(name, 12, bold=True) > grid.box.width:
                     name = f"Slice {number(each.slice)}"
                 canvas.text(left, top - 12, name, 12, anchor="start", bold=True)
             self.boards.append(board.draw_board(canvas, each, look, grid, not self.boards))
-            left = grid.x.end + SLICE_GAP
+            left = max(grid.x.end, left + text_width(name, 12, bold=True)) + SLICE_GAP
         return board.draw_input_ends(canvas, self.boards, look, room)
 
     def _side(self, room: Box) -> float:

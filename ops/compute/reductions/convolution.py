@@ -10,7 +10,7 @@ from stridelens.ops.compute import conv, formats, weighted
 from stridelens.ops.geometry.axis import Array, Axis, Cell
 from stridelens.ops.geometry.reduction import Filters, Operands, Result, Taps, Windows
 
-from .spelling import MOST_TERMS, as_products, in_a_list
+from .spelling import MOST_TERMS, as_products, in_a_list, needed
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": lambda y: np.maximum(y, 0),
@@ -143,7 +143,7 @@ class Conv(Filters):
     def stamp(
         self, axes: Sequence[Axis], values: list[float], weights: list[float], index: int
     ) -> str:
-        adds, products = f"{number(values[0])} × kernel", [values[0] * w for w in weights]
+        adds, products = f"{number(values[0])} × kernel", [values[0] * w for w in needed(weights)]
         if not products:
             return adds
         if len(products) > MOST_TERMS or len(axes) == 1:

@@ -12,6 +12,11 @@ _FIRST_TERMS = 5
 Term = TypeVar("Term")
 
 
+def needed(values: Sequence[float]) -> Sequence[float]:
+    """Few enough to work on, and spelled the same as all of them."""
+    return values if len(values) <= MOST_TERMS else [*values[:MOST_TERMS], values[-1]]
+
+
 def spelled(terms: Sequence[Term], write: Callable[[Term], str], separator: str) -> str:
     """Every term, or the first few and the last."""
     if len(terms) <= MOST_TERMS:
@@ -35,6 +40,4 @@ def _product(pair: tuple[float, float]) -> str:
 
 
 def as_products(left: Sequence[float], right: Sequence[float]) -> str:
-    if len(left) > MOST_TERMS:
-        left, right = ([*side[:MOST_TERMS], side[-1]] for side in (left, right))
-    return spelled(list(zip(left, right, strict=True)), _product, " + ")
+    return spelled(list(zip(needed(left), needed(right), strict=True)), _product, " + ")
