@@ -6,7 +6,6 @@ from pathlib import Path
 
 from stridelens.ops.base import limits
 from stridelens.ops.dialects import OPERATORS
-from stridelens.ops.layers import summary
 from stridelens.ops.operators.signature import REQUIRED, Kind, literal
 from stridelens.ops.porting.evidence import runs
 from stridelens.ops.porting.systems import SYSTEMS
@@ -66,7 +65,7 @@ def limit_table():
 
 def gallery():
     return "\n".join(
-        f"`{job.title}`\n\n![{summary.summary(job.layer.plan)}](../assets/gallery/{path.name})\n"
+        f"`{job.title}`\n\n![{job.answer}](../assets/gallery/{path.name})\n"
         for job, path in read_manifest(ASSETS / "figures.toml")
     )
 

@@ -1,7 +1,9 @@
 """A figure as one HTML file that keeps hover and play, and needs no network."""
 
 import html
+from dataclasses import replace
 
+from stridelens.viz.canvas.chart import Chart
 from stridelens.viz.canvas.styles import PALETTES
 from stridelens.viz.web import scripts
 
@@ -17,14 +19,22 @@ _PAGE = """<!doctype html>
 <body>
 <script>{plotly}</script>
 <script>{script}
-start(document.body, Plotly, {pages});</script>
+start(document.body, Plotly, {pages}, {phone_pages});</script>
 </body>
 </html>
 """
+_PHONE_WIDTH = 358
 _NO_NETWORK = (
     "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; "
     "img-src data: blob:"
 )
+
+
+def _phone_pages(job: Job) -> list[Chart]:
+    """Shrunk to a phone, the usual layout's text could not be read."""
+    if job.narrowest > _PHONE_WIDTH or job.look(still=False).narrow:
+        return []
+    return replace(job, options=replace(job.options, width=_PHONE_WIDTH)).pages()
 
 
 def document(job: Job) -> str:
@@ -38,4 +48,7 @@ def document(job: Job) -> str:
         plotly=(scripts.plotly_folder() / "plotly.min.js").read_text("utf-8"),
         script=scripts.source(*scripts.PICTURE_FILES, "standalone.js"),
         pages=scripts.as_script([page.payload(theme, job.title) for page in job.pages()]),
+        phone_pages=scripts.as_script(
+            [each.payload(theme, job.title) for each in _phone_pages(job)]
+        ),
     )

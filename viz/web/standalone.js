@@ -1,6 +1,9 @@
 // An exported page. With no server, a move can only turn to one of the pages in the file.
 
-function start(parent, Plotly, pages) {
+const WIDEST_PHONE = 520;
+
+function start(parent, Plotly, usualPages, phonePages) {
+  const pages = phonePages.length && parent.clientWidth <= WIDEST_PHONE ? phonePages : usualPages;
   for (const target of pages.flatMap(({ hover }) => hover.targets)) {
     if (!target.map && !target.channels) continue;
     // These clicks need a server, so the line that invites one goes too.

@@ -80,8 +80,9 @@ def exported(new_page, tmp_path):
 
 
 def test_a_tap_does_what_hover_does(exported):
-    settings = {"values": "ramp", "width": PHONE}
-    page = exported("nn.AvgPool2d(2)", "1,1,4,6", settings, width=390, has_touch=True)
+    page = exported("nn.AvgPool2d(2)", "1,1,4,6", {"values": "ramp"}, width=390, has_touch=True)
+    assert label(page, "5.5")[1] > label(page, "23")[1]  # the output is under the input
+    assert page.locator(".stage").evaluate("(stage) => stage.style.transform") == "scale(1)"
     page.touchscreen.tap(*label(page, "23"))
     expect(card(page)).to_contain_text("Read by 1 window: (1, 2)")
     page.touchscreen.tap(*label(page, "5.5"))
@@ -97,3 +98,14 @@ def test_numbers_on_the_lit_window_are_dark_in_the_dark_theme(exported):
     expect(number).to_have_attribute("fill", "#1c2733")
     page.mouse.move(0, 0)
     expect(number).to_have_attribute("fill", "#eef2f6")
+
+
+def test_the_app_on_a_phone_is_not_shrunk_and_a_tap_picks_a_channel(server, new_page):
+    url = server.url(call="nn.Conv2d(4, 22, 3, groups=2)", shape="1,4,4,4")
+    page = new_page(url, width=390, height=1400, has_touch=True, is_mobile=True)
+    page.wait_for_function(
+        "document.querySelector('.stage')?.style.transform === 'scale(1)'", timeout=60_000
+    )
+    page.touchscreen.tap(*label(page, "21", nth=-1))
+    expect(page.locator(".labels")).to_contain_text("In 2 → out 21")
+    page.wait_for_url(lambda address: "channel=21" in address)
