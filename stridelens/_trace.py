@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 from stridelens.ops.base.errors import Error
+from stridelens.ops.base.wording import by
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph import steps
 from stridelens.ops.layers.layer import Layer
-from stridelens.ops.networks import answer, sources
+from stridelens.ops.networks import sources
+from stridelens.ops.networks.findings import Findings
+from stridelens.ops.networks.mending.search import Fix
 from stridelens.ops.reading.shapes import read_shape
 
 from ._api import Explanation
 
 
-def _listed(shape: Shape | None) -> list[int] | None:
+def _listed(shape: Sequence[float] | None) -> list[float] | None:
     return None if shape is None else list(shape)
 
 
 class Step:
     """One call of a layer or a function. Get these from `Trace.steps`."""
 
-    def __init__(self, step: steps.Step) -> None:
-        self._step = step
+    def __init__(self, step: steps.Step, findings: Findings) -> None:
+        self._step, self._findings = step, findings
 
     @property
     def name(self) -> str:
@@ -48,6 +52,29 @@ class Step:
         """None at the failure, and where it is unknown."""
         return self._step.output_shape
 
+    @property
+    def field(self) -> Shape | None:
+        """The span of input that one cell sees, on each spatial axis; None where it is unknown."""
+        field = self._findings.fields[self._step.index]
+        return field.span if field else None
+
+    @property
+    def jump(self) -> tuple[float, ...] | None:
+        """The input cells from one cell's field to its neighbour's."""
+        field = self._findings.fields[self._step.index]
+        return field.jump if field else None
+
+    @property
+    def ahead(self) -> Shape | None:
+        """How far cell i sees past input position i × jump: 0 in a causal model."""
+        field = self._findings.fields[self._step.index]
+        return field.ahead if field else None
+
+    @property
+    def flags(self) -> dict[str, str]:
+        """What it does without complaint, in words, under dropped, unread, rounded or batch."""
+        return {flag.kind: flag.text for flag in self._findings.flags[self._step.index]}
+
     def explain(self) -> Explanation:
         """The windows of a window step. Raises `Error` for any other, and for one that fails."""
         step = self._step
@@ -69,7 +96,17 @@ class Step:
             "inputs": list(step.inputs),
             "input_shapes": list(map(_listed, step.input_shapes)),
             "output_shape": _listed(step.output_shape),
+            "field": _listed(self.field),
+            "jump": _listed(self.jump),
+            "ahead": _listed(self.ahead),
+            "flags": self.flags,
         }
+
+    def _row(self) -> tuple[str, ...]:
+        shape = "fails" if self._step.fault else self.output_shape
+        sees = f"sees {by(self.field)}" if self.field else ""
+        flag = next(iter(self.flags.values()), "")
+        return self.name, self.call[:70], "unknown" if shape is None else str(shape), sees, flag
 
     def __repr__(self) -> str:
         return f"{self.name}: {self.call} -> {self.output_shape}"
@@ -79,7 +116,10 @@ class Trace:
     """A network on one input shape. Get one from `trace`."""
 
     def __init__(self, model: object, network: steps.Network) -> None:
-        self._model, self._network = model, network
+        def retrace(text: str | None, shape: Shape | None) -> steps.Network:
+            return sources.network_of(model if text is None else text, shape)
+
+        self._network, self._findings = network, Findings(network, retrace)
 
     @property
     def output_shape(self) -> Shape | None:
@@ -89,7 +129,7 @@ class Trace:
     @cached_property
     def steps(self) -> list[Step]:
         """What ran, in order, up to and with the failure. A module used twice is two steps."""
-        return [Step(step) for step in self._network.steps if step.reached]
+        return [Step(step, self._findings) for step in self._network.steps if step.reached]
 
     @property
     def failure(self) -> Step | None:
@@ -98,35 +138,55 @@ class Trace:
         return self.steps[failure.index] if failure else None
 
     @property
+    def fixes(self) -> list[Fix]:
+        """Changes that make the whole model run, best first. Each was checked by tracing it."""
+        return list(self._findings.fixes)
+
+    @property
+    def sizes(self) -> str:
+        """Which input sizes work, and which were tried. Empty where that cannot be told."""
+        return self._findings.sizes.sentence if self._findings.sizes else ""
+
+    @property
     def summary(self) -> str:
         """The answer in words, with every assumption that was made."""
-        return answer.summary(self._network)
+        return self._findings.summary
 
     def to_dict(self) -> dict[str, Any]:
         """What `stridelens trace --json` prints."""
         network = self._network
         failure = None
-        if (step := network.failure) and step.fault:
-            failure = {"step": step.index, "raises": step.fault.raises, "message": step.fault.words}
+        if (step := network.failure) and step.fault and (cause := self._findings.cause):
+            failure = {
+                "step": step.index,
+                "raises": step.fault.raises,
+                "message": step.fault.words,
+                "cause": str(cause.sentence),
+                "origins": list(cause.origins),
+            }
+        fixes = [
+            {
+                "summary": fix.summary,
+                "model": fix.model,
+                "shape": _listed(fix.shape),
+                "diff": fix.diff,
+            }
+            for fix in self.fixes
+        ]
         return {
             "input_shape": _listed(network.input_shape),
             "output_shape": _listed(network.output_shape),
             "summary": self.summary,
             "notes": list(network.notes),
             "failure": failure,
+            "fixes": fixes,
             "steps": [each._to_dict() for each in self.steps],
         }
 
     def __repr__(self) -> str:
-        rows = [
-            (each.name, each.call[:70], "fails" if each is self.failure else each.output_shape)
-            for each in self.steps
-        ]
-        names, calls = (max((len(str(row[i])) for row in rows), default=0) for i in (0, 1))
-        lines = (
-            f"{name:{names}}  {call:{calls}}  {'unknown' if shape is None else shape}"
-            for name, call, shape in rows
-        )
+        rows = [each._row() for each in self.steps]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
         return "\n".join([*lines, "", self.summary])
 
 

@@ -24,6 +24,7 @@ class Source:
 
     text: str
     parsed: Sequence[str]
+    statements: Sequence[ast.stmt] = ()
 
     @cached_property
     def lines(self) -> list[str]:

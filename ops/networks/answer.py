@@ -3,24 +3,16 @@
 from stridelens.ops.base.wording import counted
 from stridelens.ops.graph.steps import Network, Step
 
+from .lineage import called
+
 
 def where(step: Step) -> str:
-    return f"{step.name} (line {step.place.line})" if step.place.line else step.name
+    return f"{called(step)} (line {step.place.line})" if step.place.line else called(step)
 
 
 def unknown_step(network: Network) -> Step | None:
     """The first step at which shapes stop being known."""
     return next((step for step in network.steps if step.unknown), None)
-
-
-def _failure(network: Network, step: Step) -> str:
-    assert step.fault
-    words, raises = step.fault.words.removesuffix("."), step.fault.raises
-    said = f"{network.framework} raises {raises}: {words}." if words else ""
-    cause = f"{step.fault.cause}." if step.fault.cause else ""
-    subject = f"On {network.input_shape} the model" if network.input_shape else "The model"
-    parts = [f"{subject} fails at {where(step)}.", cause, said]
-    return " ".join(filter(None, parts))
 
 
 def _unknown(network: Network, step: Step) -> str:
@@ -33,16 +25,23 @@ def _unknown(network: Network, step: Step) -> str:
     )
 
 
-def summary(network: Network) -> str:
-    unknown = unknown_step(network)
+def verdict(network: Network) -> str:
     if network.failure:
-        answer = _failure(network, network.failure)
-    elif network.output_shape is not None:
+        given = f"On {network.input_shape} the" if network.input_shape else "The"
+        return f"{given} model fails at {where(network.failure)}."
+    unknown = unknown_step(network)
+    if network.output_shape is not None:
         steps = counted(len(network.steps), "step")
         answer = f"{network.input_shape} becomes {network.output_shape} in {steps}."
-        answer += f" {_unknown(network, unknown)}" if unknown else ""
-    elif unknown:
-        answer = _unknown(network, unknown)
-    else:
-        answer = "The output's shape is unknown: it rests on a value that the text does not give."
-    return " ".join([answer, *network.notes])
+        return f"{answer} {_unknown(network, unknown)}" if unknown else answer
+    if unknown:
+        return _unknown(network, unknown)
+    return "The output's shape is unknown: it rests on a value that the text does not give."
+
+
+def quote(network: Network) -> str:
+    """The framework's own error, where its words are known."""
+    fault = network.failure.fault if network.failure else None
+    if not fault or not fault.words:
+        return ""
+    return f"{network.framework} raises {fault.raises}: {fault.words.removesuffix('.')}."

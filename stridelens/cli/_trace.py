@@ -2,7 +2,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from stridelens._trace import trace
+from stridelens._trace import Trace, trace
 
 from ._call import standard_input
 
@@ -14,11 +14,22 @@ def add_arguments(parser: ArgumentParser) -> None:
         "file", metavar="FILE", help="the model's source or printout; - reads standard input"
     )
     parser.add_argument("--shape", default="", help="the input shape, such as 1,3,224,224")
+    parser.add_argument(
+        "--sizes", action="store_true", help="say which input sizes work, even if this one does"
+    )
     parser.add_argument("--json", action="store_true")
+
+
+def _report(found: Trace, sizes: str) -> str:
+    fixes = (f"Fix {n}: {fix.summary}\n{fix.diff}".strip() for n, fix in enumerate(found.fixes, 1))
+    return "\n\n".join(filter(None, [str(found), *fixes, sizes]))
 
 
 def run(arguments: Namespace) -> int:
     model = standard_input() if arguments.file == "-" else Path(arguments.file)
     found = trace(model, arguments.shape)
-    print(json.dumps(found.to_dict()) if arguments.json else found)
+    sizes = found.sizes if found.failure or arguments.sizes else ""
+    print(
+        json.dumps(found.to_dict() | {"sizes": sizes}) if arguments.json else _report(found, sizes)
+    )
     return 1 if found.failure else 0

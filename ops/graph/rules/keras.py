@@ -25,7 +25,7 @@ from .rule import (
 _SAME_SHAPE = """
     Activation ReLU LeakyReLU PReLU ELU ThresholdedReLU Softmax Dropout SpatialDropout1D
     SpatialDropout2D SpatialDropout3D AlphaDropout GaussianNoise GaussianDropout BatchNormalization
-    LayerNormalization GroupNormalization UnitNormalization Normalization Rescaling Masking Identity
+    LayerNormalization UnitNormalization Normalization Rescaling Masking Identity
     ActivityRegularization RandomFlip RandomRotation RandomZoom RandomTranslation RandomContrast
     RandomBrightness InputLayer
 """
@@ -52,6 +52,11 @@ def _in_our_words() -> Iterator[None]:
 @declare(KERAS_LAYERS, _SAME_SHAPE)
 @declare(KERAS_FUNCTIONS, "relu relu6 leaky_relu elu gelu silu swish sigmoid tanh softmax cast")
 def pointwise_(inputs: Tensor, *_: Any, **__: Any) -> Tensor:
+    return _tensor(inputs.sizes)
+
+
+@declare(KERAS_LAYERS, "GroupNormalization")
+def group_norm(inputs: Tensor, *_: Any, **__: Any) -> Tensor:
     return _tensor(inputs.sizes)
 
 

@@ -17,16 +17,14 @@ _FUNCTIONS = """
     dropout1d dropout2d dropout3d alpha_dropout feature_alpha_dropout abs neg negative exp expm1
     log log1p log2 log10 sqrt rsqrt square reciprocal sin cos tan asin acos atan sinh cosh erf
     floor ceil round trunc frac sign clamp clip clamp_min clamp_max nan_to_num logit
+    stochastic_depth drop_path
 """
 _LAYERS = """
     ReLU ReLU6 LeakyReLU ELU SELU CELU GELU SiLU Mish RReLU Sigmoid LogSigmoid Hardsigmoid
     Hardswish Hardtanh Hardshrink Softshrink Tanhshrink Softplus Softsign Threshold Tanh Dropout
     Dropout1d Dropout2d Dropout3d AlphaDropout FeatureAlphaDropout Identity
 """
-_WHOLE_AXES = """
-    normalize local_response_norm gumbel_softmax flip fliplr flipud roll tril triu bernoulli
-    stochastic_depth drop_path
-"""
+_WHOLE_AXES = "normalize gumbel_softmax flip fliplr flipud roll tril triu bernoulli"
 
 
 def floating(x: Tensor) -> str:
@@ -44,9 +42,14 @@ def pointwise(input: Tensor, *_: Any, **__: Any) -> Tensor:
 
 
 @declare(FUNCTIONS, _WHOLE_AXES)
-@declare(LAYERS, "LocalResponseNorm CrossMapLRN2d Softmax2d")
 def same_shape(input: Tensor, *_: Any, **__: Any) -> Tensor:
     return input.like(input.sizes, floating(input))
+
+
+@declare(FUNCTIONS, "local_response_norm")
+@declare(LAYERS, "LocalResponseNorm CrossMapLRN2d Softmax2d")
+def across_channels(input: Tensor, *_: Any, **__: Any) -> Tensor:
+    return same_shape(input)
 
 
 @declare(FUNCTIONS, "isnan isinf isfinite logical_not bitwise_not")

@@ -169,7 +169,8 @@ def _only_indents_are_off(lines: list[str]) -> bool:
 
 
 def _block_by_block(text: str, lines: list[str], fault: Unread) -> Parsed:
-    result, salvaged = Parsed(Source(text, lines)), 0
+    found: list[ast.stmt] = []
+    result, salvaged = Parsed(Source(text, lines, found), found), 0
     for count, block in enumerate(list(_pieces(lines, by_indent=True))):
         code = "\n".join(lines[block.start : block.stop])
         parsed = parse(code, block.start + 1)
@@ -202,4 +203,4 @@ def statements(text: str) -> Parsed:
         parsed = parsed if lines == as_typed else parse("\n".join(lines))
     if isinstance(parsed, Unread):
         return _block_by_block(text, lines, parsed)
-    return Parsed(Source(text, lines), parsed)
+    return Parsed(Source(text, lines, parsed), parsed)

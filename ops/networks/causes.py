@@ -1,0 +1,370 @@
+"""Why a step fails: the earlier steps that made its input what it is, and a sentence on them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from stridelens.ops.base.wording import Phrase, Stressed, axis_words, by, capital, counted, listed
+from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.graph.steps import Network, Step
+from stridelens.ops.graph.tensors import INPUT
+
+from . import flags, lineage
+from .fields import window_dims
+from .lineage import Branch, Passage, called, name_of
+from .troubles import Clash, Misfit, Mismatch, TooSmall, trouble_of
+
+_MOST_LISTED = 4
+
+
+class Side(NamedTuple):
+    """One of two sizes that clash, and the step that it comes from, or `INPUT`."""
+
+    step: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Cause:
+    """`origins` are the steps to blame, and `path` all that the size in `dim` came through."""
+
+    step: int
+    sentence: Phrase
+    origins: tuple[int, ...] = ()
+    path: tuple[int, ...] = ()
+    sides: tuple[Side, ...] = ()
+    dim: int | None = None
+
+
+def _indices(passages: Sequence[Passage]) -> tuple[int, ...]:
+    return tuple(sorted({passage.step.index for passage in passages}))
+
+
+def _steps_only(*sources: int | None) -> tuple[int, ...]:
+    return tuple(source for source in sources if source is not None and source != INPUT)
+
+
+def _subject(step: Step) -> str:
+    """To open a sentence. A name from the user's code keeps its case."""
+    return step.name if called(step) == step.name else capital(called(step))
+
+
+def _became(changes: Sequence[Passage]) -> str:
+    told = [f"{each.before} became {each.after} at {called(each.step)}" for each in changes]
+    if len(told) > _MOST_LISTED:
+        return f"{', '.join(told[:2])}, and so on at {counted(len(told) - 2, 'more step')}"
+    return listed(told)
+
+
+def spatial_dims(network: Network, step: Step, number: int = 0) -> Shape:
+    """The dimensions of an input that earlier windows slid over, counted from the end."""
+    rank = len(step.input_shapes[number] or ())
+    return tuple(
+        dim
+        for dim in range(-rank, 0)
+        if any(passage.link.axis for passage in lineage.passages(network, step, number, dim))
+    )
+
+
+def clashing_dims(network: Network, step: Step, clash: Clash) -> tuple[Shape, Shape]:
+    """All the spatial dimensions of a merge, and those of the clash that are not among them."""
+    spatial = sorted({dim for n in clash.numbers for dim in spatial_dims(network, step, n)})
+    return tuple(spatial), tuple(dim for dim in clash.dims if dim not in spatial)
+
+
+def _round_trip(network: Network, main: Branch, skip: Branch, uneven: list[Passage]) -> Phrase:
+    start, last = main.changes[0], main.changes[-1]
+    template = "{lost}, so {start} came back as {size} at {end} and no longer matches {skip}."
+    if uneven == [start]:
+        template = "{lost}, and came back as {size} at {end}, so it no longer matches {skip}."
+    elif uneven == [last]:
+        template = "{lost}, so it no longer matches {skip}."
+    return Phrase.of(
+        template,
+        lost=Stressed(_became(uneven)),
+        start=start.before,
+        size=main.size,
+        end=called(last.step),
+        skip=f"the {skip.size} from {name_of(network, skip.source)}",
+    )
+
+
+def _fate(branch: Branch) -> str:
+    return _became(branch.changes) if branch.changes else f"it stayed {branch.size}"
+
+
+def _size_clash(network: Network, step: Step, clash: Clash, dim: int) -> Cause:
+    fork, main, skip = lineage.parting(network, step, clash, dim)
+    changes = main.changes + skip.changes
+    uneven = [passage for passage in changes if passage.lost]
+    if main.returns and uneven and not skip.changes:
+        sentence = _round_trip(network, main, skip, uneven)
+    elif fork is None:
+        sentence = Phrase.of(
+            "{size} from {source} does not match {other} from {other_source}.",
+            size=Stressed(str(main.size)),
+            source=name_of(network, main.source),
+            other=Stressed(str(skip.size)),
+            other_source=name_of(network, skip.source),
+        )
+    else:
+        sentence = Phrase.of(
+            "The branches part after {fork}. On one, {main}; on the other, {skip}.",
+            fork=name_of(network, fork),
+            main=Stressed(_fate(main)),
+            skip=Stressed(_fate(skip)),
+        )
+    sides = tuple(Side(b.source, b.size) for b in (main, skip) if b.source is not None)
+    path = _indices(main.passages + skip.passages)
+    rank = len(step.input_shapes[0] or ())
+    return Cause(step.index, sentence, _indices(uneven or changes), path, sides, dim + rank)
+
+
+def _channel_clash(network: Network, step: Step, clash: Clash, dim: int, noun: str) -> Cause:
+    makers = [lineage.maker_of(network, step, number, dim) for number in clash.numbers]
+    sizes = [(step.input_shapes[number] or ())[dim] for number in clash.numbers]
+    first, second = (
+        Phrase.of("{size} from {source}", size=Stressed(str(n)), source=name_of(network, maker))
+        for n, maker in zip(sizes, makers, strict=True)
+    )
+    sentence = Phrase.of(
+        "The branches differ in {noun}: {first}, and {second}.",
+        noun=noun,
+        first=first,
+        second=second,
+    )
+    sources = (step.inputs[number] for number in clash.numbers)
+    sides = tuple(Side(s, n) for s, n in zip(sources, sizes, strict=True) if s is not None)
+    origins, rank = _steps_only(*makers), len(step.input_shapes[0] or ())
+    return Cause(step.index, sentence, origins, origins, sides, dim + rank)
+
+
+def _of_clash(network: Network, step: Step, clash: Clash) -> Cause:
+    spatial, others = clashing_dims(network, step, clash)
+    sized = [dim for dim in clash.dims if dim in spatial]
+    rank = len(step.input_shapes[0] or ())
+    is_channels = bool(spatial) and -rank not in others
+    noun = "channels" if is_channels else f"dimension {rank + (others or (0,))[0]}"
+    if not sized:
+        return _channel_clash(network, step, clash, others[0], noun)
+    cause = _size_clash(network, step, clash, sized[0])
+    sentences = [cause.sentence]
+    if len(sized) < len(spatial):
+        words = axis_words(len(spatial))[spatial.index(sized[0])]
+        sentences.append(Phrase.of("That is the {axis}.", axis=words.name))
+    if others:
+        sentences.append(_channel_clash(network, step, clash, others[0], noun).sentence)
+    whole = Phrase.joined(" ", sentences)
+    return Cause(step.index, whole, cause.origins, cause.path, cause.sides, cause.dim)
+
+
+def flattened(network: Network, step: Step) -> tuple[Step, Shape] | None:
+    """The reshape that made the last dimension of a step's input, and the sizes that it joined."""
+    maker = lineage.maker_of(network, step, 0, -1)
+    if maker is None or maker == INPUT or (made := network.steps[maker]).kind != "reshape":
+        return None
+    shape, size = made.input_shapes[0] or (), (made.output_shape or (0,))[-1]
+    first = next((at for at in range(1, len(shape) - 1) if math.prod(shape[at:]) == size), None)
+    return None if first is None else (made, shape[first:])
+
+
+def lacks_flatten(network: Network, step: Step) -> bool:
+    """Whether a linear layer is applied along the width of a feature map."""
+    return step.kind == "linear" and -1 in spatial_dims(network, step)
+
+
+def rests_on_size(network: Network, step: Step) -> bool:
+    """False where no other height or width of the input could be the cure."""
+    match trouble := trouble_of(step):
+        case Clash():
+            if clashing_dims(network, step, trouble)[1]:
+                return False
+            return not lineage.parting(network, step, trouble, trouble.dims[0]).is_far_apart
+        case Mismatch():
+            along_time = len(step.input_shapes[0] or ()) == 3 and lacks_flatten(network, step)
+            return along_time or flattened(network, step) is not None
+        case Misfit():
+            return trouble.wanted[:1] in ((-1,), (step.input_shapes[0] or ())[:1])
+        case TooSmall():
+            return True
+        case None:
+            return step.kind in ("resize", "pad") or not (step.rule or step.error)
+
+
+def may_be_misplaced(network: Network, step: Step, trouble: Mismatch) -> bool:
+    """Whether the size that a layer got is none that an earlier layer chose to give it."""
+    from_input = lineage.maker_of(network, step, 0, trouble.dim) == INPUT
+    rank = len(step.input_shapes[0] or ())
+    return from_input or trouble.dim - rank in spatial_dims(network, step)
+
+
+def _shrinking(network: Network, step: Step, dim: int) -> list[Passage]:
+    return [each for each in lineage.passages(network, step, 0, dim) if each.changes][::-1]
+
+
+def _because_of_input(network: Network, step: Step, dims: Shape) -> str:
+    """Empty where something else, such as an adaptive pool, sets the size."""
+    spatial = spatial_dims(network, step)
+    way = list(lineage.passages(network, step, 0, spatial[0])) if spatial else []
+    placed = any(each.link.axis and not each.link.axis.regular for each in way)
+    if not way or placed or way[-1].step.inputs[way[-1].number] != INPUT or not dims:
+        return ""
+    return f", because the input is {by((network.input_shape or ())[dim] for dim in dims)}"
+
+
+def _of_features(network: Network, step: Step, trouble: Mismatch, dims: Shape) -> Cause | None:
+    shape = step.input_shapes[0] or ()
+    parts = {"name": _subject(step), "expected": trouble.expected}
+    if found := flattened(network, step):
+        reshape, factors = found
+        sentence = Phrase.of(
+            "{name} expects {expected} features but gets {given}{because}.",
+            given=Stressed(f"{trouble.given} ({by(factors)})"),
+            because=_because_of_input(network, reshape, dims),
+            **parts,
+        )
+        path = _indices(_shrinking(network, reshape, -1))
+        return Cause(step.index, sentence, (reshape.index,), path, dim=trouble.dim)
+    if lacks_flatten(network, step):
+        sentence = Phrase.of(
+            "{name} expects {expected} features but gets {given}: {missing}, so it takes only the "
+            "last dimension of {shape}.",
+            given=trouble.given,
+            missing=Stressed("nothing flattens its input"),
+            shape=shape,
+            **parts,
+        )
+        return Cause(step.index, sentence, dim=trouble.dim)
+    return None
+
+
+def _of_mismatch(network: Network, step: Step, trouble: Mismatch, dims: Shape) -> Cause:
+    shape = step.input_shapes[0] or ()
+    is_features = trouble.param not in ("in_channels", "num_channels", "num_parameters")
+    is_features = is_features and (trouble.param != "num_features" or len(shape) == 2)
+    if is_features and (cause := _of_features(network, step, trouble, dims)):
+        return cause
+    maker = lineage.maker_of(network, step, 0, trouble.dim)
+    given = str(trouble.given)
+    if maker is not None and maker != INPUT and (join := network.steps[maker]).rule == "cat":
+        sizes = [
+            each[trouble.dim] for each in join.input_shapes if each and len(each) == len(shape)
+        ]
+        given += f" ({' + '.join(map(str, sizes))})" if 1 < len(sizes) <= 8 else ""
+    template = "{name} expects {expected} but gets {given} from {source}."
+    elsewhere = [at for at, size in enumerate(shape) if at and size == trouble.expected]
+    if len(elsewhere) == 1 and may_be_misplaced(network, step, trouble):
+        template += " It looks for them in dimension {dim} of {shape}, not in dimension {other}."
+    elif step.request and len(shape) == step.request.rank + 1:
+        template += (
+            " {shape} has no room for both a batch and channels, so it counts as one sample."
+        )
+    sentence = Phrase.of(
+        template,
+        name=_subject(step),
+        expected=counted(trouble.expected, "feature" if is_features else "channel"),
+        given=Stressed(given),
+        source=name_of(network, maker),
+        dim=trouble.dim,
+        shape=shape,
+        other=elsewhere[0] if elsewhere else "",
+    )
+    return Cause(step.index, sentence, _steps_only(maker), _steps_only(maker), dim=trouble.dim)
+
+
+def _of_too_small(network: Network, step: Step, trouble: TooSmall) -> Cause:
+    dim, spatial = trouble.dims[0], window_dims(step)
+    size, changes = (step.input_shapes[0] or ())[dim], _shrinking(network, step, dim)
+    sizes = [str(each.before) for each in changes] + [str(size)]
+    shown = sizes if len(sizes) <= 10 else [*sizes[:4], "…", *sizes[-4:]]
+    template = "The {axis} is only {sizes}, and the window of {name} spans {span}."
+    if changes:
+        template = "The {axis} shrinks {sizes} before {name}, whose window spans {span}."
+    sentence = Phrase.of(
+        template,
+        axis=axis_words(len(spatial))[spatial.index(dim)].name,
+        sizes=Stressed(" → ".join(shown)),
+        name=called(step),
+        span=trouble.spans[0],
+    )
+    return Cause(step.index, sentence, _indices(changes[-1:]), _indices(changes), dim=dim)
+
+
+def _of_misfit(network: Network, step: Step, trouble: Misfit, dims: Shape) -> Cause:
+    shape, wanted = step.input_shapes[0] or (), trouble.wanted
+    per_sample = len(shape) > 1 and len(wanted) > 1 and -1 not in wanted[1:]
+    if per_sample and math.prod(wanted[1:]) == math.prod(shape[1:]):
+        template = "{name} asks for {wanted}, but the batch is {given}."
+        asked = Stressed(f"a batch of {wanted[0]}")
+        return Cause(
+            step.index, Phrase.of(template, name=_subject(step), wanted=asked, given=shape[0])
+        )
+    if not per_sample or wanted[0] not in (-1, shape[0]):
+        template = "{name} asks for {wanted}, which the {given} cells of {shape} do not fill."
+        given = Stressed(str(math.prod(shape)))
+        sentence = Phrase.of(template, name=_subject(step), wanted=wanted, given=given, shape=shape)
+        return Cause(step.index, sentence)
+    maker = lineage.maker_of(network, step, 0, -1)
+    sentence = Phrase.of(
+        "{name} asks for {wanted} cells a sample but gets {given}{because}.",
+        name=_subject(step),
+        wanted=_product(wanted[1:]),
+        given=Stressed(_product(shape[1:])),
+        because=_because_of_input(network, step, dims) or f" from {name_of(network, maker)}",
+    )
+    return Cause(step.index, sentence, _steps_only(maker), _indices(_shrinking(network, step, -1)))
+
+
+def _product(sizes: Shape) -> str:
+    return f"{math.prod(sizes)} ({by(sizes)})" if len(sizes) > 1 else str(math.prod(sizes))
+
+
+def _as_stated(network: Network, step: Step) -> Cause:
+    """A fault that no earlier step is to blame for, told with the shapes that meet it."""
+    assert step.fault
+    shapes = [str(shape) for shape in step.input_shapes[:_MOST_LISTED] if shape]
+    last = network.steps[step.index - 1] if step.index else None
+    if step.fault.cause:
+        sentence = f"{step.fault.cause.removesuffix('.')}."
+        sentence += f" {_subject(step)} gets {listed(shapes)}." if shapes else ""
+    elif shapes and (step.rule or step.error):
+        sentence = f"{_subject(step)} cannot take {listed(shapes)}."
+    elif last and last.output_shape:
+        sentence = f"The model's code raises {step.fault.raises} after {called(last)} gives "
+        sentence += f"{last.output_shape}."
+    else:
+        sentence = f"The model's code raises {step.fault.raises}."
+    return Cause(step.index, Phrase([sentence]))
+
+
+def cause_of(network: Network, step: Step, dims: Shape) -> Cause:
+    """`dims` are the spatial dimensions of the model's input."""
+    match trouble := trouble_of(step):
+        case Clash():
+            return _of_clash(network, step, trouble)
+        case Mismatch():
+            return _of_mismatch(network, step, trouble, dims)
+        case TooSmall():
+            return _of_too_small(network, step, trouble)
+        case Misfit():
+            return _of_misfit(network, step, trouble, dims)
+        case None:
+            return _as_stated(network, step)
+
+
+def batch_changes(network: Network) -> list[Cause]:
+    found = []
+    for step in network.steps:
+        if flags.changes_batch(network, step):
+            shape, out = step.input_shapes[0] or (), step.output_shape or ()
+            sentence = Phrase.of(
+                "{name} runs, but {change}: a sample has {cells} cells, and it asks for {wanted}. "
+                "Give the batch size first, as in x.view(x.size(0), -1).",
+                name=_subject(step),
+                change=Stressed(f"turns the batch of {shape[0]} into {out[0]}"),
+                cells=_product(shape[1:]),
+                wanted=_product(out[1:]),
+            )
+            found.append(Cause(step.index, sentence, (step.index,), dim=0))
+    return found

@@ -1,0 +1,110 @@
+"""All that is said of a traced network. Each part is worked out when it is first asked for."""
+
+from functools import cached_property
+
+from stridelens.ops.base.wording import Phrase, by, counted
+from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.graph.steps import Network
+
+from . import answer, causes, fields, flags
+from .causes import Cause
+from .fields import Field
+from .flags import Flag
+from .lineage import called
+from .mending.search import Fix, fixes_for
+from .sizes import Sizes, Survey
+from .trials import Retrace, Trials
+
+_MOST_WARNINGS = 3
+
+
+class Findings:
+    """Only `fixes` and `sizes` trace the model again."""
+
+    def __init__(self, network: Network, retrace: Retrace) -> None:
+        self.network = network
+        self._retrace = retrace
+
+    @cached_property
+    def input_dims(self) -> Shape:
+        """The spatial dimensions of the input."""
+        return fields.input_dims(self.network)
+
+    @cached_property
+    def fields(self) -> list[Field | None]:
+        return fields.fields_of(self.network, self.input_dims)
+
+    def box(self, index: int, cell: Shape) -> tuple[range, ...] | None:
+        """The input cells behind a step's cell, which has an index for each of `Field.dims`."""
+        if (field := self.fields[index]) is None or len(cell) != len(field.dims):
+            return None
+        if not all(0 <= at < count for at, count in zip(cell, field.counts, strict=True)):
+            return None
+        picked = dict(zip(field.dims, cell, strict=True))
+        return fields.box(self.network, self.input_dims, index, picked)
+
+    @cached_property
+    def flags(self) -> list[tuple[Flag, ...]]:
+        return flags.flags_of(self.network)
+
+    @cached_property
+    def cause(self) -> Cause | None:
+        failure = self.network.failure
+        return causes.cause_of(self.network, failure, self.input_dims) if failure else None
+
+    @property
+    def quote(self) -> str:
+        return answer.quote(self.network)
+
+    @cached_property
+    def warnings(self) -> tuple[Cause, ...]:
+        return tuple(causes.batch_changes(self.network)[:_MOST_WARNINGS])
+
+    @cached_property
+    def _survey(self) -> Survey | None:
+        """Where shapes are lost on the way, a size that does not fail may still not work."""
+        failure = self.network.failure
+        if not self.input_dims or answer.unknown_step(self.network):
+            return None
+        if failure and not causes.rests_on_size(self.network, failure):
+            return None
+        return Survey(self.network, Trials(self._retrace, self.network), self.input_dims)
+
+    @cached_property
+    def _nearest(self) -> Shape | None:
+        return self._survey.nearest() if self._survey else None
+
+    @cached_property
+    def fixes(self) -> tuple[Fix, ...]:
+        if not self.network.failure:
+            return ()
+        return tuple(fixes_for(self.network, Trials(self._retrace, self.network), self._nearest))
+
+    @cached_property
+    def sizes(self) -> Sizes | None:
+        return self._survey.sizes(self._nearest) if self._survey else None
+
+    @cached_property
+    def sight(self) -> str:
+        """What the last window that slides over the input sees of it."""
+        steps = (step for step in reversed(self.network.steps) if step.kind in ("conv", "pool"))
+        for step in steps:
+            if (field := self.fields[step.index]) and field.ahead and field.dims:
+                sees = f"Each cell of {called(step)} sees {by(field.span)} of the input"
+                if len(field.span) == 1:
+                    return f"{sees}, and looks {counted(field.ahead[0], 'position')} ahead."
+                return f"{sees}."
+        return ""
+
+    @property
+    def answer(self) -> Phrase:
+        """The first sentence of the summary."""
+        return Phrase([answer.verdict(self.network)])
+
+    @property
+    def summary(self) -> str:
+        told = [self.cause.sentence, self.quote] if self.cause else [self.sight]
+        warnings = (each.sentence for each in self.warnings)
+        return " ".join(
+            map(str, filter(None, [self.answer, *told, *warnings, *self.network.notes]))
+        )

@@ -1,0 +1,207 @@
+"""Proposals for one layer that does not suit its input."""
+
+import ast
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from stridelens.ops.base.wording import by, listed
+from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.graph.steps import Network, Step
+from stridelens.ops.graph.tensors import INPUT
+from stridelens.ops.networks import causes, lineage
+from stridelens.ops.networks.lineage import called
+from stridelens.ops.networks.troubles import Misfit, Mismatch, TooSmall, trouble_of
+from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.operators.signature import Kind, literal
+
+from . import definitions
+from .code import Code, argument, call_of, is_plain, last_name
+from .proposal import Proposal, Way, proposed
+
+_OUTPUTS = ("out_features", "out_channels", "units", "filters")
+
+
+def renumbered(
+    code: Code, way: Way, step: Step, param: str, old: int, factors: Shape
+) -> Iterator[Proposal]:
+    """Set a size wherever its value is written. A product stays a product."""
+    size, node = math.prod(factors), argument(step, param)
+    for place in definitions.of(code, node) if node else ():
+        if definitions.could_be(place, old):
+            text = " * ".join(map(str, factors)) if isinstance(place, ast.BinOp) else str(size)
+            words = f"give {called(step)} {param}={size}"
+            yield from proposed(way, words, code.replace(place, text), only=(step.name, param))
+
+
+def producing(
+    code: Code, network: Network, step: Step, number: int, dim: int, factors: Shape
+) -> Iterator[Proposal]:
+    """Have the layer that set a size give another."""
+    source = lineage.maker_of(network, step, number, dim)
+    if source is None or source == INPUT:
+        return
+    maker, old = network.steps[source], (step.input_shapes[number] or ())[dim]
+    settings = maker.window.args if maker.window else maker.args
+    for param in _OUTPUTS:
+        if settings.get(param) == old:
+            yield from renumbered(code, Way.PRODUCE, maker, param, old, factors)
+
+
+def _pooled_first(code: Code, step: Step, features: int) -> Iterator[Proposal]:
+    """An adaptive pool before the step that flattens, if some square size gives these features."""
+    shape = step.input_shapes[0] or ()
+    if not 1 <= (rank := len(shape) - 2) <= 3 or not shape[1] or features < 1:
+        return
+    side = round((features / shape[1]) ** (1 / rank))
+    if shape[1] * side**rank == features and side <= min(shape[2:]):
+        call = f"{code.functional}.adaptive_avg_pool{rank}d({{}}, {side})"
+        edit = code.in_front(step, call, f"AdaptiveAvgPool{rank}d({side})")
+        yield from proposed(Way.POOL, f"pool to {by([side] * rank)} before {called(step)}", edit)
+
+
+def _rearranged(code: Code, network: Network, step: Step, trouble: Mismatch) -> Iterator[Proposal]:
+    """The size that is expected may stand in another dimension, or be a 1 that is missing."""
+    shape = step.input_shapes[0] or ()
+    if not causes.may_be_misplaced(network, step, trouble):
+        return
+    calls = []
+    if step.request and len(shape) == step.request.rank + 1 and trouble.expected == 1:
+        calls.append("unsqueeze(1)")
+    elif len(shape) == 3 and trouble.dim and shape[3 - trouble.dim] == trouble.expected:
+        calls.append("transpose(1, 2)")
+    elif trouble.dim == 1 and len(shape) > 3 and shape[-1] == trouble.expected:
+        calls.append(f"permute{(0, len(shape) - 1, *range(1, len(shape) - 1))}")
+    for call in calls:
+        template, words = f"{{}}.{call}", f"apply {call} before {called(step)}"
+        if shape == network.input_shape:
+            yield from proposed(Way.AXES, words, code.at_entry(step, template))
+        yield from proposed(Way.AXES, words, code.in_front(step, template))
+
+
+def _lazy(code: Code, step: Step) -> Iterator[Proposal]:
+    call = call_of(step)
+    if not call or not isinstance(call.func, ast.Attribute) or len(call.args) < 2:
+        return
+    name = f"Lazy{call.func.attr}"
+    rest = ", ".join([*map(code.text, call.args[1:]), *map(ast.unparse, call.keywords)])
+    if step.rule == "linear":
+        edit = code.replace(call, f"{code.text(call.func.value)}.{name}({rest})")
+        yield from proposed(Way.LAZY, f"make {called(step)} a {name}", edit, last_resort=True)
+
+
+def for_mismatch(code: Code, network: Network, step: Step, trouble: Mismatch) -> Iterator[Proposal]:
+    shape = step.input_shapes[0] or ()
+    reshaped = list(_rearranged(code, network, step, trouble))
+    if causes.lacks_flatten(network, step):
+        edit = code.in_front(step, "{}.flatten(1)", "Flatten()")
+        reshaped += proposed(Way.FLATTEN, f"flatten the input of {called(step)}", edit)
+    yield from reshaped
+    found = causes.flattened(network, step) if trouble.dim == len(shape) - 1 else None
+    factors = found[1] if found else (trouble.given,)
+    for each in renumbered(code, Way.EXPECT, step, trouble.param, trouble.expected, factors):
+        yield replace(each, last_resort=bool(reshaped))
+    if found:
+        yield from _pooled_first(code, found[0], trouble.expected)
+    yield from producing(code, network, step, 0, trouble.dim, (trouble.expected,))
+    yield from _lazy(code, step)
+
+
+def _with_sizes(code: Code, step: Step, first: int, texts: list[str]) -> Iterator[Proposal]:
+    """Write some of a reshape's sizes anew."""
+    call = call_of(step)
+    nodes = list(call.args) if call else []
+    if nodes and isinstance(nodes[-1], ast.Tuple | ast.List):
+        nodes = list(nodes[-1].elts)
+    skipped = step.rule in ("reshape_samples", "unflatten")  # these leave the batch unwritten
+    if first >= skipped and len(places := nodes[first - skipped :][: len(texts)]) == len(texts):
+        sizes = (dict(zip(places, texts, strict=True)).get(n) or code.text(n) for n in nodes)
+        words = f"give {called(step)} the shape ({', '.join(sizes)})"
+        yield from proposed(Way.RESHAPE, words, *map(code.replace, places, texts))
+
+
+def for_misfit(code: Code, network: Network, step: Step, trouble: Misfit) -> Iterator[Proposal]:
+    shape, wanted = step.input_shapes[0] or (), trouble.wanted
+    if len(shape) < 2 or len(wanted) < 2:
+        return
+    sample, asked, x = math.prod(shape[1:]), math.prod(wanted[1:]), code.input_of(step)
+    batch = f"{code.operand(x)}.size(0)" if x and is_plain(x) else ""
+    if wanted[0] not in (-1, shape[0]) and (asked < 0 or asked == sample):
+        yield from _with_sizes(code, step, 0, [batch or ("-1" if asked > 0 else str(shape[0]))])
+    elif len(wanted) == 2:
+        if batch and step.rule in ("view", "reshape"):
+            yield from _with_sizes(code, step, 0, [batch, "-1"])
+        else:
+            yield from _with_sizes(code, step, 1, [str(sample)])
+        yield from _pooled_first(code, step, asked)
+    elif asked > 0:
+        if len(shape) == 2:
+            yield from producing(code, network, step, 0, -1, wanted[1:])
+        channels = len(wanted) - 1 if step.rule == "reshape_samples" else 1
+        rest = asked // wanted[channels]
+        if sample % rest == 0:
+            yield from _with_sizes(code, step, channels, [str(sample // rest)])
+
+
+def _at_rank(code: Code, step: Step) -> Iterator[Proposal]:
+    """Such as BatchNorm1d for BatchNorm2d."""
+    call, shape = call_of(step), step.input_shapes[0] if step.input_shapes else None
+    if not call or not shape or not (named := re.fullmatch(r"(.*)\d([dD])", code.text(call.func))):
+        return
+    name = f"{named[1]}{max(1, len(shape) - 2)}{named[2]}"
+    if name != named[0]:
+        edit = code.replace(call.func, name)
+        is_conv = step.kind == "conv"  # its input more often lacks a dimension
+        yield from proposed(
+            Way.ARGUMENTS, f"make {called(step)} a {name}", edit, last_resort=is_conv
+        )
+
+
+def _whole_division(code: Code, step: Step) -> Iterator[Proposal]:
+    call = call_of(step)
+    given = [*call.args, *(each.value for each in call.keywords)] if call else []
+    edits = [
+        code.replace(place, re.sub(r"(?<!/)/(?!/)", "//", code.text(place)))
+        for node in given
+        for place in definitions.of(code, node)
+        if any(isinstance(each, ast.Div) for each in ast.walk(place))
+    ]
+    yield from proposed(Way.ARGUMENTS, f"divide with // for {called(step)}", *edits)
+
+
+def as_the_dialect_would(code: Code, step: Step) -> Iterator[Proposal]:
+    """The changes of arguments that would mend the layer if it stood alone."""
+    if not isinstance(refused := step.error, Refusal):
+        return
+    old = refused.request
+    for candidate in refused.candidates:
+        new = candidate.request
+        if candidate.before or (new.operator, new.shape) != (old.operator, old.shape):
+            continue
+        changed = {
+            param.name: literal(new[param.name])
+            for param in new.operator.params
+            if param.kind is not Kind.TENSOR and new[param.name] != old[param.name]
+        }
+        if changed:
+            words = (
+                f"give {called(step)} {listed(f'{name}={text}' for name, text in changed.items())}"
+            )
+            edits = (code.set_argument(step, name, text) for name, text in changed.items())
+            # A pool or a kernel that is cut down to one cell no longer does its job.
+            idle = isinstance(trouble_of(step), TooSmall) and (
+                step.kind == "pool" or "1" in changed.values()
+            )
+            yield from proposed(Way.ARGUMENTS, words, *edits, last_resort=idle)
+
+
+def for_any(code: Code, step: Step) -> Iterator[Proposal]:
+    call = call_of(step)
+    if call and isinstance(call.func, ast.Attribute) and last_name(call.func) == "view":
+        edit = code.replace(call.func, f"{code.operand(call.func.value)}.reshape")
+        yield from proposed(Way.RESHAPE, "use reshape for view", edit)
+    if step.fault and step.fault.raises == "TypeError":
+        yield from _whole_division(code, step)
+    yield from _at_rank(code, step)
+    yield from as_the_dialect_would(code, step)

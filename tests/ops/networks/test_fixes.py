@@ -1,0 +1,159 @@
+"""Every fix and every claim about sizes is run in PyTorch."""
+
+import pytest
+
+pytest.importorskip("torch", reason="run make frameworks")
+
+from stridelens.ops.networks import patterns
+from stridelens.ops.networks.findings import Findings
+from stridelens.ops.networks.sources import network_of
+
+from .broken_models import DENOISER, KERAS_MODELS, LENET, LENET_WITH_VIEW, MODELS, UNET
+from .helpers import find, output_in_torch
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_fix_runs(name):
+    text, shape = MODELS[name]
+    found = find(text, shape)
+    assert output_in_torch(text, found.network.input_shape) is None
+    assert found.fixes
+    for fix in found.fixes:
+        assert output_in_torch(fix.model, fix.shape) == fix.output_shape, fix.summary
+        assert bool(fix.diff) == bool(fix.changes) == (fix.model != text)
+
+
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("lenet", ["self.fc1 = nn.Linear(16 * 6 * 6, 120)  # 32 x 32 images"]),
+        ("lenet, no flatten", ["return self.fc2(F.relu(self.fc1(x.flatten(1))))"]),
+        ("lenet, channels last", ["x = x.permute(0, 3, 1, 2)"]),
+        ("lenet, fixed batch", ["x = x.view(x.size(0), 400)"]),
+        ("resnet, shortcut without stride", ["self.down = nn.Conv2d(cin, cout, 1, stride=stride)"]),
+        ("causal, not trimmed", ["return self.conv(x)[..., :x.shape[-1]] + x"]),
+        ("lstm", ["return self.rnn(self.conv(x).transpose(1, 2))[0]"]),
+        ("helper", ["model = nn.Sequential(block(3, 4), block(4, 6), block(6, 2))"]),
+        ("printout", ["(3): Linear(in_features=676, out_features=10, bias=True)"]),
+        ("same with a stride", ["model = nn.Sequential(nn.Conv2d(1, 4, 3, 2, 1), nn.ReLU())"]),
+        (
+            "inception",
+            ['self.paths = nn.ModuleList([nn.Conv2d(3, 2, k, padding="same") for k in (1, 3, 5)])'],
+        ),
+        ("lenet, too small", []),
+    ],
+)
+def test_the_first_fix_is_what_the_author_meant(name, lines):
+    changes = find(*MODELS[name]).fixes[0].changes
+    assert [line.strip() for change in changes for line in change.added] == lines
+
+
+def test_a_constant_that_others_share_is_left_alone():
+    assert all(fix.model.startswith("WIDTH = 8") for fix in find(*MODELS["shared width"]).fixes)
+
+
+def test_a_constant_that_only_names_the_size_is_edited():
+    text = "FLAT = 400\n" + LENET.replace("16 * 5 * 5", "FLAT")
+    assert find(text, (1, 3, 36, 36)).fixes[0].model == text.replace("400", "576")
+
+
+def test_no_fix_changes_the_batch():
+    assert {fix.output_shape for fix in find(LENET_WITH_VIEW, (4, 3, 36, 36)).fixes} == {(4, 10)}
+
+
+def test_a_model_that_runs_has_no_fixes():
+    assert find(LENET, (1, 3, 32, 32)).fixes == ()
+
+
+def test_a_model_that_is_not_text_gets_another_input():
+    def retrace(text, shape):
+        assert text is None
+        network = network_of(UNET, shape)
+        return type(network)(**vars(network) | {"source": None})
+
+    (fix,) = Findings(retrace(None, (1, 3, 250, 250)), retrace).fixes
+    assert (fix.model, fix.shape, fix.diff) == (None, (1, 3, 248, 248), "")
+
+
+def test_a_fix_says_where_its_check_ended():
+    text = LENET.replace("return self.fc2(", "return mystery(")
+    assert find(text, (1, 3, 36, 36)).fixes[0].summary.endswith("checked only as far as mystery.")
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "edited"),
+    [
+        ("unet", (1, 50, 50, 12), "layers.Resizing(*b.shape[1:3])(x)"),
+        ("residual", (1, 8, 8, 8), "layers.Conv2D(8, 1, strides=2)(inputs)"),
+        ("sequential", (1, 10), "input_shape=(12, 12, 1)"),
+        ("generator", (1, 14, 14, 1), "Dense(7 * 7 * 8)"),
+    ],
+)
+def test_keras(name, shape, edited):
+    """The shapes are those that Keras 3.16 gives for the edited text."""
+    fix = find(KERAS_MODELS[name]).fixes[0]
+    assert edited in fix.model
+    assert fix.output_shape == shape
+
+
+@pytest.mark.parametrize(
+    ("text", "shape", "claim"),
+    [
+        (LENET, (1, 3, 36, 36), "Sizes from 32 to 35 work"),
+        (LENET_WITH_VIEW, (1, 3, 32, 32), "Sizes from 32 to 35 work"),
+        (UNET, (1, 3, 50, 50), "Multiples of 4 work, such as 48 or 52"),
+        (DENOISER, (1, 1, 1000), "Multiples of 32 work, such as 992 or 1024"),
+        (
+            "model = nn.Sequential(nn.Conv2d(1, 1, 11, 4, 2), *[nn.MaxPool2d(3, 2)] * 3)",
+            (1, 1, 224, 224),
+            "Sizes of at least 63 work",
+        ),
+        (LENET.replace("16 * 5 * 5", "401"), (1, 3, 32, 32), "No size was found that works"),
+        (
+            LENET.replace("16 * 5 * 5", "16 * 5 * 7"),
+            (1, 3, 32, 60),
+            "With height 32, widths from 40 to 43 work",
+        ),
+    ],
+)
+def test_working_sizes(text, shape, claim):
+    sizes = find(text, shape).sizes
+    assert sizes.sentence.startswith(f"{claim} (")
+    for size in sizes.tried[::3] + sizes.working[:4]:
+        other = tuple(size if dim in sizes.dims else n for dim, n in enumerate(shape))
+        output = output_in_torch(text, other)
+        assert (size in sizes.working) == (output is not None and output[0] == 1), size
+
+
+def test_no_sizes_are_claimed_past_an_unknown_layer():
+    assert find(LENET.replace("return self.fc2(", "return mystery("), (1, 3, 32, 32)).sizes is None
+
+
+@pytest.mark.parametrize(
+    ("works", "claim"),
+    [
+        (lambda n: n % 8 in (7, 0), "multiples of 8 and sizes up to 1 below them work"),
+        (lambda n: n % 8 == 1, "multiples of 8 plus 1 work"),
+        (lambda n: n % 8 == 0 and n > 30, "multiples of 8 work from 32"),
+        (lambda n: n % 8 == 0 and n != 96, "sizes that work include"),
+        (lambda n: n in (40, 80), "sizes that work are 40 and 80"),
+    ],
+)
+def test_a_pattern_must_hold_for_every_size_tried(works, claim):
+    tried = range(1, 110)
+    assert patterns.claim(list(filter(works, tried)), tried, "size", 50).startswith(claim)
+
+
+def test_the_search_is_bounded():
+    calls = []
+
+    def retrace(text, shape):
+        calls.append(shape)
+        return network_of(text or long, shape)
+
+    long = "nn.Sequential(*[nn.ReLU() for _ in range(2000)], nn.Conv1d(1, 1, 60000))"
+    found = Findings(network_of(long, (1, 1, 8)), retrace)
+    assert found.summary
+    assert not calls
+    found.fixes, found.sizes  # noqa: B018
+    assert 0 < len(calls) <= 20
