@@ -221,6 +221,8 @@ def givens(question: Question) -> Iterator[str]:
     if question.ask != "value":
         return
     plan = question.plan()
+    if plan.reduction.takes_indices:
+        raise Error("That value depends on indices, which a question does not show.")
     taps = evaluated(question, plan).taps
     fractions = bool(np.any(np.nan_to_num(taps.values) % 1))
     hidden = plan.reduction.slides and (len(taps.values) > 1 or plan.rank > 2 or fractions)

@@ -54,10 +54,13 @@ def _in_step(fields: Sequence[Field]) -> Unknown:
 
 def _by_fields(layer: Layer, fields: Sequence[Field], wanted: Wanted) -> Request | None:
     """Where the axes end in one dimension, as unfolding's do, they move in step."""
-    apart = len(_spatial_dims(layer.plan)) == layer.plan.rank
-    unknowns = list(map(Unknown.of, fields)) if apart else [_in_step(fields)]
-    found = Search(Trials(layer.request, unknowns), wanted, 1).answers
-    return found[0].request if found else None
+    request, dims = layer.request, sorted(_spatial_dims(layer.plan))
+    unknowns = list(map(Unknown.of, fields)) if len(dims) == layer.plan.rank else [_in_step(fields)]
+    for unknown, dim in zip(unknowns[::-1], dims[::-1], strict=False):
+        if dim in wanted:
+            found = Search(Trials(request, [unknown]), {dim: wanted[dim]}, 1).answers
+            request = found[0].request if found else request
+    return request if _has(accepted(request), wanted) else None
 
 
 def _with_batch_and_channels(layer: Layer, wanted: Wanted) -> Request:

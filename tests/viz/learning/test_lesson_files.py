@@ -61,6 +61,7 @@ def test_the_built_in_lessons_load_under_their_released_names():
             "takes 297 numbers",
         ),
         (FILE.replace("MaxPool1d(2)", "MaxPool1d(20)"), "“call” and “shape”"),
+        (goal("value", "").replace("MaxPool", "MaxUnpool"), "depends on indices"),
         (FILE + "axis = 3", "“axis”"),
         (FILE + "window = [9]", "“window”"),
         (FILE + "text = 4", "“text”"),
