@@ -10,7 +10,7 @@ import torch
 from stridelens.ops.compute.samples import Tensors
 from stridelens.viz.learning import catalogue, goals, numbers, practice
 from stridelens.viz.learning.attempts import Attempt
-from tests.support import frameworks
+from tests.support import frameworks, onnx_tools
 
 
 def _layer(question):
@@ -36,8 +36,8 @@ def _size(question, x):
         f"pads={[pool.padding] * 2}, ceil_mode=1)"
     )
     if question.system == "onnxruntime":
-        return frameworks.run_onnx(node, x.numpy()).shape[-1]
-    return frameworks.inferred_shape(node, x.numpy(), opset=21)[-1]
+        return onnx_tools.run(node, x.numpy()).shape[-1]
+    return onnx_tools.inferred_shape(node, x.numpy(), opset=21)[-1]
 
 
 def _divisor(question, x):
