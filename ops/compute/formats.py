@@ -4,7 +4,6 @@ import math
 from functools import cache
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from stridelens.ops.base.errors import Error, suggestion
@@ -20,12 +19,6 @@ _ALIASES = {
     "half": "float16", "fp16": "float16", "bf16": "bfloat16", "long": "int64", "int": "int32",
     "short": "int16", "e4m3": "float8_e4m3fn", "hif8": "hifloat8",
 }  # fmt: skip
-# HiFloat8 and HF32 have no NumPy type: float32 holds each of their values exactly.
-_STORAGE: dict[str, type[np.generic]] = {
-    "bfloat16": ml_dtypes.bfloat16,
-    "float8_e4m3fn": ml_dtypes.float8_e4m3fn,
-    "hifloat8": np.float32,
-}
 _HF32_MANTISSA_BITS = {"hf32-10": 10, "hf32-11": 11}
 _HIFLOAT8_EXPONENT_BITS = (("11", 4), ("10", 3), ("01", 2), ("001", 1), ("0001", 0))
 _HIFLOAT8_INFINITY = 0x6F
@@ -47,7 +40,12 @@ def dtype_name(text: str) -> str:
 
 @cache
 def storage(name: str) -> np.dtype[Any]:
-    return np.dtype(_STORAGE.get(name, name))
+    """HiFloat8 and HF32 have no NumPy type: float32 holds each of their values exactly."""
+    if name in ("bfloat16", "float8_e4m3fn"):
+        import ml_dtypes  # takes longer than all the rest of a command
+
+        return np.dtype(getattr(ml_dtypes, name))
+    return np.dtype(np.float32 if name == "hifloat8" else name)
 
 
 def is_integer(name: str) -> bool:

@@ -22,7 +22,7 @@ def test_the_public_surface():
 def test_explain_imports_no_ui_and_no_framework():
     script = (
         f"import sys, stridelens.cli; stridelens.cli.main({['explain', *ARTICLE]});"
-        "assert not {'streamlit', 'plotly', 'torch', 'ops', 'viz'} & set(sys.modules)"
+        "assert not {'streamlit', 'plotly', 'torch', 'ml_dtypes', 'ops', 'viz'} & set(sys.modules)"
     )
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=ROOT, capture_output=True, encoding="utf-8"
