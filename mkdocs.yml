@@ -32,6 +32,7 @@ nav:
       - cli.md
       - api.md
       - operators.md
+      - porting.md
       - systems.md
       - limits.md
       - performance.md

@@ -13,7 +13,8 @@ if not (_Path(__file__).parent / "ops").is_dir():
 from stridelens.ops.base.errors import Error
 
 from ._api import Explanation, compare, explain, translate
+from ._diff import diff
 from ._solve import solve
 from ._trace import trace
 
-__all__ = ["Error", "Explanation", "compare", "explain", "solve", "trace", "translate"]
+__all__ = ["Error", "Explanation", "compare", "diff", "explain", "solve", "trace", "translate"]

@@ -9,7 +9,7 @@ from stridelens.ops.geometry.axis import Array, Shape
 from stridelens.ops.geometry.reduction import Result
 from stridelens.ops.layers import reader, running, summary
 from stridelens.ops.layers.layer import Layer
-from stridelens.ops.porting import comparison, translation
+from stridelens.ops.porting import chains, comparison, translation
 from stridelens.ops.porting.programs import ports
 from stridelens.ops.reading.live import one_layer
 
@@ -106,19 +106,20 @@ def compare(call: object, shape: Any = None, *, weight: Any = None) -> compariso
 class Translation(list[str]):
     """The calls, for the shape that was given. Get one from `translate`."""
 
-    def __init__(self, source: Layer, to: str) -> None:
-        self._found, self._to = translation.translate(source, to), to
-        super().__init__(self._found.calls)
+    def __init__(self, steps: list[Layer], to: str) -> None:
+        self._steps, self._to = steps, to
+        self._parts = [translation.translate(step, to) for step in steps]
+        super().__init__(call for part in self._parts for call in part.calls)
 
     @property
     def notes(self) -> list[str]:
         """For which sizes the calls hold, and how the target lays out its tensors."""
-        return list(self._found.notes)
+        return list(dict.fromkeys(note for part in self._parts for note in part.notes))
 
     @property
     def code(self) -> str:
         """A module that defines port(x, weight=None, bias=None), right at every size."""
-        return ports.code_of(self._found.source, self._to)
+        return ports.code_of(self._steps, self._to)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Operators belong to one process, so only the calls travel."""
@@ -130,4 +131,4 @@ def translate(call: object, shape: Any = None, *, to: str, weight: Any = None) -
 
     Each framework keeps its own layout for inputs and weights.
     """
-    return Translation(reader.read(call, shape, weight), to)
+    return Translation(chains.read_chain(call, shape, weight), to)

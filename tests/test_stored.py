@@ -12,7 +12,7 @@ from stridelens.viz.learning.lessons import read_lesson
 from stridelens.viz.scene.view import View
 from stridelens.viz.state import link
 
-from .ops.porting.test_porting import replay_vector
+from .ops.porting.test_vectors import replay_vector
 
 STORED = Path(__file__).parent / "stored"
 VIEW = View((1, 2, 3), (1, 1, 1), 1, "ramp", "ones", 3, 1, 1, 1, True, "zeros")

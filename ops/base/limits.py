@@ -45,6 +45,12 @@ RUN_BYTES = Limit("bytes by which an output outgrows its input", 2**31, "Use a s
 PRINTED_WORK = Limit("taps read for printed values", 10**11, "Use Explanation.run in Python.")
 JSON_CELLS = Limit("values printed as JSON", 2**26, "Use Explanation.run in Python.")
 SAMPLE_CELLS = Limit("cells in a whole sample tensor", 2**24, "Use Explanation.run in Python.")
+SAMPLED_CELLS = Limit(
+    "cells in a sample for a diff", 2**23, "Use a smaller shape of the same parity."
+)
+SAMPLED_WORK = Limit("taps read for a diff of samples", 4 * 10**9, "Use fewer channels.")
+VECTOR_CELLS = Limit("cells in a tensor of a test vector", 2**20, "Use fewer channels.")
+VECTOR_BYTES = Limit("bytes in a file of vectors or results", 2**28, "Check them in parts.")
 DOWNLOAD_CELLS = Limit("cells in a download", 2**22, "Use Explanation.run in Python.")
 DOWNLOAD_WORK = Limit("taps read for a download", 2 * 10**9, "Use Explanation.run in Python.")
 DOWNLOAD_TAPS = Limit("taps in one window of a download", 2**16, "Use Explanation.run in Python.")

@@ -33,6 +33,11 @@ def _prepared(layer: Layer, tensors: dict[str, Any]) -> tuple[Plan, Given]:
     return plan, Given(arrays["input"], arrays.get("weight"), arrays.get("bias"), indices)
 
 
+def prepared(layer: Layer, x: Any, weight: Any = None, bias: Any = None) -> Given:
+    """The tensors, checked and in the dtypes of a layer that names its own."""
+    return _prepared(layer, {"input": x, "weight": weight, "bias": bias, "indices": None})[1]
+
+
 def run(layer: Layer, x: Any, weight: Any = None, bias: Any = None, indices: Any = None) -> Result:
     plan, given = _prepared(layer, {"input": x, "weight": weight, "bias": bias, "indices": indices})
     return kernels.run(plan, *given)
@@ -43,7 +48,7 @@ def backward(
 ) -> Array:
     plan, given = _prepared(layer, {"input": x, "weight": weight, "bias": bias, "indices": indices})
     kernels.need_gradient(plan)
-    array = _as_array(gradient, "gradient", plan.output_dtype)
+    array = as_array(gradient, "gradient", plan.output_dtype)
     if array.shape != plan.output_shape:
         raise Error(
             f"The gradient has the shape {array.shape}, and the output has {plan.output_shape}. "
@@ -55,7 +60,7 @@ def backward(
 def _joined(conv: Filters, weight: Any, dtype: str) -> Any:
     is_pair = isinstance(weight, tuple | list) and all(hasattr(part, "dtype") for part in weight)
     whole = conv.joined(
-        [_as_array(part, "weight", dtype) for part in (weight if is_pair else [weight])]
+        [as_array(part, "weight", dtype) for part in (weight if is_pair else [weight])]
     )
     return weight if whole is None else whole
 
@@ -81,7 +86,7 @@ def _checked(layer: Layer, tensors: dict[str, Any]) -> dict[str, Array]:
             continue
         if name not in shapes:
             raise Error(f"This {layer.request.name} has no {name}. Leave it out.")
-        arrays[name] = _as_array(tensor, name, "int64" if name == "indices" else layer.plan.dtype)
+        arrays[name] = as_array(tensor, name, "int64" if name == "indices" else layer.plan.dtype)
         if arrays[name].shape != shapes[name]:
             raise Error(
                 f"The {name} has the shape {arrays[name].shape}, but this layer was explained "
@@ -96,7 +101,7 @@ def _refuse_unwanted_bias(layer: Layer) -> None:
         Layer.of(replace(layer.request, call=layer.request.call.changed(bias=True)))
 
 
-def _as_array(tensor: Any, name: str, dtype: str) -> Array:
+def as_array(tensor: Any, name: str, dtype: str) -> Array:
     try:
         if hasattr(tensor, "detach"):
             tensor = tensor.detach().cpu()

@@ -66,6 +66,14 @@ def plan_of(request: Request) -> Plan:
     return plan
 
 
+def covers(request: Request) -> bool:
+    try:
+        plan_of(request)
+    except Error:
+        return False
+    return True
+
+
 def evidence(system: System, plan: Plan) -> str:
     return "run" if system.was_run(plan) else "read"
 

@@ -82,6 +82,8 @@ def _torch_pools(plan: Plan) -> Iterator[Call]:
     name, extras = f"nn.MaxPool{plan.rank}d", [dict[str, Any](dilation=dilation)]
     if isinstance(plan.reduction, Average):
         name, extras = f"nn.AvgPool{plan.rank}d", [{}, {"count_include_pad": False}]
+        if isinstance(plan.reduction.divisor, int) and plan.rank > 1:
+            extras.append({"divisor_override": plan.reduction.divisor})
     # A stride's worth of extra padding adds one window at the front, which can be cropped.
     paddings = itertools.product(*((axis.low, axis.low + axis.stride) for axis in plan.axes))
     for padding, ceil_mode, extra in itertools.product(paddings, (False, True), extras):

@@ -272,7 +272,11 @@ def in_target(layer: Layer, target: Target) -> Translation:
 
 
 def is_at_home(layer: Layer, target: Target) -> bool:
-    rewritten = target.rewrites_own and operation_of(layer.plan)
+    conv = layer.plan.reduction
+    activated_apart = (
+        isinstance(conv, Conv) and conv.activation and not layer.request.get("activation")
+    )
+    rewritten = activated_apart or (target.rewrites_own and operation_of(layer.plan))
     return layer.request.framework is target.framework and not rewritten
 
 

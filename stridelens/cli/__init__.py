@@ -14,7 +14,18 @@ from collections.abc import Sequence
 
 from stridelens.ops.base.errors import Error
 
-from . import _cases, _compare, _explain, _figure, _handout, _serve, _solve, _trace, _translate
+from . import (
+    _cases,
+    _compare,
+    _diff,
+    _explain,
+    _figure,
+    _handout,
+    _serve,
+    _solve,
+    _trace,
+    _translate,
+)
 
 _COMMANDS = {
     "serve": _serve,
@@ -23,6 +34,7 @@ _COMMANDS = {
     "solve": _solve,
     "figure": _figure,
     "compare": _compare,
+    "diff": _diff,
     "translate": _translate,
     "cases": _cases,
     "handout": _handout,

@@ -2,8 +2,11 @@
 
 import contextlib
 import io
+import os
+import re
 import sys
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from stridelens.ops.base import limits
@@ -11,7 +14,10 @@ from stridelens.ops.base.errors import Error
 from stridelens.ops.geometry.axis import Array
 from stridelens.ops.layers import own_data
 from stridelens.ops.layers.problem import Problem
+from stridelens.ops.porting import chains
+from stridelens.ops.reading.data.files import Data
 from stridelens.ops.reading.data.text import decoded
+from stridelens.ops.reading.shapes import shape_text
 
 
 def add_call(parser: ArgumentParser, optional: bool = False, with_input: bool = True) -> None:
@@ -22,7 +28,9 @@ def add_call(parser: ArgumentParser, optional: bool = False, with_input: bool = 
     )
     parser.add_argument("--shape", default="", help="the input shape, such as 1,3,32,32")
     parser.add_argument(
-        "--weight", default="", help="the weight's shape, where the call does not give it"
+        "--weight",
+        default="",
+        help="your own weight as a file, or just its shape if the call does not give that",
     )
     parser.add_argument(
         "--dtype", default="", help="one dtype, or the input's, weight's and bias's"
@@ -51,12 +59,44 @@ def standard_input() -> str:
         raise Error(f"Standard input: {error}") from None
 
 
-def read_problem(arguments: Namespace) -> tuple[Problem, Array | None]:
+def is_file(text: str) -> bool:
+    """A name with a suffix counts even if it is missing, so that the error says so."""
+    return os.path.isfile(text) or bool(re.search(r"\.[A-Za-z]{3}$", text))  # noqa: PTH113
+
+
+def _noted(path: Path, data: Data) -> Array:
+    for note in data.notes:
+        print(f"{path.name}: {note}", file=sys.stderr)
+    return data.array
+
+
+def read_array(path: Path) -> Array:
+    return _noted(path, own_data.read_file(path))
+
+
+def read_tensors(arguments: Namespace) -> tuple[Problem, Array | None, Array | None]:
+    """The problem, and the user's own input and weight."""
     call = standard_input() if arguments.call == "-" else arguments.call
     problem = Problem(call, arguments.shape, arguments.weight, arguments.dtype)
-    if arguments.input is None:
-        return problem, None
-    problem, data = own_data.load(problem, arguments.input)
-    for note in data.notes:
-        print(f"{arguments.input.name}: {note}", file=sys.stderr)
-    return problem, data.array
+    # Of several calls in a row, the first takes the input.
+    lines, x = chains.lines_of(call), None
+    weight = own_data.read_file(Path(arguments.weight)) if is_file(arguments.weight) else None
+    if weight is not None:
+        whole = weight.array.ndim > 2
+        problem = replace(problem, weight=shape_text(weight.array.shape) if whole else "")
+    if arguments.input is not None:
+        first, data = own_data.load(replace(problem, call=str(lines[0])), arguments.input)
+        problem, x = replace(first, call=call), _noted(arguments.input, data)
+    if weight is None:
+        return problem, x, None
+    if not lines[1:]:
+        if not (request := problem.request()).operator.has_weight:
+            raise Error(f"{request.name} has no weight. Leave --weight out.")
+        if not request.operator.has_free_weight:
+            problem = replace(problem, weight="")
+        problem, weight = own_data.adopt_weight(problem, weight)
+    return problem, x, _noted(Path(arguments.weight), weight)
+
+
+def read_problem(arguments: Namespace) -> tuple[Problem, Array | None]:
+    return read_tensors(arguments)[:2]

@@ -8,7 +8,7 @@ from stridelens.ops.base.errors import Error
 from stridelens.ops.base.safe_write import is_standard_output
 from stridelens.viz.export.options import FILE_OPTIONS, LAYER_OPTIONS, Option
 
-from ._call import add_call, read_problem
+from ._call import add_call, read_tensors
 
 if TYPE_CHECKING:
     from stridelens.viz.export.job import Job
@@ -75,8 +75,8 @@ def run(arguments: Namespace) -> int:
             raise Error("--from takes everything from the manifest. Leave the other arguments out.")
         wanted = manifest.read_manifest(arguments.manifest)
     elif arguments.call and arguments.output:
-        problem, data = read_problem(arguments)
-        wanted = [(layer_job(problem.layer(), settings, data), arguments.output)]
+        problem, data, weight = read_tensors(arguments)
+        wanted = [(layer_job(problem.layer(), settings, data, weight), arguments.output)]
     else:
         raise Error("Give a call and -o FILE, or --from MANIFEST.")
     _write(wanted, remarks=False)

@@ -1,7 +1,8 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from stridelens.ops.porting import translation
+from stridelens._api import Translation
+from stridelens.ops.porting import chains
 from stridelens.ops.porting.programs import ports
 
 from ._call import add_call, read_problem
@@ -19,11 +20,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     problem, _ = read_problem(arguments)
+    steps = chains.read_chain(problem.call, problem.shape, problem.weight, problem.dtype)
     if arguments.code:
-        print(ports.code_of(problem.layer(), arguments.to), end="")
+        print(ports.code_of(steps, arguments.to), end="")
         return 0
-    result = translation.translate(problem.layer(), arguments.to)
-    print(*result.calls, sep="\n")
+    result = Translation(steps, arguments.to)
+    print(*result, sep="\n")
     for note in result.notes:
         print(note, file=sys.stderr)
     return 0

@@ -14,7 +14,16 @@ ARTICLE = ["nn.MaxPool2d(13, 15, (2, 4), ceil_mode=True)", "--shape", "1x144x409
 
 
 def test_the_public_surface():
-    assert sorted(stridelens.__all__) == ["Error", "Explanation", "compare", "explain", "translate"]
+    assert sorted(stridelens.__all__) == [
+        "Error",
+        "Explanation",
+        "compare",
+        "diff",
+        "explain",
+        "solve",
+        "trace",
+        "translate",
+    ]
     assert issubclass(stridelens.Error, ValueError)
     assert doctest.testmod(stridelens) == (0, 1)
 

@@ -90,7 +90,7 @@ def port_made_elsewhere(layer, to, grown):
         for dim in (plan.order or range(len(shape)))[-plan.rank :]:
             shape[dim] += grown
     try:
-        return ports.code_of(Layer.of(replace(layer.request, shape=tuple(shape))), to)
+        return ports.code_of([Layer.of(replace(layer.request, shape=tuple(shape)))], to)
     except stridelens.Error:
         return None
 

@@ -7,16 +7,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import AxisWords, axis_words, capital, counted, number
 from stridelens.ops.geometry.axis import Array, Axis, Cell, Shape
 from stridelens.ops.porting.comparison import Group, MapCell
 from stridelens.ops.porting.systems import System
-from stridelens.viz.canvas.canvas import Canvas, wrap
+from stridelens.viz.canvas.canvas import Canvas, text_width, wrap
 from stridelens.viz.canvas.chart import Chart
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Hover
 from stridelens.viz.scene import viewport
 from stridelens.viz.scene.subject import Subject
+from stridelens.viz.scene.view import Look
 
 from . import cells, notes, rulers
 from .cells import Grid, Scale
@@ -29,11 +31,15 @@ _MOST_ROWS = 7
 _NAMES_WIDTH = 270
 
 
-def tile(counts: Sequence[int], width: int) -> list[range]:
-    """The last rows and columns that fit three abreast, on the last depth slice."""
+def tile(counts: Sequence[int], width: int, around: Shape | None = None) -> list[range]:
+    """The rows and columns that fit three abreast: around a cell, or else the last."""
     columns = max(2, int((width / 3 - _GAP) // _NUMBER_CELL))
     sizes = (*(1,) * len(counts), _MOST_ROWS, columns)[-len(counts) :]
-    return [range(max(0, count - size), count) for count, size in zip(counts, sizes, strict=True)]
+    starts = (
+        max(0, min(count - size, centre - size // 2))
+        for count, size, centre in zip(counts, sizes, around or counts, strict=True)
+    )
+    return [range(at, min(n, at + size)) for at, n, size in zip(starts, counts, sizes, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,12 +75,24 @@ def _difference_text(gap: Array, unmatched: int, shown: Sequence[range]) -> str:
     return f"In {where}, {found}.{rest}"
 
 
-def difference_chart(one: Result, other: Result, gap_title: str, shown: Sequence[range]) -> Chart:
-    """Two results on the same cells, and how far apart they are."""
-    canvas = Canvas()
+def draw_results(
+    canvas: Canvas,
+    top: float,
+    results: tuple[Result, Result],
+    gap_title: str,
+    shown: Sequence[range],
+    numbers: bool = True,
+    differing: Array | None = None,
+) -> str:
+    """Two results on the same cells, and how far apart they are. Returns that in words.
+
+    Where `differing` is given, the gap in any other cell is only rounding, and is shown as 0.
+    """
+    (one, other), right = results, -float(_GAP)
     *_, rows, columns = range(1), *shown
     shape = (len(rows), len(columns))
     gap = _gap(one.values.ravel(), other.values.ravel())
+    gap = gap if differing is None else np.where(differing.ravel(), gap, 0)
     in_one, in_other = one.exists(shown), other.exists(shown)
     both = in_one & in_other
     outlined = (
@@ -85,12 +103,13 @@ def difference_chart(one: Result, other: Result, gap_title: str, shown: Sequence
         (other.title, other.values, in_other, "value"),
         (gap_title, gap, both, "count"),
     ):
-        left = canvas.width + _GAP * bool(canvas.width) + cells.index_width(rows) + 6
-        top = canvas.heading(left, 0, title) + 20
-        grid = Grid(Scale(left, _NUMBER_CELL, columns), Scale(top, _NUMBER_CELL, rows))
+        left = right + _GAP + cells.index_width(rows) + 6
+        below = top + canvas.heading(left, top, title) + 20
+        grid = Grid(Scale(left, _NUMBER_CELL, columns), Scale(below, _NUMBER_CELL, rows))
+        right = max(grid.x.end, left + text_width(title, 15, bold=True))
         kinds = np.where(exists, Cell.INPUT, cells.NOT_DRAWN).reshape(shape)
-        cells.draw_cells(canvas, grid, values.reshape(shape), kinds, ramp=ramp)
-        cells.draw_column_indices(canvas, grid.x, top - 9)
+        cells.draw_cells(canvas, grid, values.reshape(shape), kinds, numbers, ramp)
+        cells.draw_column_indices(canvas, grid.x, below - 9)
         if len(shown) > 1:
             cells.draw_row_indices(canvas, grid.y, left - 5)
         for index, (row, column) in enumerate(itertools.product(rows, columns)):
@@ -98,12 +117,26 @@ def difference_chart(one: Result, other: Result, gap_title: str, shown: Sequence
                 canvas.ghost(grid.cell(row, column).inset(2))
             elif outlined[index]:
                 canvas.rect("outline", grid.cell(row, column).inset(2))
-    alt = _difference_text(gap[both], int(np.sum(in_one ^ in_other)), shown)
+    return _difference_text(gap[both], int(np.sum(in_one ^ in_other)), shown)
+
+
+def titled(look: Look) -> Canvas:
+    canvas = Canvas()
+    notes.draw_title(canvas, look.title, look.width)
+    canvas.reach(0, notes.title_height(look.title, look.width))
+    return canvas
+
+
+def difference_chart(
+    one: Result, other: Result, gap_title: str, shown: Sequence[range], look: Look | None = None
+) -> Chart:
+    canvas = titled(look := look or Look())
+    alt = draw_results(canvas, canvas.height, (one, other), gap_title, shown, look.numbers)
     canvas.text(0, canvas.height + 16, alt, 13, anchor="start")
     return Chart(canvas.drawing(margin=4), Hover(), alt)
 
 
-def values_chart(subject: Subject, group: Group, name: str, width: int) -> Chart | None:
+def values_chart(subject: Subject, group: Group, name: str, look: Look) -> Chart:
     """The tile ends just past the smaller output, so that it holds cells of both."""
     plan = subject.tensors.plan
     pairs = zip(plan.counts, group.plan.counts, strict=True)
@@ -111,15 +144,15 @@ def values_chart(subject: Subject, group: Group, name: str, width: int) -> Chart
         min(max(pair), min(pair) + 2) if index >= plan.rank - 2 else min(pair)
         for index, pair in enumerate(pairs)
     ]
-    shown = tile(ends, width)
+    shown = tile(ends, look.width)
     windows = [np.arange(part.start, part.stop) for part in shown]
     results = []
     for title, each in ((name, plan), (group.systems[0].name, group.plan)):
         tensors = replace(subject.tensors, plan=each)
         if not (found := Subject(tensors, subject.view).outputs(windows)):
-            return None
+            raise Error("There are no values to show for these sizes. Use a larger input.")
         results.append(Result(title, found.values, each.counts))
-    return difference_chart(results[0], results[1], "Difference", shown)
+    return difference_chart(results[0], results[1], "Difference", shown, look)
 
 
 def _draw_ruler_row(
@@ -141,9 +174,9 @@ def _draw_ruler_row(
     return strip.y.end
 
 
-def rulers_chart(groups: Sequence[Group], index: int, width: int) -> Chart:
-    """One axis as each group of systems sees it."""
-    canvas, plan = Canvas(), groups[0].plan
+def _draw_axis(canvas: Canvas, groups: Sequence[Group], index: int, width: int) -> str:
+    """One axis as each group of systems sees it. Returns that in words."""
+    plan, above = groups[0].plan, canvas.height
     words = axis_words(plan.rank)[index]
     axes = [g.plan.axes[index].forward() if plan.transposed else g.plan.axes[index] for g in groups]
     start, stop = (
@@ -156,7 +189,7 @@ def rulers_chart(groups: Sequence[Group], index: int, width: int) -> Chart:
     capacity = int(room // cell)
     stop = min(stop, max(start + capacity, axes[0].length + capacity * 2 // 3))
     scale = Scale(_NAMES_WIDTH, cell, range(max(start, stop - capacity), stop))
-    top = canvas.heading(0, 0, capital(f"{words.name} axis"))
+    top = above + canvas.heading(0, above, capital(f"{words.name} axis"))
     cells.draw_column_indices(
         canvas, scale, top - 10, axes[0].length - 1 if scale.cells.start > start else 0
     )
@@ -171,31 +204,43 @@ def rulers_chart(groups: Sequence[Group], index: int, width: int) -> Chart:
         bottom = _draw_ruler_row(canvas, axis, words, scale, top, plan.transposed)
         top = max(bottom, top + 22 + 15 * len(lines)) + 14
         canvas.line("blank", 0, top - 7, scale.end, top - 7)
-    late = (
-        [("selected-bar", "kept, though it starts after the input")]
-        if canvas.uses("selected-bar")
-        else []
-    )
+    canvas.reach(0, top)
+    return f"The {words.name} axis. {'; '.join(told)}."
+
+
+def _differing_axes(groups: Sequence[Group]) -> list[int]:
+    rank = groups[0].plan.rank
+    placements = [{(g.plan.axes[i].count, g.plan.axes[i].low) for g in groups} for i in range(rank)]
+    return [index for index in range(rank)[::-1] if len(placements[index]) > 1] or [rank - 1]
+
+
+def rulers_chart(groups: Sequence[Group], look: Look) -> Chart:
+    """Each axis on which the groups differ, or else the last."""
+    canvas, plan = titled(look), groups[0].plan
+    told = [_draw_axis(canvas, groups, index, look.width) for index in _differing_axes(groups)]
+    late = [("selected-bar", "kept, though it starts after the input")]
     first = ("value1", "output" if plan.transposed else "input")
-    tap = {} if any(axis.span > axis.kernel for axis in axes) else {"bar-tap": ""}
-    notes.draw_legend(canvas, Box(0, top + 2, width, 0), first, late, tap)
-    return Chart(canvas.drawing(margin=4), Hover(), f"The {words.name} axis. {'; '.join(told)}.")
+    tap = {} if any(axis.span > axis.kernel for axis in plan.axes) else {"bar-tap": ""}
+    room = Box(0, canvas.height + 2, look.width, 0)
+    notes.draw_legend(canvas, room, first, late if canvas.uses("selected-bar") else [], tap)
+    return Chart(canvas.drawing(margin=4), Hover(), " ".join(told))
 
 
 def map_chart(
-    found: Sequence[MapCell], pair: Sequence[System], own: tuple[int, int], width: int
+    found: Sequence[MapCell], pair: Sequence[System], own: tuple[int, int], look: Look
 ) -> Chart:
-    canvas, hover = Canvas(), Hover()
+    canvas, hover, width = titled(look), Hover(), look.width
+    top = canvas.height
     sizes, strides = (
         range(found[0].size, found[-1].size + 1),
         range(found[0].stride, found[-1].stride + 1),
     )
     left = cells.index_width(strides) + 54
     cell = int(min(30, (width - left - 290) / len(sizes)))
-    grid = Grid(Scale(left, cell, sizes), Scale(40, cell, strides))
-    canvas.text(grid.box.centre[0], 8, "input size", 13, bold=True)
+    grid = Grid(Scale(left, cell, sizes), Scale(top + 40, cell, strides))
+    canvas.text(grid.box.centre[0], top + 8, "input size", 13, bold=True)
     canvas.text(0, grid.box.centre[1], "stride", 13, anchor="start", bold=True)
-    cells.draw_column_indices(canvas, grid.x, 30)
+    cells.draw_column_indices(canvas, grid.x, top + 30)
     cells.draw_row_indices(canvas, grid.y, left - 5)
     for each in found:
         box = grid.cell(each.stride, each.size).inset(1.5)
@@ -223,14 +268,15 @@ def map_chart(
             marks=[hover.mark("outline", box)],
             move={"size": each.size, "stride": each.stride},
         )
-    hover.card = Box.at(grid.x.end + 20, 40, 260, 140)
+    hover.card = Box.at(grid.x.end + 20, top + 40, 260, 140)
     hover.hint = ["Point at a cell", "A click opens that case."]
-    canvas.reach(grid.x.end + 280)
+    if not look.still:
+        canvas.reach(grid.x.end + 280)
     others = [("count4", "values differ"), ("ring", "this case")]
     words = {"hatch": "output sizes differ"}
     notes.draw_legend(
         canvas,
-        Box(left, max(grid.y.end, 180) + 12, width, 0),
+        Box(left, max(grid.y.end, top + 180) + 12, width, 0),
         ("value0", "they agree"),
         others,
         words,

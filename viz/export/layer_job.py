@@ -98,10 +98,15 @@ class LayerJob(Job):
         return [self.finished(chart, note).drawing for chart in charts] or super().steps()
 
 
-def layer_job(layer: Layer, settings: Mapping[str, Any], data: Array | None = None) -> LayerJob:
+def layer_job(
+    layer: Layer,
+    settings: Mapping[str, Any],
+    data: Array | None = None,
+    weight: Array | None = None,
+) -> LayerJob:
     """The app clamps a window that does not exist; a file must not show another one."""
     options = read_options(settings, also=link.VIEW_KEYS)
-    job = LayerJob.of(layer, view := link.read_view(settings), options, data)
+    job = LayerJob.of(layer, view := link.read_view(settings), options, data, weight)
     subject = picture.subject_of(layer.plan, view)
     for name in ("batch", "channel", "in_channel"):
         if getattr(view, name) not in (0, nearest := getattr(subject, name)):

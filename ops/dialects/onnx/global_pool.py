@@ -12,7 +12,7 @@ from stridelens.ops.operators import arguments, planning
 from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import Kind, Param
 
-from .checks import INPUT, need_spatial_axes
+from .checks import INPUT, fitted, need_spatial_axes
 from .framework import node
 from .pool import pool_params, pool_plan
 
@@ -21,9 +21,8 @@ _POWER = Param("p", Kind.INTEGER, 2, "The power of the norm.", "power", 1)
 
 def _whole(request: Request, reduction: Reduction) -> Plan:
     need_spatial_axes(request)
-    return planning.plan_of(
-        request, [size_rules.adaptive(n, 1) for n in request.shape[2:]], reduction
-    )
+    sized = [size_rules.adaptive(n, 1) for n in request.shape[2:]]
+    return fitted(request, planning.plan_of(request, sized, reduction))
 
 
 def _norm(request: Request) -> Norm:

@@ -46,7 +46,8 @@ def check_opset(request: Request, first: int, dtypes: Mapping[str, int]) -> None
     opset = NEWEST if request["opset"] is None else arguments.integer(request, "opset")
     if opset > NEWEST:
         cause = f"opset={opset} does not exist: the newest is {NEWEST}"
-        raise Refusal(request, cause, None, (Fix(request.changed(opset=None)),))
+        newest = (Fix(request.changed(opset=None)),)
+        raise Refusal(request, cause, "Fail", newest, "ONNX Runtime raises Fail.", certain=False)
 
     def need(what: str, brought: int, raises: str | None) -> None:
         if opset < brought:

@@ -204,7 +204,7 @@ def departures(plan: Plan, node: Node) -> Iterator[str]:
     """A sentence for each tool that does not give the plan's result."""
     if sentence := runtime_departure(plan, node):
         yield sentence
-    if not plan.reduction.slides:
+    if not plan.reduction.slides or not plan.axes[0].regular:
         return
     try:
         declared = inferred(plan, node)

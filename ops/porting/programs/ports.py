@@ -199,14 +199,25 @@ def _docstring(layer: Layer, target: Target, condition: str) -> str:
     return f'"""{call} in {target.name}.\n\n{rest}\n"""'
 
 
-def code_of(layer: Layer, to: str) -> str:
-    target = translation.target_named(to)
-    try:
-        function, lines, condition = _ported(layer, target)
-    except Unsupported as reason:
-        raise Error(
-            f"stridelens has no {target.name} code that gives the same values: {reason}."
-        ) from None
-    inside = textwrap.indent("\n".join([_docstring(layer, target, condition), *lines]), "    ")
-    port = f"def port(x, weight=None, bias=None):\n{inside}"
-    return module(WRITERS[target.framework], function, port)
+def _function(name: str, docstring: str, lines: Sequence[str]) -> str:
+    inside = textwrap.indent("\n".join([docstring, *lines]), "    ")
+    return f"def {name}(x, weight=None, bias=None):\n{inside}"
+
+
+def code_of(steps: Sequence[Layer], to: str) -> str:
+    """Several steps get a function each, which port calls in turn."""
+    target, blocks = translation.target_named(to), list[str]()
+    names = [f"step_{index}" for index in range(len(steps))] if steps[1:] else ["port"]
+    for name, layer in zip(names, steps, strict=True):
+        try:
+            helper, lines, condition = _ported(layer, target)
+            need(not (helper and any(blocks[::2])), "two steps pad by size")
+        except Unsupported as reason:
+            raise Error(
+                f"stridelens has no {target.name} code that gives the same values: {reason}."
+            ) from None
+        blocks += [helper, _function(name, _docstring(layer, target, condition), lines)]
+    if steps[1:]:
+        calls = [f"x = {name}(x, weight, bias)" for name in names]
+        blocks.append(_function("port", '"""Each step in turn."""', [*calls, "return x"]))
+    return module(WRITERS[target.framework], *blocks)

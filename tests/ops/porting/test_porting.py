@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -10,7 +8,7 @@ from stridelens.ops.compute.reductions.padding import Pad
 from stridelens.ops.compute.samples import Tensors
 from stridelens.ops.dialects.torch import TORCH
 from stridelens.ops.layers import reader
-from stridelens.ops.porting import comparison, size_mistakes, vectors
+from stridelens.ops.porting import comparison, size_mistakes
 from stridelens.ops.porting.systems import SYSTEMS
 from tests.support import strategies
 
@@ -143,38 +141,3 @@ def test_the_map_marks_exactly_the_cases_with_a_dropped_window():
 )
 def test_translations_are_short(call, shape, to, expected):
     assert stridelens.translate(call, shape, to=to) == expected
-
-
-@pytest.mark.parametrize(
-    ("name", "edges"),
-    [
-        ("max_pool2d", {"dropped-window", "overhang", "window-with-no-input", "unread-tail"}),
-        ("onnx.AveragePool", {"dropped-window-in-padding", "uneven-same"}),
-        ("nn.Conv1d", {"uneven-same", "unread-tail"}),
-        ("keras.layers.Conv2DTranspose", {"uneven-crop"}),
-        ("F.pad", {"copied-padding"}),
-    ],
-)
-def test_vectors_cover_each_edge_and_replay(name, edges):
-    lines = list(vectors.lines(vectors.find_operator(name), seed=3))
-    assert edges <= {json.loads(line)["edge"] for line in lines}
-    for line in lines:
-        replay_vector(json.loads(line))
-
-
-def replay_vector(vector):
-    def tensor(values, shape):
-        return (
-            np.array(vector[values], vector["dtype"]).reshape(vector.get(shape, -1))
-            if values in vector
-            else None
-        )
-
-    explained = stridelens.explain(
-        vector["call"], vector["shape"], weight=vector.get("weight_shape")
-    )
-    result = explained.run(
-        tensor("input", "shape"), tensor("weight", "weight_shape"), tensor("bias", None)
-    )
-    np.testing.assert_allclose(result, tensor("output", "output_shape"), 1e-6)
-    assert list(explained.dropped) == vector["dropped"]

@@ -104,7 +104,7 @@ def test_a_port_that_cannot_hold_everywhere_says_so_and_refuses_other_sizes():
 
 def test_no_code_where_the_runtime_has_no_kernel():
     with pytest.raises(stridelens.Error, match="no float64 kernel"):
-        ports.code_of(reader.read("nn.Conv1d(1, 1, 2)", (1, 1, 4), dtype="float64"), "onnx")
+        ports.code_of([reader.read("nn.Conv1d(1, 1, 2)", (1, 1, 4), dtype="float64")], "onnx")
 
 
 @pytest.mark.parametrize(

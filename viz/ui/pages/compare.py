@@ -3,37 +3,50 @@
 import html
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import streamlit as st
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import axis_words, capital, listed
+from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.geometry.size_rules import Step
 from stridelens.ops.layers.layer import accepted
 from stridelens.ops.layers.problem import Problem
-from stridelens.ops.porting import comparison, size_mistakes, translation
-from stridelens.ops.porting.comparison import Survey
+from stridelens.ops.porting import comparison, size_mistakes
+from stridelens.ops.porting.comparison import Group, Survey
 from stridelens.ops.porting.systems import SYSTEMS
-from stridelens.ops.porting.targets import TARGETS
 from stridelens.ops.reading.shapes import read_shape
-from stridelens.viz.draw import picture, side_by_side
+from stridelens.viz.canvas.chart import Chart
+from stridelens.viz.draw import difference, picture, side_by_side
+from stridelens.viz.export.job import Job
+from stridelens.viz.export.options import Options
 from stridelens.viz.scene.subject import Subject
+from stridelens.viz.scene.view import Look
 from stridelens.viz.state.home import Part
 from stridelens.viz.state.work import ROLES, Work
-from stridelens.viz.ui.panels import call_bar, fix_buttons, sidebar
-from stridelens.viz.ui.runtime import components, session
+from stridelens.viz.ui.panels import call_bar, diff_tab, export_menu, fix_buttons, port_tab, sidebar
+from stridelens.viz.ui.panels.diff_tab import Rival
+from stridelens.viz.ui.panels.port_tab import Destination
+from stridelens.viz.ui.runtime import components, downloads, session
 from stridelens.viz.ui.runtime.binding import bound
 from stridelens.viz.ui.widgets import inputs, markup
 from stridelens.viz.ui.widgets.inputs import Tab
 
+# Stored links hold the ids of tabs.
+_VALUES, _MAP, _DIFF = "Values", "Where else", "diff"
+
 
 @dataclass
 class Inquiry(Part):
-    """`got` is the shape that the user's own system gave."""
+    """`got` is the shape that the user's own system gave. The rest choose what a tab shows."""
 
     got: str = ""
+    against: str = ""
+    one: str = ""
+    another: str = ""
+    axis: str = ""
     tab: str = ""
 
 
@@ -82,43 +95,49 @@ def _diagnosis(inquiry: Inquiry, found: Survey) -> None:
         markup.write(markup.notice(str(error), "error"))
 
 
-def _differing_axes(found: Survey) -> list[int]:
-    def placements(index: int) -> set[tuple[int, int]]:
-        return {
-            (group.plan.axes[index].count, group.plan.axes[index].low) for group in found.groups
-        }
-
-    return [index for index in range(found.plan.rank) if len(placements(index)) > 1][::-1] or [
-        found.plan.rank - 1
-    ]
+def _look() -> Look:
+    return Look.of_width(components.room())
 
 
 def _rulers(found: Survey) -> None:
-    for index in _differing_axes(found) if found.groups else ():
-        chart = side_by_side.rulers_chart(found.groups, index, components.room())
-        components.figure(f"rulers-{index}", chart, str(found.request.call))
+    if found.groups:
+        chart = side_by_side.rulers_chart(found.groups, _look())
+        components.figure("rulers", chart, str(found.request.call))
 
 
-def _values(work: Work, found: Survey) -> None:
-    groups = {g.systems[0].id: g for g in found.groups if g.difference and g.has_values}
-    if not groups or found.plan.refused:
-        st.caption("No system has other values to set beside yours.")
-        return
-    alike_first = sorted(groups, key=lambda first: groups[first].plan.counts != found.plan.counts)
-    group = groups[
-        st.selectbox("Against", alike_first, format_func=lambda first: groups[first].names)
-        or alike_first[0]
-    ]
+def _rival_groups(found: Survey) -> dict[str, Group]:
+    """Those with other values, by their first system; the same shape first."""
+    groups = [g for g in found.groups if g.difference and g.has_values and not found.plan.refused]
+    groups.sort(key=lambda group: group.plan.counts != found.plan.counts)
+    return {group.systems[0].id: group for group in groups}
+
+
+def _subject(work: Work, found: Survey) -> Subject:
     view = replace(work.view, values=work.view.values or "random")
-    subject = picture.subject_of(found.plan, view, *work.own_arrays(found.plan))
-    chart = side_by_side.values_chart(
-        subject, group, found.request.framework.name, components.room()
+    return picture.subject_of(found.plan, view, *work.own_arrays(found.plan))
+
+
+def _values_chart(work: Work, inquiry: Inquiry, found: Survey, look: Look) -> Chart:
+    if not (groups := _rival_groups(found)):
+        raise Error("No system has other values to set beside yours.")
+    group = groups.get(inquiry.against) or next(iter(groups.values()))
+    return side_by_side.values_chart(
+        _subject(work, found), group, found.request.framework.name, look
     )
-    if chart is None:
-        st.caption("There are no values to show for these sizes.")
+
+
+def _values(work: Work, inquiry: Inquiry, found: Survey) -> None:
+    if groups := _rival_groups(found):
+        chosen = inquiry.against if inquiry.against in groups else next(iter(groups))
+        choice = bound("against", chosen, lambda first: inquiry.change(against=first))
+        st.selectbox("Against", list(groups), format_func=lambda key: groups[key].names, **choice)
+    try:
+        chart = _values_chart(work, inquiry, found, _look())
+    except Error as error:
+        st.caption(str(error))
         return
     components.figure("differences", chart, str(found.request.call))
-    markup.write(markup.paragraph(_source(work, subject), "aside"))
+    markup.write(markup.paragraph(_source(work, _subject(work, found)), "aside"))
 
 
 def _source(work: Work, subject: Subject) -> str:
@@ -135,68 +154,56 @@ def _map_cells(problem: Problem, axis: int, first: str, second: str) -> list[com
     return comparison.disagreements(problem.request(), axis, (SYSTEMS[first], SYSTEMS[second]))
 
 
-def _map(work: Work, found: Survey) -> None:
-    plan = found.plan
-    names = {
-        key: capital(system.name)
-        for key, system in SYSTEMS.items()
-        if plan.filters or not system.convolutions_only
-    }
-    defaults = ("torch", "tensorflow-same" if plan.filters else "paddle")
+def _mappable(plan: Plan) -> list[str]:
+    return [key for key, system in SYSTEMS.items() if plan.filters or not system.convolutions_only]
+
+
+def _map_choices(inquiry: Inquiry, plan: Plan) -> tuple[str, str, int]:
+    known, usual = _mappable(plan), "tensorflow-same" if plan.filters else "paddle"
+    axes = {str(index): index for index in range(plan.rank)}
+    return (
+        inquiry.one if inquiry.one in known else "torch",
+        inquiry.another if inquiry.another in known else usual,
+        axes.get(inquiry.axis, plan.rank - 1),
+    )
+
+
+def _map_chart(work: Work, inquiry: Inquiry, found: Survey, look: Look) -> Chart:
+    one, another, axis = _map_choices(inquiry, found.plan)
+    own, cells = found.plan.axes[axis], _map_cells(work.problem, axis, one, another)
+    pair = [SYSTEMS[one], SYSTEMS[another]]
+    return side_by_side.map_chart(cells, pair, (own.length, own.stride * own.input_dilation), look)
+
+
+def _map(work: Work, inquiry: Inquiry, found: Survey) -> None:
+    plan, words = found.plan, axis_words(found.plan.rank)
+    one, another, axis = _map_choices(inquiry, plan)
     with st.container(horizontal=True):
-        pair = [
+        for label, name, system in (("One system", "one", one), ("The other", "another", another)):
+            choice = bound(f"map-{name}", system, partial(_choose, inquiry, name))
             st.selectbox(
-                label,
-                list(names),
-                list(names).index(default),
-                names.__getitem__,
-                key=f"map-{index}-{bool(plan.filters)}",
+                label, _mappable(plan), format_func=lambda key: capital(SYSTEMS[key].name), **choice
             )
-            for index, (label, default) in enumerate(
-                zip(("One system", "The other"), defaults, strict=True)
-            )
-        ]
-        words = axis_words(plan.rank)
-        axis = st.selectbox(
+        choice = bound("map-axis", axis, partial(_choose, inquiry, "axis"))
+        st.selectbox(
             "Axis",
             range(plan.rank),
-            plan.rank - 1,
-            lambda index: capital(words[index].name),
+            format_func=lambda index: capital(words[index].name),
             width=140,
+            **choice,
         )
 
     def open_case(message: Any) -> None:
-        work.edit(
-            lambda request, _: comparison.varied(
-                request, axis, int(message["size"]), int(message["stride"])
-            ),
-            None,
-        )
+        size, stride = int(message["size"]), int(message["stride"])
+        work.edit(lambda request, _: comparison.varied(request, axis, size, stride), None)
 
-    own = plan.axes[axis]
-    cells = _map_cells(work.problem, axis, *pair)
-    chart = side_by_side.map_chart(
-        cells,
-        [SYSTEMS[key] for key in pair],
-        (own.length, own.stride * own.input_dilation),
-        components.room(),
-    )
+    chart = _map_chart(work, inquiry, found, _look())
     components.figure("map", chart, str(found.request.call), open_case)
     markup.write(markup.paragraph(chart.alt, "aside"))
 
 
-def _fix(work: Work) -> None:
-    for key, target in TARGETS.items():
-        st.caption(f"In {target.name}")
-        try:
-            result = translation.translate(work.problem.layer(), key)
-            st.code(
-                "\n".join([*(f"# {note}" for note in result.notes), *result.calls]),
-                "python",
-                wrap_lines=True,
-            )
-        except Error as error:
-            markup.write(markup.notice(str(error)))
+def _choose(inquiry: Inquiry, name: str, value: object) -> None:
+    inquiry.change(**{name: str(value)})
 
 
 def _system_rows(found: Survey) -> Iterator[list[Step]]:
@@ -214,35 +221,59 @@ def _system_rows(found: Survey) -> Iterator[list[Step]]:
         ]
 
 
-def _survey(work: Work, inquiry: Inquiry, found: Survey) -> None:
-    _diagnosis(inquiry, found)
-    # Stored links hold these ids.
-    tabs = [
+def _job(options: Options) -> Job:
+    """The picture of the tab that is open. Where that has none, the windows."""
+    work, inquiry, rival = session.current(Work), session.current(Inquiry), session.current(Rival)
+    request = work.problem.request()
+    if rival.is_given and (inquiry.tab == _DIFF or not comparison.covers(request)):
+        draw = partial(difference.draw, diff_tab.verdict(work, rival))
+        return Job(draw, str(request.call), options)
+    found = comparison.survey(request)
+    if chart := {_VALUES: _values_chart, _MAP: _map_chart}.get(inquiry.tab):
+        return Job(partial(chart, work, inquiry, found), str(request.call), options)
+    if not found.groups:
+        raise Error("No system has a result, so there is nothing to draw.")
+    return Job(partial(side_by_side.rulers_chart, found.groups), str(request.call), options)
+
+
+def _survey_tabs(work: Work, inquiry: Inquiry, found: Survey) -> list[Tab]:
+    return [
         Tab("", "Windows", lambda: _rulers(found)),
-        Tab("Values", "Values", lambda: _values(work, found)),
-        Tab("Where else", "Where else", lambda: _map(work, found)),
+        Tab(_VALUES, "Values", lambda: _values(work, inquiry, found)),
+        Tab(_MAP, "Where else", lambda: _map(work, inquiry, found)),
         Tab("Systems", "Systems", lambda: markup.write(markup.table(list(_system_rows(found))))),
-        Tab("The fix", "The fix", lambda: _fix(work)),
     ]
-    inputs.draw_tabs(tabs, inquiry.tab, lambda tab: inquiry.change(tab=tab))
 
 
 def page() -> None:
     work, inquiry = session.load(Work), session.load(Inquiry)
+    rival, destination = session.load(Rival), session.load(Destination)
+    request = work.request()
     with st.container(horizontal=True, gap="xsmall"):
         call_bar.draw(work)
+        pictured = request and (comparison.covers(request) or rival.is_given)
+        export_menu.draw_figure_menu(_job if pictured else None, "compare")
     notices = [markup.notice(fault) for fault in work.faults]
+    tabs = [
+        Tab(_DIFF, "Your result", lambda: diff_tab.draw(work, rival)),
+        Tab("The fix", "The fix", lambda: port_tab.draw(work, destination)),
+    ]
     try:
         found = comparison.survey(work.problem.request())
     except Error as error:
+        is_valid = request is not None and accepted(request) is not None
+        heading = "No systems to compare" if is_valid else "Nothing to compare"
         markup.write(
-            *notices, markup.answer("Nothing to compare"), markup.notice(str(error), "error")
+            *notices, markup.answer(heading), markup.notice(str(error), "" if is_valid else "error")
         )
         fix_buttons.draw(work, error)
-        if (request := work.request()) and accepted(request):
-            _fix(work)
+        tabs = tabs if is_valid else []
     else:
         markup.write(*notices, _verdict(found, work.remarks))
-        _survey(work, inquiry, found)
+        _diagnosis(inquiry, found)
+        tabs = [*_survey_tabs(work, inquiry, found), *tabs]
+    if tabs:
+        inputs.draw_tabs(tabs, inquiry.tab, lambda tab: inquiry.change(tab=tab))
     sidebar.draw(work, None)
-    session.show(work, inquiry)
+    session.show(work, inquiry, rival, destination)
+    downloads.deliver(lambda text: markup.write(markup.notice(text, "error")))

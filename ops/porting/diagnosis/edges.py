@@ -1,0 +1,88 @@
+"""Mistakes that change only the windows that reach beyond the input."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from stridelens.ops.base.wording import FLT_MAX, number
+from stridelens.ops.compute import formats
+from stridelens.ops.compute.reductions.average import Average
+from stridelens.ops.compute.reductions.maximum import Max
+from stridelens.ops.compute.reductions.padding import Pad
+from stridelens.ops.geometry.axis import Axis, PadMode
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.porting.equivalence import has_empty_windows
+
+from .arithmetic import reducing
+from .attempt import Attempt, Stage
+
+_MODES: dict[PadMode, str] = {
+    "constant": "zeros",
+    "replicate": "copies of the edge",
+    "reflect": "a reflection",
+    "symmetric": "a reflection that repeats the edge",
+    "circular": "cells from the other side",
+}
+_RULES = {
+    "padded": "you count the padding",
+    "kernel": "you count the whole kernel",
+    "input": "you count only input cells",
+}
+
+
+def _reaches_out(axis: Axis) -> bool:
+    return axis.low > 0 or axis.end(axis.count - 1) >= axis.length
+
+
+def _divisors_at_an_edge(plan: Plan, rules: tuple[Average, Average]) -> tuple[int, ...] | None:
+    """Each rule's divisor for the first or the last window, wherever they differ."""
+    for end in (0, 1):
+        corner = [(axis, np.array([end * (axis.count - 1)])) for axis in plan.axes]
+        found = tuple(math.prod(int(rule.axis_divisors(*at)[0]) for at in corner) for rule in rules)
+        if found[0] != found[1]:
+            return found
+    return None
+
+
+def _other_divisors(base: Attempt, own: Average, framework: str) -> Iterator[Attempt]:
+    for name in ("padded", "input", "kernel") if isinstance(own.divisor, str) else ():
+        other = Average(name)
+        if pair := _divisors_at_an_edge(base.plan, (other, own)):
+            clause = f"you divide by {pair[0]} at the edge, and {framework} by {pair[1]}"
+            yield reducing(base, f"{clause} ({_RULES[name]})", other)
+
+
+def _other_modes(base: Attempt, own: str) -> Iterator[Attempt]:
+    plan = base.plan
+    for mode, words in _MODES.items():
+        if mode != plan.axes[0].pad_mode and min(min(a.low, a.high) for a in plan.axes) >= 0:
+            axes = tuple(replace(axis, pad_mode=mode, crop_first=False) for axis in plan.axes)
+            fill = 0 if plan.reduction.pools else None
+            yield base.blaming(
+                f"you pad with {words}, not {own}", plan=replace(plan, axes=axes), fill=fill
+            )
+
+
+def mistakes(base: Attempt, framework: str) -> Iterator[Attempt]:
+    plan, rule = base.plan, base.plan.reduction
+    if plan.transposed or not any(map(_reaches_out, plan.axes)):
+        return
+    own = _MODES[plan.axes[0].pad_mode]
+    if isinstance(rule, Max):
+        own = "−∞"
+        yield base.blaming("you pad with 0, not −∞", fill=0)
+        if has_empty_windows(plan) and not formats.is_integer(plan.dtype):
+            for value in (-FLT_MAX, 0.0):
+                text = f'x.nan_to_num(float("nan"), float("inf"), {value})'
+                stage = Stage(partial(np.nan_to_num, nan=np.nan, posinf=np.inf, neginf=value), text)
+                clause = f"a window that reads no input gives you {number(value)}, not −∞"
+                yield base.blaming(clause, after=(*base.after, stage))
+    elif isinstance(rule, Average):
+        yield from _other_divisors(base, rule, framework)
+    elif isinstance(rule, Pad) and rule.value and plan.axes[0].pad_mode == "constant":
+        own = number(rule.value)
+        yield reducing(base, f"you pad with 0, not {own}", Pad(0))
+    yield from _other_modes(base, own)

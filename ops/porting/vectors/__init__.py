@@ -1,0 +1,1 @@
+"""Test vectors for someone else's kernel: choosing them, writing them, and checking results."""

@@ -1,0 +1,37 @@
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from stridelens._diff import Diff
+from stridelens.ops.base.errors import Error
+from stridelens.ops.porting.diagnosis import question
+
+from . import _figure
+from ._call import add_call, is_file, read_array, read_tensors
+
+HELP = "Say what is different between two calls, or a call and your kernel's output, and why."
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_call(parser)
+    parser.add_argument("other", help="a second call, or a file with the output that you got")
+    parser.add_argument("--bias", type=Path, metavar="FILE", help="your own bias")
+    parser.add_argument("--json", action="store_true")
+    _figure.add_options(parser)
+
+
+def run(arguments: Namespace) -> int:
+    problem, x, weight = read_tensors(arguments)
+    other = arguments.other
+    if "(" not in other or is_file(other):
+        if x is None:
+            raise Error("To judge an output, give the input that it came from as --input FILE.")
+        other = read_array(Path(other))
+    bias = read_array(arguments.bias).ravel() if arguments.bias else None
+    given_weight = (problem.weight or None) if weight is None else weight
+    found = Diff(
+        question.diff(problem.call, other, problem.shape, x, given_weight, bias, problem.dtype)
+    )
+    print(json.dumps(found.to_dict()) if arguments.json else repr(found))
+    _figure.save(found._job, arguments)
+    return int(not found.same)

@@ -1,0 +1,206 @@
+"""Compare's tab for a second call, or for the output of the user's own kernel."""
+
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import streamlit as st
+
+from stridelens.ops.base import limits
+from stridelens.ops.base.errors import Error
+from stridelens.ops.base.wording import excerpt, listed
+from stridelens.ops.compute import formats
+from stridelens.ops.compute.samples import Given, Tensors
+from stridelens.ops.layers import own_data
+from stridelens.ops.layers.layer import Layer
+from stridelens.ops.porting.diagnosis import question
+from stridelens.ops.porting.diagnosis.verdict import Verdict, judge
+from stridelens.ops.reading.data import files
+from stridelens.ops.reading.data.files import Data
+from stridelens.viz.draw import difference
+from stridelens.viz.scene.view import Look
+from stridelens.viz.state.home import KEPT, Part, Query
+from stridelens.viz.state.own import Own
+from stridelens.viz.state.work import Work
+from stridelens.viz.ui.runtime import components, downloads, session
+from stridelens.viz.ui.runtime.binding import bound
+from stridelens.viz.ui.widgets import markup
+
+_ROLES = ("output", "input", "weight", "bias")
+
+
+@dataclass
+class Rival(Part):
+    """What the layer is held against: the `other` call, or an `output`, whichever came last."""
+
+    other: str = ""
+    output: Own | None = None
+    bias: Own | None = None
+    role: str = "output"
+    pasted: str = ""
+    complaint: str = ""
+
+    @classmethod
+    def link_keys(cls) -> list[str]:
+        return ["other"]
+
+    def query(self) -> Query:
+        held = "".join(own.id for own in (self.output, self.bias) if own)
+        return super().query() | ({f"{KEPT}_output": held} if held else {})
+
+    @property
+    def is_given(self) -> bool:
+        return bool(self.output or self.other.strip())
+
+
+def _tensors(work: Work, layer: Layer) -> Tensors:
+    """Random samples: a symmetric kernel or a ramp would hide too many mistakes."""
+    return Tensors(layer.plan, "random", "random", work.view.seed, *work.own_arrays(layer.plan))
+
+
+def _given(work: Work, rival: Rival, layer: Layer) -> Given:
+    plan, tensors = layer.plan, _tensors(work, layer)
+    own_data.check_samples(tensors)
+    limits.SAMPLED_WORK.check(plan.work)
+    given = tensors.whole()
+    if plan.filters and rival.bias and rival.bias.array.size == plan.out_channels:
+        return given._replace(
+            bias=formats.cast(rival.bias.array.ravel(), plan.filters.bias_dtype or plan.dtype)
+        )
+    return given if tensors.own_weight is None else given._replace(bias=None)
+
+
+def verdict(work: Work, rival: Rival) -> Verdict:
+    """Kept for the session, because opening a menu reruns the page."""
+    layer = work.problem.layer()
+    key = (
+        work.problem,
+        work.view.seed,
+        work.input,
+        work.weight,
+        rival.other,
+        rival.output,
+        rival.bias,
+    )
+    if st.session_state.get("verdict", (None,))[0] != key:
+        if rival.output:
+            found = judge(layer, _given(work, rival, layer), rival.output.array)
+        else:
+            found = question.against_call(layer, rival.other, _tensors(work, layer))
+        st.session_state["verdict"] = (key, found)
+    kept: Verdict = st.session_state["verdict"][1]
+    return kept
+
+
+def _take(work: Work, rival: Rival, source: str, read: Callable[[], Data]) -> None:
+    try:
+        data = read()
+        if rival.role in ("input", "weight"):
+            work.load("input" if rival.role == "input" else "weight", data, source)
+        elif data.is_image:
+            raise Error(f"An image cannot be the {rival.role}. Give a .npy file or a table.")
+        else:
+            own = Own(data.array, (f"Read {data.array.shape} from {source}.", *data.notes))
+            rival.change(**{rival.role: own})
+        rival.change(complaint="")
+    except Error as error:
+        rival.change(complaint=str(error))
+
+
+def _uploader(work: Work, rival: Rival) -> None:
+    key = f"rival-upload-{st.session_state.setdefault('uploads', 0)}"
+
+    def take() -> None:
+        if upload := st.session_state[key]:
+            st.session_state["uploads"] += 1
+            rival.change(pasted="")
+            _take(work, rival, excerpt(upload.name), lambda: files.read_bytes(upload.getvalue()))
+
+    label = f"Upload your {rival.role}: .npy or a table"
+    st.file_uploader(
+        label, key=key, on_change=take, max_upload_size=limits.FILE_BYTES.most // 2**20
+    )
+
+
+def _stored() -> bytes:
+    work, stream = session.current(Work), io.BytesIO()
+    given = _given(work, session.current(Rival), work.problem.layer())
+    arrays = {
+        name: array if array.dtype.isbuiltin == 1 else array.astype(np.float32)
+        for name, array in given._asdict().items()
+        if array is not None
+    }
+    np.savez_compressed(stream, **arrays)
+    return stream.getvalue()
+
+
+def _sources(work: Work, rival: Rival, layer: Layer) -> str:
+    tensors, conv = _tensors(work, layer), layer.plan.filters
+    used = ["a sample input" if tensors.own_input is None else "your input"]
+    if conv:
+        used.append("a sample weight" if tensors.own_weight is None else "your weight")
+    if conv and rival.bias and rival.bias.array.size == conv.out_channels:
+        used.append("your bias")
+    elif conv and conv.bias:
+        used.append("a sample bias" if tensors.own_weight is None else "a bias of zero")
+    notes = [note for own in (rival.output, rival.bias) if own for note in own.notes]
+    lead = f"Your output is judged for {listed(used)}."
+    return " ".join([lead, *notes, *work.data_remarks(layer.plan)])
+
+
+def _form(work: Work, rival: Rival, layer: Layer) -> None:
+    def paste(text: str) -> None:
+        rival.change(pasted=text, complaint="")
+        if text.strip():
+            _take(work, rival, "your paste", lambda: files.read_text(text))
+
+    left, right = st.columns(2, gap="large")
+    with left:
+        st.text_area(
+            "A second call, in any framework",
+            placeholder="F.pad(x, (0, 1, 0, 1))\nnn.Conv2d(3, 8, 3, stride=2)",
+            **bound(
+                "other", rival.other, lambda text: rival.change(other=text, output=None, pasted="")
+            ),
+        )
+    with right:
+        roles = _ROLES if layer.plan.filters else _ROLES[:2]
+        role = rival.role if rival.role in roles else "output"
+        choice = bound("rival-role", role, lambda role: rival.change(role=role, pasted=""))
+        st.radio("Or the tensors of your own kernel", roles, horizontal=True, **choice)
+        _uploader(work, rival)
+        st.text_area(f"Paste your {role}", height=68, **bound("rival-paste", rival.pasted, paste))
+        markup.write(markup.paragraph(_sources(work, rival, layer), "aside"))
+        downloads.button("Download these tensors", "tensors.npz", _stored)
+
+
+def _answer(found: Verdict) -> None:
+    mark = "✓" if found.same else "✗"
+    markup.write(
+        markup.answer(f"{mark} {found.headline}"), markup.paragraph(" ".join(found.details))
+    )
+    chart = difference.draw(found, Look.of_width(components.room()))
+    if found.actual is not None:
+        components.figure("diff", chart, str(found.layer.request.call))
+    if found.calls and not found.same:
+        st.caption("In PyTorch, with the channels first, yours is:")
+        st.code("\n".join(found.calls), "python", wrap_lines=True)
+
+
+def draw(work: Work, rival: Rival) -> None:
+    try:
+        layer = work.problem.layer()
+    except Error as error:
+        markup.write(markup.notice(f"There is no result to hold yours against. {error}"))
+        return
+    answer = st.container()
+    _form(work, rival, layer)
+    with answer:
+        if rival.complaint:
+            markup.write(markup.notice(rival.complaint, "error"))
+        try:
+            if rival.is_given:
+                _answer(verdict(work, rival))
+        except Error as error:
+            markup.write(markup.notice(str(error), "error"))
