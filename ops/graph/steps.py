@@ -79,3 +79,4 @@ class Network:
     notes: tuple[str, ...]
     framework: str
     source: Source | None = None
+    is_rebuilt: bool = False  # from an error message, so that its input is not the model's

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from stridelens.ops.base.wording import Phrase, Stressed, axis_words, by, capital, counted, listed
@@ -11,6 +11,7 @@ from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT
 
 from . import flags, lineage
+from .clues import clashing_dims, flattened, lacks_flatten, may_be_misplaced, spatial_dims
 from .fields import window_dims
 from .lineage import Branch, Passage, called, name_of
 from .troubles import Clash, Misfit, Mismatch, TooSmall, trouble_of
@@ -55,22 +56,6 @@ def _became(changes: Sequence[Passage]) -> str:
     if len(told) > _MOST_LISTED:
         return f"{', '.join(told[:2])}, and so on at {counted(len(told) - 2, 'more step')}"
     return listed(told)
-
-
-def spatial_dims(network: Network, step: Step, number: int = 0) -> Shape:
-    """The dimensions of an input that earlier windows slid over, counted from the end."""
-    rank = len(step.input_shapes[number] or ())
-    return tuple(
-        dim
-        for dim in range(-rank, 0)
-        if any(passage.link.axis for passage in lineage.passages(network, step, number, dim))
-    )
-
-
-def clashing_dims(network: Network, step: Step, clash: Clash) -> tuple[Shape, Shape]:
-    """All the spatial dimensions of a merge, and those of the clash that are not among them."""
-    spatial = sorted({dim for n in clash.numbers for dim in spatial_dims(network, step, n)})
-    return tuple(spatial), tuple(dim for dim in clash.dims if dim not in spatial)
 
 
 def _round_trip(network: Network, main: Branch, skip: Branch, uneven: list[Passage]) -> Phrase:
@@ -155,48 +140,7 @@ def _of_clash(network: Network, step: Step, clash: Clash) -> Cause:
         sentences.append(Phrase.of("That is the {axis}.", axis=words.name))
     if others:
         sentences.append(_channel_clash(network, step, clash, others[0], noun).sentence)
-    whole = Phrase.joined(" ", sentences)
-    return Cause(step.index, whole, cause.origins, cause.path, cause.sides, cause.dim)
-
-
-def flattened(network: Network, step: Step) -> tuple[Step, Shape] | None:
-    """The reshape that made the last dimension of a step's input, and the sizes that it joined."""
-    maker = lineage.maker_of(network, step, 0, -1)
-    if maker is None or maker == INPUT or (made := network.steps[maker]).kind != "reshape":
-        return None
-    shape, size = made.input_shapes[0] or (), (made.output_shape or (0,))[-1]
-    first = next((at for at in range(1, len(shape) - 1) if math.prod(shape[at:]) == size), None)
-    return None if first is None else (made, shape[first:])
-
-
-def lacks_flatten(network: Network, step: Step) -> bool:
-    """Whether a linear layer is applied along the width of a feature map."""
-    return step.kind == "linear" and -1 in spatial_dims(network, step)
-
-
-def rests_on_size(network: Network, step: Step) -> bool:
-    """False where no other height or width of the input could be the cure."""
-    match trouble := trouble_of(step):
-        case Clash():
-            if clashing_dims(network, step, trouble)[1]:
-                return False
-            return not lineage.parting(network, step, trouble, trouble.dims[0]).is_far_apart
-        case Mismatch():
-            along_time = len(step.input_shapes[0] or ()) == 3 and lacks_flatten(network, step)
-            return along_time or flattened(network, step) is not None
-        case Misfit():
-            return trouble.wanted[:1] in ((-1,), (step.input_shapes[0] or ())[:1])
-        case TooSmall():
-            return True
-        case None:
-            return step.kind in ("resize", "pad") or not (step.rule or step.error)
-
-
-def may_be_misplaced(network: Network, step: Step, trouble: Mismatch) -> bool:
-    """Whether the size that a layer got is none that an earlier layer chose to give it."""
-    from_input = lineage.maker_of(network, step, 0, trouble.dim) == INPUT
-    rank = len(step.input_shapes[0] or ())
-    return from_input or trouble.dim - rank in spatial_dims(network, step)
+    return replace(cause, sentence=Phrase.joined(" ", sentences))
 
 
 def _shrinking(network: Network, step: Step, dim: int) -> list[Passage]:
@@ -254,7 +198,7 @@ def _of_mismatch(network: Network, step: Step, trouble: Mismatch, dims: Shape) -
         given += f" ({' + '.join(map(str, sizes))})" if 1 < len(sizes) <= 8 else ""
     template = "{name} expects {expected} but gets {given} from {source}."
     elsewhere = [at for at, size in enumerate(shape) if at and size == trouble.expected]
-    if len(elsewhere) == 1 and may_be_misplaced(network, step, trouble):
+    if len(elsewhere) == 1 and trouble.dim and may_be_misplaced(network, step, trouble):
         template += " It looks for them in dimension {dim} of {shape}, not in dimension {other}."
     elif step.request and len(shape) == step.request.rank + 1:
         template += (
@@ -271,6 +215,15 @@ def _of_mismatch(network: Network, step: Step, trouble: Mismatch, dims: Shape) -
         other=elsewhere[0] if elsewhere else "",
     )
     return Cause(step.index, sentence, _steps_only(maker), _steps_only(maker), dim=trouble.dim)
+
+
+def _advised(network: Network, step: Step, trouble: Mismatch, cause: Cause) -> Cause:
+    """A model that is not text gets no edit, so the sentence names the argument."""
+    if network.source or lacks_flatten(network, step):
+        return cause
+    template = "{cause} With {param}={size} it would take this input."
+    sentence = Phrase.of(template, cause=cause.sentence, param=trouble.param, size=trouble.given)
+    return replace(cause, sentence=sentence)
 
 
 def _of_too_small(network: Network, step: Step, trouble: TooSmall) -> Cause:
@@ -325,10 +278,14 @@ def _as_stated(network: Network, step: Step) -> Cause:
     assert step.fault
     shapes = [str(shape) for shape in step.input_shapes[:_MOST_LISTED] if shape]
     last = network.steps[step.index - 1] if step.index else None
+    is_layer = step.rule or step.error
     if step.fault.cause:
         sentence = f"{step.fault.cause.removesuffix('.')}."
-        sentence += f" {_subject(step)} gets {listed(shapes)}." if shapes else ""
-    elif shapes and (step.rule or step.error):
+        if shapes and is_layer:
+            sentence += f" {_subject(step)} gets {listed(shapes)}."
+        elif last and last.output_shape:
+            sentence += f" Just before, {called(last)} gives {last.output_shape}."
+    elif shapes and is_layer:
         sentence = f"{_subject(step)} cannot take {listed(shapes)}."
     elif last and last.output_shape:
         sentence = f"The model's code raises {step.fault.raises} after {called(last)} gives "
@@ -344,7 +301,7 @@ def cause_of(network: Network, step: Step, dims: Shape) -> Cause:
         case Clash():
             return _of_clash(network, step, trouble)
         case Mismatch():
-            return _of_mismatch(network, step, trouble, dims)
+            return _advised(network, step, trouble, _of_mismatch(network, step, trouble, dims))
         case TooSmall():
             return _of_too_small(network, step, trouble)
         case Misfit():

@@ -73,7 +73,9 @@ def input_dims(network: Network) -> Shape:
     return fallback
 
 
-def _followed(track: _Track, links: flow.Links, shape: Shape, length: int) -> _Track | None:
+def _followed(
+    track: _Track, links: flow.Links, shape: Shape, out: Shape, length: int
+) -> _Track | None:
     if track.dim is None:
         return track
     link, count = links[track.dim], shape[track.dim]
@@ -81,7 +83,9 @@ def _followed(track: _Track, links: flow.Links, shape: Shape, length: int) -> _T
         return track._replace(dim=link.dim)
     if link.reads == "all" or (isinstance(link.axis, AdaptiveAxis) and link.axis.count == 1):
         seen = reach.of_all(track.reach, count, length)
-        return _Track(None if track.folded else link.dim, replace(seen, jump=seen.jump * count))
+        if track.folded or link.dim is None:
+            return _Track(None, seen)
+        return _Track(link.dim, replace(seen, jump=seen.jump * count / out[link.dim]))
     if link.reads == "folded":
         folded = track.folded or not track.reach.fixed
         return _Track(
@@ -101,6 +105,7 @@ def _merged(tracks: Sequence[_Track | None], out: Shape, length: int) -> _Track 
     if len(known) < len(tracks) or len(dims) > 1:
         return None
     dim = dims.pop() if dims else None
+    known.sort(key=lambda track: track.dim is None)  # the jump is that of one with neighbours
     seen = known[0].reach
     for track in known[1:]:
         seen = reach.joined(seen, track.reach, 1 if dim is None else out[dim], length)
@@ -117,18 +122,18 @@ def _is_first_output(network: Network, source: int, shape: Shape | None) -> bool
 def _tracks_after(
     network: Network, step: Step, held: dict[int, list[_Track]], lengths: Shape
 ) -> list[_Track] | None:
-    arriving = []
+    arriving, out = [], step.output_shape or ()
     for number, source in flow.sources_of(step):
         shape = step.input_shapes[number]
         if source not in held or shape is None or not _is_first_output(network, source, shape):
             return None
         links = flow.links_of(step, number)
         pairs = zip(held[source], lengths, strict=True)
-        arriving.append([_followed(track, links, shape, length) for track, length in pairs])
-    if not arriving or not step.output_shape:
+        arriving.append([_followed(track, links, shape, out, length) for track, length in pairs])
+    if not arriving or not out:
         return None
     by_axis = zip(zip(*arriving, strict=True), lengths, strict=True)
-    merged = [_merged(tracks, step.output_shape, length) for tracks, length in by_axis]
+    merged = [_merged(tracks, out, length) for tracks, length in by_axis]
     return None if None in merged else [track for track in merged if track]
 
 

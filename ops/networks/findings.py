@@ -6,7 +6,7 @@ from stridelens.ops.base.wording import Phrase, by, counted
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.steps import Network
 
-from . import answer, causes, fields, flags
+from . import answer, causes, clues, fields, flags
 from .causes import Cause
 from .fields import Field
 from .flags import Flag
@@ -64,9 +64,9 @@ class Findings:
     def _survey(self) -> Survey | None:
         """Where shapes are lost on the way, a size that does not fail may still not work."""
         failure = self.network.failure
-        if not self.input_dims or answer.unknown_step(self.network):
+        if not self.input_dims or self.network.is_rebuilt or answer.unknown_step(self.network):
             return None
-        if failure and not causes.rests_on_size(self.network, failure):
+        if failure and not clues.rests_on_size(self.network, failure):
             return None
         return Survey(self.network, Trials(self._retrace, self.network), self.input_dims)
 
@@ -76,7 +76,7 @@ class Findings:
 
     @cached_property
     def fixes(self) -> tuple[Fix, ...]:
-        if not self.network.failure:
+        if not self.network.failure or self.network.is_rebuilt:
             return ()
         return tuple(fixes_for(self.network, Trials(self._retrace, self.network), self._nearest))
 
@@ -86,12 +86,14 @@ class Findings:
 
     @cached_property
     def sight(self) -> str:
-        """What the last window that slides over the input sees of it."""
-        steps = (step for step in reversed(self.network.steps) if step.kind in ("conv", "pool"))
-        for step in steps:
-            if (field := self.fields[step.index]) and field.ahead and field.dims:
+        """What the last window sees of the input, leaving aside one that pools all that is left."""
+        for step in reversed(self.network.steps):
+            field = self.fields[step.index] if step.kind in ("conv", "pool") else None
+            if field and (
+                max(field.counts, default=0) > 1 or (field.ahead and step.kind == "conv")
+            ):
                 sees = f"Each cell of {called(step)} sees {by(field.span)} of the input"
-                if len(field.span) == 1:
+                if len(field.span) == 1 and field.ahead:
                     return f"{sees}, and looks {counted(field.ahead[0], 'position')} ahead."
                 return f"{sees}."
         return ""

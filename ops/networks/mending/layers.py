@@ -10,7 +10,7 @@ from stridelens.ops.base.wording import by, listed
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT
-from stridelens.ops.networks import causes, lineage
+from stridelens.ops.networks import clues, lineage
 from stridelens.ops.networks.lineage import called
 from stridelens.ops.networks.troubles import Misfit, Mismatch, TooSmall, trouble_of
 from stridelens.ops.operators.refusals import Refusal
@@ -64,7 +64,7 @@ def _pooled_first(code: Code, step: Step, features: int) -> Iterator[Proposal]:
 def _rearranged(code: Code, network: Network, step: Step, trouble: Mismatch) -> Iterator[Proposal]:
     """The size that is expected may stand in another dimension, or be a 1 that is missing."""
     shape = step.input_shapes[0] or ()
-    if not causes.may_be_misplaced(network, step, trouble):
+    if not clues.may_be_misplaced(network, step, trouble):
         return
     calls = []
     if step.request and len(shape) == step.request.rank + 1 and trouble.expected == 1:
@@ -94,11 +94,11 @@ def _lazy(code: Code, step: Step) -> Iterator[Proposal]:
 def for_mismatch(code: Code, network: Network, step: Step, trouble: Mismatch) -> Iterator[Proposal]:
     shape = step.input_shapes[0] or ()
     reshaped = list(_rearranged(code, network, step, trouble))
-    if causes.lacks_flatten(network, step):
+    if clues.lacks_flatten(network, step):
         edit = code.in_front(step, "{}.flatten(1)", "Flatten()")
         reshaped += proposed(Way.FLATTEN, f"flatten the input of {called(step)}", edit)
     yield from reshaped
-    found = causes.flattened(network, step) if trouble.dim == len(shape) - 1 else None
+    found = clues.flattened(network, step) if trouble.dim == len(shape) - 1 else None
     factors = found[1] if found else (trouble.given,)
     for each in renumbered(code, Way.EXPECT, step, trouble.param, trouble.expected, factors):
         yield replace(each, last_resort=bool(reshaped))

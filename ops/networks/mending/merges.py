@@ -7,7 +7,7 @@ from stridelens.ops.base.wording import by
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.places import Site
 from stridelens.ops.graph.steps import Network, Step
-from stridelens.ops.networks import causes, lineage
+from stridelens.ops.networks import clues, lineage
 from stridelens.ops.networks.lineage import Branch, Parting, called, name_of
 from stridelens.ops.networks.troubles import Clash
 
@@ -44,7 +44,7 @@ def _strided(branch: Branch) -> list[Step]:
 class _Merge:
     def __init__(self, code: Code, network: Network, step: Step, clash: Clash, site: Site) -> None:
         self.code, self.network, self.step, self.site = code, network, step, site
-        self.spatial, self.others = causes.clashing_dims(network, step, clash)
+        self.spatial, self.others = clues.clashing_dims(network, step, clash)
         self.sized = [dim for dim in clash.dims if dim in self.spatial]
         dim = (self.sized or self.spatial or clash.dims)[0]
         self.parting: Parting = lineage.parting(network, step, clash, dim)
@@ -170,6 +170,7 @@ class _Merge:
         if not main.returns:
             yield from windows.rounded_up(code, uneven)
         yield from self.resized(moved, kept, last_resort=far_apart)
+        yield from self.resized(kept, moved, last_resort=True)
         if not is_audio and not far_apart:
             yield from self.cropped(main, skip)
         if main.changes:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from stridelens.ops.base import limits
@@ -179,7 +180,8 @@ def network(text: str, shape: Shape | None = None) -> Network | None:
     if isinstance(told, _Layer):
         graph.note(f"This layer is rebuilt from the message, which does not give {told.assumed}.")
         x = graph.input(shape or told.shape)
-        return graph.finish(graph.window(Label("conv"), told.call, x, Tensor(told.weight)))
+        y = graph.window(Label("conv"), told.call, x, Tensor(told.weight))
+        return replace(graph.finish(y), is_rebuilt=True)
     if found is None or told is None:
         return None
     graph.note("Only the message was read. Paste the model too, to see which layer began it.")

@@ -121,6 +121,14 @@ MODELS = {
         ),
         (1, 4, 16, 16),
     ),
+    "resnet, even kernel": (
+        BLOCK.format(
+            shortcut="self.down = nn.Conv2d(cin, cout, 1, stride)",
+            identity="self.down(x)",
+            stride=2,
+        ).replace("3, stride, 1", "4, stride, 1"),
+        (1, 4, 16, 16),
+    ),
     "autoencoder": (AUTOENCODER, (1, 1, 28, 28)),
     "denoiser": (DENOISER, (1, 1, 1000)),
     "denoiser, no channel": (DENOISER, (4, 1024)),

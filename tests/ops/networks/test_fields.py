@@ -177,3 +177,12 @@ def test_the_pool_that_loses_a_row_is_flagged():
         s.name: found.flags[s.index][0].text for s in found.network.steps if found.flags[s.index]
     }
     assert flagged == {"down.1": "row 124 is never read"}
+
+
+def test_steps_that_read_a_whole_axis_keep_the_jump():
+    gate = "x = self.n(x) * F.adaptive_avg_pool2d(x, 1)"
+    forward = f"x = F.max_pool2d(x, 2)\nfor _ in range(30):\n    {gate}\nreturn self.a(x)"
+    field = find(module(f"{CONV}\nself.n = nn.InstanceNorm2d(4)", forward), (1, 4, 40, 36)).fields[
+        -1
+    ]
+    assert (field.span, field.jump, field.ahead) == ((40, 36), (2, 2), None)

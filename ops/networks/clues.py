@@ -1,0 +1,66 @@
+"""What the steps before a failure tell about it."""
+
+import math
+
+from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.graph.steps import Network, Step
+from stridelens.ops.graph.tensors import INPUT
+
+from . import lineage
+from .troubles import Clash, Misfit, Mismatch, TooSmall, trouble_of
+
+
+def spatial_dims(network: Network, step: Step, number: int = 0) -> Shape:
+    """The dimensions of an input that earlier windows slid over, counted from the end."""
+    rank = len(step.input_shapes[number] or ())
+    return tuple(
+        dim
+        for dim in range(-rank, 0)
+        if any(passage.link.axis for passage in lineage.passages(network, step, number, dim))
+    )
+
+
+def clashing_dims(network: Network, step: Step, clash: Clash) -> tuple[Shape, Shape]:
+    """All the spatial dimensions of a merge, and those of the clash that are not among them."""
+    spatial = sorted({dim for n in clash.numbers for dim in spatial_dims(network, step, n)})
+    return tuple(spatial), tuple(dim for dim in clash.dims if dim not in spatial)
+
+
+def flattened(network: Network, step: Step) -> tuple[Step, Shape] | None:
+    """The reshape that made the last dimension of a step's input, and the sizes that it joined."""
+    maker = lineage.maker_of(network, step, 0, -1)
+    if maker is None or maker == INPUT or (made := network.steps[maker]).kind != "reshape":
+        return None
+    shape, size = made.input_shapes[0] or (), (made.output_shape or (0,))[-1]
+    first = next((at for at in range(1, len(shape) - 1) if math.prod(shape[at:]) == size), None)
+    return None if first is None else (made, shape[first:])
+
+
+def lacks_flatten(network: Network, step: Step) -> bool:
+    """Whether a linear layer is applied along the width of a feature map."""
+    return step.kind == "linear" and -1 in spatial_dims(network, step)
+
+
+def rests_on_size(network: Network, step: Step) -> bool:
+    """False where no other height or width of the input could be the cure."""
+    match trouble := trouble_of(step):
+        case Clash():
+            if clashing_dims(network, step, trouble)[1]:
+                return False
+            return not lineage.parting(network, step, trouble, trouble.dims[0]).is_far_apart
+        case Mismatch():
+            along_time = len(step.input_shapes[0] or ()) == 3 and lacks_flatten(network, step)
+            return along_time or flattened(network, step) is not None
+        case Misfit():
+            return trouble.wanted[:1] in ((-1,), (step.input_shapes[0] or ())[:1])
+        case TooSmall():
+            return True
+        case None:
+            return step.kind in ("resize", "pad") or not (step.rule or step.error)
+
+
+def may_be_misplaced(network: Network, step: Step, trouble: Mismatch) -> bool:
+    """Whether the size that a layer got is none that an earlier layer chose to give it."""
+    from_input = lineage.maker_of(network, step, 0, trouble.dim) == INPUT
+    rank = len(step.input_shapes[0] or ())
+    return from_input or trouble.dim - rank in spatial_dims(network, step)
