@@ -24,6 +24,7 @@ nav:
   - Home: index.md
   - Guides:
       - app.md
+      - networks.md
       - documentation.md
       - workshop.md
       - hosting.md
