@@ -12,7 +12,7 @@ from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Hover
 from stridelens.viz.scene.view import Look
 
-from . import side_by_side
+from . import notes, side_by_side
 from .side_by_side import Result
 
 _MAP_PIXELS = 168
@@ -76,21 +76,24 @@ def _draw_map(
     return left + max(cell * marks.shape[1], 190)
 
 
-def _draw_maps(canvas: Canvas, differing: Array, focus: Shape, shown: list[range]) -> None:
+def _draw_maps(
+    canvas: Canvas, differing: Array, focus: Shape, shown: list[range], look: Look
+) -> None:
     top, spatial = canvas.height + 18, differing.any(axis=tuple(range(max(2, differing.ndim - 2))))
     ring = [range(1), *shown][-2:]
     right = _draw_map(canvas, 0, top, "Positions that differ", np.atleast_2d(spatial), ring)
     planes = np.asarray(differing.any(axis=tuple(range(2, differing.ndim))))
     if planes.size > 1:
         own = [range(index, index + 1) for index in focus[:2]]
-        _draw_map(canvas, right + 34, top, "Batch items (down) and channels", planes, own)
+        left, top = (0, canvas.height + 12) if look.narrow else (right + 34, top)
+        _draw_map(canvas, left, top, "Batch items (down) and channels", planes, own)
     caption = "Dark cells differ. The frame is the part shown above."
-    canvas.text(0, canvas.height + 14, caption, 12, "muted", "start")
+    notes.draw_remark(canvas, caption, look.width)
 
 
 def _write(canvas: Canvas, text: str, width: int) -> None:
     top = canvas.height
-    for row, line in enumerate(wrap(text, width, 16)):
+    for row, line in enumerate(wrap(text, width - 8, 15, bold=True)):
         canvas.text(0, top + 12 + row * _LINE, line, 15, anchor="start", bold=True)
 
 
@@ -103,7 +106,7 @@ def draw(found: Verdict, look: Look) -> Chart:
     if actual is not None and drawable:
         focus = _focus(found)
         counts = list(map(max, found.expected.shape[2:], actual.shape[2:]))
-        shown = side_by_side.tile(counts, look.width, around=focus[2:])
+        shown = side_by_side.tile(counts, look, around=focus[2:])
         names = (found.layer.request.framework.name, "Yours")
         one, other = (
             Result(name, _on_tile(planes[focus[:2]], shown), planes.shape[2:])
@@ -115,15 +118,13 @@ def draw(found: Verdict, look: Look) -> Chart:
             else np.zeros(one.values.shape, bool)
         )
         top = canvas.height + 12 if canvas.height else 0
-        side_by_side.draw_results(
-            canvas, top, (one, other), "Difference", shown, look.numbers, marked
-        )
+        side_by_side.draw_results(canvas, top, (one, other), "Difference", shown, look, marked)
         outer = (
             f"{words.cell} {part.start}"
             for words, part in zip(axis_words(len(shown))[:-2], shown, strict=False)
         )
         place = ", ".join([f"Batch item {focus[0]}", f"channel {focus[1]}", *outer])
-        canvas.text(0, canvas.height + 14, f"{place}.", 12, "muted", "start")
+        notes.draw_remark(canvas, f"{place}.", look.width)
         if found.differing.any() and found.differing.size > one.values.size:
-            _draw_maps(canvas, found.differing, focus, shown)
+            _draw_maps(canvas, found.differing, focus, shown, look)
     return Chart(canvas.drawing(margin=4), Hover(), found.summary)

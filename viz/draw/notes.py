@@ -3,12 +3,13 @@
 import heapq
 from collections.abc import Iterable, Iterator
 
-from stridelens.viz.canvas.canvas import Canvas, text_width
+from stridelens.viz.canvas.canvas import Canvas, text_width, wrap
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.lettering import wrap_phrases
 from stridelens.viz.scene.cards import Card
 from stridelens.viz.scene.view import Look
 
+_SMALLEST_TEXT_ON_A_PHONE = 11
 _PADDING = 11
 _LINE = 17
 _CONTROLS_HEIGHT = 34  # as in web/chart.js
@@ -28,6 +29,22 @@ _LEGEND = (
     ("starved", "starved", "no gradient"),
     ("hatch", "dropped", "dropped window"),
 )
+
+
+def blank(look: Look) -> Canvas:
+    canvas = Canvas(value_range=look.value_range)
+    if look.narrow:
+        canvas.smallest_text = _SMALLEST_TEXT_ON_A_PHONE
+    return canvas
+
+
+def draw_remark(
+    canvas: Canvas, text: str, width: float, size: float = 12, colour: str = "muted"
+) -> None:
+    """Under everything that is drawn so far."""
+    top = canvas.height + 15
+    for row, line in enumerate(wrap(text, width - 8, size)):
+        canvas.text(0, top + row * (size + 4), line, size, colour, "start")
 
 
 def _title_lines(title: str, width: float) -> list[str]:

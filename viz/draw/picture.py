@@ -23,8 +23,6 @@ from . import cell_spots, each_window, fitting, notes
 from .layout import Layout
 from .marks import Marker
 
-_SMALLEST_TEXT_ON_A_PHONE = 11
-
 
 def subject_of(
     plan: Plan, view: View, x: Array | None = None, weight: Array | None = None
@@ -128,9 +126,7 @@ def _one_in_front(canvas: Canvas, subject: Subject, look: Look) -> tuple[Scene, 
 
 def draw(subject: Subject, look: Look) -> Chart:
     margin = 12 if look.still else 4
-    canvas = Canvas(value_range=look.value_range)
-    if look.narrow:
-        canvas.smallest_text = _SMALLEST_TEXT_ON_A_PHONE
+    canvas = notes.blank(look)
     look = replace(look, width=look.width - 2 * margin)
     if look.concealed:
         _concealed(canvas, subject, look)

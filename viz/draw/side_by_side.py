@@ -28,13 +28,15 @@ from .rulers import Ruler
 _GAP = 34
 _NUMBER_CELL = 48
 _MOST_ROWS = 7
+_MOST_STACKED_ROWS = 4
 _NAMES_WIDTH = 270
 
 
-def tile(counts: Sequence[int], width: int, around: Shape | None = None) -> list[range]:
-    """The rows and columns that fit three abreast: around a cell, or else the last."""
-    columns = max(2, int((width / 3 - _GAP) // _NUMBER_CELL))
-    sizes = (*(1,) * len(counts), _MOST_ROWS, columns)[-len(counts) :]
+def tile(counts: Sequence[int], look: Look, around: Shape | None = None) -> list[range]:
+    """What fits three abreast, or alone on a phone: around a cell, or else the last cells."""
+    abreast, rows = (1, _MOST_STACKED_ROWS) if look.narrow else (3, _MOST_ROWS)
+    columns = max(2, int((look.width / abreast - _GAP - 16) // (look.cell or _NUMBER_CELL)))
+    sizes = (*(1,) * len(counts), rows, columns)[-len(counts) :]
     starts = (
         max(0, min(count - size, centre - size // 2))
         for count, size, centre in zip(counts, sizes, around or counts, strict=True)
@@ -81,14 +83,14 @@ def draw_results(
     results: tuple[Result, Result],
     gap_title: str,
     shown: Sequence[range],
-    numbers: bool = True,
+    look: Look,
     differing: Array | None = None,
 ) -> str:
     """Two results on the same cells, and how far apart they are. Returns that in words.
 
     Where `differing` is given, the gap in any other cell is only rounding, and is shown as 0.
     """
-    (one, other), right = results, -float(_GAP)
+    (one, other), right, cell = results, -float(_GAP), look.cell or _NUMBER_CELL
     *_, rows, columns = range(1), *shown
     shape = (len(rows), len(columns))
     gap = _gap(one.values.ravel(), other.values.ravel())
@@ -104,11 +106,14 @@ def draw_results(
         (gap_title, gap, both, "count"),
     ):
         left = right + _GAP + cells.index_width(rows) + 6
-        below = top + canvas.heading(left, top, title) + 20
-        grid = Grid(Scale(left, _NUMBER_CELL, columns), Scale(below, _NUMBER_CELL, rows))
-        right = max(grid.x.end, left + text_width(title, 15, bold=True))
+        below = top + canvas.heading(left, top, title, width=look.width - 8 - left) + 20
+        grid = Grid(Scale(left, cell, columns), Scale(below, cell, rows))
+        if look.narrow:
+            top = grid.y.end + 14
+        else:
+            right = max(grid.x.end, left + text_width(title, 15, bold=True))
         kinds = np.where(exists, Cell.INPUT, cells.NOT_DRAWN).reshape(shape)
-        cells.draw_cells(canvas, grid, values.reshape(shape), kinds, numbers, ramp)
+        cells.draw_cells(canvas, grid, values.reshape(shape), kinds, look.numbers, ramp)
         cells.draw_column_indices(canvas, grid.x, below - 9)
         if len(shown) > 1:
             cells.draw_row_indices(canvas, grid.y, left - 5)
@@ -121,7 +126,7 @@ def draw_results(
 
 
 def titled(look: Look) -> Canvas:
-    canvas = Canvas()
+    canvas = notes.blank(look)
     notes.draw_title(canvas, look.title, look.width)
     canvas.reach(0, notes.title_height(look.title, look.width))
     return canvas
@@ -131,8 +136,8 @@ def difference_chart(
     one: Result, other: Result, gap_title: str, shown: Sequence[range], look: Look | None = None
 ) -> Chart:
     canvas = titled(look := look or Look())
-    alt = draw_results(canvas, canvas.height, (one, other), gap_title, shown, look.numbers)
-    canvas.text(0, canvas.height + 16, alt, 13, anchor="start")
+    alt = draw_results(canvas, canvas.height, (one, other), gap_title, shown, look)
+    notes.draw_remark(canvas, alt, look.width, 13, "ink")
     return Chart(canvas.drawing(margin=4), Hover(), alt)
 
 
@@ -144,7 +149,7 @@ def values_chart(subject: Subject, group: Group, name: str, look: Look) -> Chart
         min(max(pair), min(pair) + 2) if index >= plan.rank - 2 else min(pair)
         for index, pair in enumerate(pairs)
     ]
-    shown = tile(ends, look.width)
+    shown = tile(ends, look)
     windows = [np.arange(part.start, part.stop) for part in shown]
     results = []
     for title, each in ((name, plan), (group.systems[0].name, group.plan)):
@@ -174,7 +179,7 @@ def _draw_ruler_row(
     return strip.y.end
 
 
-def _draw_axis(canvas: Canvas, groups: Sequence[Group], index: int, width: int) -> str:
+def _draw_axis(canvas: Canvas, groups: Sequence[Group], index: int, look: Look) -> str:
     """One axis as each group of systems sees it. Returns that in words."""
     plan, above = groups[0].plan, canvas.height
     words = axis_words(plan.rank)[index]
@@ -183,26 +188,32 @@ def _draw_axis(canvas: Canvas, groups: Sequence[Group], index: int, width: int) 
         min(viewport.bounds(a).start for a in axes),
         max(viewport.bounds(a).stop for a in axes),
     )
-    room = width - _NAMES_WIDTH - 30
+    names = 8 if look.narrow else _NAMES_WIDTH  # on a phone they stand over their ruler
+    room = look.width - names - 30
     wanted = min(stop - start, max(24, 2 * (axes[0].stride + axes[0].span)))
-    cell = int(max(7, min(26, room / wanted)))
+    cell = int(look.cell or max(7, min(26, room / wanted)))
     capacity = int(room // cell)
     stop = min(stop, max(start + capacity, axes[0].length + capacity * 2 // 3))
-    scale = Scale(_NAMES_WIDTH, cell, range(max(start, stop - capacity), stop))
+    scale = Scale(names, cell, range(max(start, stop - capacity), stop))
     top = above + canvas.heading(0, above, capital(f"{words.name} axis"))
-    cells.draw_column_indices(
-        canvas, scale, top - 10, axes[0].length - 1 if scale.cells.start > start else 0
-    )
+    anchor = axes[0].length - 1 if scale.cells.start > start else 0
+    if not look.narrow:
+        cells.draw_column_indices(canvas, scale, top - 10, anchor)
     told = []
     for group, axis in zip(groups, axes, strict=True):
         size = counted(group.plan.counts[index], "output cell" if plan.transposed else "window")
         told.append(f"{group.names}: {size}")
         canvas.text(0, top + 10, size, 14, anchor="start", bold=True)
-        lines = wrap(capital(group.names), _NAMES_WIDTH - 12, 12)
+        lines = wrap(capital(group.names), look.width - 8 if look.narrow else names - 12, 12)
         for row, line in enumerate(lines):
             canvas.text(0, top + 28 + 15 * row, line, 12, "muted", "start")
-        bottom = _draw_ruler_row(canvas, axis, words, scale, top, plan.transposed)
-        top = max(bottom, top + 22 + 15 * len(lines)) + 14
+        below = top + 22 + 15 * len(lines)
+        beside = below + 4 if look.narrow else top
+        bottom = _draw_ruler_row(canvas, axis, words, scale, beside, plan.transposed)
+        if look.narrow:
+            cells.draw_column_indices(canvas, scale, bottom + 9, anchor)
+            bottom += 18
+        top = max(bottom, below) + 14
         canvas.line("blank", 0, top - 7, scale.end, top - 7)
     canvas.reach(0, top)
     return f"The {words.name} axis. {'; '.join(told)}."
@@ -217,12 +228,13 @@ def _differing_axes(groups: Sequence[Group]) -> list[int]:
 def rulers_chart(groups: Sequence[Group], look: Look) -> Chart:
     """Each axis on which the groups differ, or else the last."""
     canvas, plan = titled(look), groups[0].plan
-    told = [_draw_axis(canvas, groups, index, look.width) for index in _differing_axes(groups)]
+    told = [_draw_axis(canvas, groups, index, look) for index in _differing_axes(groups)]
     late = [("selected-bar", "kept, though it starts after the input")]
     first = ("value1", "output" if plan.transposed else "input")
     tap = {} if any(axis.span > axis.kernel for axis in plan.axes) else {"bar-tap": ""}
-    room = Box(0, canvas.height + 2, look.width, 0)
-    notes.draw_legend(canvas, room, first, late if canvas.uses("selected-bar") else [], tap)
+    room = Box(0, canvas.height + 2, look.width - 8, 0)
+    if look.legend:
+        notes.draw_legend(canvas, room, first, late if canvas.uses("selected-bar") else [], tap)
     return Chart(canvas.drawing(margin=4), Hover(), " ".join(told))
 
 
@@ -235,11 +247,13 @@ def map_chart(
         range(found[0].size, found[-1].size + 1),
         range(found[0].stride, found[-1].stride + 1),
     )
-    left = cells.index_width(strides) + 54
-    cell = int(min(30, (width - left - 290) / len(sizes)))
+    left = cells.index_width(strides) + (8 if look.narrow else 54)
+    cell = int(min(look.cell or 30, (width - left - (16 if look.narrow else 290)) / len(sizes)))
     grid = Grid(Scale(left, cell, sizes), Scale(top + 40, cell, strides))
     canvas.text(grid.box.centre[0], top + 8, "input size", 13, bold=True)
-    canvas.text(0, grid.box.centre[1], "stride", 13, anchor="start", bold=True)
+    canvas.text(
+        0, top + 8 if look.narrow else grid.box.centre[1], "stride", 13, anchor="start", bold=True
+    )
     cells.draw_column_indices(canvas, grid.x, top + 30)
     cells.draw_row_indices(canvas, grid.y, left - 5)
     for each in found:
@@ -269,18 +283,16 @@ def map_chart(
             move={"size": each.size, "stride": each.stride},
         )
     hover.card = Box.at(grid.x.end + 20, top + 40, 260, 140)
+    if look.narrow:
+        hover.card = Box.at(0, grid.y.end + 10, width - 8, 110)
     hover.hint = ["Point at a cell", "A click opens that case."]
     if not look.still:
-        canvas.reach(grid.x.end + 280)
+        canvas.reach(hover.card.right, hover.card.bottom)
     others = [("count4", "values differ"), ("ring", "this case")]
     words = {"hatch": "output sizes differ"}
-    notes.draw_legend(
-        canvas,
-        Box(left, max(grid.y.end, top + 180) + 12, width, 0),
-        ("value0", "they agree"),
-        others,
-        words,
-    )
+    if look.legend:
+        room = Box(left, canvas.height + 12, width - 8, 0)
+        notes.draw_legend(canvas, room, ("value0", "they agree"), others, words)
     differing = [f"size {each.size} with stride {each.stride}" for each in found if each.difference]
     examples = f", such as {'; '.join(differing[:5])}" if differing else ""
     alt = (

@@ -8,8 +8,10 @@ from playwright.sync_api import expect
 
 from stridelens.ops.layers.problem import Problem
 from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.porting import comparison
+from stridelens.ops.porting.systems import SYSTEMS
 from stridelens.viz.canvas import fonts
-from stridelens.viz.draw import picture
+from stridelens.viz.draw import picture, side_by_side
 from stridelens.viz.export import files
 from stridelens.viz.export.layer_job import layer_job
 from stridelens.viz.learning import catalogue
@@ -46,6 +48,16 @@ def subjects():
         yield name, picture.subject_of(plan, view)
 
 
+def comparisons(look):
+    request = Problem("nn.MaxPool2d(3, 3, 1, ceil_mode=True)", "1,1,26,26").request()
+    found, pair = comparison.survey(request), (SYSTEMS["torch"], SYSTEMS["paddle"])
+    subject = picture.subject_of(found.plan, View())
+    cases = comparison.disagreements(request, 1, pair)
+    yield "rulers", side_by_side.rulers_chart(found.groups, look)
+    yield "values", side_by_side.values_chart(subject, found.groups[1], "PyTorch", look)
+    yield "map", side_by_side.map_chart(cases, pair, (26, 3), look)
+
+
 @pytest.mark.parametrize(("width", "smallest"), [(1020, 9), (680, 9), (PHONE, 11)])
 def test_no_text_overflows_or_collides(new_page, tmp_path, width, smallest):
     faces = "".join(
@@ -62,6 +74,7 @@ def test_no_text_overflows_or_collides(new_page, tmp_path, width, smallest):
     page.evaluate("Promise.all(['400', '700'].map((w) => document.fonts.load(`${w} 9px own`)))")
     look = Look.of_width(width)
     charts = {name: picture.draw(each, look).payload("light", name) for name, each in subjects()}
+    charts |= {name: each.payload("light", name) for name, each in comparisons(look)}
     assert len(charts) > len(MORE) + 30
     # The app has our own font. An exported page falls back on Arial, which is wider.
     for family in ("own", "Arial, Liberation Sans, own"):

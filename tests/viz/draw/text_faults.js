@@ -25,7 +25,7 @@ async function textFaults([charts, family, width, smallest]) {
       const [x, y] = [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
       if (size < smallest) fault(`“${text}” is ${size} px`);
       if (!within(box, [-margin, -margin, layout.width - margin, layout.height - margin])) fault(`“${text}” is cut off`);
-      if (hover.card && meet(box, [hover.card[0], hover.card[1] - 34, ...hover.card.slice(2)])) fault(`“${text}” is under the card`);
+      if (hover.card && meet(box, [hover.card[0], hover.card[1] - (hover.windows.length ? 34 : 0), ...hover.card.slice(2)])) fault(`“${text}” is under the card`);
       for (const other of texts.slice(0, i)) if (meet(box, other.box)) fault(`“${text}” meets “${other.text}”`);
       const grid = hover.grids.find((each) => inside(x, y, each.box));
       const corner = grid && [x, y].map((at, d) => at - ((at - grid.box[d]) % grid.size));

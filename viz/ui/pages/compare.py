@@ -23,7 +23,7 @@ from stridelens.viz.draw import difference, picture, side_by_side
 from stridelens.viz.export.job import Job
 from stridelens.viz.export.options import Options
 from stridelens.viz.scene.subject import Subject
-from stridelens.viz.scene.view import Look
+from stridelens.viz.scene.view import NARROWEST, Look
 from stridelens.viz.state.home import Part
 from stridelens.viz.state.work import ROLES, Work
 from stridelens.viz.ui.panels import call_bar, diff_tab, export_menu, fix_buttons, port_tab, sidebar
@@ -96,7 +96,7 @@ def _diagnosis(inquiry: Inquiry, found: Survey) -> None:
 
 
 def _look() -> Look:
-    return Look.of_width(components.room())
+    return Look.of_width(components.room(NARROWEST))
 
 
 def _rulers(found: Survey) -> None:

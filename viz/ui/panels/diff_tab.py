@@ -19,7 +19,7 @@ from stridelens.ops.porting.diagnosis.verdict import Verdict, judge
 from stridelens.ops.reading.data import files
 from stridelens.ops.reading.data.files import Data
 from stridelens.viz.draw import difference
-from stridelens.viz.scene.view import Look
+from stridelens.viz.scene.view import NARROWEST, Look
 from stridelens.viz.state.home import KEPT, Part, Query
 from stridelens.viz.state.own import Own
 from stridelens.viz.state.work import Work
@@ -180,7 +180,7 @@ def _answer(found: Verdict) -> None:
     markup.write(
         markup.answer(f"{mark} {found.headline}"), markup.paragraph(" ".join(found.details))
     )
-    chart = difference.draw(found, Look.of_width(components.room()))
+    chart = difference.draw(found, Look.of_width(components.room(NARROWEST)))
     if found.actual is not None:
         components.figure("diff", chart, str(found.layer.request.call))
     if found.calls and not found.same:

@@ -13,6 +13,7 @@ from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers import own_data, precision
 from stridelens.viz.draw import side_by_side
 from stridelens.viz.scene.subject import Subject
+from stridelens.viz.scene.view import NARROWEST, Look
 from stridelens.viz.state.work import Work
 from stridelens.viz.ui.runtime import components, downloads, session
 from stridelens.viz.ui.widgets import markup
@@ -79,7 +80,8 @@ def draw_precision(work: Work, plan: Plan) -> None:
         "Sums are kept in float32; hardware may add in another order, so the last bits can differ."
     )
     markup.write(markup.paragraph(found.sentence), markup.paragraph(method, "aside"))
-    shown = side_by_side.tile(plan.counts, components.room())
+    look = Look.of_width(components.room(NARROWEST))
+    shown = side_by_side.tile(plan.counts, look)
     cells: tuple[Any, ...] = (
         subject.batch,
         subject.channel,
@@ -90,5 +92,6 @@ def draw_precision(work: Work, plan: Plan) -> None:
         side_by_side.Result("In float64", found.exact[cells], plan.counts),
         "Error",
         shown,
+        look,
     )
     components.figure("precision", chart, "precision")
