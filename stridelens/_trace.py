@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import by
@@ -17,6 +17,10 @@ from stridelens.ops.networks.mending.search import Fix
 from stridelens.ops.reading.shapes import read_shape
 
 from ._api import Explanation
+from ._pictured import Pictured
+
+if TYPE_CHECKING:
+    from stridelens.viz.export.job import Job
 
 
 def _listed(shape: Sequence[float] | None) -> list[float] | None:
@@ -112,7 +116,7 @@ class Step:
         return f"{self.name}: {self.call} -> {self.output_shape}"
 
 
-class Trace:
+class Trace(Pictured):
     """A network on one input shape. Get one from `trace`."""
 
     def __init__(self, model: object, network: steps.Network) -> None:
@@ -182,6 +186,11 @@ class Trace:
             "fixes": fixes,
             "steps": [each._to_dict() for each in self.steps],
         }
+
+    def _job(self, settings: Mapping[str, Any]) -> Job:
+        from stridelens.viz.export.network_job import network_job
+
+        return network_job(self._findings, settings)
 
     def __repr__(self) -> str:
         rows = [each._row() for each in self.steps]

@@ -29,6 +29,7 @@ SCRIPT_STEPS = Limit(
 CALL_DEPTH = Limit("calls within calls", 60, "Look for a recursion that never ends.")
 ITEMS = Limit("items in a list or a string", 100_000, "Leave out what the model does not need.")
 MODEL_STEPS = Limit("steps in a model", 50_000, "Look for an endless loop, or trace a part.")
+UNFOLDED_STEPS = Limit("steps in a figure with no folds", 1_000, "Let it fold, or trace a part.")
 MODEL_DIMENSIONS = Limit("dimensions of a tensor inside a model", 16, "Merge some of them.")
 MODEL_SIZE = Limit("an axis inside a model", 10**15, "Use a smaller input.")
 SEQUENCE = Limit("numbers in one argument", 4_096, "Give one number for each axis.")

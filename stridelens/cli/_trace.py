@@ -3,7 +3,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from stridelens._trace import Trace, trace
+from stridelens.viz.export.options import NETWORK_OPTIONS
 
+from . import _figure
 from ._call import standard_input
 
 HELP = "Follow the shapes through a whole model, and say where they break."
@@ -18,6 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--sizes", action="store_true", help="say which input sizes work, even if this one does"
     )
     parser.add_argument("--json", action="store_true")
+    _figure.add_options(parser, NETWORK_OPTIONS)
 
 
 def _report(found: Trace, sizes: str) -> str:
@@ -28,6 +31,7 @@ def _report(found: Trace, sizes: str) -> str:
 def run(arguments: Namespace) -> int:
     model = standard_input() if arguments.file == "-" else Path(arguments.file)
     found = trace(model, arguments.shape)
+    _figure.save(found._job, arguments)
     sizes = found.sizes if found.failure or arguments.sizes else ""
     print(
         json.dumps(found.to_dict() | {"sizes": sizes}) if arguments.json else _report(found, sizes)

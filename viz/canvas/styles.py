@@ -86,13 +86,13 @@ class Style:
 
 # Drawn in this order, the first at the bottom.
 STYLES = {
-    "net-cause": Style("card", "selected", 1.2, radius=7),
+    "net-cause": Style("card", "caution", 1.2, radius=7),
     "net-failure": Style("dropped-fill", "dropped", 2, radius=7),
     "net-unknown": Style(line="muted", width=1.2, dash="4px,3px", radius=7),
     "net-size": Style("size", radius=3),
     "net-excess": Style("dropped"),
     "net-idle": Style(line="faint", width=1.4, dash="2px,3px"),
-    "net-skip": Style(line="window-soft", width=1.6),
+    "net-skip": Style(line="window-soft", width=1.4),
     "net-flow": Style(line="window", width=1.8),
     "net-clash": Style(line="dropped", width=2.4),
     "net-step": Style("window", radius=PILL),

@@ -91,6 +91,9 @@ LAYER_OPTIONS = FILE_OPTIONS | {
     field.name: Option(bool if field.type is bool else str, _VIEW_HELP.get(field.name, ""))
     for field in fields(View)
 }
+NETWORK_OPTIONS = {
+    name: FILE_OPTIONS[name] for name in ("theme", "width", "scale", "title", "caption", "legend")
+} | {"fold": Option(bool, "fold the blocks of a long model")}
 
 
 def from_text(key: str, text: str) -> Any:

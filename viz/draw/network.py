@@ -1,0 +1,249 @@
+"""A network's figure: a row for each step or fold, with its skips as arcs beside them."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from stridelens.ops.base.wording import capital
+from stridelens.ops.networks.findings import Findings
+from stridelens.viz.canvas.canvas import Canvas
+from stridelens.viz.canvas.chart import Chart
+from stridelens.viz.canvas.drawing import Box
+from stridelens.viz.canvas.hover import Hover
+from stridelens.viz.canvas.lettering import text_width, wrap
+from stridelens.viz.scene import network as scene
+from stridelens.viz.scene.network import Diagram, Row
+from stridelens.viz.scene.view import Look
+
+from . import network_spine
+
+_NAME, _TEXT, _SMALL = 13.5, 13, 12
+_LINE, _GAP, _INDENT = 17, 14, 12
+_DWARFING = 12
+_BACKINGS = {"cause": "net-cause", "failure": "net-failure", "unknown": "net-unknown"}
+
+
+def _cut(text: str, room: float, size: float, bold: bool = False, front: bool = False) -> str:
+    """A name loses its `front`, since the end of a path tells most."""
+    if text_width(text, size, bold) <= room + 0.5:
+        return text
+    for keep in range(min(len(text), int(room / size * 3)), 0, -1):
+        short = f"…{text[-keep:]}" if front else f"{text[:keep].rstrip(', ')}…"
+        if text_width(short, size, bold) <= room:
+            return short
+    return ""
+
+
+def _call_text(row: Row) -> str:
+    return f"{row.call} → {row.after}" if row.after else row.call
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """Where each starts. In a `stacked` row, the call and the bar stand under the name."""
+
+    name: float
+    call: float
+    bar: float
+    output: float
+    sees: float
+    right: float
+    stacked: bool
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], left: float, width: float, narrow: bool) -> "_Columns":
+        right = width - 10
+        sees = right - min(110, max(text_width(row.sees or "Sees", _TEXT) for row in rows))
+        outputs = max(text_width(row.output, _TEXT, row.state == "failure") for row in rows)
+        outputs = min(max(outputs, 50), 0.55 * (right - left))
+        if narrow:
+            return cls(left, left, left, right - outputs, sees, right, stacked=True)
+        output = sees - outputs - _GAP
+        room = output - left
+        names = max(text_width(row.name, _NAME, True) + row.depth * _INDENT for row in rows)
+        call = left + min(names + _GAP, 0.3 * room)
+        calls = max(text_width(_call_text(row), _SMALL) for row in rows)
+        bar = min(call + calls + _GAP, output - max(0.27 * room, 130))
+        return cls(left, call, bar, output, sees, right, stacked=False)
+
+    @property
+    def bar_room(self) -> float:
+        return (self.sees if self.stacked else self.output) - self.bar - _GAP
+
+
+def _full_size(rows: Sequence[Row]) -> int:
+    """What a whole bar stands for. An input that would dwarf all else, as audio does, is cut."""
+    first, rest = rows[0].size, max((row.size for row in rows[1:]), default=0)
+    return 2 * rest if rest > 1 and first > _DWARFING * rest else max(1, first, rest)
+
+
+class _Table:
+    def __init__(self, canvas: Canvas, rows: Sequence[Row], columns: _Columns) -> None:
+        self.canvas, self.columns = canvas, columns
+        self.largest = _full_size(rows)
+        self.pitch = 34 if len(rows) <= 14 else 27
+
+    def headings(self, y: float, axis_name: str) -> None:
+        at, scale = self.columns, f"{capital(axis_name)}, to scale" if axis_name else ""
+        if at.stacked:
+            self.canvas.text(at.right, y, "Output, and what it sees", _SMALL, "muted", "end")
+        else:
+            for x, text in ((at.bar, scale), (at.output, "Output"), (at.sees, "Sees")):
+                self.canvas.text(x, y, text, _SMALL, "muted", "start")
+        self.canvas.text(at.name, y, "Step", _SMALL, "muted", "start")
+
+    def _name(self, row: Row, y: float) -> None:
+        at = self.columns
+        x = at.name + row.depth * _INDENT
+        room = (at.output if at.stacked else at.call) - x - 6
+        colour = "muted" if row.state == "idle" or row.heading else "ink"
+        name = _cut(row.name, room, _NAME, bold=True, front=True)
+        self.canvas.text(x, y, name, _NAME, colour, "start", bold=True)
+
+    def _call(self, row: Row, y: float) -> None:
+        at = self.columns
+        x = at.call + (row.depth * _INDENT if at.stacked else 0)
+        room = (at.right if at.stacked else at.bar) - x - 6
+        text = _call_text(row)
+        self.canvas.text(x, y, _cut(text, room, _SMALL), _SMALL, "muted", "start")
+
+    def _output(self, row: Row, y: float) -> None:
+        at, failed = self.columns, row.state == "failure"
+        colour = {"failure": "dropped", "idle": "muted"}.get(row.state, "ink")
+        text = _cut(row.output, (at.right if at.stacked else at.sees) - at.output, _TEXT, failed)
+        if at.stacked:
+            self.canvas.text(at.right, y, text, _TEXT, colour, "end", failed)
+        else:
+            self.canvas.text(at.output, y, text, _TEXT, colour, "start", failed)
+
+    def _sides(self, row: Row, y: float) -> float:
+        """The sizes that clash, with what one has over the least in the colour of a fault."""
+        at, sizes = self.columns, [size for size, _ in row.sides]
+        unit = at.bar_room / (max(self.largest, row.size) if row.size else 3 * max(1, *sizes))
+        longest = max(sizes) * unit
+        inside = longest > 0.55 * at.bar_room
+        x = at.bar + (6 if inside else longest + 10)
+        for line, (size, words) in enumerate(row.sides):
+            middle, shared = y + line * _LINE, min(sizes) * unit
+            self.canvas.rect("net-size", Box.at(at.bar, middle - 7.5, max(shared, 2), 15))
+            if size > min(sizes):
+                excess = max(3, size * unit - shared)
+                self.canvas.rect("net-excess", Box.at(at.bar + shared, middle - 7.5, excess, 15))
+            room = (at.right if at.stacked or line else at.output) - x - 4
+            self.canvas.text(x, middle, _cut(words, room, _SMALL), _SMALL, anchor="start")
+        return y + (len(sizes) - 1) * _LINE
+
+    def _bar(self, row: Row, y: float) -> float:
+        """Draws what stands in the bar's column, and returns the middle of its last line."""
+        if row.sides:
+            return self._sides(row, y)
+        at = self.columns
+        length = max(2, min(1, row.size / self.largest) * at.bar_room) if row.size else 0
+        thickness = min(3 + 1.5 * math.log2(max(1, row.channels)), 19) * (0.65 if at.stacked else 1)
+        bar = Box.at(at.bar, y - thickness / 2, length, thickness)
+        if row.size > self.largest:
+            gap = bar.right - 36
+            for x in (gap, gap + 6):
+                self.canvas.line("rule", x - 2, y + 7, x + 2, y - 7)
+            self.canvas.rect("net-size", bar._replace(left=gap + 7))
+            bar = bar._replace(right=gap - 1)
+        self.canvas.rect("net-size", bar)
+        if row.sees:
+            x = at.right if at.stacked else at.sees
+            sees = _cut(row.sees, at.right - at.sees, _TEXT)
+            self.canvas.text(x, y, sees, _TEXT, "muted", "end" if at.stacked else "start")
+        if not row.flag:
+            return y
+        x, bold = at.bar + length + (8 if length else 0), row.state != "plain"
+        if x + text_width(row.flag, _SMALL, bold) > at.bar + at.bar_room + _GAP:
+            x, y = at.bar, y + _LINE
+        flag = _cut(row.flag, at.right - x, _SMALL, bold)
+        self.canvas.text(x, y, flag, _SMALL, "caution", "start", bold)
+        return y
+
+    def row(self, row: Row, top: float) -> tuple[Box, float]:
+        """The row's box, and the height of its dot."""
+        at = self.columns
+        half = 14 if at.stacked else self.pitch / 2
+        first = y = top + half
+        self._name(row, y)
+        self._output(row, y)
+        if row.call:
+            y += _LINE if at.stacked else 0
+            self._call(row, y)
+        if row.size or row.flag or row.sides or row.sees:
+            y = self._bar(row, y + (_LINE if at.stacked else 0))
+        box = Box(at.name - 8, top + 1, at.right + 8, y + half - 1)
+        if row.state in _BACKINGS:
+            self.canvas.rect(_BACKINGS[row.state], box)
+        return box, first
+
+
+def _paragraph(canvas: Canvas, text: str, y: float, size: float, colour: str = "ink") -> float:
+    bold = size > _NAME
+    for line in wrap(text, canvas.width, size, bold) if text else ():
+        canvas.text(
+            0, y + size * 0.7, _cut(line, canvas.width, size, bold), size, colour, "start", bold
+        )
+        y += size * 1.45
+    return y
+
+
+def _legend(diagram: Diagram, clickable: bool) -> str:
+    rows = diagram.rows
+    sentences = {
+        "Click a step to see its windows.": clickable,
+        "A + stands for folded steps.": any(row.fold for row in rows),
+        "Arcs are skips.": bool(network_spine.arcs(diagram)),
+        f"A bar is as long as the {diagram.axis_name}, and thicker with more channels.": any(
+            row.size for row in rows
+        ),
+        "The input's bar is cut short.": rows[0].size > _full_size(rows),
+        "“Sees” is the receptive field of one output cell.": any(row.sees for row in rows),
+    }
+    return " ".join(sentence for sentence, applies in sentences.items() if applies)
+
+
+def _add_target(hover: Hover, row: Row, box: Box) -> None:
+    if row.fold or row.step is not None:
+        move = {"fold": row.fold} if row.fold else {"step": row.step}
+        reach = Box(box.left - 24, box.top - 1, box.right, box.bottom + 1)
+        hover.target(reach, marks=[hover.mark("lit", box)], move=move)
+
+
+def draw(
+    findings: Findings,
+    look: Look,
+    opened: Collection[str] = (),
+    fold: bool = True,
+    clickable: bool = True,
+) -> Chart:
+    """A figure is `clickable` where a page stands behind it to answer."""
+    diagram = scene.diagram(findings, opened, fold)
+    diagram = scene.concealed(diagram) if look.concealed else diagram
+    margin = 12 if look.still else 4
+    canvas, hover, y = Canvas(look.width - 2 * margin), Hover(), 0.0
+    if look.title:
+        y = _paragraph(canvas, look.title, y, 16) + 8
+    spine = network_spine.width(diagram, look.narrow)
+    table = _Table(
+        canvas, diagram.rows, _Columns.of(diagram.rows, spine + 22, canvas.width, look.narrow)
+    )
+    table.headings(y + 8, diagram.axis_name)
+    y, heights = y + 20, []
+    for row in diagram.rows:
+        box, height = table.row(row, y)
+        if clickable:
+            _add_target(hover, row, box)
+        heights.append(height)
+        y = box.bottom + 1
+    network_spine.draw(canvas, diagram, spine, heights)
+    legend = _legend(diagram, clickable) if look.legend else ""
+    sentence = scene.sentence(findings)
+    canvas.reach(0, _paragraph(canvas, legend, y + 8, _SMALL, "muted"))
+    alt = (
+        "The steps of a network."
+        if look.concealed
+        else f"{scene.heading(findings.network)}. {sentence}"
+    )
+    return Chart(canvas.drawing(margin), hover, alt)

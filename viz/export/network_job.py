@@ -1,0 +1,43 @@
+"""The figure of a whole network."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from stridelens.ops.base import limits
+from stridelens.ops.base.errors import Error
+from stridelens.ops.networks.findings import Findings
+from stridelens.viz.draw import network
+from stridelens.viz.scene.network import heading, sentence
+from stridelens.viz.scene.view import NARROWEST
+
+from .job import Job
+from .options import Options, read_options
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NetworkJob(Job):
+    narrowest = NARROWEST
+
+    findings: Findings
+
+    @classmethod
+    def of(
+        cls, findings: Findings, options: Options, opened: Collection[str] = (), fold: bool = True
+    ) -> "NetworkJob":
+        draw = partial(network.draw, findings, opened=opened, fold=fold, clickable=False)
+        return cls(draw, str(heading(findings.network)), options, findings=findings)
+
+    @property
+    def answer(self) -> str:
+        return str(sentence(self.findings))
+
+
+def network_job(findings: Findings, settings: Mapping[str, Any]) -> NetworkJob:
+    options, fold = read_options(settings, also=["fold"]), settings.get("fold")
+    if not isinstance(fold, bool | None):
+        raise Error("fold has the wrong type. Give True or False.")
+    if fold is False:
+        limits.UNFOLDED_STEPS.check(len(findings.network.steps))
+    return NetworkJob.of(findings, options, fold=fold is not False)
