@@ -25,6 +25,7 @@ nav:
   - Guides:
       - app.md
       - networks.md
+      - network-page.md
       - documentation.md
       - workshop.md
       - hosting.md

@@ -4,13 +4,14 @@ import argparse
 import re
 from pathlib import Path
 
+import stridelens
 from stridelens.ops.base import limits
 from stridelens.ops.dialects import OPERATORS
 from stridelens.ops.operators.signature import REQUIRED, Kind, literal
 from stridelens.ops.porting.evidence import runs
 from stridelens.ops.porting.systems import SYSTEMS
 from stridelens.viz.export.manifest import read_manifest
-from stridelens.viz.learning.catalogue import ASSETS
+from stridelens.viz.learning.catalogue import ASSETS, networks
 from tests.support import serving
 
 DOCS = Path(__file__).parent
@@ -85,10 +86,16 @@ def screenshot():
         page.screenshot(path=ASSETS / "screenshot.png")
 
 
+def network_figure():
+    model = next(iter(networks().values()))
+    stridelens.trace(model.text, model.shape).save(ASSETS / "network.png", width=860, scale=1.5)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--screenshot", action="store_true", help="retake the README's too")
+    parser.add_argument("--screenshot", action="store_true", help="retake the pictures too")
     if parser.parse_args().screenshot:
         screenshot()
+        network_figure()
     for page in DOCS.glob("*.md"):
         page.write_text(refreshed(page.read_text("utf-8")), "utf-8")

@@ -36,10 +36,14 @@ def _paragraph(text: str, style: str = "") -> str:
 
 
 def _figure(attempt: Attempt) -> str:
-    if not (question := attempt.current).has_layer:
+    question = attempt.current
+    if question.model:
+        chart = figures.network_chart(question.model, _LOOK, attempt.is_revealed)
+    elif question.has_layer:
+        view = figures.opening_view(question)
+        chart = figures.chart(question, question.plan(), view, _LOOK, attempt.is_revealed)
+    else:
         return ""
-    view = figures.opening_view(question)
-    chart = figures.chart(question, question.plan(), view, _LOOK, attempt.is_revealed)
     return svg.document(chart.drawing, "light", chart.alt, scale=0.8)
 
 

@@ -12,6 +12,7 @@ from stridelens.ops.layers.problem import PROBLEM_KEYS, Problem
 from stridelens.ops.operators.request import Request
 from stridelens.viz.scene.view import View
 from stridelens.viz.state import link
+from stridelens.viz.state.study import Model
 
 from .lessons import Lesson, lesson_files, read_lesson
 
@@ -33,6 +34,13 @@ def examples() -> dict[str, Example]:
         problem = Problem(*(entry.get(key, "") for key in PROBLEM_KEYS))
         found[entry["title"]] = Example(Problem.of(problem.request()), link.read_view(entry))
     return found
+
+
+@cache
+def networks() -> dict[str, Model]:
+    """By title. The first is what the Network page opens on."""
+    entries = tomllib.loads((ASSETS / "networks.toml").read_text("utf-8"))["example"]
+    return {entry["title"]: Model(entry["model"], entry["shape"]) for entry in entries}
 
 
 @cache

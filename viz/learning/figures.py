@@ -6,8 +6,9 @@ from dataclasses import replace
 from stridelens.ops.base.errors import Error
 from stridelens.ops.geometry.plan import Plan
 from stridelens.viz.canvas.chart import Chart
-from stridelens.viz.draw import picture
+from stridelens.viz.draw import network, picture
 from stridelens.viz.scene.view import Look, View
+from stridelens.viz.state.study import Model
 
 from .questions import Question
 
@@ -38,3 +39,9 @@ def chart(question: Question, plan: Plan, view: View, look: Look, revealed: bool
         look = replace(look, concealed=True, first_window=question.ask not in _ANSWERED_BY_A_WINDOW)
         view = _facing_the_window(question, plan, view) if question.ask == "value" else view
     return picture.draw(picture.subject_of(plan, view), look)
+
+
+def network_chart(model: Model, look: Look, revealed: bool) -> Chart:
+    if isinstance(findings := model.outcome(), Error):
+        raise findings
+    return network.draw(findings, replace(look, concealed=not revealed), clickable=False)

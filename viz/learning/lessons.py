@@ -16,14 +16,15 @@ from stridelens.ops.layers.problem import PROBLEM_KEYS, Problem
 from stridelens.ops.operators.signature import is_integer, is_integers
 from stridelens.ops.porting.systems import SYSTEMS
 from stridelens.ops.reading.data import toml
+from stridelens.viz.state.study import Model
 
 from . import goals, numbers
-from .questions import Question
+from .questions import NO_LAYER, Question
 
 _TEXT_KEYS = ("text", "after", "system", "values", "answer")
 _PLAIN_KEYS = ("axis", "target", "shade")
 _LIST_KEYS = ("window", "vary", "choices")
-_STEP_KEYS = ("question", "ask", *PROBLEM_KEYS, *_TEXT_KEYS, *_PLAIN_KEYS, *_LIST_KEYS)
+_STEP_KEYS = ("question", "ask", "model", *PROBLEM_KEYS, *_TEXT_KEYS, *_PLAIN_KEYS, *_LIST_KEYS)
 
 
 @dataclass(frozen=True)
@@ -126,12 +127,22 @@ def _check_fields(step: dict[str, Any]) -> None:
     _need(authored or "answer" not in step, "answer", "It goes with “choices” and no “ask”.")
 
 
+def _model(step: dict[str, Any], problem: Problem) -> Model:
+    _need("call" not in step and "ask" not in step, "model", "It goes with no “call” and no “ask”.")
+    model = Model(toml.text_field(step, "model"), problem.shape)
+    found = model.outcome()
+    _need(not isinstance(found, Error), "model", str(found))
+    return model
+
+
 def _question(step: dict[str, Any]) -> Question:
     _check_fields(step)
     options: dict[str, Any] = {key: step[key] for key in _PLAIN_KEYS if key in step}
     options |= {key: toml.text_field(step, key) for key in _TEXT_KEYS if key in step}
     options |= {key: tuple(step[key]) for key in _LIST_KEYS if key in step}
     problem = Problem(*(toml.text_field(step, key) for key in PROBLEM_KEYS))
+    if "model" in step:
+        options["model"], problem = _model(step, problem), NO_LAYER
     question = Question(toml.text_field(step, "question"), problem, step.get("ask", ""), **options)
     if question.has_layer or question.ask:
         _check_layer(question)

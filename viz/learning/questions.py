@@ -9,6 +9,7 @@ from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers.problem import Problem
 from stridelens.ops.operators.request import Request
 from stridelens.ops.porting.systems import SYSTEMS
+from stridelens.viz.state.study import Model
 
 NO_LAYER = Problem("")
 
@@ -18,7 +19,7 @@ class Question:
     """`ask` names a number to predict, or a goal to reach by changing the controls in `vary`.
 
     With no `ask`, the author says which of the `choices` is the `answer`; with no choices either,
-    the step is text alone.
+    the step is text alone. A whole `model` may stand in place of the layer.
     """
 
     prompt: str
@@ -35,6 +36,7 @@ class Question:
     shade: bool = False
     choices: tuple[str, ...] | tuple[float, ...] = ()
     answer: str = ""
+    model: Model | None = None
 
     @property
     def is_goal(self) -> bool:

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from .pages import compare, explore, learn
+from .pages import compare, explore, learn, network
 from .runtime import components, session
 
 _SIDEBAR_WIDTH = 372  # two number boxes abreast keep their − and + buttons
@@ -13,6 +13,7 @@ def main() -> None:
     components.style("app.css", "chart.css")
     pages = [
         st.Page(explore.page, title="Explore", url_path="explore", default=True),
+        st.Page(network.page, title="Network", url_path="network"),
         st.Page(compare.page, title="Compare", url_path="compare"),
         st.Page(learn.page, title="Learn", url_path="learn"),
     ]

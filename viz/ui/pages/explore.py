@@ -22,6 +22,7 @@ from stridelens.viz.ui.panels import (
     fix_buttons,
     sidebar,
     solver,
+    to_network,
     values_tab,
 )
 from stridelens.viz.ui.panels.data_tab import DataForm
@@ -114,6 +115,7 @@ def _result() -> None:
             call_bar.draw(work, lambda: solver.draw_box(wish, work, layer))
             export_menu.draw_menu(layer)
         markup.write(*map(markup.notice, work.faults), answer)
+        to_network.draw(work)
         fix_buttons.draw(work, outcome)
         solver.draw(wish, work)
         if chart:

@@ -19,6 +19,7 @@ from stridelens.viz.learning.progress import Place, Progress
 from stridelens.viz.learning.questions import Question
 from stridelens.viz.scene.view import NARROWEST, WIDTHS, Look, View
 from stridelens.viz.state import link
+from stridelens.viz.state.study import Model, Study
 from stridelens.viz.ui.runtime import components, session
 from stridelens.viz.ui.widgets import inputs, markup
 
@@ -58,6 +59,9 @@ class Step:
 
 def _figure(step: Step, look: Look, zoom: float = 0) -> None:
     attempt, view = step.attempt, step.view
+    if model := step.question.model:
+        chart = figures.network_chart(model, look, attempt.is_revealed)
+        components.figure("figure", chart, f"{chart.alt} #{model.id}", zoom=zoom)
     if not step.question.has_layer:
         return
     try:
@@ -162,6 +166,11 @@ def _way_out(step: Step) -> str:
     return f'<p><a href="{address}" target="_blank">{html.escape(label)}</a></p>'
 
 
+def _way_to_network(model: Model | None) -> str:
+    address = html.escape(f"./network?{urlencode(Study(model).query())}") if model else ""
+    return f'<p><a href="{address}" target="_blank">Open in Network</a></p>' if model else ""
+
+
 def _write(*parts: str) -> None:
     markup.write('<div class="lesson">', *parts, "</div>")
 
@@ -179,7 +188,7 @@ def draw(step: Step, heading: str) -> None:
                 _controls(step)
     with st.container():
         _figure(step, replace(Look.of_width(room), height=500))
-        markup.write(_way_out(step) if question.has_layer else "")
+        markup.write(_way_out(step) if question.has_layer else _way_to_network(question.model))
 
 
 def present(step: Step, heading: str) -> None:

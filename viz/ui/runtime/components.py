@@ -42,6 +42,7 @@ def _register() -> dict[str, Any]:
             "figure": figure,
             "download": _source("dom.js", "streamlit.js", "download-component.js"),
             "lesson": _source("lesson-component.js"),
+            "source": _source("source-component.js"),
             "page": _source("dom.js", "page-component.js"),
         }
         _registered.update(

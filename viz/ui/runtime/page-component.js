@@ -4,7 +4,7 @@
 const SECRET_KEY = "stridelens-home";
 const COPY_PATIENCE_MS = 15_000;
 // Back should undo a change of the layer or the lesson, and not each pin or tab.
-const MINOR_KEYS = ["window", "focus", "slice", "tab"];
+const MINOR_KEYS = ["window", "focus", "slice", "cell", "open", "tab"];
 // A rerun mounts this component again, so what must last is kept on the window.
 const page = (window.stridelensPage ??= {});
 

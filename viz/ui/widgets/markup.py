@@ -24,12 +24,16 @@ def notice(text: str, kind: str = "") -> str:
     return f'<div class="notice {kind}" role="{role}">{html.escape(text)}</div>'
 
 
-def answer(heading: str, sentence: Phrase | None = None, asides: Iterable[str] = ()) -> str:
-    stressed = "".join(
-        alert(run) if isinstance(run, Stressed) else html.escape(run) for run in sentence or ()
-    )
+def _stressed(phrase: Iterable[str]) -> str:
+    return "".join(alert(run) if isinstance(run, Stressed) else html.escape(run) for run in phrase)
+
+
+def answer(
+    heading: str | Phrase, sentence: Phrase | None = None, asides: Iterable[str] = ()
+) -> str:
+    title = _stressed([heading] if isinstance(heading, str) else heading)
     small = "".join(f'<p class="aside">{html.escape(text)}</p>' for text in asides)
-    return f'<div class="answer"><h1>{html.escape(heading)}</h1><p>{stressed}</p>{small}</div>'
+    return f'<div class="answer"><h1>{title}</h1><p>{_stressed(sentence or ())}</p>{small}</div>'
 
 
 def table(rows: Sequence[Sequence[Step]]) -> str:

@@ -1,0 +1,179 @@
+"""The Network page, in a browser."""
+
+import random
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from stridelens.viz.learning import catalogue
+from tests.support.serving import FIGURE
+
+from .driving import painted, query, slow_network, type_call
+
+UNET, LENET, RESNET, *_ = (model.text for model in catalogue.networks().values())
+CHAIN = "nn.Sequential(nn.Conv2d(1, 2, 3), nn.MaxPool2d(2))"
+# Random letters do not compress, so no link holds this.
+HUGE = f"{CHAIN}\n# {random.Random(0).randbytes(9000).hex()}"
+
+
+def answers(page, text):
+    expect(page.locator(".answer h1")).to_contain_text(text)
+    return page
+
+
+def box(page):
+    return page.get_by_role("textbox", name="Model", exact=True)
+
+
+def enter(page, name, text):
+    field = page.get_by_role("textbox", name=name, exact=True)
+    field.fill(text)
+    field.press("Control+Enter" if name == "Model" else "Enter")
+
+
+def click(page, name):
+    page.get_by_role("button", name=name, exact=True).first.click()
+
+
+def click_text(page, text, below=0):
+    """Found and clicked in one go, because the figure moves as the page above it fills."""
+    page.wait_for_function(
+        """([text, below]) => {
+          const label = [...document.querySelectorAll(".labels text")].find(
+            (each) => each.textContent === text);
+          const box = label?.getBoundingClientRect();
+          const at = { clientX: box?.x + 45, clientY: box?.y + 7 + below, bubbles: true };
+          const isFitted = label?.closest(".stage").style.transform;
+          return isFitted && label.dispatchEvent(new MouseEvent("click", at));
+        }""",
+        arg=[text, below],
+    )
+
+
+def upload(page, name, content):
+    file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+    page.locator("input[type=file]").set_input_files(file)
+
+
+def test_the_failure_its_cause_and_a_fix_are_in_view_and_back_undoes_the_fix(visit):
+    page = answers(painted(visit("network")), "fails at")
+    expect(page.locator(".answer")).to_contain_text("Expected size 124 but got size 125")
+    expect(page.locator(".diff ins").first).to_be_in_viewport()
+    expect(page.locator(f"{FIGURE} text", has_text="124 ≠ 125")).to_be_in_viewport()
+    page.wait_for_url("**/network?*")
+    click(page, "Apply")
+    answers(page, "(1, 3, 250, 250) → (1, 1, 250, 250)")
+    expect(box(page)).not_to_have_value(UNET)
+    page.go_back()
+    expect(box(answers(page, "fails at"))).to_have_value(UNET)
+    click(page, "Use (1, 3, 248, 248)")
+    answers(page, "(1, 3, 248, 248) → (1, 1, 248, 248)")
+
+
+def test_a_step_opens_its_windows_and_its_field_and_the_model_stays(visit):
+    page = visit("network", model=CHAIN, shape="1,1,10,10")
+    click_text(page, "(1, 2, 4, 4)")
+    answers(page, "(1, 2, 8, 8) → (1, 2, 4, 4)")
+    field = page.locator(FIGURE).nth(1)
+    click_text(page, "This output, 4 × 4", below=28)
+    seen = "Cell (0, 1) sees rows 0 to 3 and columns 2 to 5 of the input."
+    expect(field).to_contain_text(seen)
+    page.wait_for_url("**window=0%2C1*")
+    assert query(page) == {"model": CHAIN, "shape": "1,1,10,10", "step": "1", "window": "0,1"}
+    page.reload()
+    expect(field).to_contain_text(seen)
+    click(page, "← Whole network")
+    expect(box(answers(page, "(1, 1, 10, 10) → "))).to_have_value(CHAIN)
+    page.go_back()
+    expect(field).to_contain_text(seen)
+
+
+def test_a_fold_opens_and_closes(visit):
+    page = visit("network", model=RESNET, shape="1,3,224,224")
+    inner = page.locator(f"{FIGURE} text", has_text="stage3.0.shrink")
+    click_text(page, "stage3.0")
+    expect(inner).to_have_count(1)
+    click_text(page, "stage3.0")
+    expect(inner).to_have_count(0)
+
+
+def test_a_model_too_long_for_a_link_survives_reload_back_and_another_page(visit, new_page):
+    page = visit("network", model=LENET, shape="1,1,32,32")
+    upload(page, "huge.py", HUGE.encode())
+    result = "(1, 1, 32, 32) → (1, 2, 15, 15)"
+    answers(page, result).wait_for_url("**kept=*")
+    link = page.url
+    page.reload()
+    expect(box(answers(page, result))).to_have_value(HUGE)
+    enter(page, "Model", LENET)
+    answers(page, "→ (1, 10)").wait_for_url("**model=*")
+    page.go_back()
+    expect(box(answers(page, result))).to_have_value(HUGE)
+    page.get_by_role("link", name="Compare").click()
+    answers(page, "gives")
+    page.get_by_role("link", name="Network").click()
+    expect(box(answers(page, result))).to_have_value(HUGE)
+    expect(answers(new_page(link), "No model").locator(".notice")).to_contain_text("too large")
+
+
+def test_quick_edits_on_a_slow_network_are_all_kept(visit):
+    page = painted(visit("network", model=LENET, shape="1,1,32,32"))
+    slow_network(page, 500)
+    enter(page, "Model", CHAIN)
+    enter(page, "Input shape", "1, 1, 20, 20")
+    expect(box(answers(page, "(1, 1, 20, 20) → (1, 2, 9, 9)"))).to_have_value(CHAIN)
+
+
+def test_missing_arguments_and_an_unknown_shape_are_asked_for(visit):
+    model = (
+        "class Net(nn.Module):\n"
+        "    def __init__(self, width):\n"
+        "        super().__init__()\n"
+        "        self.conv = nn.Conv2d(1, width, 3)\n"
+        "        self.odd = elsewhere.Odd()\n"
+        "    def forward(self, x):\n"
+        "        return F.max_pool2d(self.odd(self.conv(x)), 2)\n"
+    )
+    page = answers(visit("network", model=model, shape="1,1,10,10"), "Net needs arguments")
+    enter(page, "width", "5")
+    answers(page, "unknown from odd")
+    click(page, "Same as its input")
+    answers(page, "→ (1, 5, 4, 4)")
+    enter(page, "Output shape of odd", "1, 7, 6, 6")
+    answers(page, "→ (1, 7, 3, 3)").wait_for_url("**gives=odd%3D1%2C+7*")
+    page.reload()
+    answers(page, "→ (1, 7, 3, 3)")
+
+
+def test_an_onnx_file_is_read_and_a_damaged_one_changes_nothing(visit):
+    onnx = pytest.importorskip("onnx")
+    text = """<ir_version: 9, opset_import: ["" : 19]>
+        net (float[1, 1, 8, 8] x) => (float[1, 1, 4, 4] y) {
+            y = MaxPool <kernel_shape = [2, 2], strides = [2, 2]> (x)
+        }"""
+    content = onnx.parser.parse_model(text).SerializeToString()
+    page = visit("network", model=LENET, shape="1,1,32,32")
+    upload(page, "cut.onnx", content[:-9])
+    expect(page.locator(".notice")).to_contain_text("not read. cut.onnx")
+    expect(box(page)).to_have_value(LENET)
+    upload(page, "pool.onnx", content)
+    answers(page, "(1, 1, 8, 8) → (1, 1, 4, 4)").wait_for_url("**kept=*")
+    page.reload()
+    answers(page, "(1, 1, 8, 8) → (1, 1, 4, 4)")
+
+
+def test_a_model_pasted_into_explore_leads_here(visit):
+    page = painted(visit())
+    type_call(page, CHAIN)
+    click(page, "Follow the whole model in Network")
+    expect(box(answers(page, "(1, 1, 6, 8) → (1, 2, 2, 3)"))).to_have_value(CHAIN)
+    assert urlsplit(page.url).path == "/network"
+
+
+def test_the_export_menu_saves_the_figure(visit):
+    page = painted(visit("network", model=CHAIN, shape="1,1,10,10"))
+    page.get_by_role("button", name="Export").click()
+    with page.expect_download() as download:
+        click(page, "SVG")
+    assert "MaxPool2d" in download.value.path().read_text("utf-8")

@@ -1,0 +1,209 @@
+"""The network that a user is studying. Only its actions change it."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import Self
+from urllib.parse import quote_plus
+
+from stridelens.ops.base.errors import Error
+from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.graph.steps import Network, Step
+from stridelens.ops.layers.problem import Problem
+from stridelens.ops.networks import sources
+from stridelens.ops.networks.findings import Findings
+from stridelens.ops.networks.mending.search import Fix
+from stridelens.ops.reading.shapes import read_shape, shape_text
+from stridelens.viz.scene.view import View
+
+from . import link, packing
+from .home import KEPT, Part, Query
+
+_LONGEST_PLAIN = 1_500
+_LONGEST_PACKED = 7_500  # many proxies refuse a request line of more than 8 KB
+
+
+@dataclass(frozen=True)
+class Model:
+    """Source text, or else an ONNX file's `content` and `name`, with the shapes typed for it.
+
+    `supplied` has the user's own output shape for each unknown step, by the step's name.
+    """
+
+    text: str = ""
+    shape: str = ""
+    supplied: tuple[tuple[str, str], ...] = ()
+    content: bytes = field(default=b"", repr=False)
+    name: str = ""
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.text) + len(self.content)
+
+    @cached_property
+    def id(self) -> str:
+        digest = hashlib.sha256(self.content)
+        digest.update(ascii((self.text, self.shape, self.supplied)).encode())
+        return digest.hexdigest()[:10]
+
+    def outcome(self) -> Findings | Error:
+        """A file's weights stay out of the cache that all users share."""
+        return _outcome(self) if self.content else _shared_outcome(self)
+
+    def own_shape(self) -> Shape | None:
+        """The input shape that the model itself states."""
+        found = replace(self, shape="", supplied=()).outcome()
+        return None if isinstance(found, Error) else found.network.input_shape
+
+
+def _outcome(model: Model) -> Findings | Error:
+    try:
+        shape = read_shape(model.shape) if model.shape.strip() else None
+        supplied = {name: read_shape(text, f"shape of {name}") for name, text in model.supplied}
+        source = sources.of_bytes(model.content, model.name) if model.content else model.text
+
+        def traced(text: str | None, shape: Shape | None) -> Network:
+            return sources.network_of(source if text is None else text, shape, supplied)
+
+        return Findings(traced(None, shape), traced)
+    except Error as error:
+        return error.with_traceback(None)
+
+
+_shared_outcome = lru_cache(maxsize=16)(_outcome)
+
+
+@lru_cache(maxsize=8)
+def _text_query(text: str) -> Query:
+    """Empty where no link can hold the text."""
+    if len(text) <= _LONGEST_PLAIN and len(quote_plus(text, errors="replace")) <= _LONGEST_PLAIN:
+        return {"model": text}
+    code = packing.packed(text)
+    return {"packed": code} if len(code) <= _LONGEST_PACKED else {}
+
+
+@dataclass
+class Study(Part):
+    """`step` is the index or the name of the step on show, and `view` is of its layer.
+
+    `cell` is the output cell picked where no pinned window stands for one.
+    `unfolded` has the keys of the folds that the user has opened, and `remarks` say what the last
+    action did.
+    """
+
+    model: Model = Model()
+    step: str = ""
+    view: View = field(default_factory=View)
+    cell: Shape | None = None
+    unfolded: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
+    sizes_for: str = ""  # the id of the model whose working sizes were asked for
+    is_blank: bool = False  # the user has emptied the box, so no example stands in
+
+    def step_in(self, network: Network) -> Step | None:
+        if self.step.isdecimal() and len(self.step) < 10 and int(self.step) < len(network.steps):
+            return network.steps[int(self.step)]
+        return next((step for step in network.steps if self.step and step.name == self.step), None)
+
+    @property
+    def asks_sizes(self) -> bool:
+        return self.sizes_for == self.model.id
+
+    # Its link
+
+    @property
+    def fits_link(self) -> bool:
+        return not self.model.content and bool(_text_query(self.model.text))
+
+    @classmethod
+    def opened(cls, query: Query) -> Self:
+        text, found = query.get("model", ""), link.read(query)
+        faults = list(found.faults)
+        cell = link.read({"window": query["cell"]}).view.window if "cell" in query else None
+        try:
+            text = text or (packing.unpacked(query["packed"]) if "packed" in query else "")
+        except Error as error:
+            faults.append(str(error))
+        if KEPT in query:
+            faults.append("This link's model was too large for a link. Paste or upload it here.")
+        pairs = (line.rpartition("=") for line in query.get("gives", "").splitlines())
+        model = Model(text, query.get("shape", ""), tuple((a, b) for a, _, b in pairs if a))
+        return cls(
+            model,
+            query.get("step", ""),
+            found.view,
+            cell,
+            tuple(query.get("open", "").split()),
+            is_blank=not text and bool(query.keys() & {"model", "packed", KEPT}),
+            faults=tuple(faults),
+        )
+
+    def query(self) -> Query:
+        model = self.model
+        others = {
+            "step": self.step,
+            "cell": ",".join(map(str, self.cell or ())),
+            "gives": "\n".join(f"{name}={shape}" for name, shape in model.supplied),
+            "open": " ".join(self.unfolded),
+        }
+        return (
+            link.write(Problem("", model.shape), self.view)
+            | {key: text for key, text in others.items() if text}
+            | (_text_query(model.text) if self.fits_link else {KEPT: model.id})
+        )
+
+    # Actions
+
+    def pose(self, model: Model, *remarks: str) -> None:
+        blank = not model.text and not model.content
+        self.show_step(None)
+        self.change(model=model, unfolded=(), remarks=remarks, is_blank=blank)
+
+    def _bring(self, model: Model) -> None:
+        """A model that states a new input shape puts that in the box."""
+        old, own = self.model, model.own_shape()
+        if own and (model.content or own != old.own_shape()):
+            self.pose(replace(model, shape=shape_text(own)))
+        else:
+            self.pose(replace(model, shape=old.shape))
+
+    def type_model(self, text: str) -> None:
+        self._bring(Model(text, supplied=self.model.supplied))
+        found = self.model.outcome()
+        if self.model.supplied and isinstance(found, Findings):
+            names = {step.name for step in found.network.steps}
+            kept = tuple(pair for pair in self.model.supplied if pair[0] in names)
+            self.change(model=replace(self.model, supplied=kept))
+
+    def type_shape(self, text: str) -> None:
+        self.change(model=replace(self.model, shape=text), view=self.view.unplaced(), remarks=())
+
+    def load(self, name: str, content: bytes) -> None:
+        """A file that cannot be read raises, and changes nothing."""
+        found = sources.of_bytes(content, name)
+        if not content.strip():
+            raise Error(f"{name} is empty.")
+        self._bring(Model(found) if isinstance(found, str) else Model(content=content, name=name))
+
+    def apply(self, fix: Fix) -> None:
+        model = replace(self.model, text=fix.model or "", shape=shape_text(fix.shape))
+        self.pose(model, f"Applied: {fix.summary} The browser's Back undoes it.")
+
+    def supply(self, name: str, shape: str) -> None:
+        supplied = dict(self.model.supplied) | {name: " ".join(shape.split())}
+        kept = tuple(pair for pair in supplied.items() if pair[1])
+        self.change(model=replace(self.model, supplied=kept), unfolded=(), remarks=())
+
+    def construct(self, owner: str, arguments: dict[str, str]) -> None:
+        call = f"{owner}({', '.join(f'{name}={text}' for name, text in arguments.items())})"
+        text = f"{self.model.text.rstrip()}\n\nmodel = {call}\n"
+        self.pose(replace(self.model, text=text), f"model = {call} is now the text's last line.")
+
+    def show_step(self, index: int | None) -> None:
+        self.change(step="" if index is None else str(index), view=View(), cell=None, remarks=())
+
+    def ask_sizes(self) -> None:
+        self.change(sizes_for=self.model.id)
+
+    def toggle(self, fold: str) -> None:
+        self.change(unfolded=tuple(sorted({*self.unfolded} ^ {fold})))

@@ -1,0 +1,150 @@
+"""The Network page: the answer, the ways out, then every step."""
+
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from stridelens.ops.base.errors import Error
+from stridelens.ops.base.wording import excerpt
+from stridelens.ops.graph.steps import Step
+from stridelens.ops.layers.layer import Layer
+from stridelens.ops.networks.answer import unknown_step
+from stridelens.ops.networks.findings import Findings
+from stridelens.ops.reading.code.models import MissingArguments
+from stridelens.viz.draw import network
+from stridelens.viz.export.job import Job
+from stridelens.viz.export.layer_job import LayerJob
+from stridelens.viz.export.network_job import NetworkJob
+from stridelens.viz.export.options import Options
+from stridelens.viz.learning import catalogue
+from stridelens.viz.scene import network as scene
+from stridelens.viz.scene.view import NARROWEST, Look
+from stridelens.viz.state.study import Study
+from stridelens.viz.ui.panels import export_menu, model_box, remedies, step_view
+from stridelens.viz.ui.runtime import components, downloads, session
+from stridelens.viz.ui.runtime.rerun_queue import taking_turns
+from stridelens.viz.ui.widgets import inputs, markup
+
+_MOST_STEPS_LISTED = 400
+
+
+def _outcome(study: Study) -> Findings | Error:
+    """The session holds the last one, because a file's is in no other cache."""
+    if st.session_state.get("traced", (None,))[0] != study.model:
+        st.session_state["traced"] = study.model, study.model.outcome()
+    found: Findings | Error = st.session_state["traced"][1]
+    return found
+
+
+def _job(options: Options) -> Job:
+    study = session.current(Study)
+    if isinstance(findings := _outcome(study), Error):
+        raise findings
+    step = study.step_in(findings.network)
+    if step and step.plan and step.request:
+        return LayerJob.of(Layer.of(step.request), study.view, options)
+    return NetworkJob.of(findings, options, study.unfolded)
+
+
+def _step_menu(study: Study, findings: Findings) -> None:
+    """The keyboard's way to what a click on the figure opens."""
+    steps = [step for step in findings.network.steps if step.window or step.kind == "merge"]
+    names = {step.index: step.name for step in steps[:_MOST_STEPS_LISTED]}
+    options = {"placeholder": "Open a step", "label_visibility": "collapsed", "width": 150}
+    inputs.select("Step", "step", names, None, study.show_step, **options)
+
+
+def _bar(study: Study, findings: Findings | None, step: Step | None) -> None:
+    with st.container(horizontal=True, gap="xsmall", key="network-tools", width="content"):
+        if findings and not step:
+            _step_menu(study, findings)
+        markup.copy_link_button()
+        stem, animated = "layer" if step else "network", bool(step and step.plan)
+        export_menu.draw_figure_menu(_job if findings else None, stem, animated)
+
+
+def _notices(study: Study, findings: Findings | None) -> str:
+    notices = [*study.faults, *study.remarks]
+    if findings and study.step and not study.step_in(findings.network):
+        notices.append(f"This model has no step {excerpt(study.step)}, so all of it is shown.")
+    return "".join(map(markup.notice, notices))
+
+
+def _answer(study: Study, findings: Findings) -> str:
+    asides = [findings.quote, *findings.network.notes]
+    if not study.fits_link:
+        asides.append("This model is too large for a link. It stays in this tab, also on reload.")
+    heading = scene.heading(findings.network)
+    return markup.answer(heading, scene.sentence(findings), filter(None, asides))
+
+
+def _no_answer(study: Study, error: Error) -> None:
+    if not study.model.text.strip() and not study.model.content:
+        markup.write(markup.answer("No model", asides=["Paste one, or choose an example."]))
+    elif isinstance(error, MissingArguments):
+        markup.write(markup.answer(f"{error.owner} needs arguments", asides=[str(error)]))
+        remedies.draw_arguments(study, error)
+    else:
+        markup.write(markup.answer("No result"), markup.notice(str(error), "error"))
+
+
+def _figure(study: Study, findings: Findings) -> None:
+    model = study.model
+
+    def move(message: Any) -> None:
+        # A click on the figure of an earlier model means nothing in this one.
+        if study.model == model and isinstance(message, dict):
+            if isinstance(message.get("fold"), str):
+                study.toggle(message["fold"])
+            elif isinstance(message.get("step"), int):
+                study.show_step(message["step"])
+
+    chart = network.draw(findings, Look.of_width(components.room(NARROWEST)), study.unfolded)
+    painted = " ".join([f"{scene.heading(findings.network)} #{model.id}", *study.unfolded])
+    components.figure("network-figure", chart, painted, move)
+
+
+def _whole(study: Study, findings: Findings) -> None:
+    """Fixes and sizes take many traces, so their places are filled once the figure has gone out."""
+    with taking_turns():
+        markup.write(_answer(study, findings))
+        sizes = st.container(key="sizes")
+        fixes = st.container(key="remedies" if findings.network.failure else "no-remedies")
+        with st.container():
+            remedies.draw_supply(study, unknown_step(findings.network))
+        _figure(study, findings)
+        session.show(study)
+    if findings.network.failure:
+        with fixes:
+            remedies.draw_fixes(study, findings)
+        remedies.draw_other_fixes(study, findings)
+    with sizes:
+        remedies.draw_sizes(study, findings)
+
+
+def page() -> None:
+    study = session.load(Study)
+    if not (study.model.text or study.model.content or study.is_blank):
+        example = next(iter(catalogue.networks().values()))
+        study.model = replace(example, shape=study.model.shape or example.shape)
+    outcome = _outcome(study)
+    findings = outcome if isinstance(outcome, Findings) else None
+    step = study.step_in(findings.network) if findings else None
+    components.style("network.css")
+    with st.sidebar:
+        model_box.draw(study, findings)
+    _bar(study, findings, step)
+    markup.write(_notices(study, findings))
+    if isinstance(outcome, Error):
+        _no_answer(study, outcome)
+        session.show(study)
+    elif step:
+        with st.container(horizontal=True, gap="xsmall"):
+            step_view.draw_buttons(study, outcome, step)
+        markup.write(step_view.answer(outcome, step))
+        step_view.draw(study, outcome, step)
+        session.show(study)
+    else:
+        _whole(study, outcome)
+    downloads.deliver(lambda text: markup.write(markup.notice(text, "error")))

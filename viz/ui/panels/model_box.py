@@ -1,0 +1,86 @@
+"""The controls beside the Network page: an example, a pasted model or a file, and its input."""
+
+import streamlit as st
+
+from stridelens.ops.base import limits
+from stridelens.ops.base.errors import Error
+from stridelens.ops.graph.steps import Step
+from stridelens.ops.networks.answer import unknown_step
+from stridelens.ops.networks.findings import Findings
+from stridelens.ops.reading.shapes import shape_text
+from stridelens.viz.learning import catalogue
+from stridelens.viz.scene import network as scene
+from stridelens.viz.state.study import Study
+from stridelens.viz.ui.runtime import components
+from stridelens.viz.ui.runtime.binding import bound
+from stridelens.viz.ui.widgets import inputs
+
+_UPLOADS = "model uploads"
+
+
+def _marks(study: Study, findings: Findings) -> list[tuple[int, str]]:
+    """The lines to light, the one to scroll to first."""
+    network = findings.network
+    marked: list[tuple[Step | None, str]] = [
+        (study.step_in(network), "shown"),
+        (network.failure, "failure"),
+        (unknown_step(network), "cause"),
+        *((network.steps[index], "cause") for index in sorted(scene.origins(findings))),
+    ]
+    lines: dict[int, str] = {}
+    for step, kind in marked:
+        for line in scene.lines(step) if step else ():
+            lines.setdefault(line, kind)
+    return list(lines.items())
+
+
+def _uploader(study: Study) -> None:
+    """A new key empties it, so that it never names a file that the box no longer shows."""
+    key = f"model-file-{st.session_state.get(_UPLOADS, 0)}"
+
+    def take() -> None:
+        if upload := st.session_state.get(key):
+            st.session_state[_UPLOADS] = st.session_state.get(_UPLOADS, 0) + 1
+            try:
+                study.load(upload.name, upload.getvalue())
+            except Error as error:
+                study.change(remarks=(f"The file was not read. {error}",))
+
+    st.file_uploader(
+        "Model file",
+        ["py", "txt", "onnx"],
+        key=key,
+        on_change=take,
+        max_upload_size=limits.FILE_BYTES.most // 2**20,
+        label_visibility="collapsed",
+    )
+
+
+def draw(study: Study, findings: Findings | None) -> None:
+    model, examples = study.model, catalogue.networks()
+    title = next((title for title, each in examples.items() if each.text == model.text), None)
+    stated = shape_text(findings.network.input_shape) if findings else ""
+    inputs.select(
+        "Example",
+        "network-example",
+        {title: title for title in examples},
+        title,
+        lambda chosen: study.pose(examples[chosen]),
+        placeholder="Choose an example",
+    )
+    st.text_input(
+        "Input shape",
+        placeholder=stated or "such as 1, 3, 224, 224",
+        **bound("model-shape", model.shape, study.type_shape),
+    )
+    st.text_area(
+        "Model",
+        placeholder=f"The model is {model.name}. Paste another here."
+        if model.content
+        else "Paste PyTorch or Keras source, or what print(model) gave. Nothing is executed.",
+        help="Ctrl+Enter applies an edit.",
+        **bound("model", model.text, study.type_model),
+    )
+    _uploader(study)
+    marks = _marks(study, findings) if findings else []
+    components.mount("source", "source-marks", {"marks": marks, "model": model.id})

@@ -1,0 +1,93 @@
+"""One step of a network: what a cell sees of the model's input, and the layer's own windows."""
+
+import html
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlencode
+
+import streamlit as st
+
+from stridelens.ops.base.wording import Phrase, capital
+from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.graph.steps import Step
+from stridelens.ops.layers import summary
+from stridelens.ops.layers.problem import Problem
+from stridelens.ops.networks.findings import Findings
+from stridelens.ops.operators.refusals import Refusal
+from stridelens.viz.draw import field, picture
+from stridelens.viz.scene import network as scene
+from stridelens.viz.scene.view import NARROWEST, Look
+from stridelens.viz.state import link
+from stridelens.viz.state.study import Study
+from stridelens.viz.ui.runtime import components
+from stridelens.viz.ui.widgets import markup
+
+_WINDOWS_HEIGHT = 470
+
+
+def _plan(step: Step) -> Plan | None:
+    """Even of a refused call, if its windows can be placed."""
+    return step.plan or (step.error.plan if isinstance(step.error, Refusal) else None)
+
+
+def _sentence(findings: Findings, step: Step) -> Phrase:
+    if step.fault or step.unknown:
+        return scene.sentence(findings)
+    if not step.reached:
+        return Phrase(["The model fails before it reaches this step."])
+    return summary.sentence(step.plan) if step.plan else Phrase()
+
+
+def answer(findings: Findings, step: Step) -> str:
+    given = ", ".join(str(shape or "?") for shape in step.input_shapes)
+    result = "fails" if step.fault else str(step.output_shape or "?")
+    flags = [f"{capital(flag.text)}." for flag in findings.flags[step.index] if not step.plan]
+    asides = [step.call, *flags, *([findings.quote] if step.fault and findings.quote else [])]
+    heading = f"{scene.named(step)}: {given} → {result}"
+    return markup.answer(heading, _sentence(findings, step), asides)
+
+
+def draw_buttons(study: Study, findings: Findings, step: Step) -> None:
+    """Previous and Next pass over the steps that have no windows."""
+    windows = [each.index for each in findings.network.steps if _plan(each)]
+    before = [index for index in windows if index < step.index][-1:]
+    after = [index for index in windows if index > step.index][:1]
+    st.button("← Whole network", key="whole", on_click=study.show_step, args=(None,))
+    for label, key, target in (
+        ("Previous layer", "earlier", before),
+        ("Next layer", "later", after),
+    ):
+        st.button(label, key, on_click=study.show_step, args=tuple(target), disabled=not target)
+
+
+def _way_out(study: Study, step: Step) -> str:
+    if not step.request:
+        return ""
+    address = html.escape(f"./?{urlencode(link.write(Problem.of(step.request), study.view))}")
+    return f'<p><a href="{address}" target="_blank">Open this layer in Explore</a></p>'
+
+
+def draw(study: Study, findings: Findings, step: Step) -> None:
+    look = replace(Look.of_width(components.room(NARROWEST)), height=_WINDOWS_HEIGHT)
+    plan, seen = _plan(step), findings.fields[step.index]
+    windows = picture.draw(picture.subject_of(plan, study.view), look) if plan else None
+    # A window is an output cell, except in a transposed layer, whose stamps are input cells.
+    shared = plan and seen and not plan.transposed and plan.counts == seen.counts
+    cell = windows.hover.selected if windows and shared else study.cell
+
+    def pick(message: Any) -> None:
+        picked = link.moved(study.view, message).focus
+        if shared:
+            study.change(view=replace(study.view.unplaced(), window=picked))
+        else:
+            study.change(cell=picked)
+
+    def move(message: Any) -> None:
+        study.change(view=link.moved(study.view, message))
+
+    if windows:
+        components.figure("step-figure", windows, step.call, move)
+    if field.can_draw(findings, step.index):
+        chart = field.draw(findings, step.index, cell, look)
+        components.figure("field-figure", chart, step.call, pick)
+    markup.write(_way_out(study, step))
