@@ -37,8 +37,13 @@ def flattened(network: Network, step: Step) -> tuple[Step, Shape] | None:
 
 
 def lacks_flatten(network: Network, step: Step) -> bool:
-    """Whether a linear layer is applied along the width of a feature map."""
-    return step.kind == "linear" and -1 in spatial_dims(network, step)
+    """Whether a linear layer is applied along the width of an image or a feature map."""
+    shape = step.input_shapes[0] or ()
+    if step.kind != "linear" or len(shape) < 3:
+        return False
+    is_image = len(shape) > 3 and lineage.maker_of(network, step, 0, -1) == INPUT
+    fits_flat = math.prod(shape[1:]) == step.args.get("in_features")
+    return is_image or fits_flat or -1 in spatial_dims(network, step)
 
 
 def rests_on_size(network: Network, step: Step) -> bool:
@@ -56,7 +61,8 @@ def rests_on_size(network: Network, step: Step) -> bool:
         case TooSmall():
             return True
         case None:
-            return step.kind in ("resize", "pad") or not (step.rule or step.error)
+            sized = step.kind in ("resize", "pad") and step.rule != "pixel_shuffle"
+            return sized or not (step.rule or step.error)
 
 
 def may_be_misplaced(network: Network, step: Step, trouble: Mismatch) -> bool:

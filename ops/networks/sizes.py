@@ -97,6 +97,13 @@ class _Line:
         return self.edge(size, 1) if self.verdict(size) is _Verdict.TOO_MANY else size
 
     def nearest(self) -> int | None:
+        """A multiple of the stride comes first: a model that takes 224 to 239 was made for 224."""
+        if (size := self._closest()) is None or size == self.start:
+            return size
+        multiples = (size - size % self.stride, size + -size % self.stride)
+        return next(filter(self.works, filter(None, multiples)), size)
+
+    def _closest(self) -> int | None:
         centre = self.centre()
         if self.works(centre):
             return centre

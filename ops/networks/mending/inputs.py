@@ -1,12 +1,13 @@
 """Proposals for another input, and the edit that keeps an input written in the text in step."""
 
 import ast
+import math
 from collections.abc import Iterator, Sequence
 
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT
-from stridelens.ops.networks import lineage
+from stridelens.ops.networks import clues, lineage
 from stridelens.ops.networks.edits import Edit
 from stridelens.ops.networks.troubles import Mismatch, Trouble
 from stridelens.ops.operators.changes import replaced
@@ -58,7 +59,9 @@ def other_layouts(network: Network, step: Step, trouble: Trouble) -> Iterator[Sh
     if not shape or step.input_shapes[:1] != (shape,):
         return
     if isinstance(trouble, Mismatch) and lineage.maker_of(network, step, 0, trouble.dim) == INPUT:
-        if step.request and len(shape) == step.request.rank + 1:
+        if clues.lacks_flatten(network, step):
+            yield (shape[0], math.prod(shape[1:]))
+        elif step.request and len(shape) == step.request.rank + 1:
             yield (shape[0], trouble.expected, *shape[1:])
         elif trouble.dim == 1 and len(shape) > 2 and shape[-1] == trouble.expected:
             yield (shape[0], shape[-1], *shape[1:-1])

@@ -123,16 +123,16 @@ class _Search:
         if step is None:
             return
         code, trouble = _code_of(network), trouble_of(step)
+        edited: list[Proposal] = []
         if code:
             failures = dict.fromkeys(filter(None, (step, network.failure)))
             found = (each for failed in failures for each in _edits_for(code, network, failed))
             # Go on as the fix began, so that it stays one idea.
-            yield from sorted(
-                islice(found, _PROPOSALS_A_STEP),
-                key=lambda each: (each.last_resort, each.way not in state.ways),
-            )
+            edited = sorted(islice(found, _PROPOSALS_A_STEP), key=lambda p: p.way not in state.ways)
+        yield from (each for each in edited if not each.last_resort)
         for shape in inputs.other_layouts(network, step, trouble):
             yield inputs.of_shape(code, network, shape)
+        yield from (each for each in edited if each.last_resort)
         dims = fields.input_dims(network)
         if dims and (isinstance(trouble, TooSmall) or (state.moves and not code)):
             survey = Survey(network, self.trials, dims, state.text)
@@ -220,7 +220,7 @@ def fixes_for(network: Network, trials: Trials, nearest: Shape | None) -> list[F
         if state := search.starting_with(start, move):
             found[Way.INPUT] = state
     for move in search.proposals(start):
-        needless = move.way in found or (move.last_resort and found.keys() - {Way.INPUT})
+        needless = move.way in found or (move.last_resort and found)
         if not needless and (state := search.starting_with(start, move)):
             found[move.way] = state
     trouble = trouble_of(network.failure)

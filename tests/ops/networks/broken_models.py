@@ -104,6 +104,8 @@ MODELS = {
     "lenet, fixed batch": (LENET.replace("torch.flatten(x, 1)", "x.view(64, 400)"), (2, 3, 32, 32)),
     "lenet, true division": (LENET.replace("16 * 5 * 5", "800 / 2"), (2, 3, 32, 32)),
     "lenet, windows line ends": (LENET.replace("\n", "\r\n"), (1, 3, 36, 36)),
+    "perceptron": ("model = nn.Sequential(nn.Linear(784, 8), nn.ReLU())", (2, 1, 28, 28)),
+    "bare image": ("model = nn.Sequential(nn.Conv2d(1, 8, 3), nn.ReLU())", (28, 28)),
     "unet": (UNET, (1, 3, 250, 250)),
     "unet, two odd levels": (UNET, (1, 3, 31, 23)),
     "unet, no padding": (UNET.replace(", padding=1", ""), (1, 3, 32, 32)),

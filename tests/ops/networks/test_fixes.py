@@ -40,7 +40,9 @@ def test_every_fix_runs(name):
             "inception",
             ['self.paths = nn.ModuleList([nn.Conv2d(3, 2, k, padding="same") for k in (1, 3, 5)])'],
         ),
+        ("perceptron", ["model = nn.Sequential(nn.Flatten(), nn.Linear(784, 8), nn.ReLU())"]),
         ("lenet, too small", []),
+        ("bare image", []),
     ],
 )
 def test_the_first_fix_is_what_the_author_meant(name, lines):
@@ -59,6 +61,10 @@ def test_a_constant_that_only_names_the_size_is_edited():
 
 def test_no_fix_changes_the_batch():
     assert {fix.output_shape for fix in find(LENET_WITH_VIEW, (4, 3, 36, 36)).fixes} == {(4, 10)}
+
+
+def test_another_input_is_a_round_size():
+    assert find(LENET, (1, 3, 36, 36)).fixes[-1].shape == (1, 3, 32, 32)
 
 
 def test_a_model_that_runs_has_no_fixes():
