@@ -291,7 +291,7 @@ def test_an_uploaded_image_is_shown_beside_its_result(visit):
     )
     expect(page.locator(".answer")).to_contain_text("(1, 3, 256, 256) → (1, 3, 64, 64)")
     expect(page.locator(".answer")).to_contain_text("too large for a link")
-    expect(page.locator(f"{FIGURE} image")).to_have_count(2)
+    expect(page.locator(f"{FIGURE} image")).to_have_count(3)  # input, output, and the detail
 
 
 def test_compare_leads_with_the_verdict_and_its_map_opens_a_case(visit):
