@@ -22,7 +22,7 @@ lint: $(VENV)/.export $(VENV)/.lint
 frameworks: $(VENV)/.frameworks
 
 bench: $(VENV)/.bench
-	for name in repaint kernels operators solve diff export load; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in repaint kernels operators solve diff networks export load; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 gallery: $(VENV)/.test
 	$(BIN)/python -m stridelens figure --from assets/figures.toml

@@ -23,9 +23,13 @@ TEXT = Limit("characters in a call or shape", 20_000, "Paste only the layer and 
 NESTING = Limit("nesting depth in a call", 40, "Work the value out and write it as a number.")
 MODEL_TEXT = Limit("characters in a model", 500_000, "Paste only the model's own classes.")
 ONNX_BYTES = Limit("bytes in an ONNX file", 2**31, "Save its weights as external data.")
+MODEL_LINES = Limit("lines of code in a model", 130_000, "Paste only the model's own classes.")
 SCRIPT_STEPS = Limit(
-    "operations in reading code", 700_000, "Look for an endless loop, or paste only the model."
+    "repeated operations in reading code",
+    500_000,
+    "Look for an endless loop, or paste only the model.",
 )
+SCRIPT_SECONDS = Limit("processor seconds in reading code", 20, "Paste only the model.")
 CALL_DEPTH = Limit("calls within calls", 60, "Look for a recursion that never ends.")
 ITEMS = Limit("items in a list or a string", 100_000, "Leave out what the model does not need.")
 MODEL_STEPS = Limit("steps in a model", 50_000, "Look for an endless loop, or trace a part.")

@@ -165,10 +165,18 @@ class Graph:
         result: Tensor = self._finished(step, Tensor(shape, strides=None))
         return result
 
+    def _supplied(self, step: Step) -> Shape | None:
+        if step.name in self.supplied:
+            return self.supplied[step.name]
+        for site in (step.place.constructor, step.place.call):
+            if site and site.line in site.source.supplied and step.input_shapes:
+                return site.source.supplied[site.line] or step.input_shapes[0]
+        return None
+
     def _finished(self, step: Step, result: Any) -> Any:
-        if step.unknown and step.name in self.supplied:
-            step.unknown, result = "", Tensor(self.supplied[step.name], strides=None)
-            self.note(f"The output of {step.name} is {result.shape}, as you gave it.")
+        if step.unknown and (given := self._supplied(step)) is not None:
+            step.unknown, result = "", Tensor(given, strides=None)
+            self.note(f"The output of {step.name} is {given}, as you gave it.")
         outputs = list(tensors_in(result))
         for shape in (each.shape for each in outputs if each.shape):
             limits.MODEL_DIMENSIONS.check(len(shape))

@@ -8,7 +8,10 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+from stridelens.ops.geometry.axis import Shape
+
 LINE_BREAK = re.compile(r"\r\n|\r|\n")
+_SUPPLIED = re.compile(r"# ?stridelens: *(?:(same)|[(\[]?(\d[\d, ]{0,100}))")
 
 
 class Span(NamedTuple):
@@ -34,6 +37,16 @@ class Source:
     def _starts(self) -> list[int]:
         breaks = map(len, LINE_BREAK.findall(self.text))
         return [0, *accumulate(len(line) + n for line, n in zip(self.lines, breaks, strict=False))]
+
+    @cached_property
+    def supplied(self) -> dict[int, Shape | None]:
+        """By line, the output shape that a comment gives an unknown step. None is its input's."""
+        found = (_SUPPLIED.search(line) for line in self.lines)
+        return {
+            number: None if match[1] else tuple(map(int, match[2].replace(",", " ").split()))
+            for number, match in enumerate(found, 1)
+            if match
+        }
 
     def _offset(self, line: int | None, column: int | None) -> int | None:
         if not line or column is None or line > min(len(self.lines), len(self.parsed)):

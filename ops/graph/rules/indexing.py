@@ -77,7 +77,8 @@ def narrow(input: Tensor, dim: Any, start: Any, length: Any) -> Tensor:
     axis = axis_of(dim, len(input.sizes))
     size, first = input.sizes[axis], whole(start)
     if whole(length) < 0 or abs(first) > size:
-        raise Fault("", f"{length} cells from {first} do not lie in an axis of {size}")
+        raises = "RuntimeError" if length < 0 else "IndexError"
+        raise Fault("", f"{length} cells from {first} do not lie in an axis of {size}", raises)
     if (first := first + size if first < 0 else first) + length > size:
         raise Fault(f"start ({first}) + length ({length}) exceeds dimension size ({size}).")
     return _part(input, axis, length)
@@ -85,7 +86,10 @@ def narrow(input: Tensor, dim: Any, start: Any, length: Any) -> Tensor:
 
 @declare(FUNCTIONS, "select", "reshape")
 def select(input: Tensor, dim: Any, index: Any) -> Tensor:
-    return getitem(input, (*[slice(None)] * axis_of(dim, len(input.sizes)), whole(index)))
+    axis = axis_of(dim, len(input.sizes))
+    if not -input.sizes[axis] <= whole(index) < input.sizes[axis]:
+        raise Fault("", f"Dimension {axis} of {input.sizes} has no index {index}", "IndexError")
+    return getitem(input, (*[slice(None)] * axis, whole(index)))
 
 
 @declare(FUNCTIONS, "index_select", "reshape")

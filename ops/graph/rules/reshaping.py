@@ -116,9 +116,11 @@ def permute(input: Tensor, *order: Any, dims: Any = None) -> Tensor:
             f"equal to len(dims) = {len(wanted)}",
             f"The order {wanted} does not have the {len(shape)} dimensions of {shape}",
         )
-    axes, steps = [axis_of(each, len(shape)) for each in wanted], strides.of(input)
-    if len(set(axes)) < len(axes):
-        raise Fault("permute(): duplicate dims are not allowed.")
+    axes, steps = list[int](), strides.of(input)
+    for each in wanted:
+        if (axis := axis_of(each, len(shape))) in axes:
+            raise Fault("permute(): duplicate dims are not allowed.")
+        axes.append(axis)
     return strides.viewed(input, tuple(shape[i] for i in axes), tuple(steps[i] for i in axes))
 
 
@@ -139,8 +141,10 @@ def transpose_matrix(input: Tensor) -> Tensor:
 @declare(FUNCTIONS, "movedim moveaxis", "reshape")
 def movedim(input: Tensor, source: Any, destination: Any) -> Tensor:
     rank = len(input.sizes)
-    pairs = zip(wholes(destination), wholes(source), strict=True)
-    moved = {axis_of(to, rank): axis_of(start, rank) for to, start in pairs}
+    starts = [axis_of(each, rank) for each in wholes(source)]
+    moved = {
+        axis_of(to, rank): start for to, start in zip(wholes(destination), starts, strict=True)
+    }
     rest = [axis for axis in range(rank) if axis not in moved.values()]
     return permute(input, [moved[i] if i in moved else rest.pop(0) for i in range(rank)])
 

@@ -78,6 +78,7 @@ FUNCTIONS: dict[str, Rule] = {}
 LAYERS: dict[str, Rule] = {}
 KERAS_FUNCTIONS: dict[str, Rule] = {}
 KERAS_LAYERS: dict[str, Rule] = {}
+EINOPS: dict[str, Rule] = {}  # its layers have capitals
 
 
 def declare(

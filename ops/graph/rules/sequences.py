@@ -109,6 +109,8 @@ def attention(
             f"but received {len(q)}-D query tensor",
             raises="AssertionError",
         )
+    if not len(q) == len(k) == len(v):
+        raise Fault("", f"{q}, {k} and {v} differ in their number of dimensions", "AssertionError")
     if q[-1] != width:
         words = f"was expecting embedding dimension of {width}, but got {q[-1]}"
         raise Fault(words, f"It expects {width} features but gets {q[-1]}", "AssertionError")
@@ -116,6 +118,8 @@ def attention(
     batch = (q[1 - time],) if len(q) == 3 else ()
     leading = (*batch, k[time]) if time else (k[0], *batch)
     expected = tuple((*leading, whole(others.get(name) or width)) for name in ("kdim", "vdim"))
+    if k[:-1] != v[:-1] or (k != v and not (others.get("kdim") or others.get("vdim"))):
+        raise Fault("", f"The key {k} and the value {v} do not match", "AssertionError")
     if (k, v) != expected:
         raise Fault(
             "", f"The key and value must be {expected[0]} and {expected[1]}, not {k} and {v}"
@@ -145,4 +149,6 @@ def decoder_layer(tgt: Tensor, memory: Any, *_: Any, **settings: Any) -> Tensor:
 @declare(LAYERS, "Transformer", settings="d_model nhead num_encoder_layers num_decoder_layers")
 def transformer(src: Tensor, tgt: Tensor, *_: Any, **settings: Any) -> Tensor:
     settings = {"d_model": 512, "nhead": 8} | settings
+    if {src.sizes[-1], tgt.sizes[-1]} != {whole(settings["d_model"])}:
+        raise Fault("the feature number of src and tgt must be equal to d_model")
     return _attend(tgt, _attend(src, src, settings), settings)

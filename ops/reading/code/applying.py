@@ -6,6 +6,7 @@ from typing import Any
 
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.rules import Rule
+from stridelens.ops.graph.steps import Fault, Label
 from stridelens.ops.graph.tensors import INPUT, Tensor, Unknown, tensors_in
 from stridelens.ops.operators.request import Operator
 
@@ -65,14 +66,36 @@ def unknown_layer(run: Run, layer: Unknown, args: list[Any], keywords: Keywords)
         return Unknown()
     built = run.quoted(layer.site.node).strip("“”")
     label = run.layer_label(layer.name or built.partition("(")[0], layer.site)
-    return run.opaque(label, built, live, f"{built.partition('(')[0]} is not a layer known here")
+    return run.graph.opaque(
+        label, built, live, f"{built.partition('(')[0]} is not a layer known here"
+    )
+
+
+def _check_statistics(run: Run, label: Label, norm: Instance, x: Tensor) -> None:
+    """In training, a batch norm needs two values in each channel."""
+    if len(x.sizes) < 2 or x.sizes[0] * math.prod(x.sizes[2:]) != 1:
+        return
+    if run.training or norm.settings.get("track_running_stats") is False:
+        words = (
+            "Expected more than 1 value per channel when training, "
+            f"got input size torch.Size({list(x.sizes)})"
+        )
+        cause = "A batch of one leaves one value in each channel"
+        run.graph.fail(label, norm.text, [x], Fault(words, cause, "ValueError"))
+    elif x.source is not None:
+        run.graph.note(
+            f"Eval mode is assumed. In training, {label.name} would refuse this batch of one, "
+            "which leaves one value in each channel."
+        )
 
 
 def _rule_layer(run: Run, module: Instance, rule: Rule, args: list[Any], keywords: Keywords) -> Any:
     label = run.layer_label(_name_of(run, module), module.site, rule.settings)
     if not any(tensors_in([args, keywords])):
         return Unknown()
-    run.spend(sum(len(each) for each in args if isinstance(each, tuple | list)))
+    run.weigh((), module.settings)
+    if rule.id == "batch_norm" and args and isinstance(x := args[0], Tensor) and x.shape:
+        _check_statistics(run, label, module, x)
     return run.graph.apply(label, rule, args, module.settings | keywords, module.text)
 
 
@@ -92,7 +115,7 @@ def _both_ways(run: Run, module: Instance, x: Tensor) -> Any:
     mode = module.settings.get("merge_mode", "concat")
     label = run.layer_label(_name_of(run, module), module.site)
     if not isinstance(y, Tensor) or not y.shape or not isinstance(mode, str):
-        return run.opaque(
+        return run.graph.opaque(
             label, "Bidirectional(…)", [*tensors_in(y)], "its states are not followed"
         )
     shape = (*y.shape[:-1], y.shape[-1] * (2 if mode == "concat" else 1))
@@ -135,7 +158,7 @@ def library_forward(run: Run, module: Instance, args: list[Any], keywords: Keywo
         return wrappers[module.library](run, module, tensors[0])
     label = run.layer_label(_name_of(run, module), module.site)
     reason = f"{module.title} has no forward in this text"
-    return run.opaque(label, f"{module.title}(…)", tensors, reason)
+    return run.graph.opaque(label, f"{module.title}(…)", tensors, reason)
 
 
 def convolve(run: Run, module: Instance, args: list[Any]) -> Any:
@@ -184,6 +207,8 @@ def _outermost(run: Run, module: Instance, args: list[Any], keywords: Keywords) 
     finally:
         graph.doubt, graph.running, run.guards, run.branches = before
     if whole and sources:
+        if result is None:
+            graph.note(f"{module.title} returns nothing: its forward may lack a return.")
         run.outcome = Outcome(run.statement, result, len(graph.steps))
         if run.loops and run.branches:
             raise ModelRan
@@ -201,6 +226,7 @@ def _applied(run: Run, module: Instance, args: list[Any], keywords: Keywords) ->
 
 
 def apply(run: Run, module: Instance, args: list[Any], keywords: Keywords) -> Any:
+    run.weigh(args, keywords)
     if run.applying or run.building or not module.is_module:
         return _applied(run, module, args, keywords)
     return _outermost(run, module, args, keywords)

@@ -58,7 +58,7 @@ def merged(run: Run, test: ast.expr, values: Sequence[Any], name: str = "") -> A
     label, call = run.label("if"), f"if {run.quoted(test, 40).strip('“”')}"
     if agree and first.shape is not None:
         return run.graph.opaque(label, call, tensors, "", first.shape)
-    return run.opaque(label, call, tensors, reason(run, test))
+    return run.graph.opaque(label, call, tensors, reason(run, test))
 
 
 def keep(run: Run, test: ast.expr, ways: Sequence[Changes]) -> None:

@@ -29,7 +29,7 @@ class Reading:
     """A call, with whatever is known of its tensors.
 
     `shape` is the model's input, and `reaching` what the steps before the layer make of it.
-    `own_dtype` is set where the layer was given a dtype. `windows` counts the model's window steps.
+    `own_dtype` is set where the layer was given a dtype.
     """
 
     call: Call
@@ -40,7 +40,6 @@ class Reading:
     dtypes: tuple[str, ...] = ()
     own_dtype: str = ""
     notes: tuple[str, ...] = ()
-    windows: int = 1
 
 
 class SeveralLayers(Error):
@@ -109,7 +108,6 @@ def reading_of(network: Network, steps: list[Step], order_is_assumed: bool = Fal
         windows.dtypes_of(x, weight),
         weight.dtype if weight and is_module and weight.dtype is not DEFAULT_FLOAT else "",
         notes,
-        len({each.call for each in steps} if order_is_assumed else steps),
     )
 
 

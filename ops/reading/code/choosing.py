@@ -66,13 +66,15 @@ def only_probed(run: Statements) -> bool:
 
 def _names_in(run: Statements, node: ast.AST | None) -> set[str]:
     parts = list(ast.walk(node)) if node else []
-    run.spend(len(parts) // 2)
+    run.spend(len(parts) // 8)
     names = {each.id for each in parts if isinstance(each, ast.Name)}
     return names | {paths.dotted(each.func) for each in parts if isinstance(each, ast.Call)}
 
 
 def _outermost_class(run: Statements) -> Class | None:
     classes = [each for each in run.classes if run.is_module_class(each)]
+    if len(classes) == 1:
+        return classes[0]
     used: set[str] = set()
     for each in classes:
         used |= _names_in(run, each.node) - {each.name}

@@ -164,6 +164,7 @@ class Expressions(Objects):
         return slice(*(part and self.value(part) for part in (node.lower, node.upper, node.step)))
 
     def _call_node(self, node: ast.Call) -> Any:
+        self.credit(node)
         callee = self.value(node.func)
         args, complete = self.spread(node.args)
         keywords: Keywords = {} if complete else {"**": Unknown()}

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from stridelens.ops.graph.shown import shown_call
-from stridelens.ops.graph.tensors import INPUT, Tensor, Unknown, tensors_in
+from stridelens.ops.graph.tensors import INPUT, Tensor, Unknown
 
 from . import applying, makers, modules, paths, plain, python, tensor_calls, windows
 from .run import Run
@@ -18,6 +18,7 @@ _WRAPPING = (
 )
 _ONNX_HELPERS = ("make_node", "make_opsetid", "make_tensor_value_info")
 _LAYER_NAME = re.compile(r"\b(nn|layers)\.[A-Z]\w*$")
+_ON_TENSORS_TOO = ("abs", "pow", "round", "repeat", "reduce")
 _CALLING = ("checkpoint", "data_parallel")
 _NUMPY_SCALARS = (
     "prod",
@@ -79,15 +80,23 @@ def _torch_helper(run: Run, path: str, name: str, args: list[Any], keywords: Key
 
 def _known(run: Run, path: str, args: list[Any], keywords: Keywords) -> Any:
     library, name = paths.split(path)
-    has_tensors = any(each.values is None for each in tensors_in(args))
+    has_tensors = any(isinstance(each, Tensor) and each.values is None for each in args[:1])
     if name == "add" and path.startswith("operator") and len(args) == 2:
-        operate = tensor_calls.operate if any(tensors_in(args, 1)) else plain.arithmetic
+        operate = (
+            tensor_calls.operate
+            if any(isinstance(each, Tensor) for each in args)
+            else plain.arithmetic
+        )
         return operate(run, ast.Add(), *args)
-    if name in python.FUNCTIONS and not (has_tensors and name in ("abs", "pow", "round")):
+    if name in python.FUNCTIONS and not (has_tensors and name in _ON_TENSORS_TOO):
         if library in ("bare", "python") or path == "tqdm.tqdm":
             return python.call(run, name, args, keywords)
         if library == "numpy" and name in _NUMPY_SCALARS and not has_tensors:
             return python.call(run, name, args, keywords)
+    run.weigh(args, keywords)
+    run.spend(12)
+    if name.startswith("LazyConv") and args and args[0] == 0 and "kernel_size" in keywords:
+        args = args[1:]  # print() shows the input channels, which it does not know yet
     if paths.operators(path):
         operator = windows.likeliest(run, path, args, keywords)
         if operator.functional:
@@ -112,6 +121,7 @@ def _known(run: Run, path: str, args: list[Any], keywords: Keywords) -> Any:
 
 def call(run: Run, callee: Unknown, args: list[Any], keywords: Keywords) -> Any:
     if not callee.path:
+        run.weigh(args, keywords)
         if callee.site is not None:
             return applying.unknown_layer(run, callee, args, keywords)
         name = callee.name or "call"

@@ -15,6 +15,7 @@ from . import (
     applying,
     choosing,
     error_messages,
+    keras_configs,
     makers,
     modules,
     node_text,
@@ -80,6 +81,14 @@ def _chain(run: Statements, calls: list[tuple[ast.stmt, ast.expr]]) -> Any:
     return x
 
 
+def _read_config(run: Statements, statements: list[ast.stmt]) -> None:
+    for statement in statements[-1:]:
+        node = statement.value if isinstance(statement, ast.Expr | ast.Assign) else None
+        if isinstance(node, ast.Dict) and keras_configs.is_config(config := run.value(node)):
+            run.node = node
+            keras_configs.layer_of(run, config)
+
+
 def _belongs_to_model(run: Statements, step: Step) -> bool:
     """After a script has run its model, it may go on to losses and scores."""
     assert run.outcome
@@ -110,6 +119,8 @@ def _script(run: Statements, parsed: Parsed, lenient: bool) -> tuple[Any, bool]:
     try:
         run.block(parsed.statements)
         onnx_nodes.apply_all(run)
+        if not run.modules:
+            _read_config(run, parsed.statements)
         if not choosing.has_run(run):
             choosing.build(run, lenient)
     except ModelRan:
@@ -150,12 +161,19 @@ def _followed(parsed: Parsed, shape: Shape | None, lenient: bool, supplied: Any)
             input_name, follows_script, spent = "", False, run.spent
             shape = shape or run.graph.input_shape
             continue
+        if not run.graph.failure:
+            run.weigh([result], {})
         printed_models.note_hidden_flags(run)
         if parsed.unread and not lenient:
             run.graph.note(
                 f"Text that is not Python was skipped, from line {parsed.unread[0].line}."
             )
-        return Followed(run.graph.finish(result, parsed.source), run, parsed, is_assumed)
+        return Followed(
+            run.graph.finish(None if run.graph.failure else result, parsed.source),
+            run,
+            parsed,
+            is_assumed,
+        )
 
 
 def follow(

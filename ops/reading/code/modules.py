@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from stridelens.ops.graph.rules import KERAS_LAYERS, LAYERS, Rule
+from stridelens.ops.graph.rules import EINOPS, KERAS_LAYERS, LAYERS, Rule
 from stridelens.ops.graph.shown import shown, shown_call
 from stridelens.ops.graph.tensors import Tensor, Unknown
 from stridelens.ops.operators.request import Operator
@@ -56,6 +56,8 @@ def _rule_of(run: Run, path: str) -> Rule | None:
         "keras": [KERAS_LAYERS],
         "bare": [KERAS_LAYERS, LAYERS] if run.is_keras else [LAYERS, KERAS_LAYERS],
     }.get(library, [])
+    if library in ("einops", "bare") and name in EINOPS and name.istitle():
+        return EINOPS[name]
     if library == "torch" and name in ("DropPath", "StochasticDepth"):
         name = "Dropout"
     return next((table[name] for table in tables if name in table), None)
@@ -114,7 +116,6 @@ def set_up(run: Run, module: Instance, path: str, args: list[Any], keywords: Key
     """What the constructor of a library class does, on its own or under a subclass."""
     name = paths.split(path)[1]
     module.library = name
-    run.spend(4)
     if paths.operators(path):
         windows.set_up(run, module, windows.likeliest(run, path, args, keywords), args, keywords)
     elif rule := _rule_of(run, path):
@@ -122,7 +123,7 @@ def set_up(run: Run, module: Instance, path: str, args: list[Any], keywords: Key
         module.operation, title = rule, f"keras.layers.{name}" if is_keras else f"nn.{name}"
         module.settings = dict(zip(rule.settings, args, strict=False)) | keywords
         module.text = shown_call(title if name in LAYERS or is_keras else name, args, keywords)
-        if run.data_format and "data_format" not in keywords:
+        if is_keras and run.data_format and "data_format" not in keywords:
             module.settings["data_format"] = run.data_format
     elif name in _WRAPPERS:
         module.settings = dict(zip(_WRAPPERS[name].split(), args, strict=False)) | keywords

@@ -39,6 +39,8 @@ class Objects(Run):
             return self._inherited(owner.instance, name, owner.after)
         if isinstance(owner, Class):
             return self._of_class(owner, name)
+        if isinstance(owner, Partial) and name in ("func", "keywords"):
+            return owner.callee if name == "func" else owner.keywords
         if isinstance(owner, tuple) and len(owner) == 2 and name in ("values", "indices"):
             return owner[name == "indices"]  # of torch.max and its like
         return Method(owner, name) if isinstance(owner, (*plain.CONTAINERS, str)) else Unknown()
@@ -167,6 +169,7 @@ class Objects(Run):
             case Partial():
                 self.allow(len(callee.args) + len(callee.keywords))
                 return self.call(callee.callee, callee.args + args, callee.keywords | keywords)
+        self.weigh(args, keywords)
         if callee is None and any(tensors_in(args)):
             return self.fail("'NoneType' object is not callable", "TypeError")
         return tensor_calls.unfollowed(self, "call", args, keywords, "?(x)")
@@ -186,6 +189,7 @@ class Objects(Run):
             return owner
         if not isinstance(owner, Instance):
             return containers.method(self, owner, name, args, keywords)
+        self.weigh(args, keywords)
         if name == "__init__":
             base = self._library_base(owner.cls)
             return modules.set_up(self, owner, base, args, keywords) if base else None

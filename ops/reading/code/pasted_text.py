@@ -32,7 +32,9 @@ _TIMES = re.compile(r"\b\d++(?: ?× ?\d++)+")
 _BARE_CALL = re.compile(r"(?<![A-Za-z0-9_.])[A-Za-z_][\w.]*+\s?\(")
 _GOES_ON = re.compile(r"\s|$|#|[)\]}]|(else|elif|except|finally)\b")
 _DEFINES = re.compile(r"\s*(class|def)\s+\w+\s*[(:]|\s*[\w.]+\s*=\s*[\w.]+\(")
+_STATEMENT = re.compile(r"(?:^|[;\r\n])[ \t]*+[^\s#;]")
 _MOST_PIECES = 2_000
+_MOST_REMEMBERED = 100_000
 # catch_warnings swaps process-wide state, and every user of the app has a thread.
 _PARSING = threading.Lock()
 
@@ -97,6 +99,11 @@ def parse(code: str, first_line: int = 1) -> list[ast.stmt] | Unread:
     return (ast.increment_lineno(tree, first_line - 1) if first_line > 1 else tree).body
 
 
+def in_column(expression: str, column: int) -> str:
+    """The expression as a statement that parses with its parts where they stand in the text."""
+    return f"({' ' * (column - 1)}{expression})" if column else expression
+
+
 def _cleaned_line(line: str) -> str:
     if not line.isascii():
         # As plain text, 2² would be 22 and 3×3 would be 9.
@@ -140,9 +147,7 @@ def _calls_within(text: str, first_line: int) -> list[ast.stmt]:
         end = depths.index(outside, match.end()) + 1
         before = text[: match.start()]
         column = len(before.rpartition("\n")[2].encode())
-        # The bracket and the spaces keep the call in its columns.
-        call = text[match.start() : end]
-        code = f"({' ' * (column - 1)}{call})" if column else call
+        code = in_column(text[match.start() : end], column)
         if isinstance(parsed := parse(code, first_line + before.count("\n")), list):
             found += parsed
             resume = end
@@ -171,7 +176,7 @@ def _only_indents_are_off(lines: list[str]) -> bool:
 def _block_by_block(text: str, lines: list[str], fault: Unread) -> Parsed:
     found: list[ast.stmt] = []
     result, salvaged = Parsed(Source(text, lines, found), found), 0
-    for count, block in enumerate(list(_pieces(lines, by_indent=True))):
+    for count, block in enumerate(_pieces(lines, by_indent=True)):
         code = "\n".join(lines[block.start : block.stop])
         parsed = parse(code, block.start + 1)
         if count > _MOST_PIECES:
@@ -194,9 +199,9 @@ def _is_prompt(statement: ast.stmt) -> bool:
     )
 
 
-@lru_cache(maxsize=2)  # looking for a fix traces one text at many sizes
-def statements(text: str) -> Parsed:
+def _statements(text: str) -> Parsed:
     lines = LINE_BREAK.split(text)
+    limits.MODEL_LINES.check(len(_STATEMENT.findall(text)))
     parsed = parse("\n".join(lines))
     if isinstance(parsed, Unread) or any(map(_is_prompt, parsed)):
         as_typed, lines = lines, cleaned(text)
@@ -204,3 +209,11 @@ def statements(text: str) -> Parsed:
     if isinstance(parsed, Unread):
         return _block_by_block(text, lines, parsed)
     return Parsed(Source(text, lines, parsed), parsed)
+
+
+_remembered = lru_cache(maxsize=4)(_statements)
+
+
+def statements(text: str) -> Parsed:
+    """Looking for a fix traces one text at many sizes, so all but the longest are remembered."""
+    return _remembered(text) if len(text) <= _MOST_REMEMBERED else _statements(text)

@@ -12,13 +12,14 @@ from stridelens.ops.graph.rules import FUNCTIONS, KERAS_LAYERS, LAYERS
 from stridelens.ops.graph.tensors import Unknown
 from stridelens.ops.operators.request import Operator
 
-Library = Literal["torch", "keras", "numpy", "python", "bare", "other"]
+Library = Literal["torch", "keras", "numpy", "einops", "python", "bare", "other"]
 
 _LIBRARIES: dict[Library, str] = {
     "bare": "",
     "torch": r"(torch|nn|F|functional|torchvision\.ops|timm(\.models)?\.layers)(\..*)?",
     "keras": r"(tensorflow|tf|keras|layers|models|K)(\..*)?",
     "numpy": r"(np|numpy)(\..*)?",
+    "einops": r"einops(\..*)?",
     "python": r"math|copy|functools|itertools|collections|operator|typing|types|argparse"
     r"|dataclasses",
 }
@@ -62,10 +63,14 @@ def is_definite(value: Unknown) -> bool:
     """Whether this is surely a class or a function, and so neither None nor false."""
     library, name = split(value.path)
     if library == "bare":
-        return name in TYPE_NAMES or name in LAYERS or name in KERAS_LAYERS
+        return name in (*TYPE_NAMES, "type") or name in LAYERS or name in KERAS_LAYERS
     if library not in ("torch", "keras"):
-        return False
+        return value.path == "functools.partial"
     return name[:1].isupper() or name in FUNCTIONS or bool(operators(value.path))
+
+
+def is_class(value: Unknown) -> bool:
+    return is_definite(value) and split(value.path)[1][:1].isupper()
 
 
 def dtype_among(*values: Any) -> str:

@@ -43,6 +43,7 @@ class _Entry:
     arguments: str = ""
     repeats: int = 1
     children: list["_Entry"] = field(default_factory=list)
+    parsed: list[ast.stmt] | pasted_text.Unread | None = None
 
 
 def is_printout(text: str) -> bool:
@@ -89,12 +90,13 @@ def _built(run: Statements, entry: _Entry) -> Any:
     """The entry's layer. Parametrizations change its class's name, and not its shapes."""
     title = entry.title.removeprefix("Parametrized")
     code = title + (entry.arguments or "()")
-    line = run.source.parsed[entry.line - 1]
-    column = len(line[: max(line.find(code), 0)].encode())
-    run.spend(20)
-    parsed = pasted_text.parse(f"({' ' * (column - 1)}{code})" if column else code, entry.line)
-    if isinstance(parsed, pasted_text.Unread):
-        parsed = pasted_text.parse(f"{title}(**unread)", entry.line)
+    if entry.parsed is None:
+        line = run.source.parsed[entry.line - 1]
+        column = len(line[: max(line.find(code), 0)].encode())
+        entry.parsed = pasted_text.parse(pasted_text.in_column(code, column), entry.line)
+        if isinstance(entry.parsed, pasted_text.Unread):
+            entry.parsed = pasted_text.parse(f"{title}(**unread)", entry.line)
+    parsed = entry.parsed
     if not isinstance(parsed, list) or not isinstance(statement := parsed[0], ast.Expr):
         return Unknown()
     run.statement = statement

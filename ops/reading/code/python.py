@@ -230,11 +230,15 @@ def type_of(run: Run, value: Any) -> Any:
         return value.cls or paths.outside(f"torch.nn.{value.library}")
     if isinstance(value, (*plain.SCALARS, *plain.CONTAINERS)):
         return paths.outside(type(value).__name__)
+    if isinstance(value, Partial):
+        return paths.outside("functools.partial")
+    if isinstance(value, Class) or (isinstance(value, Unknown) and paths.is_class(value)):
+        return paths.outside("type")
     return paths.outside("torch.Tensor") if isinstance(value, Tensor) else Unknown()
 
 
 def _is_a(value: Any, kind: Any) -> bool:
-    if isinstance(value, Unknown):
+    if isinstance(value, Unknown) and not paths.is_definite(value):
         raise NotKnown
     if isinstance(kind, Class):
         return isinstance(value, Instance) and value.cls is not None and kind in value.cls.lineage
@@ -243,14 +247,25 @@ def _is_a(value: Any, kind: Any) -> bool:
         raise NotKnown
     if isinstance(value, Instance):
         return name == value.library or (value.is_module and name in ("Module", "Layer"))
-    if isinstance(value, Tensor):
-        return name == "Tensor"
+    if isinstance(value, Tensor | Partial):
+        return name == ("Tensor" if isinstance(value, Tensor) else "partial")
+    if name == "type":
+        return isinstance(value, Class) or (isinstance(value, Unknown) and paths.is_class(value))
     return name == type(value).__name__ or name in _ABSTRACT.get(type(value), ())
 
 
 @_function("isinstance")
 def _isinstance(run: Run, value: Any, kinds: Any) -> Any:
     return any(_is_a(value, kind) for kind in plain.leaves(run, kinds))
+
+
+@_function("issubclass")
+def _issubclass(run: Run, cls: Any, kinds: Any) -> Any:
+    if isinstance(cls, Unknown) and paths.is_class(cls):
+        return _isinstance(run, Instance(None, library=paths.split(cls.path)[1]), kinds)
+    if isinstance(cls, Class) and all(isinstance(k, Class) for k in plain.leaves(run, kinds)):
+        return _isinstance(run, Instance(None, cls), kinds)
+    return Unknown()
 
 
 @_function("super")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,12 +20,14 @@ from stridelens.ops.graph.tensors import INPUT, Tensor, Unknown, tensors_in
 
 from .values import MISSING, Class, Function, Instance, Keywords, Scope
 
-_SUPPLIED = re.compile(r"# ?stridelens: ?(?:(same)|[(\[]?([\d, ]{1,100}))")
 _KERAS = re.compile(
     r"keras|tensorflow|model\.add\(|\b(Dense|Input|(Max|Average)Pooling\dD)\(|Sequential\(\s*\["
 )
 _TORCH = re.compile(r"\bimport torch|\bfrom torch|(?<![.\w])nn\.[A-Z]")
-STEP_COST = 10  # adding a step takes about as long as this many operations
+_CHECK_EVERY = 1_000
+# Costs are in operations: about the time that looking up a name takes.
+_STEP_COST = 24
+_FIRST_CALL_CREDIT = 120
 
 
 class Raised(Exception):
@@ -82,7 +85,8 @@ class Run(ABC):
         self.source, self.shape, self.follows_script = source, shape, follows_script
         self.is_keras = bool(_KERAS.search(source.text)) and not _TORCH.search(source.text)
         self.graph = Graph("Keras" if self.is_keras else "PyTorch")
-        self.spent = 0
+        self.spent, self._next_check, self._started = 0, _CHECK_EVERY, time.thread_time()
+        self._called: set[ast.AST] = set()
         self.globals = Scope(names={"__name__": "__main__"})
         self.frame = Frame(self.globals)
         self.statement: ast.stmt = ast.Pass(lineno=1)
@@ -123,13 +127,34 @@ class Run(ABC):
 
     def spend(self, operations: int) -> None:
         self.spent += operations
-        if self.spent > limits.SCRIPT_STEPS.most:
+        if self.spent > self._next_check:
+            self._next_check = self.spent + _CHECK_EVERY
             limits.SCRIPT_STEPS.check(self.spent)
+            # A last resort, against work that an operation's count understates.
+            limits.SCRIPT_SECONDS.check(int(time.thread_time() - self._started))
+
+    def credit(self, call: ast.AST) -> None:
+        """A long text may take long. Only what repeats uses up the budget."""
+        if call not in self._called:
+            self._called.add(call)
+            self.spent -= _FIRST_CALL_CREDIT
 
     def allow(self, items: int) -> None:
         """Call this before making a list or a string of that length."""
         limits.ITEMS.check(items)
         self.spend(items // 8)
+
+    def weigh(self, args: Sequence[Any], keywords: Keywords) -> None:
+        """Pay for arguments that will be searched for tensors, or shown."""
+        level = [*args, *keywords.values()]
+        for _ in range(3):
+            inner = [each for each in level if isinstance(each, tuple | list | dict)]
+            if not inner:
+                return
+            self.spend(sum(map(len, inner)) * 2)
+            level = [
+                x for each in inner for x in (each.values() if isinstance(each, dict) else each)
+            ]
 
     def store(self, table: Keywords, name: str, value: Any) -> None:
         if self.branches:
@@ -154,12 +179,12 @@ class Run(ABC):
 
     def label(self, name: str, names: tuple[str, ...] = ()) -> Label:
         """For a step that a function or an operator makes."""
-        self.spend(STEP_COST)
+        self.spend(_STEP_COST)
         place = Place(self.site(), None, self.callers, names)
         return Label(f"{self.owner}.{name}" if self.owner else name, place)
 
     def layer_label(self, name: str, built: Site | None, names: tuple[str, ...] = ()) -> Label:
-        self.spend(STEP_COST)
+        self.spend(_STEP_COST)
         return Label(name, Place(self.site(), built, self.callers, names))
 
     def quoted(self, node: ast.expr | ast.stmt, length: int = 60) -> str:
@@ -180,18 +205,6 @@ class Run(ABC):
             call = self.quoted(self.statement).strip("“”")
             self.graph.fail(self.label(name), call, latest, fault)
         return Unknown()
-
-    def opaque(self, label: Label, call: str, inputs: Sequence[Tensor], reason: str) -> Tensor:
-        """A step with no rule, whose shape a comment on its line may supply."""
-        shape = None
-        for site in filter(None, (label.place.call, label.place.constructor)):
-            line = "".join(self.source.lines[site.line - 1 : site.line])
-            self.spend(len(line) // 200)
-            if inputs and shape is None and (found := _SUPPLIED.search(line)):
-                sizes = (found[2] or "").replace(",", " ").split()
-                shape = inputs[0].shape if found[1] else tuple(map(int, sizes))
-                self.graph.note(f"The output of {label.name} is {shape}, as line {site.line} says.")
-        return self.graph.opaque(label, call, inputs, reason, shape)
 
     def new_input(self, shape: Shape | None = None, dtype: str = "") -> Tensor:
         self.built_before_input = len(self.modules)

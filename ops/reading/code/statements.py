@@ -287,7 +287,19 @@ class Statements(Expressions):
                 function.decorator = name.removeprefix("cached_")
         if self.frame.scope is self.globals:
             self.functions.append(function)
-        self.bind(node.name, function)
+        if cls := self.frame.scope.cls:  # a method sees what its class sees, and not the class
+            function.owner, function.scope = cls, self.frame.scope.parent or self.globals
+        self.bind(node.name, self._decorated(function, node.decorator_list))
+
+    def _decorated(self, function: Function, decorators: list[ast.expr]) -> Any:
+        """The script's own decorators are followed. Those of libraries change no shape."""
+        result: Any = function
+        for node in decorators[::-1]:
+            scope = self.frame.scope.holder(name := _last_name(node))
+            if scope and isinstance(scope.names[name], Function):
+                wrapped = self.call(self.value(node), [result], {})
+                result = wrapped if isinstance(wrapped, Function) else result
+        return result
 
     def _define_class(self, node: ast.ClassDef) -> None:
         bases = self.spread(node.bases)[0]
@@ -300,14 +312,11 @@ class Statements(Expressions):
         # A class that several parents share comes after all of them.
         cls.lineage = [cls, *reversed(dict.fromkeys(reversed(inherited)))]
         outer = self.frame.scope
-        self.frame.scope = Scope(outer, cls.attributes)
+        self.frame.scope = Scope(outer, cls.attributes, cls=cls)
         try:
             self.block(node.body)
         finally:
             self.frame.scope = outer
-        for each in cls.attributes.values():
-            if isinstance(each, Function) and each.scope.names is cls.attributes:
-                each.scope, each.owner = outer, cls
         if "dataclass" in map(_last_name, node.decorator_list) or cls.derives_from("NamedTuple"):
             own = (_last_name(each.target) for each in node.body if isinstance(each, ast.AnnAssign))
             cls.fields = tuple(dict.fromkeys([*(n for p in parents for n in p.fields or ()), *own]))

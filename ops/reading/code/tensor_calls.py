@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from stridelens.ops.compute.formats import known_dtype
-from stridelens.ops.graph.rules import FUNCTIONS, KERAS_FUNCTIONS, Rule
+from stridelens.ops.graph.rules import EINOPS, FUNCTIONS, KERAS_FUNCTIONS, Rule
 from stridelens.ops.graph.shown import shown, shown_call
 from stridelens.ops.graph.tensors import CONTIGUOUS, Tensor, Unknown, tensors_in
 
@@ -48,7 +48,6 @@ def unknown_result(args: list[Any]) -> Unknown:
 
 def apply(run: Run, name: str, rule: Rule, args: list[Any], keywords: Keywords, call: str) -> Any:
     tensors = list(tensors_in([args, keywords]))
-    run.spend(sum(len(each) for each in args if isinstance(each, tuple | list)))
     if not tensors or (args and isinstance(args[0], Unknown) and not _live(tensors)):
         return unknown_result(args)
     result = run.graph.apply(run.label(name, rule.names), rule, args, keywords, call)
@@ -61,13 +60,15 @@ def unfollowed(run: Run, name: str, args: list[Any], keywords: Keywords, call: s
     is_statement = isinstance(run.statement, ast.Expr) and run.statement.value is run.node
     if not (live := _live([args, keywords])) or is_statement:
         return Unknown(site=run.site())
-    return run.opaque(run.label(name), call, live, f"{name} is not a function known here")
+    return run.graph.opaque(run.label(name), call, live, f"{name} is not a function known here")
 
 
 def function(run: Run, path: str, args: list[Any], keywords: Keywords) -> Any:
     """A PyTorch or Keras function that has a rule, or None."""
     library, name = paths.split(path)
     keras = library == "keras" or (library == "bare" and run.is_keras)
+    if library in ("einops", "bare") and name in EINOPS:
+        return apply(run, name, EINOPS[name], args, keywords, shown_call(name, args, keywords))
     if library == "numpy" and name in ("expand_dims", "transpose", "reshape", "squeeze"):
         keras = True
     elif library not in ("torch", "keras", "bare") or ".linalg." in path or ".fft." in path:
@@ -88,6 +89,7 @@ def _with_product(name: str, args: list[Any], result: Any) -> Any:
 
 
 def operate(run: Run, op: ast.AST, left: Any, right: Any, in_place: bool = False) -> Any:
+    run.weigh([left, right], {})
     if type(op) not in _OPERATORS:
         return unfollowed(run, "operator", [left, right], {}, "x ? y")
     name, sign = _OPERATORS[type(op)]
@@ -102,6 +104,7 @@ def operate(run: Run, op: ast.AST, left: Any, right: Any, in_place: bool = False
 
 
 def subscript(run: Run, x: Tensor, index: Any) -> Any:
+    run.weigh([index], {})
     parts = index if isinstance(index, tuple) else (index,)
     if isinstance(x.values, tuple | list) and isinstance(index, int):
         return makers.make(run, "torch.tensor", [plain.subscript(run, x.values, index)], {})
@@ -181,6 +184,7 @@ def _result(run: Run, x: Tensor, name: str, args: list[Any], keywords: Keywords)
 
 
 def method(run: Run, x: Tensor, name: str, args: list[Any], keywords: Keywords) -> Any:
+    run.weigh(args, keywords)
     result = _result(run, x, name, args, keywords)
     if not name.endswith("_") or name.startswith("_"):
         return result

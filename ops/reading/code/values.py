@@ -23,6 +23,7 @@ class Scope:
     parent: Scope | None = None
     names: dict[str, Any] = field(default_factory=dict)
     outer: dict[str, Scope] = field(default_factory=dict)
+    cls: Class | None = None  # whose body this is
 
     def holder(self, name: str) -> Scope | None:
         scope: Scope | None = self.outer.get(name, self)

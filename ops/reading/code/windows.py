@@ -19,7 +19,7 @@ from . import paths
 from .run import Run
 from .values import MISSING, Instance, Keywords
 
-_LOWERING_COST = 100
+_LOWERING_COST = 60
 _BINDING_COST = 10
 
 
@@ -45,6 +45,9 @@ def likeliest(run: Run, path: str, args: list[Any], keywords: Keywords) -> Opera
         return operators[0]
     exact = [each for each in operators if path in dialects.spellings(each)]
     order = list(dict.fromkeys([*(exact if run.is_keras else []), *operators]))
+    run.spend(_BINDING_COST)
+    if order[0] in exact and not _misfits(order[0], args, keywords):
+        return order[0]
     run.spend(_BINDING_COST * len(order))
     faults = {each: _misfits(each, args, keywords) for each in order}
     # A wrong type is a reason to prefer only the operator that is spelt just so.
@@ -75,7 +78,15 @@ def set_up(
         layer.error = error
     if operator.framework is TORCH and layer.settings.get("dtype") is not None:
         layer.dtype = paths.dtype_among(layer.settings["dtype"]) or "?"
+    for param in operator.params:
+        if param.role == "bias" and isinstance(layer.settings.get(param.name), Unknown):
+            del layer.settings[param.name]
+            run.graph.note(
+                f"{param.name} is not known, and is left at its default: no shape needs it."
+            )
     if operator.framework is KERAS:
+        if not isinstance(policy := layer.settings.get("dtype"), str | None):
+            layer.settings["dtype"] = paths.dtype_among(policy) or None
         if "activation" in layer.settings:
             activation = layer.settings["activation"]
             layer.settings["activation"] = _activation_name(activation)

@@ -18,6 +18,8 @@ def parameter(module: Any, name: str) -> Any:
 
     `weight_norm`, `spectral_norm` and pruning refresh it only then, and may change state to do so.
     """
+    if getattr(module, "has_uninitialized_params", bool)():
+        return None  # a lazy layer that has not run yet
     if name in getattr(module, "parametrizations", ()):
         return copy.deepcopy(module.parametrizations[name])()
     hooks = getattr(module, "_forward_pre_hooks", {}).values()

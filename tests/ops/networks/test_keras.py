@@ -1,0 +1,48 @@
+"""Keras models and configurations, against what Keras was recorded to make of them."""
+
+import json
+
+import pytest
+
+import stridelens
+from tests.support.record_keras_models import PATH
+
+RECORDED = json.loads(PATH.read_text())
+
+
+@pytest.mark.parametrize("case", RECORDED["models"])
+def test_a_model_has_kerass_shape_or_its_error(case):
+    found = stridelens.trace(case["text"])
+    if "message" in case:
+        failure = found.to_dict()["failure"]
+        assert failure["message"]
+        assert failure["message"] in case["message"]
+    else:
+        assert found.output_shape == tuple(case["output_shape"]), found
+    if "json" in case:
+        assert stridelens.trace(case["json"]).output_shape == found.output_shape
+
+
+def test_a_given_shape_replaces_the_declared_one():
+    failing = next(case["text"] for case in RECORDED["models"] if "message" in case)
+    found = stridelens.trace(failing, (2, 32, 16, 1))
+    assert (found.steps[-1].name, found.output_shape) == ("mask", (2, 32, 16, 2))
+
+
+@pytest.mark.parametrize("case", RECORDED["layers"], ids=lambda case: case["class_name"])
+def test_a_layers_configuration_is_read_bare_or_with_its_class(case):
+    wrapped = f"{{'class_name': '{case['class_name']}', 'config': {case['printed']}}}"
+    for text in (case["printed"], wrapped):
+        found = stridelens.explain(text, case["shape"])
+        assert found.call.startswith(f"keras.layers.{case['class_name']}(")
+        assert found.output_shape == tuple(case["output_shape"])
+
+
+def test_a_pools_configuration_that_does_not_tell_its_kind_asks_for_it():
+    with pytest.raises(stridelens.Error, match="class_name"):
+        stridelens.explain("{'name': 'p1', 'pool_size': (2, 2)}", (1, 8, 8, 3))
+
+
+def test_a_layers_dtype_may_be_a_librarys_name_for_it():
+    found = stridelens.explain("layers.MaxPool2D(dtype=tf.float64)", (1, 8, 8, 3))
+    assert found.call == 'keras.layers.MaxPooling2D(dtype="float64")'

@@ -1,0 +1,107 @@
+"""Record what Keras makes of whole models, and of its own layers' configurations.
+
+python -m tests.support.record_keras_models
+"""
+
+import json
+from pathlib import Path
+
+PATH = Path(__file__).parent.parent / "recordings" / "keras-models.json"
+IMPORTS = "import keras\nfrom keras import layers\nfrom keras.layers import *\n"
+U_NET = """
+def block(x, n):
+    for _ in range(2):
+        x = Activation("relu")(BatchNormalization()(Conv2D(n, (3, 3), padding="same")(x)))
+    return x
+
+inputs = Input((SIDE, SIDE, 1))
+x, skips = inputs, []
+for n in (4, 8):
+    skips.append(x := block(x, n))
+    x = MaxPooling2D(pool_size=(2, 2))(x)
+x = Conv2DTranspose(8, 2, strides=2, padding="same")(block(x, 16))
+x = concatenate([x, skips.pop()], axis=3)
+x = layers.Concatenate()([UpSampling2D()(x), skips.pop()])
+model = keras.Model(inputs=inputs, outputs=Conv2D(2, 1, name="mask")(x))
+"""
+RESIDUAL = """
+inputs = keras.Input(shape=(SIDE, SIDE, 3), batch_size=4)
+x = keras.Sequential([layers.Rescaling(1 / 255), layers.RandomFlip()])(inputs)
+y = layers.SeparableConv2D(8, 3, strides=2, padding="same")(x)
+x = layers.add([y, layers.Conv2D(y.shape[-1], 1)(layers.AveragePooling2D(2)(x))])
+gate = layers.Reshape((1, 1, -1))(layers.Dense(8)(layers.GlobalAveragePooling2D()(x)))
+x = layers.Multiply()([x, gate]) + x
+model = keras.Model(inputs, layers.Dense(5)(layers.Flatten()(layers.Lambda(lambda t: t[:, 1:])(x))))
+"""
+SEQUENTIAL = """
+model = keras.Sequential()
+model.add(Conv2D(6, kernel_size=5, activation=LeakyReLU(0.1), input_shape=(SIDE, SIDE, 1)))
+model.add(MaxPool2D())
+model.add(ZeroPadding2D(((0, 1), (0, 1))))
+model.add(Permute((3, 1, 2)))
+model.add(Reshape((6, 81)))
+model.add(Bidirectional(LSTM(4, return_sequences=True)))
+model.add(TimeDistributed(Dense(3)))
+model.add(GRU(5))
+model.add(RepeatVector(2))
+model.compile(optimizer="adam", loss="mse")
+"""
+SUBCLASS = """
+class Mixer(keras.layers.Layer):
+    def __init__(self, heads=2, **kwargs):
+        super().__init__(**kwargs)
+        self.attend = layers.MultiHeadAttention(heads, key_dim=3)
+
+    def build(self, shape):
+        self.back = layers.Dense(shape[-1] * 2)
+
+    def call(self, x):
+        return keras.ops.transpose(self.back(x + self.attend(x, x)), (0, 2, 1))
+
+model = keras.Sequential([
+    keras.Input((SIDE,)), layers.Embedding(50, 4), layers.Conv1D(6, 3, padding="causal"), Mixer(),
+    layers.MaxPooling1D(5), layers.Dropout(0.5),
+])
+"""
+LAYERS = {
+    "Conv2D(4, (3, 5), 2, 'same', activation='relu')": (1, 9, 9, 3),
+    "Conv1D(4, 3, dilation_rate=2, padding='causal', use_bias=False)": (1, 9, 3),
+    "Conv2DTranspose(4, 3, 2, name='up', activation=LeakyReLU(0.1))": (1, 5, 5, 3),
+    "DepthwiseConv2D(3, depth_multiplier=2)": (1, 9, 9, 3),
+    "SeparableConv2D(4, 3, data_format='channels_first')": (1, 3, 9, 9),
+    "MaxPooling2D(3, 2, dtype='float64')": (1, 9, 9, 3),
+    "AveragePooling3D(2, padding='same')": (1, 5, 5, 5, 3),
+    "ZeroPadding1D((1, 2))": (1, 9, 3),
+    "Cropping2D(((1, 0), (2, 1)))": (1, 9, 9, 3),
+    "UpSampling2D((2, 3))": (1, 4, 4, 3),
+}
+
+
+def _model(text):
+    try:
+        exec(text, scope := {})
+        model = scope["model"]
+        shape = [size or 1 for size in model.outputs[0].shape]
+    except ValueError as error:
+        return {"text": text, "message": str(error)}
+    is_plain = type(model).__name__ == "Sequential" and "class " not in text
+    return {"text": text, "output_shape": shape} | ({"json": model.to_json()} if is_plain else {})
+
+
+def _layer(call, shape):
+    exec(f"{IMPORTS}layer = {call}", scope := {})
+    layer = scope["layer"]
+    return {
+        "class_name": type(layer).__name__,
+        "printed": repr(layer.get_config()),
+        "shape": shape,
+        "output_shape": layer.compute_output_shape(shape),
+    }
+
+
+if __name__ == "__main__":
+    plain = "model = keras.Sequential([Input((SIDE, 8, 3)), Conv2D(4, 3), Flatten(), Dense(2)])"
+    texts = (IMPORTS + each for each in (U_NET, RESIDUAL, SEQUENTIAL, SUBCLASS, plain))
+    models = [_model(text.replace("SIDE", side)) for text in texts for side in ("20", "23")]
+    found = {"models": models, "layers": [_layer(*each) for each in LAYERS.items()]}
+    PATH.write_text(json.dumps(found, indent=1) + "\n")
