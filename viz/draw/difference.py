@@ -87,7 +87,7 @@ def _draw_maps(
         own = [range(index, index + 1) for index in focus[:2]]
         left, top = (0, canvas.height + 12) if look.narrow else (right + 34, top)
         _draw_map(canvas, left, top, "Batch items (down) and channels", planes, own)
-    caption = "Dark cells differ. The frame is the part shown above."
+    caption = "Dark cells differ. The ring is the part shown above."
     notes.draw_remark(canvas, caption, look.width)
 
 

@@ -169,11 +169,26 @@ class Attempt:
         named = options.removeprefix(f"{name}(").removesuffix(")")
         return f"{name}({', '.join(filter(None, ['x', self.weight_text, *bias, named]))})"
 
+    def _stamped_then_moved(self, conv: Conv) -> Iterator[str]:
+        """Cells that no stamp reaches still get the bias."""
+        axes, rank = self.plan.axes, self.plan.rank
+        strides, dilations = zip(*((a.input_dilation, a.dilation) for a in axes), strict=True)
+        options = f"None, {strides}, 0, 0, {conv.groups}, {dilations}"
+        yield f"F.conv_transpose{rank}d(x, {self.weight_text}, {options})"
+        pads = SideOrder.LAST_AXIS_FIRST.written([(-a.crops[0], -a.crops[1]) for a in axes])
+        bias = "" if self.bias is None else f" + ({self.bias_text}).view{(-1, *(1,) * rank)}"
+        yield f"F.pad(x, {pads}){bias}"
+        if activation := TARGETS["torch"].activations.get(conv.activation or ""):
+            yield activation.text
+
     def _by_hand(self, layer: Layer) -> Iterator[str]:
         """What no one PyTorch layer does: an average with its own divisors, or a copied pad."""
         plan, rule = layer.plan, layer.plan.reduction
         if any(axis.pad_mode != "constant" for axis in plan.axes):
             yield from replace(self, before=(), after=(), fill=0).calls(layer.request)
+            return
+        if isinstance(rule, Conv) and plan.transposed:
+            yield from self._stamped_then_moved(rule)
             return
         if not isinstance(rule, Average):
             raise Unsupported("PyTorch has no calls for this")

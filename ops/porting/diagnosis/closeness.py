@@ -48,10 +48,9 @@ class Tolerance:
             np.asarray(a, np.result_type(a.dtype, np.float32)) for a in (expected, actual)
         )
         with np.errstate(all="ignore"):
-            near = (
-                np.abs(one - other)
-                <= self.share * np.minimum(np.abs(one), np.abs(other)) + self.floor
-            )
+            # Strictly less, so that an infinite gap is never within an infinite share.
+            allowed = self.share * np.minimum(np.abs(one), np.abs(other)) + self.floor
+            near = np.abs(one - other) < allowed
         return np.asarray(unequal & ~near & ~(np.isnan(one) & np.isnan(other)))
 
     def accepts(self, expected: Array, actual: Array) -> bool:

@@ -59,7 +59,10 @@ def _other_modes(base: Attempt, own: str) -> Iterator[Attempt]:
     plan = base.plan
     for mode, words in _MODES.items():
         if mode != plan.axes[0].pad_mode and min(min(a.low, a.high) for a in plan.axes) >= 0:
-            axes = tuple(replace(axis, pad_mode=mode, crop_first=False) for axis in plan.axes)
+            axes = tuple(
+                replace(a, pad_mode=mode, crop_first=False, high=a.high + a.overhang)
+                for a in plan.axes
+            )
             fill = 0 if plan.reduction.pools else None
             yield base.blaming(
                 f"you pad with {words}, not {own}", plan=replace(plan, axes=axes), fill=fill

@@ -126,7 +126,11 @@ def _count_clause(plan: Plan, axes: Axes, counts: Shape, framework: str) -> str:
 def _with_count(plan: Plan, axis: Axis, count: int) -> Axis:
     if plan.transposed or not plan.reduction.slides:
         return replace(axis, high=count + axis.span - 1 - axis.extent - axis.low, count=count)
-    return replace(axis, count=count, dropped=0)
+    sized = replace(axis, count=count, dropped=0)
+    # Padding that copies cells goes on as far as the windows do.
+    return (
+        sized if axis.pad_mode == "constant" else replace(sized, high=sized.high + sized.overhang)
+    )
 
 
 def _described(plan: Plan, other: Plan) -> str:

@@ -14,6 +14,7 @@ from stridelens.ops.compute.reductions.factored import Factored
 from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.compute.samples import Tensors
 from stridelens.ops.dialects import OPERATORS
+from stridelens.ops.dialects.ascend import ASCEND
 from stridelens.ops.dialects.onnx import ONNX
 from stridelens.ops.geometry.axis import Array, Shape
 from stridelens.ops.layers import own_data
@@ -118,7 +119,9 @@ def snippet(layer: Layer, tensors: Tensors) -> Snippet:
             stored[name], values = arrays[name].reshape(shape), f'stored["{name}"]'
         else:
             values = _written_out(arrays[name].reshape(shape))
-        held = computed_in or formats.storage(dtype).name
+        # NumPy alone has no narrower formats, and stridelens rounds to them itself.
+        is_rounded_later = layer.request.framework is ASCEND and not formats.is_integer(dtype)
+        held = computed_in or ("float32" if is_rounded_later else dtype)
         lines.append(f"{name} = {writer.tensor.format(values=values, dtype=held)}")
     if stored:
         lines.insert(0, f'stored = np.load("{FILE_NAME}")  # download it from beside this code')

@@ -191,6 +191,20 @@ def test_with_no_cause_it_says_where(cells, words):
     assert found.calls == []
 
 
+def test_an_infinity_of_the_other_sign_is_no_rounding():
+    x = np.array([[[-np.inf, 1]]], np.float32)
+    assert stridelens.diff("nn.MaxPool1d(1)", x, x=x).same
+    assert not stridelens.diff("nn.MaxPool1d(1)", np.abs(x), x=x).same
+
+
+def test_a_shift_past_the_stamps_still_has_calls():
+    x, w, b = normal((1, 2, 5)), normal((2, 3, 3), 1), normal(3, 2)
+    y = in_torch(["F.pad(F.conv_transpose1d(x, w, None, 2), (1, -1)) + b[:, None]"], x, w, b)
+    found = stridelens.diff("nn.ConvTranspose1d(2, 3, 3, 2)", y, x=x, weight=w, bias=b)
+    assert "one cell right" in found.summary
+    np.testing.assert_allclose(in_torch(found.calls, x, w, b), y, atol=1e-5)
+
+
 def test_a_cause_must_explain_every_cell():
     x = normal((1, 2, 20, 20))
     y = frameworks.run_torch("nn.AvgPool2d(3, 1, 1)", x)

@@ -76,6 +76,11 @@ def test_dtypes_and_opsets(call, dtype):
     check(reader.read(call, (1, 1, 8), dtype=dtype))
 
 
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "hifloat8"])
+def test_ascends_formats(dtype):
+    check(reader.read("aclnnConvolution(x, w)", (1, 1, 8), (1, 1, 3), dtype), values="fractions")
+
+
 @pytest.mark.parametrize("values", INPUTS)
 def test_each_kind_of_sample(values):
     check(reader.read("nn.MaxPool2d(2, 1)", (1, 1, 5, 6)), values=values, seed=4)

@@ -275,5 +275,5 @@ def page() -> None:
     if tabs:
         inputs.draw_tabs(tabs, inquiry.tab, lambda tab: inquiry.change(tab=tab))
     sidebar.draw(work, None)
-    session.show(work, inquiry, rival, destination)
+    session.show(rival, work, inquiry, destination)  # where both have data, the work's mark stays
     downloads.deliver(lambda text: markup.write(markup.notice(text, "error")))

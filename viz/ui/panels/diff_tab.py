@@ -47,7 +47,7 @@ class Rival(Part):
 
     def query(self) -> Query:
         held = "".join(own.id for own in (self.output, self.bias) if own)
-        return super().query() | ({f"{KEPT}_output": held} if held else {})
+        return super().query() | ({KEPT: held, "uploaded": held} if held else {})
 
     @property
     def is_given(self) -> bool:

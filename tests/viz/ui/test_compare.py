@@ -1,0 +1,60 @@
+"""Compare's diff, port and export, in a real browser."""
+
+import io
+import json
+
+import numpy as np
+from playwright.sync_api import expect
+
+from stridelens.cli import main
+from tests.support import frameworks
+from tests.viz.export.test_menu import download, open_menu
+
+from .driving import painted, query
+
+STEM = "keras.layers.Conv2D(2, 7, strides=2, padding='same')"
+
+
+def compare(server, new_page, **link):
+    return new_page(server.url("compare", **link), height=1400)
+
+
+def test_an_uploaded_output_is_diagnosed_and_outlives_a_reload(server, new_page):
+    page = compare(server, new_page, call="nn.Conv2d(2, 3, 3)", shape="1,2,6,7", tab="diff")
+    given = np.load(io.BytesIO(download(page, "Download these tensors")))
+    stream = io.BytesIO()
+    flipped = "F.conv2d(x, w.flip(2, 3), b)"
+    np.save(stream, frameworks.run_torch(flipped, given["x"], given["weight"], given["bias"]))
+    file = {"name": "y.npy", "mimeType": "application/octet-stream", "buffer": stream.getvalue()}
+    page.locator("input[type=file]").set_input_files(file)
+    expect(page.get_by_text("✗ Your kernel is flipped.")).to_be_visible()
+    painted(page)
+    page.wait_for_url("**uploaded=*")
+    page.reload()
+    expect(page.get_by_text("✗ Your kernel is flipped.")).to_be_visible()
+
+
+def test_a_second_call_is_in_the_link_and_exports_as_the_command_does(server, new_page, tmp_path):
+    other, path = "nn.Conv2d(3, 2, 7, 2, 3)", tmp_path / "diff.svg"
+    page = compare(server, new_page, call=STEM, shape="1,12,12,3", tab="diff")
+    page.get_by_label("A second call").fill(other)
+    page.get_by_label("A second call").press("Control+Enter")
+    expect(page.get_by_text("✗ Your windows sit one cell up and left.")).to_be_visible()
+    page.wait_for_url("**other=*")
+    assert query(page)["other"] == other
+    assert main(["diff", STEM, other, "--shape", "1,12,12,3", "-o", str(path)]) == 1
+    assert download(open_menu(page), "SVG") == path.read_bytes()
+
+
+def test_each_picture_exports(server, new_page):
+    for tab, words in (("", "Width axis"), ("Values", "Difference"), ("Where else", "input size")):
+        page = open_menu(compare(server, new_page, tab=tab))
+        assert words in download(page, "SVG").decode()
+
+
+def test_the_port_and_its_vectors_download(server, new_page):
+    page = compare(server, new_page, call=STEM, shape="1,13,13,3", tab="The fix")
+    expect(page.get_by_text("the height is odd").first).to_be_visible()
+    assert b"def port(x, weight=None, bias=None):" in download(page, "Download port.py")
+    vectors = list(map(json.loads, download(page, "Download test vectors").splitlines()))
+    assert vectors[-1]["shape"] == [1, 13, 13, 3]
