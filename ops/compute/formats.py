@@ -44,7 +44,8 @@ def storage(name: str) -> np.dtype[Any]:
     if name in ("bfloat16", "float8_e4m3fn"):
         import ml_dtypes  # takes longer than all the rest of a command
 
-        return np.dtype(getattr(ml_dtypes, name))
+        kind: type[np.generic] = getattr(ml_dtypes, name)
+        return np.dtype(kind)
     return np.dtype(np.float32 if name == "hifloat8" else name)
 
 

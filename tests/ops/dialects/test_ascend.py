@@ -139,7 +139,7 @@ def test_invalid_parameters(changes, cause):
 def test_valid_parameters(changes, expected):
     explained = explain(**changes)
     plan = explained._layer.plan
-    assert explained.output_shape == explained.run(*Tensors(plan).whole()).shape == expected
+    assert explained.output_shape == explained.run(*Tensors(plan).whole()[:3]).shape == expected
     assert "not run on Ascend hardware" in explained.summary
 
 
