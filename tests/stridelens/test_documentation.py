@@ -15,6 +15,7 @@ from stridelens.viz.scene.view import View
 from tests.support.serving import ROOT
 
 CALL = "nn.MaxPool2d(3, stride=2)"
+MODEL = "nn.Sequential(nn.Conv2d(3, 8, 3), nn.MaxPool2d(2), nn.Flatten())"
 REST = f"""Title
 =====
 
@@ -35,6 +36,12 @@ See :ref:`pool`.
 
    pool = nn.MaxPool2d(2)
 
+.. stridelens::
+   :model: net.py
+   :shape: 1, 3, 8, 8
+   :expect: 1, 72
+   :theme: light
+
 .. toctree::
 
    more/myst
@@ -45,6 +52,7 @@ MYST = f"""# More
 :shape: 1, 1, 7, 7
 :window: 1, 2
 :expect: 1, 1, 3, 3
+:caption: Three by three
 ```
 """
 PAGE = f"""---
@@ -58,6 +66,7 @@ title: A page
 :shape: 1, 1, 7, 7
 :window: 1, 2
 :expect: (1, 1, 3, 3)
+:caption:
 ```
 
 !!! note
@@ -91,6 +100,7 @@ def write(folder, files):
 def sphinx(folder, *options, rest=REST, myst=MYST, builder="html"):
     conf = 'project = "x"\nextensions = ["stridelens.sphinx", "myst_parser"]'
     files = {"conf.py": conf, "index.rst": rest, "more/myst.md": myst, "x.csv": "1,2,3\n4,77,6"}
+    files["net.py"] = f"model = {MODEL}"
     if not (folder / "source").exists():
         write(folder / "source", files)
     return build("sphinx", "-b", builder, *options, folder / "source", folder / "out")
@@ -116,7 +126,7 @@ def inlined(image):
 def saved(tmp_path):
     for theme in ("light", "dark"):
         stridelens.explain(CALL, "1,1,7,7").save(
-            tmp_path / f"{theme}.svg", window="1,2", theme=theme
+            tmp_path / f"{theme}.svg", window="1,2", theme=theme, caption=""
         )
     return [(tmp_path / f"{theme}.svg").read_bytes() for theme in ("light", "dark")]
 
@@ -129,21 +139,21 @@ def test_sphinx_gives_the_commands_figure_in_light_and_dark(tmp_path, saved, new
         found = images(path.read_text("utf-8"))
         assert [(path.parent / image["src"]).read_bytes() for image in found[:2]] == saved
         assert "The output is (1, 1, 3, 3)" in found[0]["alt"]
-    assert found[2]["alt"] == "My own numbers"
+    assert found[2]["alt"] == "My own numbers" and "(1, 72)" in found[3]["alt"]
     assert b">77<" in (path.parent / found[2]["src"]).read_bytes()
     page = new_page(path.as_uri())
     assert page.inner_text("figcaption em") == "by"
     shown = "[...document.images].map((image) => image.checkVisibility() && image.naturalWidth > 0)"
-    assert page.evaluate(shown) == [True, False, True]
+    assert page.evaluate(shown) == [True, False, True, True]
     page.evaluate("document.body.dataset.theme = 'dark'")
-    assert page.evaluate(shown) == [False, True, True]
+    assert page.evaluate(shown) == [False, True, True, True]
 
 
 def test_sphinx_gives_latex_one_pdf_for_each_figure(tmp_path):
     status, log = sphinx(tmp_path, "-W", builder="latex")
     assert status == 0, log
     names = re.findall(r"includegraphics\{\{(.*?)\}(\.\w+)", (tmp_path / "out/x.tex").read_text())
-    assert [(tmp_path / "out" / "".join(name)).read_bytes()[:4] for name in names] == [b"%PDF"] * 3
+    assert [(tmp_path / "out" / "".join(name)).read_bytes()[:4] for name in names] == [b"%PDF"] * 4
 
 
 def test_sphinx_fails_at_each_page_and_line_until_it_is_mended(tmp_path):
@@ -176,6 +186,15 @@ def converted(*lines):
     return markdown.markdown(text, extensions=["stridelens.markdown"])
 
 
+@pytest.mark.parametrize(
+    ("model", "option"), [(MODEL, ":fold: false"), ("nn.Sequential(nn.MaxPool2d(2))", ":model:")]
+)
+def test_a_model_in_the_block_is_drawn_as_a_network(model, option, tmp_path):
+    light, _ = images(converted(model, ":shape: 1,3,8,8", option, "```"))
+    stridelens.trace(model, "1,3,8,8").save(tmp_path / "a.svg")
+    assert inlined(light) == (tmp_path / "a.svg").read_bytes()
+
+
 def test_every_figure_option_is_taken():
     usual = vars(Options()) | vars(View())
     written = {key: usual[key] for key in LAYER_OPTIONS if usual[key] not in (None, "")}
@@ -195,6 +214,10 @@ def test_every_figure_option_is_taken():
         ([CALL, ":shape: 1,7,7", "expect = 1,4,4", "```"], "Write :expect: first"),
         ([CALL, ":shape: 1,7,7", ":shape: 1,8,8", "```"], "given twice"),
         ([CALL, ":shape: 1,7,7", ":width: wide", "```"], "Give a whole number"),
+        ([MODEL, ":shape: 1,3,8,8", ":expect: 1,73", "```"], "expects the output .1, 73"),
+        ([MODEL, ":shape: 1,4,8,8", ":expect: 1,72", "```"], "the model fails"),
+        ([MODEL, ":shape: 1,3,8,8", ":window: 0,0", "```"], "not an option of this figure"),
+        ([MODEL, ":model: net.py", "```"], "Give the model once"),
         ([CALL, ":input: nowhere.csv", "```"], "cannot be read"),
     ],
 )

@@ -94,11 +94,12 @@ LAYER_OPTIONS = FILE_OPTIONS | {
 NETWORK_OPTIONS = {
     name: FILE_OPTIONS[name] for name in ("theme", "width", "scale", "title", "caption", "legend")
 } | {"fold": Option(bool, "fold the blocks of a long model")}
+ALL_OPTIONS = LAYER_OPTIONS | NETWORK_OPTIONS
 
 
 def from_text(key: str, text: str) -> Any:
     """An option's value where all is text. A switch that stands alone is on."""
-    kind = LAYER_OPTIONS[key].kind if key in LAYER_OPTIONS else str
+    kind = ALL_OPTIONS[key].kind if key in ALL_OPTIONS else str
     try:
         return _TRUTHS[text.lower()] if kind is bool else kind(text)
     except (KeyError, ValueError):

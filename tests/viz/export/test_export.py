@@ -148,6 +148,12 @@ def test_a_faulty_manifest_names_the_figure_and_writes_nothing(entry, words, tmp
     assert not (tmp_path / "a.html").exists()
 
 
+def test_a_trace_shows_in_a_notebook_as_a_small_svg():
+    found = stridelens.trace("nn.Sequential(nn.Conv2d(3, 8, 3), nn.MaxPool2d(2))", (1, 3, 8, 8))
+    assert len(shown := found._repr_svg_()) < 100_000
+    assert "(1, 8, 3, 3)" in " ".join(svg_texts(shown))
+
+
 def test_plotly_figure_and_notebook_forms():
     explained = stridelens.explain(CALL, SHAPE)
     figure = explained.figure(theme="dark")
