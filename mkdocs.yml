@@ -22,6 +22,10 @@ validation:
 
 nav:
   - Home: index.md
+  - Tutorials:
+      - tutorials/debug.md
+      - tutorials/figures.md
+      - tutorials/teach.md
   - Guides:
       - app.md
       - networks.md

@@ -1,10 +1,14 @@
 """Rewrite the parts of the docs that come from the code: python -m docs.generate"""
 
 import argparse
+import contextlib
+import io
 import re
+import textwrap
 from pathlib import Path
 
 import stridelens
+from stridelens.cli import main
 from stridelens.ops.base import limits
 from stridelens.ops.dialects import OPERATORS
 from stridelens.ops.operators.signature import REQUIRED, Kind, literal
@@ -15,6 +19,7 @@ from stridelens.viz.learning.catalogue import ASSETS, networks
 from tests.support import serving
 
 DOCS = Path(__file__).parent
+TUTORIAL_MODEL = DOCS / "tutorials" / "net.py"
 _GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -71,8 +76,20 @@ def gallery():
     )
 
 
+def tutorial_model():
+    return f"```python\n{TUTORIAL_MODEL.read_text('utf-8')}```\n"
+
+
+def tutorial_trace():
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        main(["trace", str(TUTORIAL_MODEL), "--shape", "1,1,36,36"])
+    lines = (textwrap.fill(line, 90) for line in printed.getvalue().splitlines())
+    return "```text\n" + "\n".join(lines) + "\n```\n"
+
+
 def refreshed(text):
-    makers = {maker.__name__: maker for maker in (operators, systems, limit_table, gallery)}
+    parts = (operators, systems, limit_table, gallery, tutorial_model, tutorial_trace)
+    makers = {maker.__name__: maker for maker in parts}
     return _GENERATED.sub(lambda match: match[1] + makers[match[2]]() + match[3], text)
 
 
@@ -84,6 +101,15 @@ def screenshot():
             page.wait_for_selector(part)
         page.wait_for_load_state("networkidle")
         page.screenshot(path=ASSETS / "screenshot.png")
+        page.set_viewport_size({"width": 1280, "height": 720})
+        page.goto(server.url("learn", lesson="ceil-mode", step=2, present=1))
+        page.wait_for_selector("[data-painted]")
+        page.wait_for_load_state("networkidle")
+        page.keyboard.press("ArrowRight")
+        page.locator(serving.FIGURE, has_text="dropped").wait_for()
+        page.screenshot(
+            path=ASSETS / "lesson.png", clip={"x": 0, "y": 0, "width": 1280, "height": 510}
+        )
 
 
 def network_figure():
@@ -97,5 +123,5 @@ if __name__ == "__main__":
     if parser.parse_args().screenshot:
         screenshot()
         network_figure()
-    for page in DOCS.glob("*.md"):
+    for page in DOCS.rglob("*.md"):
         page.write_text(refreshed(page.read_text("utf-8")), "utf-8")

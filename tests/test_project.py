@@ -77,10 +77,22 @@ def test_a_page_is_current_and_its_links_and_examples_work(page):
     assert doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed == 0
 
 
-def test_the_readmes_commands_run(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "page", [PAGES[0], *sorted((ROOT / "docs/tutorials").glob("*.md"))], ids=lambda page: page.name
+)
+def test_the_commands_of_the_readme_and_the_tutorials_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    commands = re.findall(r"^stridelens (\w+ \".*)", PAGES[0].read_text("utf-8"), re.M)
-    assert [main(shlex.split(command)) for command in commands] == [0] * 4
+    text = page.read_text("utf-8")
+    shutil.copy(generate.TUTORIAL_MODEL, tmp_path)
+    for lesson in re.findall(r"```toml\n(.*?)```", text, re.S):
+        (tmp_path / "lessons").mkdir()
+        (tmp_path / "lessons/stem.toml").write_text(lesson)
+    commands = [
+        shlex.split(line) for line in re.findall(r"^stridelens (?!serve)(\w.*)", text, re.M)
+    ]
+    assert commands
+    for words in commands:
+        assert main(words) == (1 if words[0] == "trace" else 0), words  # that model is to fail
 
 
 @pytest.mark.parametrize(
