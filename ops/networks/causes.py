@@ -13,7 +13,7 @@ from stridelens.ops.graph.tensors import INPUT
 from . import flags, lineage
 from .clues import clashing_dims, flattened, lacks_flatten, may_be_misplaced, spatial_dims
 from .fields import window_dims
-from .lineage import Branch, Passage, called, name_of
+from .lineage import Branch, Passage, called, called_in_turn, name_of
 from .troubles import Clash, Misfit, Mismatch, TooSmall, trouble_of
 
 _MOST_LISTED = 4
@@ -51,10 +51,13 @@ def _subject(step: Step) -> str:
     return step.name if called(step) == step.name else capital(called(step))
 
 
-def _became(changes: Sequence[Passage]) -> str:
-    told = [f"{each.before} became {each.after} at {called(each.step)}" for each in changes]
-    if len(told) > _MOST_LISTED:
-        return f"{', '.join(told[:2])}, and so on at {counted(len(told) - 2, 'more step')}"
+def _became(network: Network, changes: Sequence[Passage]) -> str:
+    told = [
+        f"{each.before} became {each.after} at {called_in_turn(network, each.step)}"
+        for each in changes[:_MOST_LISTED]
+    ]
+    if len(changes) > _MOST_LISTED:
+        return f"{', '.join(told[:2])}, and so on at {counted(len(changes) - 2, 'more step')}"
     return listed(told)
 
 
@@ -67,7 +70,7 @@ def _round_trip(network: Network, main: Branch, skip: Branch, uneven: list[Passa
         template = "{lost}, so it no longer matches {skip}."
     return Phrase.of(
         template,
-        lost=Stressed(_became(uneven)),
+        lost=Stressed(_became(network, uneven)),
         start=start.before,
         size=main.size,
         end=called(last.step),
@@ -75,8 +78,8 @@ def _round_trip(network: Network, main: Branch, skip: Branch, uneven: list[Passa
     )
 
 
-def _fate(branch: Branch) -> str:
-    return _became(branch.changes) if branch.changes else f"it stayed {branch.size}"
+def _fate(network: Network, branch: Branch) -> str:
+    return _became(network, branch.changes) if branch.changes else f"it stayed {branch.size}"
 
 
 def _size_clash(network: Network, step: Step, clash: Clash, dim: int) -> Cause:
@@ -97,8 +100,8 @@ def _size_clash(network: Network, step: Step, clash: Clash, dim: int) -> Cause:
         sentence = Phrase.of(
             "The branches part after {fork}. On one, {main}; on the other, {skip}.",
             fork=name_of(network, fork),
-            main=Stressed(_fate(main)),
-            skip=Stressed(_fate(skip)),
+            main=Stressed(_fate(network, main)),
+            skip=Stressed(_fate(network, skip)),
         )
     sides = tuple(Side(b.source, b.size) for b in (main, skip) if b.source is not None)
     path = _indices(main.passages + skip.passages)
@@ -238,7 +241,7 @@ def _of_too_small(network: Network, step: Step, trouble: TooSmall) -> Cause:
         template,
         axis=axis_words(len(spatial))[spatial.index(dim)].name,
         sizes=Stressed(" → ".join(shown)),
-        name=called(step),
+        name=called_in_turn(network, step),
         span=trouble.spans[0],
     )
     return Cause(step.index, sentence, _indices(changes[-1:]), _indices(changes), dim=dim)

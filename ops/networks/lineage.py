@@ -13,6 +13,8 @@ from . import flow, reach
 from .flow import Link
 from .troubles import Clash
 
+_TURNS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
+
 
 class Passage(NamedTuple):
     """A size on its way through a step, from `dim` of the input with this `number`."""
@@ -38,6 +40,14 @@ class Passage(NamedTuple):
 def called(step: Step) -> str:
     """A bare number would read as a size."""
     return f"layer {step.name}" if step.name[:1].isdigit() else step.name
+
+
+def called_in_turn(network: Network, step: Step) -> str:
+    """Also which of its uses this is, for a layer that the model uses several times."""
+    uses = [each for each in network.steps if each.name == step.name]
+    if len(uses) == 1 or called(step) != step.name or uses.index(step) >= len(_TURNS):
+        return called(step)
+    return f"the {_TURNS[uses.index(step)]} {step.name}"
 
 
 def name_of(network: Network, source: int | None) -> str:

@@ -1,5 +1,7 @@
 import pytest
 
+import stridelens
+
 pytest.importorskip("torch", reason="run make frameworks")
 
 from .broken_models import LENET_WITH_VIEW, MODELS
@@ -77,3 +79,16 @@ def test_folding_time_into_the_batch_is_no_mistake(view):
         find(module("self.fc = nn.Linear(4, 4)", f"return self.fc(x).{view}"), (2, 3, 4)).warnings
         == ()
     )
+
+
+def test_a_layer_used_twice_is_blamed_at_the_right_use():
+    model = """
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.pool = nn.MaxPool2d(2)
+    def forward(self, x):
+        skip = self.pool(x)
+        return F.interpolate(self.pool(skip), scale_factor=2) + skip
+"""
+    assert "125 became 62 at the second pool" in stridelens.trace(model, (1, 1, 250, 250)).summary
