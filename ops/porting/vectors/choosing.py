@@ -12,7 +12,7 @@ from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers.layer import Layer, accepted
 from stridelens.ops.operators.signature import REQUIRED, Kind
 from stridelens.ops.porting.equivalence import difference, has_empty_windows
-from stridelens.ops.porting.operations import operation_of
+from stridelens.ops.porting.operations import Operation, operation_of
 
 Values = Literal["distinct", "negative", "ties", "special"]
 _MOST_REMAINDERS = 4
@@ -85,34 +85,25 @@ def _is_portable(plan: Plan) -> bool:
     return not plan.reduction.pools or all(max(a.low, a.high) < a.kernel for a in plan.axes)
 
 
+def _effective(plan: Plan) -> Plan:
+    """Without what changes nothing: a lone tap's dilation, and the mode of no padding."""
+    padded = any(max(axis.low, axis.high) > 0 for axis in plan.axes)
+    axes = (a if a.kernel > 1 else replace(a, dilation=1) for a in plan.axes)
+    plain = (a if padded else replace(a, pad_mode="constant", crop_first=False) for a in axes)
+    return replace(plan, axes=tuple(plain))
+
+
 def _matters(layer: Layer, name: str) -> bool:
     """Whether a kernel that ignored the argument would give something else."""
-    ignoring = accepted(layer.request.changed(**{name: layer.request.operator.param(name).default}))
+    plan, default = layer.plan, layer.request.operator.param(name).default
+    ignoring = accepted(layer.request.changed(**{name: default}))
     if ignoring is None:
         return True
-    if operation_of(layer.plan) is None or layer.plan.filters or not layer.plan.reduction.slides:
-        same_cells = all(
-            a.kernel == 1 or a.dilation == b.dilation
-            for a, b in zip(layer.plan.axes, ignoring.axes, strict=False)
-        )
-        undilated = replace(
-            ignoring,
-            axes=tuple(
-                replace(b, dilation=a.dilation)
-                for a, b in zip(layer.plan.axes, ignoring.axes, strict=False)
-            ),
-        )
-        padded = any(a.low > 0 or a.high > 0 for a in layer.plan.axes) or name not in (
-            "padding_mode",
-            "mode",
-        )
-        return layer.plan != (undilated if same_cells else ignoring) and (
-            padded or not layer.plan.axes[0].regular
-        )
-    indices = getattr(layer.plan.reduction, "indices", None) != getattr(
-        ignoring.reduction, "indices", None
-    )
-    return indices or difference(layer.plan, ignoring) is not None
+    if operation_of(plan) is Operation.AVERAGE:
+        return difference(plan, ignoring) is not None  # two rules often give the same divisors
+    if operation_of(plan) is Operation.MAX and plan.reduction == ignoring.reduction:
+        return difference(_effective(plan), _effective(ignoring)) is not None
+    return _effective(plan) != _effective(ignoring)
 
 
 def _arguments(layer: Layer) -> Iterator[tuple[str, str]]:
@@ -121,7 +112,7 @@ def _arguments(layer: Layer) -> Iterator[tuple[str, str]]:
         value = layer.request[param.name]
         if param.default is not REQUIRED and value != param.default:
             named = isinstance(value, str) or param.kind is Kind.CHOICE
-            yield (f"{param.name}={value}" if named else param.name), param.name
+            yield f"argument-{param.name}" + (f"={value}" if named else ""), param.name
 
 
 def _tags(plan: Plan) -> Iterator[str]:
@@ -155,41 +146,33 @@ def _values_tried(plan: Plan) -> Iterator[Values]:
         yield "special"
 
 
+def _remainders(plan: Plan) -> Iterator[str]:
+    for index, axis in list(enumerate(plan.axes))[-2:]:
+        if axis.regular and 1 < axis.stride <= _MOST_REMAINDERS:
+            yield f"remainder-{axis.length % axis.stride}-on-axis-{index}"
+
+
 def chosen(layers: Iterable[Layer], of_one_call: bool) -> list[Case]:
     """A smallest case is easy to read, and a rich one hard to pass by luck."""
+    unique = {(str(r.call), r.shape, r.weight): each for each in layers for r in [each.request]}
+    usable = (each for each in unique.values() if of_one_call or _is_portable(each.plan))
+    ordered = sorted(usable, key=lambda layer: _cells(layer.plan))
     smallest: dict[str, Layer] = {}
     rich: dict[str, Layer] = {}
-    unique = {
-        (str(each.request.call), each.request.shape, each.request.weight): each for each in layers
-    }
-    ordered = sorted(unique.values(), key=lambda layer: _cells(layer.plan))
     for layer in ordered:
-        plan = layer.plan
-        if not (of_one_call or _is_portable(plan)):
-            continue
-        for tag in _tags(plan):
-            if tag in EDGES and (tag == "window-with-no-input" or not has_empty_windows(plan)):
-                smallest.setdefault(tag, layer)
-            if _is_rich(plan) and (
-                tag == "window-with-no-input"
-                or of_one_call
-                or not has_empty_windows(plan)
-                or plan.transposed
-            ):
+        plan, tags = layer.plan, list(_tags(layer.plan))
+        if has_empty_windows(plan) and not (plan.transposed or of_one_call):
+            # Systems disagree on such a window, so it must not make another edge fail.
+            tags = [tag for tag in tags if tag == "window-with-no-input"]
+        elif of_one_call:
+            tags += _remainders(plan)
+        elif _is_rich(plan):
+            wanted = (pair for pair in _arguments(layer) if pair[0] not in rich)
+            tags += [tag for tag, name in wanted if _matters(layer, name)]
+        for tag in tags:
+            smallest.setdefault(tag, layer)
+            if _is_rich(plan):
                 rich.setdefault(tag, layer)
-        if not _is_rich(plan) or (has_empty_windows(plan) and not (plan.transposed or of_one_call)):
-            continue
-        if of_one_call:
-            for axis in plan.axes[-2:]:
-                if axis.regular and 1 < axis.stride <= _MOST_REMAINDERS:
-                    rich.setdefault(
-                        f"remainder-{axis.length % axis.stride}-on-axis-{plan.axes.index(axis)}",
-                        layer,
-                    )
-            continue
-        for tag, name in _arguments(layer):
-            if f"argument-{tag}" not in rich and _matters(layer, name):
-                rich[f"argument-{tag}"] = layer
     cases = [Case(tag, found[tag]) for tag in EDGES for found in (smallest, rich) if tag in found]
     cases += [Case(tag, layer) for tag, layer in sorted(rich.items()) if tag not in EDGES]
     cases = cases or [Case("plain", layer) for layer in ordered[-1:]]

@@ -1,5 +1,6 @@
 import json
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -110,10 +111,10 @@ def test_every_family_has_vectors_that_pass_their_own_check(name):
 )
 def test_the_real_framework_gives_them_or_a_note_says_that_it_does_not(name):
     pytest.importorskip("onnxruntime", reason="the frameworks are not installed")
+    pytest.importorskip("torch", reason="the frameworks are not installed")
     agreed = 0
     for vector in vectors(name):
         if "indices" in vector or "Lazy" in name or "Resize" in name:
-            pytest.importorskip("torch")
             replay_vector(vector)  # the snippets' tests run these in their frameworks
             agreed += 1
             continue
@@ -156,6 +157,11 @@ def test_the_tolerance_fits_the_dtype(dtype, passes):
     results = [(np.array(each["output"], float) * 1.0005).astype(str).tolist() for each in found]
     outcomes = list(checking.check(text_of(results), text_of(found)))
     assert all(not each.fault for each in outcomes) == passes
+
+
+def test_vectors_of_the_first_release_can_be_checked():
+    stored = (Path(__file__).parents[2] / "stored" / "vectors-1.jsonl").read_text()
+    assert [each.fault for each in checking.check(stored, stored)] == [""] * 4
 
 
 def test_the_command_writes_and_checks(tmp_path, capsys):
