@@ -10,8 +10,9 @@ from stridelens.cli import main
 from tests.support import frameworks
 from tests.viz.export.test_menu import download, open_menu
 
-from .driving import painted, query
+from .driving import query
 
+PATIENCE = 90_000  # these tabs fetch their scripts only when first shown
 STEM = "keras.layers.Conv2D(2, 7, strides=2, padding='same')"
 
 
@@ -27,11 +28,11 @@ def test_an_uploaded_output_is_diagnosed_and_outlives_a_reload(server, new_page)
     np.save(stream, frameworks.run_torch(flipped, given["x"], given["weight"], given["bias"]))
     file = {"name": "y.npy", "mimeType": "application/octet-stream", "buffer": stream.getvalue()}
     page.locator("input[type=file]").set_input_files(file)
-    expect(page.get_by_text("✗ Your kernel is flipped.")).to_be_visible()
-    painted(page)
+    expect(page.get_by_text("✗ Your kernel is flipped.")).to_be_visible(timeout=PATIENCE)
+    page.wait_for_selector("[data-painted]", timeout=PATIENCE)
     page.wait_for_url("**uploaded=*")
     page.reload()
-    expect(page.get_by_text("✗ Your kernel is flipped.")).to_be_visible()
+    expect(page.get_by_text("✗ Your kernel is flipped.")).to_be_visible(timeout=PATIENCE)
 
 
 def test_a_second_call_is_in_the_link_and_exports_as_the_command_does(server, new_page, tmp_path):
@@ -39,7 +40,9 @@ def test_a_second_call_is_in_the_link_and_exports_as_the_command_does(server, ne
     page = compare(server, new_page, call=STEM, shape="1,12,12,3", tab="diff")
     page.get_by_label("A second call").fill(other)
     page.get_by_label("A second call").press("Control+Enter")
-    expect(page.get_by_text("✗ Your windows sit one cell up and left.")).to_be_visible()
+    expect(page.get_by_text("✗ Your windows sit one cell up and left.")).to_be_visible(
+        timeout=PATIENCE
+    )
     page.wait_for_url("**other=*")
     assert query(page)["other"] == other
     assert main(["diff", STEM, other, "--shape", "1,12,12,3", "-o", str(path)]) == 1
@@ -54,7 +57,7 @@ def test_each_picture_exports(server, new_page):
 
 def test_the_port_and_its_vectors_download(server, new_page):
     page = compare(server, new_page, call=STEM, shape="1,13,13,3", tab="The fix")
-    expect(page.get_by_text("the height is odd").first).to_be_visible()
+    expect(page.get_by_text("the height is odd").first).to_be_visible(timeout=PATIENCE)
     assert b"def port(x, weight=None, bias=None):" in download(page, "Download port.py")
     vectors = list(map(json.loads, download(page, "Download test vectors").splitlines()))
     assert vectors[-1]["shape"] == [1, 13, 13, 3]
