@@ -64,7 +64,8 @@ def _plain(param: Param, value: Any) -> Any:
         return _plain(param, value.values)
     if isinstance(value, tuple | list):
         _check_extent(value)
-        items = [_plain(param, item) for item in value]
+        cells = (n.number if isinstance(n, Tensor) and n.number is not None else n for n in value)
+        items = [_plain(param, item) for item in cells]
         return items if isinstance(value, list) else tuple(items)
     if isinstance(value, Unknown):
         # print(model) drops the quotes around words.

@@ -40,6 +40,13 @@ class Tensor:
         assert self.shape is not None
         return self.shape
 
+    @property
+    def number(self) -> Any:
+        """The value of a tensor with one cell, or None."""
+        is_listed = isinstance(self.values, tuple | list) and len(self.values) == 1
+        value = self.values[0] if is_listed else self.values
+        return value if isinstance(value, int | float) else None
+
     def like(self, shape: Shape | list[int], dtype: str | None = None) -> "Tensor":
         """A new tensor computed from this one. PyTorch may carry an unusual layout over."""
         strides = CONTIGUOUS if self.strides == CONTIGUOUS else None

@@ -105,6 +105,17 @@ def vector_norm(
     return reduce(input, dim, keepdim, **others)
 
 
+@declare(FUNCTIONS, "vector_norm")
+def linalg_norm(x: Tensor, ord: Any = 2, dim: Any = None, keepdim: Any = False) -> Tensor:
+    return reduce(x, dim, keepdim)
+
+
+@declare(FUNCTIONS, "cosine_similarity")
+@declare(LAYERS, "CosineSimilarity", settings="dim eps")
+def cosine_similarity(x1: Tensor, x2: Any, dim: Any = 1, eps: Any = 0) -> Tensor:
+    return reduce(merging.broadcast(x1, x2), dim)
+
+
 @declare(FUNCTIONS, "argmax argmin")
 def position(input: Tensor, dim: Any = None, keepdim: Any = False, **others: Any) -> Tensor:
     return input.like(reduce(input, dim, keepdim, **others).sizes, "int64")

@@ -79,6 +79,7 @@ LAYERS: dict[str, Rule] = {}
 KERAS_FUNCTIONS: dict[str, Rule] = {}
 KERAS_LAYERS: dict[str, Rule] = {}
 EINOPS: dict[str, Rule] = {}  # its layers have capitals
+TRANSFORMS: dict[str, Rule] = {}  # torchvision's; likewise
 
 
 def declare(
@@ -100,8 +101,8 @@ def _unclear(value: Any) -> Unclear:
 
 
 def whole(value: Any) -> int:
-    if isinstance(value, Tensor) and value.shape == ():
-        value = value.values
+    if isinstance(value, Tensor):
+        value = value.number
     if isinstance(value, float):
         raise Fault(
             "", f"{value} is a float where an integer is needed; divide with //", "TypeError"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from stridelens.ops.geometry.axis import Shape
-from stridelens.ops.graph.rules import Rule
+from stridelens.ops.graph.rules import LAYERS, Rule
 from stridelens.ops.graph.steps import Fault, Label
 from stridelens.ops.graph.tensors import INPUT, Tensor, Unknown, tensors_in
 from stridelens.ops.operators.request import Operator
@@ -94,6 +94,10 @@ def _rule_layer(run: Run, module: Instance, rule: Rule, args: list[Any], keyword
     if not any(tensors_in([args, keywords])):
         return Unknown()
     run.weigh((), module.settings)
+    if rule is LAYERS.get("Linear") and args and isinstance(args[0], tuple):
+        cause = f"{label.name} gets a tuple, as a recurrent layer gives: take its first item"
+        run.graph.fail(label, module.text, [*tensors_in(args)], Fault("", cause, "TypeError"))
+        return Tensor(source=next(tensors_in(args), Tensor()).source)
     if rule.id == "batch_norm" and args and isinstance(x := args[0], Tensor) and x.shape:
         _check_statistics(run, label, module, x)
     return run.graph.apply(label, rule, args, module.settings | keywords, module.text)
@@ -156,6 +160,9 @@ def library_forward(run: Run, module: Instance, args: list[Any], keywords: Keywo
     wrappers = {"TimeDistributed": _per_step, "Bidirectional": _both_ways, "Model": _keras_model}
     if module.library in wrappers and module.settings and tensors:
         return wrappers[module.library](run, module, tensors[0])
+    if module.library in ("ModuleList", "ModuleDict") and not module.cls:
+        words = f'Module [{module.library}] is missing the required "forward" function'
+        return run.fail(words, "NotImplementedError", "It only holds layers: loop over them")
     label = run.layer_label(_name_of(run, module), module.site)
     reason = f"{module.title} has no forward in this text"
     return run.graph.opaque(label, f"{module.title}(…)", tensors, reason)

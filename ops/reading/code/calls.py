@@ -17,8 +17,8 @@ from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import DEFAULT_FLOAT, INPUT, Tensor
 from stridelens.ops.operators.request import Call, Operator
 
-from . import error_messages, models, pasted_text, paths
-from .run import ModelRan
+from . import choosing, error_messages, models, onnx_nodes, pasted_text, paths
+from .run import InputFound, ModelRan
 from .values import Instance
 
 _MOST_LAYERS_LISTED = 12
@@ -86,13 +86,24 @@ def _among_others(network: Network, step: Step, reaching: Shape | None) -> str:
     return f"{position}, which gets {reaching}. The whole model {whole}; trace it to see each step."
 
 
+def _only_gains_axes(network: Network, step: Step) -> bool:
+    """In `F.max_pool2d(x[None], 2)`, a shape that already has the new axis is the layer's."""
+    given, reaching = network.input_shape or (), step.input_shapes[0] or ()
+    earlier = network.steps[: step.index]
+    inline = all(
+        each.rule in ("unsqueeze", "getitem") and not each.place.callers for each in earlier
+    )
+    return inline and network.source is not None and len(reaching) > len(given)
+
+
 def reading_of(network: Network, steps: list[Step], order_is_assumed: bool = False) -> Reading:
     """`steps` are the network's window steps."""
     step = _chosen(steps, order_is_assumed)
     if step.window is None:
         raise step.error or Error("No layer was found.")
     x, weight, bias = (step.args[role] for role in ("input", "weight", "bias"))
-    reaching = None if order_is_assumed and step.error and step.index else step.input_shapes[0]
+    is_doubtful = order_is_assumed or _only_gains_axes(network, step)
+    reaching = None if is_doubtful and step.error and step.index else step.input_shapes[0]
     notes = network.notes
     if len({each.call for each in network.steps} if order_is_assumed else network.steps) > 1:
         notes = (_among_others(network, step, reaching), *notes)
@@ -119,6 +130,13 @@ def _unused_layers(followed: models.Followed) -> Network:
     """Layers that nothing runs: those that were built, or else those in code that never runs."""
     run = followed.run
     run.graph.truncate(0)
+    if not any(isinstance(each.operation, Operator) for each in run.modules):
+        run.input = None
+        with contextlib.suppress(InputFound, ModelRan):
+            choosing.call_the_rest(run)
+            onnx_nodes.apply_all(run)
+        if window_steps(run.graph.steps):
+            return run.graph.finish(None)
     run.graph.doubt, run.applying, run.node = "", 1, None
     run.latest = x = Tensor(run.graph.input_shape or run.shape, source=INPUT)
     layers: list[Any] = [each for each in run.modules if isinstance(each.operation, Operator)]

@@ -10,7 +10,7 @@ from stridelens.ops.graph.tensors import INPUT, Tensor, Unknown
 
 from . import applying, modules, paths
 from .statements import Statements
-from .values import Class, Function, Instance
+from .values import ANY_DTYPE, Class, Function, Instance
 
 _MODEL_NAMES = ("model", "net")
 _TENSOR_NAME = re.compile(r"(x|t|z|inp|input|img|image|tensor|data|feat|feature)s?(_\w+|\d)?", re.I)
@@ -151,6 +151,23 @@ def build(run: Statements, lenient: bool) -> None:
         _call_function(run, lenient)
 
 
+def call_the_rest(run: Statements) -> None:
+    """Every function and method that nothing has called, on arguments that are not known."""
+
+    def call(callee: Any, function: Any, skipped: int) -> Any:
+        needed = function.required(skipped) if isinstance(function, Function) else []
+        return run.call(callee, [], {name: Unknown(name) for name in needed})
+
+    for cls in list(run.classes):
+        instance = call(cls, cls.find("__init__"), 1)
+        for name, method in list(cls.attributes.items()):
+            if isinstance(method, Function) and not method.was_called:
+                call(run.attribute(instance, name), method, method.decorator != "staticmethod")
+    for function in list(run.functions):
+        if not function.was_called:
+            call(function, function, 0)
+
+
 def layers_to_apply(run: Statements) -> list[Any]:
     """The model, or else the loose layers."""
     if model := _built_model(run):
@@ -180,12 +197,16 @@ def _is_echo(layer: Any) -> bool:
     return isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
 
 
-def _new_input(run: Statements, first: Any) -> Tensor:
+def new_input(run: Statements, first: Any) -> Tensor:
     """The script's only tensor is the input of a model that the script never applies."""
     lone = [each for each in run.globals.names.values() if isinstance(each, Tensor) and each.shape]
     if shape := applying.declared_shape(first):
         return run.new_input(shape)
-    return run.new_input(lone[0].shape, lone[0].dtype) if len(lone) == 1 else run.new_input()
+    if len(lone) != 1:
+        return run.new_input()
+    for module in run.modules:  # nor does it say how the two are made to agree in dtype
+        module.dtype = module.dtype or ANY_DTYPE
+    return run.new_input(lone[0].shape, lone[0].dtype)
 
 
 def _further_inputs(run: Statements, layer: Any) -> dict[str, Tensor]:
@@ -202,7 +223,7 @@ def _further_inputs(run: Statements, layer: Any) -> dict[str, Tensor]:
 def apply(run: Statements, layers: list[Any]) -> Any:
     if not layers:
         return None
-    x: Any = run.input or _new_input(run, layers[0])
+    x: Any = run.input or new_input(run, layers[0])
     for layer in layers:
         run.node = None
         x = run.call(

@@ -19,7 +19,7 @@ class _Undecided(Exception):
 
 
 class Expressions(Objects):
-    """`Statements` adds assignment, control flow and the script's own functions."""
+    """`Definitions` and `Statements` add assignment, functions and control flow."""
 
     @abstractmethod
     def assign(self, target: ast.expr, value: Any) -> None: ...

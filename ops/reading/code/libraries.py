@@ -102,6 +102,9 @@ def _known(run: Run, path: str, args: list[Any], keywords: Keywords) -> Any:
         if operator.functional:
             return windows.apply_function(run, operator, args, keywords)
     if modules.is_library_class(run, path):
+        if library == "torch" and args and isinstance(x := args[0], Tensor) and run.applying:
+            reason = f"{name}(x) builds a layer and does not apply one; write {name}(…)(x)"
+            return run.graph.opaque(run.label(name), f"nn.{name}(x)", [x], reason)
         return modules.build(run, path, args, keywords)
     if name == "Input":
         return _keras_input(run, args, keywords)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from stridelens.ops.graph.rules import EINOPS, KERAS_LAYERS, LAYERS, Rule
+from stridelens.ops.graph.rules import KERAS_LAYERS, LAYERS, Rule
 from stridelens.ops.graph.shown import shown, shown_call
 from stridelens.ops.graph.tensors import Tensor, Unknown
 from stridelens.ops.operators.request import Operator
@@ -11,7 +11,7 @@ from stridelens.ops.operators.signature import is_integers
 
 from . import containers, paths, plain, python, tensor_calls, windows
 from .run import Run
-from .values import MISSING, Instance, Keywords, Method
+from .values import ANY_DTYPE, MISSING, Class, Instance, Keywords, Method
 
 _LISTS = ("Sequential", "ModuleList", "ParameterList")
 _DICTIONARIES = ("ModuleDict", "ParameterDict")
@@ -56,8 +56,8 @@ def _rule_of(run: Run, path: str) -> Rule | None:
         "keras": [KERAS_LAYERS],
         "bare": [KERAS_LAYERS, LAYERS] if run.is_keras else [LAYERS, KERAS_LAYERS],
     }.get(library, [])
-    if library in ("einops", "bare") and name in EINOPS and name.istitle():
-        return EINOPS[name]
+    if name[:1].isupper() and (found := paths.add_on_rule(path)):
+        return found
     if library == "torch" and name in ("DropPath", "StochasticDepth"):
         name = "Dropout"
     return next((table[name] for table in tables if name in table), None)
@@ -112,6 +112,16 @@ def _set_up_container(run: Run, module: Instance, args: list[Any], keywords: Key
         _fill(run, module, given)
 
 
+def _need_modules(run: Run, args: list[Any]) -> None:
+    for each in args:
+        if isinstance(each, list | tuple):
+            words = f"{type(each).__name__} is not a Module subclass"
+            run.fail(words, "TypeError", "nn.Sequential takes its layers one by one: write *layers")
+        elif isinstance(each, Class) or (isinstance(each, Unknown) and paths.is_class(each)):
+            cause = f"{each.name} is a class where a layer is needed: write {each.name}()"
+            run.fail("is not a Module subclass", "TypeError", cause)
+
+
 def set_up(run: Run, module: Instance, path: str, args: list[Any], keywords: Keywords) -> None:
     """What the constructor of a library class does, on its own or under a subclass."""
     name = paths.split(path)[1]
@@ -128,6 +138,8 @@ def set_up(run: Run, module: Instance, path: str, args: list[Any], keywords: Key
     elif name in _WRAPPERS:
         module.settings = dict(zip(_WRAPPERS[name].split(), args, strict=False)) | keywords
     else:
+        if name == "Sequential" and paths.split(path)[0] == "torch":
+            _need_modules(run, args)
         _set_up_container(run, module, args, keywords)
 
 
@@ -280,7 +292,7 @@ def method(run: Run, module: Instance, name: str, args: list[Any], keywords: Key
         if (dtype := tensor_calls.new_dtype(name, args, keywords)) is not None:
             for _, each in descendants(run, module):
                 if isinstance(each, Instance):
-                    each.dtype = dtype if dtype and not run.branches else "?"
+                    each.dtype = dtype if dtype and not run.branches else ANY_DTYPE
         if name in ("train", "eval"):
             run.training = name == "train" and [*args, *keywords.values(), True][0] is True
         return module

@@ -170,8 +170,8 @@ class Objects(Run):
                 self.allow(len(callee.args) + len(callee.keywords))
                 return self.call(callee.callee, callee.args + args, callee.keywords | keywords)
         self.weigh(args, keywords)
-        if callee is None and any(tensors_in(args)):
-            return self.fail("'NoneType' object is not callable", "TypeError")
+        if isinstance(callee, tuple | list | None) and any(tensors_in(args)):
+            return self.fail(f"'{type(callee).__name__}' object is not callable", "TypeError")
         return tensor_calls.unfollowed(self, "call", args, keywords, "?(x)")
 
     def _own_method(

@@ -77,6 +77,12 @@ def opened(line: str) -> int:
     return sum(1 if each in "([{" else -1 for each in _BRACKET.findall(_NOT_CODE.sub("", line)))
 
 
+def first_bracket(text: str) -> str:
+    """Text that starts with a bracket, as far as the one that closes it."""
+    depths = _depths(text)
+    return text[: depths.index(0) + 1] if 0 in depths else text
+
+
 def check_nesting(text: str) -> None:
     limits.NESTING.check(max(_depths(text), default=0))
 

@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 from stridelens.ops import dialects
 from stridelens.ops.compute.formats import known_dtype
-from stridelens.ops.graph.rules import FUNCTIONS, KERAS_LAYERS, LAYERS
+from stridelens.ops.graph.rules import EINOPS, FUNCTIONS, KERAS_LAYERS, LAYERS, TRANSFORMS, Rule
 from stridelens.ops.graph.tensors import Unknown
 from stridelens.ops.operators.request import Operator
 
-Library = Literal["torch", "keras", "numpy", "einops", "python", "bare", "other"]
+Library = Literal["torch", "keras", "numpy", "einops", "transforms", "python", "bare", "other"]
 
 _LIBRARIES: dict[Library, str] = {
     "bare": "",
@@ -20,6 +20,7 @@ _LIBRARIES: dict[Library, str] = {
     "keras": r"(tensorflow|tf|keras|layers|models|K)(\..*)?",
     "numpy": r"(np|numpy)(\..*)?",
     "einops": r"einops(\..*)?",
+    "transforms": r"(torchvision\.)?transforms(\.v2)?(\.functional)?|TF",
     "python": r"math|copy|functools|itertools|collections|operator|typing|types|argparse"
     r"|dataclasses",
 }
@@ -48,6 +49,12 @@ def dotted(node: ast.expr) -> str:
         parts.append(node.attr)
         node = node.value
     return ".".join([node.id, *reversed(parts)])[-200:] if isinstance(node, ast.Name) else ""
+
+
+def add_on_rule(path: str) -> Rule | None:
+    """From the libraries that models use beside their framework."""
+    library, name = split(path)
+    return {"einops": EINOPS, "bare": EINOPS, "transforms": TRANSFORMS}.get(library, {}).get(name)
 
 
 def outside(path: str, root: str = "") -> Any:

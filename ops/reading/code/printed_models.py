@@ -12,15 +12,16 @@ from stridelens.ops.graph.rules import FUNCTIONS
 from stridelens.ops.graph.steps import Label
 from stridelens.ops.graph.tensors import Tensor, Unknown
 
-from . import modules, pasted_text
+from . import choosing, modules, pasted_text
 from .statements import Statements
-from .values import Instance
+from .values import ANY_DTYPE, Instance
 
 _NAMED = re.compile(r"^[ \t>]*+\([\w.-]++\): (\d++ x )?\w++\(", re.MULTILINE)
 _ENTRY = re.compile(r"\s*+(?:\(([\w.-]++)\): (?:(\d{1,9}) x )?)?([A-Za-z_]\w*+)\((.*)")
 _AVERAGE = re.compile(
     r"(?<![.\w])AvgPool\dd\(kernel_size=[^=]{1,40}, stride=[^=]{1,40}, padding=[^=]{1,40}\)"
 )
+_TENSOR = re.compile(r"\w++ ?= ?(torch|np)\.")
 _SHORTCUTS = ("downsample", "shortcut")
 _HIDDEN_FLAGS = (
     "print() leaves out an average pool's ceil_mode, count_include_pad and divisor_override. "
@@ -62,6 +63,7 @@ def _tree(lines: list[str]) -> _Entry:
     top = _Entry("", "Sequential", 1)
     open_entries, previous = [top], ""
     for number, line in enumerate(lines, 1):
+        line = line.partition("#")[0]
         line = (
             line.strip() if not (joined := previous and pasted_text.opened(previous) > 0) else line
         )
@@ -89,7 +91,7 @@ def _tree(lines: list[str]) -> _Entry:
 def _built(run: Statements, entry: _Entry) -> Any:
     """The entry's layer. Parametrizations change its class's name, and not its shapes."""
     title = entry.title.removeprefix("Parametrized")
-    code = title + (entry.arguments or "()")
+    code = title + pasted_text.first_bracket(entry.arguments or "()")
     if entry.parsed is None:
         line = run.source.parsed[entry.line - 1]
         column = len(line[: max(line.find(code), 0)].encode())
@@ -101,7 +103,10 @@ def _built(run: Statements, entry: _Entry) -> Any:
         return Unknown()
     run.statement = statement
     layer = run.value(statement.value)
-    return layer if isinstance(layer, Instance) else Unknown(site=run.site())
+    if not isinstance(layer, Instance):
+        return Unknown(site=run.site())
+    layer.dtype = ANY_DTYPE
+    return layer
 
 
 def _flattened(run: Statements, layer: Any, x: Tensor, name: str) -> Any:
@@ -164,8 +169,12 @@ def follow(run: Statements) -> Tensor:
     # Lines before the model, such as the `print(model)` that gave it, are no part of it.
     starts = (i for i, each in enumerate(top.children) if each.name or each.children)
     top.children = top.children[next(starts, 0) :]
-    if len(top.children) > 1:
+    for number, line in enumerate(run.source.parsed, 1):
+        if _TENSOR.match(line) and isinstance(made := pasted_text.parse(line, number), list):
+            run.block(made)
+    x = choosing.new_input(run, None)
+    if sum(each.repeats for each in top.children) > 1:
         run.graph.doubt = _DOUBT
         run.graph.note(_HIDDEN_FORWARD)
     run.applying, run.graph.running = 1, True
-    return _applied(run, top, "", run.new_input())
+    return _applied(run, top, "", x)

@@ -54,7 +54,7 @@ def _listed(run: Run, value: Any) -> list[Any]:
 
 
 def _number(value: Any) -> Any:
-    value = value.values if isinstance(value, Tensor) else value
+    value = value.number if isinstance(value, Tensor) else value
     if not isinstance(value, int | float | str) or (isinstance(value, str) and len(value) > 100):
         raise NotKnown
     return value

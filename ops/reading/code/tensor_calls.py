@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from stridelens.ops.compute.formats import known_dtype
-from stridelens.ops.graph.rules import EINOPS, FUNCTIONS, KERAS_FUNCTIONS, Rule
+from stridelens.ops.graph.rules import FUNCTIONS, KERAS_FUNCTIONS, Rule
 from stridelens.ops.graph.shown import shown, shown_call
 from stridelens.ops.graph.tensors import CONTIGUOUS, Tensor, Unknown, tensors_in
 
@@ -67,11 +67,13 @@ def function(run: Run, path: str, args: list[Any], keywords: Keywords) -> Any:
     """A PyTorch or Keras function that has a rule, or None."""
     library, name = paths.split(path)
     keras = library == "keras" or (library == "bare" and run.is_keras)
-    if library in ("einops", "bare") and name in EINOPS:
-        return apply(run, name, EINOPS[name], args, keywords, shown_call(name, args, keywords))
+    if added := paths.add_on_rule(path):
+        return apply(run, name, added, args, keywords, shown_call(name, args, keywords))
+    if path.endswith(("linalg.norm", "linalg.vector_norm")) and library == "torch":
+        name = "vector_norm"
     if library == "numpy" and name in ("expand_dims", "transpose", "reshape", "squeeze"):
         keras = True
-    elif library not in ("torch", "keras", "bare") or ".linalg." in path or ".fft." in path:
+    elif library not in ("torch", "keras", "bare") or ".fft." in path:
         return None
     if (rule := (KERAS_FUNCTIONS if keras else FUNCTIONS).get(name)) is None:
         return None
@@ -88,11 +90,26 @@ def _with_product(name: str, args: list[Any], result: Any) -> Any:
     return result
 
 
+def _on_known_cells(run: Run, op: ast.operator, left: Any, right: Any) -> Tensor | None:
+    """Older models work out a pad as `torch.tensor([difference]) // 2`."""
+    tensors = list(tensors_in([left, right], 1))
+    if any(each.source is not None or each.shape not in ((), (1,)) for each in tensors):
+        return None
+    numbers = [each.number if isinstance(each, Tensor) else each for each in (left, right)]
+    if not all(isinstance(each, int) for each in numbers) or isinstance(op, ast.MatMult):
+        return None
+    result = plain.arithmetic(run, op, *numbers)
+    listed = any(each.shape for each in tensors)
+    return Tensor((1,) if listed else (), values=[result] if listed else result)
+
+
 def operate(run: Run, op: ast.AST, left: Any, right: Any, in_place: bool = False) -> Any:
     run.weigh([left, right], {})
     if type(op) not in _OPERATORS:
         return unfollowed(run, "operator", [left, right], {}, "x ? y")
     name, sign = _OPERATORS[type(op)]
+    if isinstance(op, ast.operator) and (known := _on_known_cells(run, op, left, right)):
+        return known
     foreign = any(each.foreign for each in tensors_in([left, right]))
     if in_place and isinstance(left, Tensor) and not foreign and f"{name}_" in FUNCTIONS:
         rule, sign = FUNCTIONS[f"{name}_"], f"{sign}="
@@ -163,7 +180,8 @@ def _result(run: Run, x: Tensor, name: str, args: list[Any], keywords: Keywords)
     if base in ("size", "dim", "ndimension", "numel", "nelement", "get_shape"):
         return _measure(run, x, base, args, keywords)
     if base in ("item", "tolist"):
-        return Unknown() if x.values is None else x.values
+        known = x.number if base == "item" else x.values
+        return Unknown() if known is None else known
     if base.startswith("new_") or base == "new":
         maker = {"new": "zeros"}.get(base, base[4:])
         made = makers.make(run, f"torch.{maker}", args, keywords)

@@ -13,6 +13,7 @@ from stridelens.ops.graph.rules import Rule
 from stridelens.ops.operators.request import Operator
 
 MISSING: Any = object()
+ANY_DTYPE = "?"  # of a layer whose dtype the text does not tell; empty means the default
 Keywords = dict[str, Any]
 
 

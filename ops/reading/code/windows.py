@@ -17,7 +17,7 @@ from stridelens.ops.operators.signature import Kind, is_integer, is_integers
 
 from . import paths
 from .run import Run
-from .values import MISSING, Instance, Keywords
+from .values import ANY_DTYPE, MISSING, Instance, Keywords
 
 _LOWERING_COST = 60
 _BINDING_COST = 10
@@ -77,7 +77,7 @@ def set_up(
     except Error as error:
         layer.error = error
     if operator.framework is TORCH and layer.settings.get("dtype") is not None:
-        layer.dtype = paths.dtype_among(layer.settings["dtype"]) or "?"
+        layer.dtype = paths.dtype_among(layer.settings["dtype"]) or ANY_DTYPE
     for param in operator.params:
         if param.role == "bias" and isinstance(layer.settings.get(param.name), Unknown):
             del layer.settings[param.name]
@@ -141,7 +141,7 @@ def _with_own_weight(layer: Instance, operator: Operator) -> tuple[Keywords, Ten
         settings = settings | sizes_of_weight(operator, shape, groups)
     if weight is not None and not layer.dtype:
         return settings, Tensor(dtype=weight.dtype if isinstance(weight, Tensor) else "")
-    return settings, Tensor(dtype=layer.dtype.strip("?") if layer.dtype else DEFAULT_FLOAT)
+    return settings, Tensor(dtype="" if layer.dtype == ANY_DTYPE else layer.dtype or DEFAULT_FLOAT)
 
 
 def _add(run: Run, label: Label, call: Call, x: Tensor, *others: Tensor | None) -> Any:

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from stridelens.ops.graph.rules import EINOPS, FUNCTIONS, LAYERS
-from tests.support import networks
+from stridelens.ops.graph.rules import EINOPS, FUNCTIONS, LAYERS, TRANSFORMS
+from tests.support import networks, vision
 
 # N is a size, D a dimension, B a flag, S some sizes, and Y a second tensor, often like x.
 EXPRESSIONS = """
@@ -46,8 +46,18 @@ nn.MaxPool2d(N, N, ceil_mode=B)(x) | nn.AvgPool2d(N)(x) | nn.MaxPool1d(N)(x) | F
 rearrange(x, "a (b c) ... -> ... (a b) 1 c", c=N) | Rearrange("a ... -> (...) a")(x)
 einops.repeat(x, "a b c -> a (n b) c", n=N) | Reduce("... (b 2) -> b (...)", "max")(x)
 nn.LocalResponseNorm(2)(x[None, None])
+TF.center_crop(x[None, None], [N, N]) | transforms.CenterCrop(N)(x[None, None])
+TF.resize(x.view(1, x.size(0), -1), N) | transforms.Resize((N, N))(x.view(1, x.size(0), -1))
+F.affine_grid(torch.ones(N, 2, 3) * x.sum(), (N, 1, 2, 2)) | torch.linalg.norm(x, dim=D)
+F.grid_sample(x.view(x.size(0), 1, 1, -1), torch.ones(N, 2, 3, 2)) | F.cosine_similarity(x, Y, D)
 """
-IMPORTS = "import einops\nfrom einops import rearrange\nfrom einops.layers.torch import *\n"
+IMPORTS = """
+import einops
+import torchvision.transforms.functional as TF
+from einops import rearrange
+from einops.layers.torch import Rearrange, Reduce
+from torchvision import transforms
+"""
 TEMPLATES = [each.strip() for each in re.split(r"\||\n", EXPRESSIONS) if each.strip()]
 
 
@@ -70,6 +80,7 @@ def case(template, draw):
 
 def traced(template, cases):
     pytest.importorskip("einops")
+    vision.models()
     draw = random.Random(template)
     for expression, shape in (case(template, draw) for _ in range(cases)):
         text = f"{IMPORTS}class Net(nn.Module):\n  def forward(self, x): return {expression}"
@@ -89,4 +100,7 @@ def test_a_rule_gives_pytorchs_shape_or_its_error(template):
 def test_every_rule_is_among_those_tried():
     found = (each for template in TEMPLATES for each in traced(template, 1))
     tried = {step.rule for each in found for step in each._network.steps}
-    assert {rule.id for rule in (*FUNCTIONS.values(), *LAYERS.values(), *EINOPS.values())} <= tried
+    assert {
+        rule.id
+        for rule in (*FUNCTIONS.values(), *LAYERS.values(), *EINOPS.values(), *TRANSFORMS.values())
+    } <= tried

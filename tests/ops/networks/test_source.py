@@ -53,6 +53,11 @@ def test_a_model_has_pytorchs_shapes_or_its_error(name, shape):
         "x = [x][1]",
         "x = torch.cat(x, x)",
         "x = self.forward()",
+        "x = nn.Sequential([self.pool])(x)",
+        "x = nn.Sequential(nn.ReLU)(x)",
+        "x = nn.ModuleList([self.pool])(x)",
+        "x = (self.pool,)(x)",
+        "x = nn.Sequential(nn.LSTM(8, 2), nn.Linear(2, 2))(x[0])",
     ],
 )
 def test_the_models_own_code_fails_as_it_does_in_python(line):
@@ -142,6 +147,7 @@ def test_what_cannot_be_traced_says_what_to_do(text, shape, words):
         "x = self.inherited(x)",
         "x = Mystery(3)(x)",
         "x = x.frobnicate()",
+        "x = nn.ReLU(x)",
         "x = x[x > 0]",
         "x = F.max_pool2d(x, settings.kernel)",
         "x = self.pool(x) if random.random() < 0.5 else x",
@@ -198,6 +204,13 @@ def test_the_texts_own_decorator_is_followed():
 
 def test_a_forward_without_a_return_is_pointed_out():
     assert "may lack a return" in stridelens.trace(with_forward("x = self.pool(x)"), SHAPE).summary
+
+
+def test_a_pad_may_be_worked_out_in_tensors():
+    lines = ("d = torch.tensor([x.size(2) - 13])", "return F.pad(x, [d // 2, d - d // 2])")
+    scope = networks.namespace(text := with_forward(*lines))
+    outcome, _ = networks.run(scope["Net"](), scope["torch"].ones(SHAPE))
+    assert networks.assert_same(text, SHAPE, outcome).output_shape == (1, 3, 16, 19)
 
 
 def test_steps_after_the_failure_are_kept_as_not_reached():

@@ -68,6 +68,9 @@ def test_one_layer_of_several_gets_what_reaches_it_and_says_so(text, output, who
         "x = torch.arange(16.).view(1, 1, 4, 4)\nF.max_pool2d(x, 2)",
         "k = [3, 3]\nk[0] = k[1] = 2\nnn.MaxPool2d(k)",
         "F.max_pool2d(x, x.size(-1) // 6)",
+        "class A:\n  def __init__(s): s.k = 2\n  def f(s, x): return F.max_pool2d(x, s.k)",
+        "def export():\n  make_node('MaxPool', ['x'], ['y'], kernel_shape=[2, 2], strides=[2, 2])",
+        "(0-2): 3 x MaxPool2d(kernel_size=2), which I use  # why (really",
         "for batch in loader:\n    y = F.max_pool2d(batch['image'], 2)",
     ],
 )
@@ -81,6 +84,24 @@ def test_past_an_unknown_step_the_shape_is_the_layers_own_and_it_says_so():
     found = stridelens.explain("nn.Sequential(Mystery(), nn.MaxPool2d(2))", (1, 3, 12, 12))
     assert found.output_shape == (1, 3, 6, 6)
     assert "What reaches it is not known" in found.summary
+
+
+def test_a_shape_that_already_has_the_axes_that_the_text_adds_is_the_layers():
+    for shape in ((4, 4), (1, 1, 4, 4)):
+        assert stridelens.explain("F.max_pool2d(x[None, None], 2)", shape).output_shape == (
+            1,
+            1,
+            2,
+            2,
+        )
+
+
+@pytest.mark.parametrize(
+    "layer", ["c = nn.Conv2d(3, 4, 3)", "(c): Conv2d(3, 4, kernel_size=(3, 3))"]
+)
+def test_the_only_tensor_is_the_input_of_a_layer_that_is_never_applied(layer):
+    found = stridelens.explain(f"{layer}\nx = torch.rand(1, 3, 8, 8).half()")
+    assert found.output_shape == (1, 4, 6, 6)
 
 
 def test_own_data_is_refused_where_earlier_steps_would_change_it():
