@@ -50,7 +50,12 @@ def wrap(text: str, width: float, size: float, bold: bool = False) -> list[str]:
     return lines
 
 
-def wrap_phrases(text: str, width: float, size: float, bold: bool = False) -> list[str]:
+@lru_cache(maxsize=1024)
+def wrap_phrases(text: str, width: float, size: float, bold: bool = False) -> tuple[str, ...]:
     """Keeps “rows 0 to 2” and “+ 3·2” whole where they fit a line."""
+    if text_width(text, size, bold) <= width:
+        return (text,)
     lines = _filled(_PHRASE_END.split(text), width, size, bold)
-    return [part for line in lines for part in _filled(_WORD_END.split(line), width, size, bold)]
+    return tuple(
+        part for line in lines for part in _filled(_WORD_END.split(line), width, size, bold)
+    )

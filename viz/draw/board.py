@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -173,6 +174,7 @@ def _draw_windows(canvas: Canvas, scene: Scene, look: Look, board: Board) -> Non
     rulers.draw_outlines(canvas, board.grid, (down, across), shown, all_dropped)
 
 
+@lru_cache(maxsize=16)
 def _unread_runs(track: Track) -> list[tuple[int, int]]:
     """The first and the last of each run of input cells that no window reads."""
     axis, step = track.axis, track.step or 1

@@ -15,12 +15,13 @@ from stridelens.viz.canvas.styles import LEVELS, VALUE_RGB, level_alpha
 from .cells import shares
 
 _TINT_PIXELS = 8  # for each cell, so that a viewer's smoothing leaves it square
+_SHADES = 16  # more would not show, and would triple an overview's bytes
 _TINT_OPACITY = 125
 
 
-def _data_url(rgba: Array) -> str:
+def _data_url(rgba: Array, effort: int = 1) -> str:
     png = io.BytesIO()
-    Image.fromarray(rgba).save(png, "PNG", compress_level=1)
+    Image.fromarray(rgba).save(png, "PNG", compress_level=effort)
     return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
 
 
@@ -61,8 +62,9 @@ def shading(values: Array, box: Box, limits: tuple[float, float] | None = None) 
     share = _averaged(shares(values, np.ones(values.shape, bool), limits), (box.height, box.width))
     rgba = np.empty((*share.shape, 4), np.uint8)
     rgba[..., :3] = VALUE_RGB
+    share = np.rint(share * _SHADES) / _SHADES
     rgba[..., 3] = 255 * (level_alpha(0) + share * level_alpha(LEVELS))
-    return _data_url(rgba)
+    return _data_url(rgba, effort=6)
 
 
 def draw_wave(canvas: Canvas, values: Array, box: Box) -> None:

@@ -18,7 +18,7 @@ from .layout import Layout
 from .rulers import places_along
 
 _MOST_COLOURED_TAPS = 400
-_SMALLEST_SOLID_CELL = 16
+_SMALLEST_SOLID_CELL = 15
 _SMALLEST_WEIGHTED_CELL = 56
 _MOST_WEIGHTED_WINDOWS = 400
 
@@ -70,6 +70,7 @@ class _OnGrid:
         self._coloured = bool(subject.plan.filters) or subject.in_columns
         see_through = subject.view.shade or (subject.backward and not self._coloured)
         self._solid = board.grid.x.cell >= _SMALLEST_SOLID_CELL and not see_through
+        self._none = hover.spans([])
         self._depth_tap = board.scene.depth_tap
         self._shades: dict[tuple[range, range], int] = {}
         self._along = [
@@ -93,7 +94,8 @@ class _OnGrid:
     def _measure(self, dim: int, window: int) -> _Along:
         track, scale, spans = self._tracks[dim], self._scales[dim], self._hover.spans
         axis, inset = track.axis, min(2.5, scale.cell * 0.08)
-        taps = range(0) if self._scene.to_scale else track.visible_taps(window)
+        marks_taps = (self._solid or self._dilated) and not self._scene.to_scale
+        taps = track.visible_taps(window) if marks_taps else range(0)
         cells = [axis.start(window) + tap * axis.dilation for tap in taps]
         copied = _copied_cell(track, window) if self._pads else -1
         every = spans(scale.span(cell, cell, inset) for cell in cells)
@@ -109,7 +111,9 @@ class _OnGrid:
             input_taps=within(0, axis.extent),
             padded_taps=within(-axis.low, axis.extent + axis.high),
             tap_range=taps,
-            copied=spans([scale.span(copied, copied, scale.cell * 0.1)] if copied >= 0 else []),
+            copied=spans([scale.span(copied, copied, scale.cell * 0.1)])
+            if copied >= 0
+            else self._none,
             bar=self._bar(dim, window),
         )
 

@@ -48,7 +48,7 @@ def draw_remark(
 
 
 def _title_lines(title: str, width: float) -> list[str]:
-    return wrap_phrases(title, width, 16, bold=True) if title else []
+    return list(wrap_phrases(title, width, 16, bold=True)) if title else []
 
 
 def title_height(title: str, width: float) -> float:

@@ -119,7 +119,8 @@ def _draw_sheet(canvas: Canvas, scene: Scene, look: Look, sheet: Grid, position:
         own = max(own, kind)
         own = Cell.CROPPED if scene.subject.stamps and own != Cell.INPUT else own
         canvas.slanted("unread" if unread and own == Cell.INPUT else _STYLES[own], box)
-        if own == Cell.INPUT:
+        # Around a detail, a border would pass for the input's edge.
+        if own == Cell.INPUT and all(track.is_whole for track in scene.tracks[1:]):
             canvas.slanted("border", box)
     _draw_lattice(canvas, sheet)
     dropped = shows_outcome and depth.dropped and position >= depth.start(depth.count)

@@ -106,7 +106,7 @@ def test_a_card_spells_out_its_products(kernel, terms):
 
 def test_a_card_breaks_between_phrases():
     title = "Window (1, 1): rows 0 to 2, columns 0 to 2"
-    assert wrap_phrases(title, 240, 13) == ["Window (1, 1): rows 0 to 2,", "columns 0 to 2"]
+    assert wrap_phrases(title, 240, 13) == ("Window (1, 1): rows 0 to 2,", "columns 0 to 2")
 
 
 def test_a_stamp_names_the_bias_and_inserted_zeros_have_their_own_sentence():
