@@ -1,17 +1,15 @@
 """Which rule or common mistake gives a size other than the right one."""
 
-import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from stridelens.ops.base.wording import capital, listed
-from stridelens.ops.dialects.unsupported import Unsupported
 from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.geometry.size_rules import Rule, Sized, Step
 
-from .systems import SYSTEMS
+from .comparison import Survey
 
 Axes = Sequence[Axis]
 Sizer = Callable[[Axis], int]
@@ -219,8 +217,9 @@ def _spatial_sizes(plan: Plan, shape: Shape) -> list[Shape]:
     return [sizes for channels, sizes in layouts if channels == plan.out_channels]
 
 
-def diagnose(plan: Plan, shape: Shape) -> list[str]:
-    """Sentences on why someone got `shape` in place of the plan's output."""
+def diagnose(found: Survey, shape: Shape) -> list[str]:
+    """Sentences on why someone got `shape` in place of the layer's output."""
+    plan = found.plan
     if shape in (plan.output_shape, plan.counts) and not plan.refused:
         return ["That is the right shape. If the values differ, compare the rows with this shape."]
     if len(shape) < plan.rank:
@@ -231,13 +230,8 @@ def diagnose(plan: Plan, shape: Shape) -> list[str]:
     if plan.counts in meanings and not plan.refused:
         return ["The spatial sizes are right. The batch size or the place of the channels differs."]
     sentences = [cause.statement for cause in causes(plan, meanings.__contains__)]
-    giving = []
-    for system in SYSTEMS.values():
-        with contextlib.suppress(Unsupported):
-            if (plan.filters or not system.convolutions_only) and system.apply(
-                plan
-            ).counts in meanings:
-                giving.append(system.name)
+    groups = (group for group in found.groups if group.plan.counts in meanings)
+    giving = [system.name for group in groups for system in group.systems]
     if giving:
         sentences.append(f"You would get it from: {listed(giving)}.")
     return sentences or [

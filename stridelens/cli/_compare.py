@@ -19,9 +19,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     problem, _ = read_problem(arguments)
     request = problem.request()
-    rows, plan = comparison.compare(request), comparison.plan_of(request)
+    rows, found = comparison.compare(request), comparison.survey(request)
     causes = (
-        size_mistakes.diagnose(plan, read_shape(arguments.got, "shape that you got"))
+        size_mistakes.diagnose(found, read_shape(arguments.got, "shape that you got"))
         if arguments.got
         else []
     )
@@ -34,6 +34,6 @@ def run(arguments: Namespace) -> int:
         print(json.dumps(report | ({"causes": causes} if causes else {})))
     else:
         print("\n\n".join([str(rows), *causes]))
-    if plan.refused:
+    if found.plan.refused:
         problem.layer()  # raises the framework's own refusal
     return 0

@@ -102,7 +102,14 @@ def test_systems_said_to_agree_give_equal_values(found):
     ],
 )
 def test_i_got_this_shape_instead(call, shape, got, words):
-    assert words in " ".join(size_mistakes.diagnose(reader.read(call, shape).plan, got))
+    found = comparison.survey(reader.read_request(call, shape))
+    assert words in " ".join(size_mistakes.diagnose(found, got))
+
+
+def test_a_size_that_only_auto_pad_explains_is_traced_to_onnx_runtime():
+    call = 'onnx.MaxPool(kernel_shape=[3], dilations=[2], auto_pad="SAME_UPPER")'
+    found = comparison.survey(reader.read_request(call, (1, 1, 8)))
+    assert "ONNX Runtime" in size_mistakes.diagnose(found, (1, 1, 6))[-1]  # 1.32 gives 6
 
 
 def test_the_map_marks_exactly_the_cases_with_a_dropped_window():

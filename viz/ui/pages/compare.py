@@ -86,7 +86,7 @@ def _diagnosis(inquiry: Inquiry, found: Survey) -> None:
     )
     try:
         sentences = (
-            size_mistakes.diagnose(found.plan, read_shape(text, "shape that you got"))
+            size_mistakes.diagnose(found, read_shape(text, "shape that you got"))
             if text.strip()
             else []
         )
