@@ -17,7 +17,7 @@ from stridelens.viz.scene.view import Look
 _SIDE, _STRIP, _BETWEEN, _TOP = 132, 26, 44, 22
 _LEAST_CELL, _LEAST_MARK = 4, 5
 _MOST_HOVERED = 64
-_WORDS_WIDTH = 260
+_WORDS_WIDTH = 340
 
 
 class _Plane:

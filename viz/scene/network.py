@@ -82,7 +82,9 @@ def heading(network: Network) -> Phrase:
         end = f"unknown from {named(unknown)}"
     else:
         end = "unknown"
-    return Phrase.of("{start} → {end}", start=network.input_shape or "No input shape", end=end)
+    if network.input_shape is None:
+        return Phrase([end]).capitalised()
+    return Phrase.of("{start} → {end}", start=network.input_shape, end=end)
 
 
 def sentence(findings: Findings) -> Phrase:

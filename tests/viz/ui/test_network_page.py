@@ -177,3 +177,20 @@ def test_the_export_menu_saves_the_figure(visit):
     with page.expect_download() as download:
         click(page, "SVG")
     assert "MaxPool2d" in download.value.path().read_text("utf-8")
+
+
+def test_a_phone_gets_rows_of_its_own_and_is_told_where_the_model_is(visit):
+    page = visit("network", {"width": 390, "height": 800})
+    expect(page.locator(FIGURE)).to_contain_text("Output, and what it sees")
+    expect(page.locator(".where")).to_be_visible()
+
+
+def test_a_paste_applies_itself_and_a_long_model_says_its_sizes_when_asked(visit):
+    options = {"permissions": ["clipboard-read", "clipboard-write"]}
+    page = painted(visit("network", options, model=CHAIN, shape="1,1,50,50"))
+    long = "nn.Sequential(nn.Conv2d(1, 1, 50), *[nn.ReLU() for _ in range(40)])"
+    page.evaluate("(text) => navigator.clipboard.writeText(text)", long)
+    box(page).press("Control+a")
+    box(page).press("Control+v")
+    click(answers(page, "→ (1, 1, 1, 1)"), "Which input sizes work?")
+    expect(page.locator(".st-key-sizes")).to_contain_text("at least 50")

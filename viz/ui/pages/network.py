@@ -27,6 +27,7 @@ from stridelens.viz.ui.runtime.rerun_queue import taking_turns
 from stridelens.viz.ui.widgets import inputs, markup
 
 _MOST_STEPS_LISTED = 400
+_WHERE = "The model and its input are in the side panel, behind »."
 
 
 def _outcome(study: Study) -> Findings | Error:
@@ -110,12 +111,13 @@ def _whole(study: Study, findings: Findings) -> None:
     with taking_turns():
         markup.write(_answer(study, findings))
         sizes = st.container(key="sizes")
-        fixes = st.container(key="remedies" if findings.network.failure else "no-remedies")
+        is_mendable = findings.network.failure and findings.network.input_shape
+        fixes = st.container(key="remedies" if is_mendable else "no-remedies")
         with st.container():
             remedies.draw_supply(study, unknown_step(findings.network))
         _figure(study, findings)
         session.show(study)
-    if findings.network.failure:
+    if is_mendable:
         with fixes:
             remedies.draw_fixes(study, findings)
         remedies.draw_other_fixes(study, findings)
@@ -135,7 +137,7 @@ def page() -> None:
     with st.sidebar:
         model_box.draw(study, findings)
     _bar(study, findings, step)
-    markup.write(_notices(study, findings))
+    markup.write(markup.paragraph(_WHERE, "aside where"), _notices(study, findings))
     if isinstance(outcome, Error):
         _no_answer(study, outcome)
         session.show(study)

@@ -86,7 +86,7 @@ def draw_supply(study: Study, unknown: Step | None) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         for name in names:
             st.text_input(
-                markup.label(f"Output shape of {name}"),
+                markup.label(f"Output shape of {f'layer {name}' if name.isdecimal() else name}"),
                 placeholder="Type it to go on",
                 width=260,
                 **bound(f"gives-{name}", shapes.get(name, ""), partial(study.supply, name)),
