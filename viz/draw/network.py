@@ -81,14 +81,17 @@ class _Table:
     def __init__(self, canvas: Canvas, rows: Sequence[Row], columns: _Columns) -> None:
         self.canvas, self.columns = canvas, columns
         self.largest = _full_size(rows)
+        self.has_fields = any(row.sees for row in rows)
         self.pitch = 34 if len(rows) <= 14 else 27
 
     def headings(self, y: float, axis_name: str) -> None:
         at, scale = self.columns, f"{capital(axis_name)}, to scale" if axis_name else ""
         if at.stacked:
-            self.canvas.text(at.right, y, "Output, and what it sees", _SMALL, "muted", "end")
+            words = "Shape, and what it sees" if self.has_fields else "Shape"
+            self.canvas.text(at.right, y, words, _SMALL, "muted", "end")
         else:
-            for x, text in ((at.bar, scale), (at.output, "Output"), (at.sees, "Sees")):
+            sees = "Sees" if self.has_fields else ""
+            for x, text in ((at.bar, scale), (at.output, "Shape"), (at.sees, sees)):
                 self.canvas.text(x, y, text, _SMALL, "muted", "start")
         self.canvas.text(at.name, y, "Step", _SMALL, "muted", "start")
 

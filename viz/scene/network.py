@@ -98,7 +98,7 @@ def sentence(findings: Findings) -> Phrase:
     return Phrase([f"It runs, in {counted(len(network.steps), 'step')}. {findings.sight}".rstrip()])
 
 
-def _short_call(step: Step) -> str:
+def short_call(step: Step) -> str:
     """Without the module that every layer shares. A merge is told best by the user's own names."""
     site = step.place.call if step.kind == "merge" and not step.place.constructor else None
     if site and (span := site.span) and span.end - span.start <= _LONGEST_QUOTE:
@@ -209,7 +209,7 @@ class _Rows:
             row = Row(fold.name, _contents(fold, self.steps), fold=fold.key)
         else:
             after = ", ".join(map(_operator, self.steps[fold.first + 1 : fold.last + 1]))
-            row = Row(fold.name, _short_call(lead), after, step=lead.index)
+            row = Row(fold.name, short_call(lead), after, step=lead.index)
         if lead.fault:
             return self._failed(row, lead, shown)
         if lead.unknown and not fold.parts:

@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 import stridelens
+from stridelens.cli import main
 from stridelens.viz.canvas import fonts
 from stridelens.viz.canvas.lettering import text_width
 from stridelens.viz.draw import network
@@ -131,3 +132,11 @@ def test_a_trace_saves_its_figure_folded_or_whole(tmp_path):
     assert "(1, 1000)" in trace.figure().layout.meta["alt"]
     with pytest.raises(stridelens.Error, match="not an option"):
         trace.figure(window=(0, 0))
+
+
+def test_the_command_saves_the_figure_of_a_failure(tmp_path, capsys):
+    (model := tmp_path / "unet.py").write_text(UNET.text)
+    figure = tmp_path / "unet.svg"
+    assert main(["trace", str(model), "--shape", UNET.shape, "-o", str(figure), "--no-fold"]) == 1
+    assert "124 ≠ 125" in figure.read_text("utf-8")
+    assert "fails at cat" in capsys.readouterr().out

@@ -181,8 +181,17 @@ def test_the_export_menu_saves_the_figure(visit):
 
 def test_a_phone_gets_rows_of_its_own_and_is_told_where_the_model_is(visit):
     page = visit("network", {"width": 390, "height": 800})
-    expect(page.locator(FIGURE)).to_contain_text("Output, and what it sees")
+    expect(page.locator(FIGURE)).to_contain_text("Shape, and what it sees")
     expect(page.locator(".where")).to_be_visible()
+
+
+def test_the_side_panel_shuts_and_a_step_with_no_picture_shows_the_network(visit):
+    page = answers(painted(visit("network", step="cat")), "cat, line 24")
+    expect(page.locator(".where")).to_be_hidden()
+    page.get_by_test_id("stSidebar").hover()
+    page.get_by_test_id("stSidebarCollapseButton").locator("button").click()
+    expect(page.locator(".where")).to_be_visible()
+    page.wait_for_function("document.querySelector('.answer').getBoundingClientRect().x < 100")
 
 
 def test_a_paste_applies_itself_and_a_long_model_says_its_sizes_when_asked(visit):

@@ -94,7 +94,7 @@ def _figure(study: Study, findings: Findings) -> None:
     model = study.model
 
     def move(message: Any) -> None:
-        # A click on the figure of an earlier model means nothing in this one.
+        # The click may arrive together with an edit, and then was on another model.
         if study.model == model and isinstance(message, dict):
             if isinstance(message.get("fold"), str):
                 study.toggle(message["fold"])
@@ -145,7 +145,10 @@ def page() -> None:
         with st.container(horizontal=True, gap="xsmall"):
             step_view.draw_buttons(study, outcome, step)
         markup.write(step_view.answer(outcome, step))
-        step_view.draw(study, outcome, step)
+        if step_view.has_picture(outcome, step):
+            step_view.draw(study, outcome, step)
+        else:
+            _figure(study, outcome)
         session.show(study)
     else:
         _whole(study, outcome)

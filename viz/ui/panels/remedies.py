@@ -30,8 +30,8 @@ def _diff(fix: Fix) -> str:
     return f'<div class="diff">{"".join(lines)}</div>' if fix.changes else ""
 
 
-def _card(study: Study, findings: Findings, fix: Fix, number: int) -> None:
-    is_edit = fix.shape == findings.network.input_shape
+def _card(study: Study, fix: Fix, number: int) -> None:
+    is_edit = bool(fix.changes)
     with st.container(border=True, key=f"{'edit' if is_edit else 'input'}-card-{number}"):
         title = f'<p class="fix-title">{html.escape(fix.title)}</p>'
         markup.write(title, markup.paragraph(fix.summary, "aside"), _diff(fix))
@@ -57,12 +57,12 @@ def draw_fixes(study: Study, findings: Findings) -> None:
         return
     with st.container(horizontal=True, gap="xsmall", key="fix-cards"):
         for number, fix in fixes[:_CARDS_ABREAST]:
-            _card(study, findings, fix, number)
+            _card(study, fix, number)
 
 
 def draw_other_fixes(study: Study, findings: Findings) -> None:
     for number, fix in list(enumerate(_foremost(findings.fixes)))[_CARDS_ABREAST:]:
-        _card(study, findings, fix, number)
+        _card(study, fix, number)
 
 
 def draw_sizes(study: Study, findings: Findings) -> None:

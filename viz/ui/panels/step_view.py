@@ -42,7 +42,11 @@ def answer(findings: Findings, step: Step) -> str:
     given = ", ".join(str(shape or "?") for shape in step.input_shapes)
     result = "fails" if step.fault else str(step.output_shape or "?")
     flags = [f"{capital(flag.text)}." for flag in findings.flags[step.index] if not step.plan]
-    asides = [step.call, *flags, *([findings.quote] if step.fault and findings.quote else [])]
+    asides = [
+        step.call if step.window else scene.short_call(step),
+        *flags,
+        *([findings.quote] if step.fault and findings.quote else []),
+    ]
     heading = f"{scene.named(step)}: {given} → {result}"
     return markup.answer(heading, _sentence(findings, step), asides)
 
@@ -65,6 +69,10 @@ def _way_out(study: Study, step: Step) -> str:
         return ""
     address = html.escape(f"./?{urlencode(link.write(Problem.of(step.request), study.view))}")
     return f'<p><a href="{address}" target="_blank">Open this layer in Explore</a></p>'
+
+
+def has_picture(findings: Findings, step: Step) -> bool:
+    return bool(_plan(step)) or field.can_draw(findings, step.index)
 
 
 def draw(study: Study, findings: Findings, step: Step) -> None:
