@@ -3,6 +3,7 @@
 import ast
 import io
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
 import pypdfium2
@@ -80,6 +81,8 @@ GEOMETRY = """(root) => {
 
 
 def test_the_svg_and_the_picture_on_screen_have_one_geometry(job, new_page, tmp_path):
+    # A pinned window is on the overlay, which the drawing lacks, and darkens the text under it.
+    job = replace(job, options=replace(job.options, pinned=False))
     chart = job.pages()[0]
     (tmp_path / "screen.html").write_bytes(files.content(job, "html"))
     (tmp_path / "file.svg").write_text(svg.document(chart.drawing, "light"), "utf-8")
