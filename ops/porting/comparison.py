@@ -145,7 +145,7 @@ class Comparison(list[Row]):
             for system in SYSTEMS.values()
             if system.id in results
         )
-        self.verdict = found.verdict
+        self.verdict = " ".join([found.verdict, *found.request.notes])
 
     def _cells(self) -> Iterator[tuple[str, ...]]:
         yield ("system", "output", "evidence", "version", "against the caller's")

@@ -57,7 +57,7 @@ class Translation:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return () if self.is_own else tuple(_notes(self))
+        return (*self.source.request.notes, *(() if self.is_own else _notes(self)))
 
 
 def _input_shape(plan: Plan, target: Target) -> Shape:

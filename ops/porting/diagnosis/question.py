@@ -18,6 +18,7 @@ from stridelens.ops.layers import reader, running
 from stridelens.ops.layers.layer import Layer
 from stridelens.ops.operators import layout
 from stridelens.ops.porting import chains
+from stridelens.ops.reading.shapes import read_shape
 
 from .verdict import Verdict, judge
 
@@ -49,10 +50,9 @@ class _Second:
         if conv := plan.filters:
             weight = permuted(conv.weight_shape, conv.weight_order)
             weight = permuted(weight, inverse(dims.weight_order)) if order else weight
-        steps = chains.read_chain(
-            other, permuted(shape, inverse(order)), dtype=plan.dtype, free_weight=weight
-        )
-        return cls(steps, shape, order)
+        given = permuted(shape, inverse(order))
+        steps = chains.read_chain(other, given, dtype=plan.dtype, free_weight=weight)
+        return cls(_fed_directly(steps, given), shape, order)
 
     def result(self, plan: Plan, given: Given) -> Array:
         """Its output, in the layout of the first call, whose plan this is."""
@@ -74,6 +74,17 @@ class _Second:
             return y
         y = reordered(y, self.order)
         return reordered(y.reshape(y.shape[y.ndim - len(plan.input_shape) :]), inverse(plan.order))
+
+
+def _fed_directly(steps: list[Layer], shape: Shape | None) -> list[Layer]:
+    """A model's text stands for one layer, and the steps before that one are not run."""
+    first = steps[0].request
+    if shape is not None and first.shape != shape:
+        raise Error(
+            f"Earlier steps turn {shape} into {first.shape} before {first.name}, and diff runs "
+            "only layers. Give them as calls, one to a line, or give this layer alone."
+        )
+    return steps
 
 
 def _shared_weight(second: Plan, first: Plan, weight: Array | None) -> Array | None:
@@ -118,7 +129,8 @@ def against_call(
     remark = f"Both calls were run on {source}" + (
         "." if found.same else ", and “you” are the second."
     )
-    return replace(found, details=(*found.details, remark))
+    notes = (note for step in second.steps for note in step.request.notes)
+    return replace(found, details=(*found.details, remark, *notes))
 
 
 def is_call(other: Any) -> bool:
@@ -133,7 +145,8 @@ def _is_shape(given: Any) -> bool:
 
 
 def first_layer(call: object, shape: Any, weight: Any = None, dtype: Any = None) -> Layer:
-    if layer := chains.as_one_layer(chains.read_chain(call, shape, weight, dtype)):
+    steps = chains.read_chain(call, shape, weight, dtype)
+    if layer := chains.as_one_layer(_fed_directly(steps, read_shape(shape) if shape else None)):
         return layer
     raise Error(
         "The first call must be one layer, or a pad and the layer that it is for. "

@@ -56,7 +56,7 @@ class Verdict:
 
     @property
     def summary(self) -> str:
-        return " ".join([self.headline, *self.details])
+        return " ".join([self.headline, *self.details, *self.layer.request.notes])
 
 
 def _on_planes(plan: Plan, given: Given) -> Attempt:

@@ -73,7 +73,8 @@ def _verdict(found: Survey, remarks: Sequence[str]) -> str:
         items.append(
             f"<div><b>– No result:</b> {html.escape(names)}. The Systems tab says why.</div>"
         )
-    return markup.answer(heading, asides=remarks) + f'<div class="verdict">{"".join(items)}</div>'
+    asides = [*remarks, *found.request.notes]
+    return markup.answer(heading, asides=asides) + f'<div class="verdict">{"".join(items)}</div>'
 
 
 def _diagnosis(inquiry: Inquiry, found: Survey) -> None:
