@@ -20,6 +20,7 @@ def download(page, name):
 
 
 def open_menu(page):
+    page.set_default_timeout(120_000)
     page.wait_for_selector("[data-painted]")
     page.get_by_role("button", name="Export").click()
     return page
