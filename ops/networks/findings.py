@@ -1,6 +1,7 @@
 """All that is said of a traced network. Each part is worked out when it is first asked for."""
 
-from functools import cached_property
+import threading
+from functools import cache, cached_property
 
 from stridelens.ops.base.wording import Phrase, by, counted
 from stridelens.ops.geometry.axis import Shape
@@ -24,6 +25,10 @@ class Findings:
     def __init__(self, network: Network, retrace: Retrace) -> None:
         self.network = network
         self._retrace = retrace
+        # Before Python 3.12, cached_property would make every user wait for one user's search.
+        self._searching = threading.Lock()
+        self._nearest = cache(self._find_nearest)
+        self._fixes, self._sizes = cache(self._find_fixes), cache(self._find_sizes)
 
     @cached_property
     def input_dims(self) -> Shape:
@@ -70,19 +75,26 @@ class Findings:
             return None
         return Survey(self.network, Trials(self._retrace, self.network), self.input_dims)
 
-    @cached_property
-    def _nearest(self) -> Shape | None:
+    def _find_nearest(self) -> Shape | None:
         return self._survey.nearest() if self._survey else None
 
-    @cached_property
-    def fixes(self) -> tuple[Fix, ...]:
+    def _find_fixes(self) -> tuple[Fix, ...]:
         if not self.network.failure or self.network.is_rebuilt:
             return ()
-        return tuple(fixes_for(self.network, Trials(self._retrace, self.network), self._nearest))
+        return tuple(fixes_for(self.network, Trials(self._retrace, self.network), self._nearest()))
 
-    @cached_property
+    def _find_sizes(self) -> Sizes | None:
+        return self._survey.sizes(self._nearest()) if self._survey else None
+
+    @property
+    def fixes(self) -> tuple[Fix, ...]:
+        with self._searching:
+            return self._fixes()
+
+    @property
     def sizes(self) -> Sizes | None:
-        return self._survey.sizes(self._nearest) if self._survey else None
+        with self._searching:
+            return self._sizes()
 
     @cached_property
     def sight(self) -> str:
