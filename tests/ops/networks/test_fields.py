@@ -59,9 +59,9 @@ def test_a_chain_of_windows(seed):
     boxes = {at: reached(model, shape, (2,), (2,), (at,)) for at in (0, 1, count - 1, *central)}
     assert {at: found.box(last, (at,)) for at in boxes} == boxes
     seen = {at: boxes[at][0] for at in central if boxes[at][0]}
-    assert field.span == (max(map(len, seen.values())),)
-    ahead = max(cells[-1] - int(at * field.jump[0] + 1e-9) for at, cells in seen.items())
-    assert field.ahead == (max(0, ahead),)
+    assert field.span == (max(map(len, seen.values()), default=0),)
+    ahead = [cells[-1] - int(at * field.jump[0] + 1e-9) for at, cells in seen.items()]
+    assert field.ahead == (max([0, *ahead]),)
 
 
 CONV = "self.a, self.b = nn.Conv2d(4, 4, 3, padding=1), nn.Conv2d(4, 4, (5, 3), padding=(2, 1))"

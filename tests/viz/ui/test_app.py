@@ -85,7 +85,7 @@ def _change_a_control(app, rng):
     controls = [
         *app.sidebar.number_input,
         *app.sidebar.checkbox,
-        *app.sidebar.toggle,
+        *(toggle for toggle in app.sidebar.toggle if not toggle.disabled),
         *app.sidebar.radio,
     ]
     menus = [*app.sidebar.selectbox, *app.sidebar.segmented_control]
@@ -103,6 +103,8 @@ def _change_a_control(app, rng):
         control.select_index(rng.randrange(len(control.options)))
     elif control.type == "radio":
         control.set_value(rng.choice(["stamp", "zeros"]))
+    elif control.key == "direction":
+        control.set_value(rng.choice(["forward", "backward"]))
     else:
         control.set_value(int(rng.choice(control.options)[0]))
 
