@@ -10,7 +10,7 @@ import torch
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import stridelens
-from tests.support import frameworks
+from tests.support import onnx_tools
 
 from .common import print_table
 
@@ -44,7 +44,7 @@ def _runners(call, shape):
     x = np.random.default_rng(0).standard_normal(shape, np.float32)
     weight = layer.weight.numpy() if hasattr(layer, "weight") else None
     (onnx_call,) = stridelens.translate(call, shape, to="onnx")
-    session = frameworks.onnx_session(frameworks.onnx_model(onnx_call, x, weight))
+    session = onnx_tools.session(onnx_tools.model_of(onnx_call, x, weight))
     runners = (
         partial(stridelens.explain(call, shape).run, x, weight),
         partial(layer, torch.from_numpy(x)),

@@ -7,7 +7,7 @@ from stridelens.ops.base.wording import Phrase, by, counted
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.steps import Network
 
-from . import answer, causes, clues, fields, flags
+from . import answer, causes, clues, collector, fields, flags
 from .causes import Cause
 from .fields import Field
 from .flags import Flag
@@ -37,7 +37,8 @@ class Findings:
 
     @cached_property
     def fields(self) -> list[Field | None]:
-        return fields.fields_of(self.network, self.input_dims)
+        with collector.paused():
+            return fields.fields_of(self.network, self.input_dims)
 
     def box(self, index: int, cell: Shape) -> tuple[range, ...] | None:
         """The input cells behind a step's cell, which has an index for each of `Field.dims`."""

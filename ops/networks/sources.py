@@ -13,6 +13,8 @@ from stridelens.ops.reading.code.models import read_model
 from stridelens.ops.reading.data.text import decoded
 from stridelens.ops.reading.live.layers import is_module
 
+from . import collector
+
 _MOST_BYTES_A_CHARACTER = 4
 
 
@@ -62,7 +64,8 @@ def network_of(
     """`shape` replaces the model's own. `supplied` are output shapes of unknown steps, by name."""
     model = loaded(model)
     if isinstance(model, str):
-        return read_model(model, shape, supplied)
+        with collector.paused():
+            return read_model(model, shape, supplied)
     if is_module(model):
         from stridelens.ops.reading.live.tracing import network
 
