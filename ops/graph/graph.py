@@ -113,6 +113,10 @@ class Graph:
             self._refuse(step, fault)
             self._tensor(step, None)
 
+    def latest(self) -> list[Tensor]:
+        """The last step's output, if any: the input of a step that names none."""
+        return [Tensor(step.output_shape, source=step.index) for step in self.steps[-1:]]
+
     def truncate(self, count: int) -> None:
         """Forget all but the first steps."""
         del self.steps[count:]

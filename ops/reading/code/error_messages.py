@@ -33,7 +33,6 @@ class _Account(NamedTuple):
     name: str
     kind: Kind
     cause: str
-    raises: str = "RuntimeError"
 
 
 def _sizes(text: str) -> Shape:
@@ -185,7 +184,7 @@ def network(text: str, shape: Shape | None = None) -> Network | None:
     if found is None or told is None:
         return None
     graph.note("Only the message was read. Paste the model too, to see which layer began it.")
-    fault = Fault(found[0], told.cause, told.raises)
+    fault = Fault(found[0], told.cause)
     graph.fail(Label(told.name), f"{told.name}(…)", [graph.input(None)], fault)
     graph.steps[0].kind = told.kind
     return graph.finish(None)

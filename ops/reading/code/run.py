@@ -200,7 +200,7 @@ class Run(ABC):
         if self.guards:
             raise Raised(fault)
         if not self.graph.failure and not self.graph.doubt:
-            latest = [Tensor(s.output_shape, source=s.index) for s in self.graph.steps[-1:]]
+            latest = self.graph.latest()
             name = "assert" if isinstance(self.statement, ast.Assert) else raises
             call = self.quoted(self.statement).strip("“”")
             self.graph.fail(self.label(name), call, latest, fault)

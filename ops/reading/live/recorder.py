@@ -145,7 +145,7 @@ class Recorder(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
             reason = f"PyTorch cannot work out {name} from shapes alone ({said})"
             inputs = [t for t in tensors_in(self.ours([args, keywords])) if t.source is not None]
             self.go_on()
-            latest = [Tensor(s.output_shape, source=s.index) for s in self.graph.steps[-1:]]
+            latest = self.graph.latest()
             inputs = inputs or latest or [next(iter(self._flowing.values()))[1]]
             self.graph.opaque(self.label(name.strip("_")), f"{name}(…)", inputs, reason)
             raise Lost from None

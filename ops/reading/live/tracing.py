@@ -77,7 +77,7 @@ def _fail(recorder: Recorder, error: Exception) -> None:
     graph, raises = recorder.graph, type(error).__name__
     recorder.go_on()
     recorder.owners.append(getattr(error, "raised_in", ""))
-    latest = [Tensor(step.output_shape, source=step.index) for step in graph.steps[-1:]]
+    latest = graph.latest()
     label = recorder.label("assert" if isinstance(error, AssertionError) else raises)
     fault = Fault(str(error)[:300], "The model's own code raises here", raises)
     graph.fail(label, f"raise {raises}", latest or [Tensor(graph.input_shape, source=INPUT)], fault)
