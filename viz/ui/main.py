@@ -3,12 +3,13 @@
 import streamlit as st
 
 from .pages import compare, explore, learn, network
-from .runtime import components, session
+from .runtime import actions, components, session
 
 _SIDEBAR_WIDTH = 372  # two number boxes abreast keep their − and + buttons
 
 
 def main() -> None:
+    actions.finish_callbacks()
     st.set_page_config("stridelens", layout="wide", initial_sidebar_state=_SIDEBAR_WIDTH)
     components.style("app.css", "chart.css")
     pages = [

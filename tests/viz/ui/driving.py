@@ -37,6 +37,12 @@ def type_call(page, text):
     page.get_by_label("Call", exact=True).press("Enter")
 
 
+def enter(page, name, text):
+    field = page.get_by_label(name, exact=True)
+    field.fill(str(text))
+    field.press("Control+Enter" if name == "Model" else "Enter")
+
+
 def query(page):
     return dict(parse_qsl(urlsplit(page.url).query))
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from stridelens.viz.learning import catalogue
 from tests.support.serving import FIGURE
 
-from .driving import painted, query, slow_network, type_call
+from .driving import enter, painted, query, slow_network, type_call
 
 UNET, LENET, RESNET, *_ = (model.text for model in catalogue.networks().values())
 CHAIN = "nn.Sequential(nn.Conv2d(1, 2, 3), nn.MaxPool2d(2))"
@@ -24,12 +24,6 @@ def answers(page, text):
 
 def box(page):
     return page.get_by_role("textbox", name="Model", exact=True)
-
-
-def enter(page, name, text):
-    field = page.get_by_role("textbox", name=name, exact=True)
-    field.fill(text)
-    field.press("Control+Enter" if name == "Model" else "Enter")
 
 
 def click(page, name):

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from tests.support.serving import FIGURE
 
-from .driving import DEFAULT, card, painted, query, slow_network, type_call
+from .driving import DEFAULT, card, enter, painted, query, slow_network, type_call
 
 POOL = {"call": "nn.MaxPool2d(2)", "shape": "1,1,6,8"}
 
@@ -24,11 +24,6 @@ def upload(page, value, size=30):
     file = {"name": f"{value}.csv", "mimeType": "text/csv", "buffer": text.getvalue()}
     page.locator("input[type=file]").set_input_files(file)
     expect(page.get_by_text(f"from “{value}.csv”")).to_be_visible()
-
-
-def enter(page, name, text):
-    page.get_by_label(name, exact=True).fill(str(text))
-    page.get_by_label(name, exact=True).press("Enter")
 
 
 def choose(page, menu, option):

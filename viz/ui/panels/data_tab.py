@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 import streamlit as st
 
-from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import excerpt
 from stridelens.ops.geometry.axis import Array
@@ -19,7 +18,7 @@ from stridelens.viz.state.home import Part
 from stridelens.viz.state.work import ROLES, Role, Work
 from stridelens.viz.ui.runtime import session
 from stridelens.viz.ui.runtime.binding import bound
-from stridelens.viz.ui.widgets import markup
+from stridelens.viz.ui.widgets import inputs, markup
 
 _MOST_EDITED_CELLS = 4096
 _MOST_EDITED_COLUMNS = 64
@@ -46,21 +45,11 @@ def _take(work: Work, role: Role, source: str, read: Callable[[], Data]) -> None
 
 
 def _uploader(work: Work, role: Role) -> None:
-    """Each upload gets a fresh one, which frees the file and never lists one that is not in use."""
-    key = f"upload-{st.session_state.setdefault('uploads', 0)}"
+    def take(name: str, content: bytes) -> None:
+        session.current(DataForm).change(pasted="")
+        _take(work, role, excerpt(name), lambda: files.read_bytes(content))
 
-    def take() -> None:
-        if upload := st.session_state[key]:
-            st.session_state["uploads"] += 1
-            session.current(DataForm).change(pasted="")
-            _take(work, role, excerpt(upload.name), lambda: files.read_bytes(upload.getvalue()))
-
-    st.file_uploader(
-        "Upload .npy, CSV, TSV, PNG or JPEG",
-        key=key,
-        on_change=take,
-        max_upload_size=limits.FILE_BYTES.most // 2**20,
-    )
+    inputs.upload("Upload .npy, CSV, TSV, PNG or JPEG", "upload", take)
 
 
 def _paste_box(work: Work, role: Role, form: DataForm) -> None:

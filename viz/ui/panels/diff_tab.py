@@ -25,7 +25,7 @@ from stridelens.viz.state.own import Own
 from stridelens.viz.state.work import Work
 from stridelens.viz.ui.runtime import components, downloads, session
 from stridelens.viz.ui.runtime.binding import bound
-from stridelens.viz.ui.widgets import markup
+from stridelens.viz.ui.widgets import inputs, markup
 
 _ROLES = ("output", "input", "weight", "bias")
 
@@ -109,18 +109,11 @@ def _take(work: Work, rival: Rival, source: str, read: Callable[[], Data]) -> No
 
 
 def _uploader(work: Work, rival: Rival) -> None:
-    key = f"rival-upload-{st.session_state.setdefault('uploads', 0)}"
+    def take(name: str, content: bytes) -> None:
+        rival.change(pasted="")
+        _take(work, rival, excerpt(name), lambda: files.read_bytes(content))
 
-    def take() -> None:
-        if upload := st.session_state[key]:
-            st.session_state["uploads"] += 1
-            rival.change(pasted="")
-            _take(work, rival, excerpt(upload.name), lambda: files.read_bytes(upload.getvalue()))
-
-    label = f"Upload your {rival.role}: .npy or a table"
-    st.file_uploader(
-        label, key=key, on_change=take, max_upload_size=limits.FILE_BYTES.most // 2**20
-    )
+    inputs.upload(f"Upload your {rival.role}: .npy or a table", "rival-upload", take)
 
 
 def _stored() -> bytes:

@@ -1,8 +1,9 @@
 """The controls beside the Network page: an example, a pasted model or a file, and its input."""
 
+from functools import partial
+
 import streamlit as st
 
-from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
 from stridelens.ops.graph.steps import Step
 from stridelens.ops.networks.answer import unknown_step
@@ -14,8 +15,6 @@ from stridelens.viz.state.study import Study
 from stridelens.viz.ui.runtime import components
 from stridelens.viz.ui.runtime.binding import bound
 from stridelens.viz.ui.widgets import inputs
-
-_UPLOADS = "model uploads"
 
 
 def _marks(study: Study, findings: Findings) -> list[tuple[int, str]]:
@@ -34,26 +33,11 @@ def _marks(study: Study, findings: Findings) -> list[tuple[int, str]]:
     return list(lines.items())
 
 
-def _uploader(study: Study) -> None:
-    """A new key empties it, so that it never names a file that the box no longer shows."""
-    key = f"model-file-{st.session_state.get(_UPLOADS, 0)}"
-
-    def take() -> None:
-        if upload := st.session_state.get(key):
-            st.session_state[_UPLOADS] = st.session_state.get(_UPLOADS, 0) + 1
-            try:
-                study.load(upload.name, upload.getvalue())
-            except Error as error:
-                study.change(remarks=(f"The file was not read. {error}",))
-
-    st.file_uploader(
-        "Model file",
-        ["py", "txt", "onnx"],
-        key=key,
-        on_change=take,
-        max_upload_size=limits.FILE_BYTES.most // 2**20,
-        label_visibility="collapsed",
-    )
+def _load(study: Study, name: str, content: bytes) -> None:
+    try:
+        study.load(name, content)
+    except Error as error:
+        study.change(remarks=(f"The file was not read. {error}",))
 
 
 def draw(study: Study, findings: Findings | None) -> None:
@@ -81,6 +65,12 @@ def draw(study: Study, findings: Findings | None) -> None:
         help="Ctrl+Enter applies an edit.",
         **bound("model", model.text, study.type_model),
     )
-    _uploader(study)
+    inputs.upload(
+        "Model file",
+        "model-file",
+        partial(_load, study),
+        type=["py", "txt", "onnx"],
+        label_visibility="collapsed",
+    )
     marks = _marks(study, findings) if findings else []
     components.mount("source", "source-marks", {"marks": marks, "model": model.id})

@@ -13,6 +13,7 @@ from stridelens.ops.networks.mending.search import Fix
 from stridelens.ops.reading.code.models import MissingArguments
 from stridelens.ops.reading.shapes import shape_text
 from stridelens.viz.state.study import Study
+from stridelens.viz.ui.runtime.actions import giving_way
 from stridelens.viz.ui.runtime.binding import bound
 from stridelens.viz.ui.widgets import markup
 
@@ -51,7 +52,7 @@ def _foremost(fixes: Sequence[Fix]) -> list[Fix]:
 
 
 def draw_fixes(study: Study, findings: Findings) -> None:
-    fixes = list(enumerate(_foremost(findings.fixes)))
+    fixes = list(enumerate(_foremost(giving_way(lambda: findings.fixes))))
     if not fixes:
         markup.write(markup.notice("No small change was found that makes the whole model run."))
         return
@@ -71,7 +72,8 @@ def draw_sizes(study: Study, findings: Findings) -> None:
     if not findings.input_dims or unknown_step(network):
         return
     if network.failure or len(network.steps) <= _MOST_STEPS_UNASKED or study.asks_sizes:
-        markup.write(markup.paragraph(findings.sizes.sentence) if findings.sizes else "")
+        sizes = giving_way(lambda: findings.sizes)
+        markup.write(markup.paragraph(sizes.sentence) if sizes else "")
     else:
         st.button("Which input sizes work?", "ask-sizes", on_click=study.ask_sizes, type="tertiary")
 

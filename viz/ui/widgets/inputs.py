@@ -59,6 +59,20 @@ def integer(
     )
 
 
+def upload(label: str, key: str, take: Callable[[str, bytes], None], **options: Any) -> None:
+    """Each file gets a fresh widget, which frees it and never lists one that is not in use."""
+    count = f"{key} count"
+    key = f"{key}-{st.session_state.setdefault(count, 0)}"
+
+    def changed() -> None:
+        if file := st.session_state.get(key):
+            st.session_state[count] += 1
+            take(file.name, file.getvalue())
+
+    megabytes = limits.FILE_BYTES.most // 2**20
+    st.file_uploader(label, key=key, on_change=changed, max_upload_size=megabytes, **options)
+
+
 def _number(field: Field, key: str, change: Handler) -> None:
     if field.value is None or math.isfinite(field.value):
         value = None if field.value is None else float(field.value)
