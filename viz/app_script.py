@@ -4,5 +4,7 @@ It cannot stand in ui/: Streamlit would take the pages/ folder beside it for its
 """
 
 from stridelens.viz.ui.main import main
+from stridelens.viz.ui.runtime import tuning
 
+tuning.spare_loaded_code()
 main()

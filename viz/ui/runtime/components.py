@@ -1,5 +1,6 @@
 """The custom components: the picture, a download and the page's small helpers."""
 
+import json
 import weakref
 from collections.abc import Callable
 from functools import cache
@@ -35,12 +36,12 @@ def _register() -> dict[str, Any]:
     if not _registered_with or _registered_with[-1]() is not current:
         # Declaring a folder makes Streamlit serve it, which keeps Plotly offline.
         served = v1.declare_component(_PLOTLY, path=str(scripts.plotly_folder()))
-        figure = f"const WIDTHS = {[NARROWEST, WIDTHS[1]]};\n" + _source(
-            *scripts.PICTURE_FILES, "streamlit.js", "figure-component.js"
-        )
+        plotly = address.route(f"/component/{served.name}/plotly.min.js")
+        constants = f"const WIDTHS = {[NARROWEST, WIDTHS[1]]}, PLOTLY = {json.dumps(plotly)};\n"
+        figure = constants + _source(*scripts.PICTURE_FILES, "streamlit.js", "figure-component.js")
         sources = {
             "figure": figure,
-            "download": _source("dom.js", "streamlit.js", "download-component.js"),
+            "download": _source("dom.js", "download-component.js"),
             "lesson": _source("lesson-component.js"),
             "source": _source("source-component.js"),
             "page": _source("dom.js", "page-component.js"),
@@ -51,12 +52,11 @@ def _register() -> dict[str, Any]:
                 for name, js in sources.items()
             }
         )
-        _registered["plotly"] = address.route(f"/component/{served.name}/plotly.min.js")
         _registered_with[:] = [weakref.ref(current)]
     return _registered
 
 
-def mount(name: str, key: str, data: dict[str, Any], **handlers: Handler) -> None:
+def mount(name: str, key: str, data: dict[str, Any] | bytes, **handlers: Handler) -> None:
     """Each handler gets the value of the message that it is named after."""
 
     def callback(message: str, handler: Handler) -> Callable[[], None]:
@@ -67,11 +67,10 @@ def mount(name: str, key: str, data: dict[str, Any], **handlers: Handler) -> Non
 
         return deliver
 
-    registered = _register()
     callbacks = {
         f"on_{message}_change": callback(message, handler) for message, handler in handlers.items()
     }
-    registered[name](key=key, data=data | {"plotly": registered["plotly"]}, **callbacks)
+    _register()[name](key=key, data=data, **callbacks)
 
 
 def style(*names: str) -> None:
@@ -105,7 +104,9 @@ def _set_theme(name: Any) -> None:
 
 
 def encoded_figure(key: str, chart: str, on_move: Handler, zoom: float = 0) -> None:
-    data = {"chart": chart, "width": room(NARROWEST), "theme": theme(), "zoom": zoom}
+    """Two lines of JSON, as bytes: Streamlit would encode a text twice more."""
+    frame = json.dumps({"width": room(NARROWEST), "theme": theme(), "zoom": zoom})
+    data = f"{frame}\n{chart}".encode(errors="replace")
     mount("figure", key, data, move=on_move, room=_set_room, theme=_set_theme)
 
 

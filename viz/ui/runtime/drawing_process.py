@@ -15,6 +15,8 @@ from stridelens.viz.draw import picture
 from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.view import Look
 
+from . import tuning
+
 _started: list[ProcessPoolExecutor] = []
 
 
@@ -35,7 +37,7 @@ def start() -> None:
         # The process inherits this, and so is deaf to Ctrl+C while it is still importing.
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
         try:
-            pool.submit(int)
+            pool.submit(tuning.spare_loaded_code)
         finally:
             signal.signal(signal.SIGINT, handler)
         _started.append(pool)

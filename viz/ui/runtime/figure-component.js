@@ -19,7 +19,7 @@ function mount(component, Plotly) {
       state.pinTimer = setTimeout(() => send("move", view), PIN_DELAY_MS);
     },
     room(root, available) {
-      const { width, zoom } = state.component.data;
+      const { width, zoom } = state.frame;
       if (zoom) return { zoom, height: innerHeight - root.getBoundingClientRect().top - 40 };
       clearTimeout(state.widthTimer);
       const wanted = Math.min(Math.max(Math.floor(available), WIDTHS[0]), WIDTHS[1]);
@@ -36,17 +36,18 @@ function mount(component, Plotly) {
 
 export default function (component) {
   const { parentElement, data } = component;
-  loadPlotly(data.plotly).then(
+  const [frame, encoded] = new TextDecoder().decode(data).split("\n");
+  loadPlotly(PLOTLY).then(
     (Plotly) => {
       if (!mounted.get(parentElement)?.picture.root.isConnected) mounted.set(parentElement, mount(component, Plotly));
       const state = mounted.get(parentElement);
-      state.component = component;
+      Object.assign(state, { component, frame: JSON.parse(frame) });
       const theme = themeOf(parentElement);
-      if (theme !== data.theme) component.setTriggerValue("theme", theme);
-      if (state.chart === data.chart) return;
-      const chart = JSON.parse(data.chart);
+      if (theme !== state.frame.theme) component.setTriggerValue("theme", theme);
+      if (state.chart === encoded) return;
+      const chart = JSON.parse(encoded);
       if (chart.painted !== state.picture.chart?.painted) clearTimeout(state.pinTimer);
-      state.chart = data.chart;
+      state.chart = encoded;
       state.picture.paint(chart);
     },
     (error) => (parentElement.textContent = error.message),

@@ -12,7 +12,7 @@ from stridelens.ops.base.errors import Error
 from stridelens.viz.learning import catalogue
 from stridelens.viz.learning.lessons import lesson_files
 
-from . import drawing_process
+from . import drawing_process, tuning
 
 _ANY_ADDRESS = ("0.0.0.0", "::")
 
@@ -25,7 +25,7 @@ def _flags(table: dict[str, Any], prefix: str = "--") -> Iterator[str]:
             yield f"{prefix}{key}={str(value).lower() if isinstance(value, bool) else value}"
 
 
-def flags(host: str, port: int | None, headless: bool) -> list[str]:
+def _settings(host: str, port: int | None, headless: bool) -> list[str]:
     settings = tomllib.loads((catalogue.ASSETS / "streamlit.toml").read_text("utf-8"))
     settings["server"] |= {"address": host} | ({"headless": True} if headless else {})
     settings["server"] |= {"port": port} if port else {}
@@ -58,10 +58,15 @@ def serve(host: str, port: int | None, headless: bool, lessons: Path | None) -> 
         print("Anyone who can reach this machine can use the app: it has no login.", flush=True)
 
     drawing_process.start()
+    run(Path(__file__).parents[2] / "app_script.py", host, port, headless)
+
+
+def run(script: Path | str, host: str, port: int | None, headless: bool) -> None:
     from streamlit.web import cli
 
-    script = Path(__file__).parents[2] / "app_script.py"
+    tuning.send_at_once()
+    tuning.look_up_themes_once()
     # Not cli.main(), which would turn Ctrl+C into an error of its own.
-    words = ["run", str(script), *flags(host, port, headless)]
+    words = ["run", str(script), *_settings(host, port, headless)]
     with cli.main.make_context("streamlit", words) as context:
         cli.main.invoke(context)

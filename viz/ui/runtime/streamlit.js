@@ -1,4 +1,4 @@
-// What every component needs from the Streamlit page around it.
+// What the picture needs from the Streamlit page around it.
 
 function loadPlotly(url) {
   // Streamlit's own charts would replace window.Plotly, so the reference is kept apart.
