@@ -10,6 +10,10 @@ from pathlib import Path as _Path
 if not (_Path(__file__).parent / "ops").is_dir():
     __path__.append(str(_Path(__file__).parent.parent))
 
+from . import _interrupt
+
+_interrupt.end_quietly_while_loading()
+
 from stridelens.ops.base.errors import Error
 
 from ._api import Explanation, compare, explain, translate

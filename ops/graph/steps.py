@@ -66,6 +66,11 @@ class Step:
     def output_shape(self) -> Shape | None:
         return self.output_shapes[0] if self.output_shapes else None
 
+    @property
+    def is_quiet(self) -> bool:
+        """An activation, a norm or the like."""
+        return self.kind == "other" and self.input_shapes == (self.output_shape,)
+
 
 @dataclass(frozen=True, eq=False)
 class Network:

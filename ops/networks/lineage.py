@@ -37,9 +37,13 @@ class Passage(NamedTuple):
         return self.before - self.after * reach.scale_of(axis) if axis else Fraction(0)
 
 
-def called(step: Step) -> str:
+def _spoken(name: str) -> str:
     """A bare number would read as a size."""
-    return f"layer {step.name}" if step.name[:1].isdigit() else step.name
+    return f"layer {name}" if name[:1].isdigit() else name
+
+
+def called(step: Step) -> str:
+    return _spoken(step.name)
 
 
 def called_in_turn(network: Network, step: Step) -> str:
@@ -51,9 +55,16 @@ def called_in_turn(network: Network, step: Step) -> str:
 
 
 def name_of(network: Network, source: int | None) -> str:
+    """Where a tensor comes from. An activation that ends a block goes by the block's name."""
     if source is None:
         return "a constant"
-    return "the input" if source == INPUT else called(network.steps[source])
+    if source == INPUT:
+        return "the input"
+    step = network.steps[source]
+    block = step.name.rpartition(".")[0]
+    inside = [each.index for each in network.steps if each.name.startswith(f"{block}.")]
+    ends_block = step.is_quiet and inside[-2:] == [source - 1, source]
+    return _spoken(block if ends_block else step.name)
 
 
 def passages(

@@ -12,6 +12,7 @@ import sys
 import traceback
 from collections.abc import Sequence
 
+from stridelens import _interrupt
 from stridelens.ops.base.errors import Error
 
 from . import (
@@ -92,6 +93,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             # A Windows pipe would refuse ⌈ and −, and a file's name need not be text at all.
             stream.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
+        _interrupt.raise_again()
         return _run(words)
     except KeyboardInterrupt:
         return 130

@@ -126,6 +126,23 @@ def test_no_crash_passes_for_a_refusal(fault, words, monkeypatch, capsys):
     assert words in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("words", "is_quiet"),
+    [(["-m", "stridelens", "serve"], True), (["-c", "import stridelens"], False)],
+)
+def test_ctrl_c_during_the_first_imports_is_quiet_only_for_the_command(tmp_path, words, is_quiet):
+    (tmp_path / "numpy.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)")
+    done = subprocess.run(
+        [sys.executable, *words],
+        cwd=ROOT,
+        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        capture_output=True,
+        timeout=60,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert (done.returncode, not done.stderr) == (-signal.SIGINT, is_quiet)
+
+
 def test_ctrl_c_while_the_server_starts():
     words = ["serve", "--headless", "--host", "127.0.0.1", "--port", str(free_port())]
     server = psutil.Popen(

@@ -7,6 +7,7 @@ import numpy as np
 
 _OPSET = 22
 _IR_VERSION = 10
+_RESIZE_INPUTS = {"scales": np.float32, "sizes": np.int64}
 
 
 def _read(call):
@@ -28,9 +29,15 @@ def model_of(call, x, weight=None, bias=None, opset=None):
         constants["value"] = np.array(attributes.pop("constant_value", 0), x.dtype)
         if "axes" in attributes:
             constants["axes"] = np.array(attributes.pop("axes"), np.int64)
+    elif op_type == "Resize":
+        given = [name for name in _RESIZE_INPUTS if name in attributes]
+        constants = {name: np.array(attributes.pop(name), _RESIZE_INPUTS[name]) for name in given}
     stored = [numpy_helper.from_array(a, name) for name, a in constants.items() if a is not None]
     outputs = ["y", "indices"][: 1 + attributes.pop("return_indices", 0)]
-    node = helper.make_node(op_type, ["x", *(t.name for t in stored)], outputs, **attributes)
+    inputs = ["x", *(t.name for t in stored)]
+    if op_type == "Resize":
+        inputs = ["x", "", *(name if name in constants else "" for name in _RESIZE_INPUTS)]
+    node = helper.make_node(op_type, inputs, outputs, **attributes)
     x_info = helper.make_tensor_value_info("x", helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
     infos = [helper.make_empty_tensor_value_info(name) for name in outputs]
     graph = helper.make_graph([node], "test", [x_info], infos, stored)

@@ -203,6 +203,7 @@ def _legend(diagram: Diagram, clickable: bool) -> str:
         ),
         "The input's bar is cut short.": rows[0].size > _full_size(rows),
         "“Sees” is the receptive field of one output cell.": any(row.sees for row in rows),
+        "It counts padding, except at a step that reads a whole axis.": diagram.sees_padding,
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
 

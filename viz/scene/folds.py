@@ -68,12 +68,6 @@ def _bounded(parts: Sequence[Fold]) -> tuple[Fold, ...]:
     return _bounded([_joined(parts[at : at + size]) for at in range(0, len(parts), size)])
 
 
-def is_quiet(step: Step) -> bool:
-    """An activation, a norm or the like."""
-    same = step.output_shape == step.input_shapes[0] if step.input_shapes else False
-    return step.kind == "other" and same and len(step.inputs) == 1
-
-
 def _pattern(step: Step) -> object:
     geometry = step.plan and (step.plan.kernel, step.plan.lengths, step.plan.counts)
     operator = step.window.operator.name if step.window else step.rule
@@ -98,7 +92,7 @@ def _leaves(steps: Sequence[Step], marked: Collection[int]) -> list[Fold]:
     for step in steps:
         before = step.index - 1
         follows = runs and step.inputs == (before,) and readers[before] == step.index
-        if follows and is_quiet(step) and step.index not in marked and not steps[before].fault:
+        if follows and step.is_quiet and step.index not in marked and not steps[before].fault:
             runs[-1].append(step)
         else:
             runs.append([step])

@@ -1,6 +1,7 @@
 """A network as the rows of its figure, and its answer in words."""
 
 import math
+import operator
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -48,12 +49,16 @@ class Row:
 
 @dataclass(frozen=True)
 class Diagram:
-    """`edges` join rows, and `clashes` are those of them that bring the sizes that do not fit."""
+    """`edges` join rows, and `clashes` are those of them that bring the sizes that do not fit.
+
+    With `sees_padding`, a row's field is larger than the input.
+    """
 
     rows: tuple[Row, ...]
     edges: frozenset[tuple[int, int]]
     clashes: frozenset[tuple[int, int]]
     axis_name: str
+    sees_padding: bool
 
 
 def origins(findings: Findings) -> set[int]:
@@ -121,7 +126,7 @@ def _contents(fold: Fold, steps: Sequence[Step]) -> str:
             unit = unit.parts[0]
         return f"{fold.times} × ({_contents(unit, steps)})"
     held = steps[fold.first : fold.last + 1]
-    telling = [step for step in held if not folds.is_quiet(step)] if fold.parts else held
+    telling = [step for step in held if not step.is_quiet] if fold.parts else held
     tally = Counter(map(_operator, telling or held))
     return ", ".join(f"{count} {name}" if count > 1 else name for name, count in tally.items())
 
@@ -263,10 +268,12 @@ def diagram(findings: Findings, opened: Collection[str] = (), fold: bool = True)
     clashes = {(row_of[source], row_of[failure.index]) for source in sources} if failure else set()
     name = axis_words(maker.rank)[maker.axis].name if maker.rank else ""
     between = frozenset(edge for edge in edges if edge[0] != edge[1])
-    return Diagram(tuple(rows), between, between & clashes, name)
+    spans = (field.span for each in shown if (field := findings.fields[each.last]))
+    sees_padding = any(any(map(operator.gt, span, maker.lengths)) for span in spans)
+    return Diagram(tuple(rows), between, between & clashes, name, sees_padding)
 
 
 def concealed(shown: Diagram) -> Diagram:
     """The steps and the input alone, which give no answer away."""
     rows = (Row(row.name, row.call, row.after) for row in shown.rows[1:])
-    return replace(shown, rows=(shown.rows[0], *rows), clashes=frozenset())
+    return replace(shown, rows=(shown.rows[0], *rows), clashes=frozenset(), sees_padding=False)

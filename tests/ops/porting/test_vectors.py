@@ -1,5 +1,5 @@
 import json
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -114,11 +114,9 @@ def test_the_real_framework_gives_them_or_a_note_says_that_it_does_not(name):
     pytest.importorskip("torch", reason="the frameworks are not installed")
     agreed = 0
     for vector in vectors(name):
-        if "indices" in vector or "Lazy" in name or "Resize" in name:
-            replay_vector(vector)  # the snippets' tests run these in their frameworks
-            agreed += 1
-            continue
-        run = onnx_tools.run if name.startswith("onnx") else frameworks.run_torch
+        run = onnx_tools.run
+        if not name.startswith("onnx"):
+            run = partial(frameworks.run_torch, indices=tensor(vector, "indices", "shape"))
         try:
             actual = kernels.values_of(
                 run(

@@ -140,3 +140,16 @@ def test_the_command_saves_the_figure_of_a_failure(tmp_path, capsys):
     assert main(["trace", str(model), "--shape", UNET.shape, "-o", str(figure), "--no-fold"]) == 1
     assert "124 ≠ 125" in figure.read_text("utf-8")
     assert "fails at cat" in capsys.readouterr().out
+
+
+def test_the_sentence_names_a_block_as_its_row_does():
+    unet = next(iter(catalogue.networks().values())).outcome()
+    assert str(scene.sentence(unet)).endswith("the 125 from enc2.")
+    assert "enc2" in [row.name for row in scene.diagram(unet).rows]
+
+
+@pytest.mark.parametrize(("size", "is_told"), [(4, True), (5, False)])
+def test_the_legend_explains_a_field_that_is_larger_than_the_input(size, is_told):
+    model = "nn.Sequential(nn.Conv1d(1, 1, 5, padding=2), nn.AdaptiveAvgPool1d(1))"
+    chart = network.draw(Model(model, f"1,1,{size}").outcome(), Look())
+    assert ("counts padding" in " ".join(text.text for text in chart.drawing.texts)) == is_told

@@ -5,12 +5,14 @@ from functools import partial
 
 import pytest
 from PIL import Image
+from playwright.sync_api import expect
 
 from stridelens import Error
 from stridelens.cli import main
 from stridelens.viz.canvas import raster
 from stridelens.viz.canvas.canvas import Canvas
 from stridelens.viz.ui.runtime import apart
+from tests.viz.ui.driving import enter
 
 
 def download(page, name):
@@ -33,6 +35,25 @@ def test_the_menu_gives_the_commands_bytes(server, new_page, tmp_path):
         path = tmp_path / f"a.{name}"
         assert main(["figure", call, "--shape", shape, "--window", "1,0", "-o", str(path)]) == 0
         assert download(page, name.upper()) == path.read_bytes(), name
+
+
+def test_options_outlive_a_shut_menu_another_page_and_a_reload(server, new_page, tmp_path):
+    call, shape, path = "nn.MaxPool2d(2)", "1,1,4,4", tmp_path / "a.svg"
+    page = open_menu(new_page(server.url(call=call, shape=shape)))
+    enter(page, "Caption", "Four windows")
+    enter(page, "Width in pixels", 600)
+    page.get_by_text("Legend", exact=True).click()
+    page.get_by_text("dark", exact=True).click()
+    flags = ["--caption", "Four windows", "--width", "600", "--no-legend", "--theme", "dark"]
+    assert main(["figure", call, "--shape", shape, *flags, "-o", str(path)]) == 0
+    assert download(page, "SVG") == path.read_bytes()
+    page.keyboard.press("Escape")
+    page.get_by_role("link", name="Compare").click()
+    expect(page.locator(".answer h1")).to_contain_text("gives")
+    expect(open_menu(page).get_by_label("Caption")).to_have_value("Four windows")
+    page.goto(server.url(call=call, shape=shape))
+    expect(open_menu(page).get_by_label("Width in pixels")).to_have_value("600")
+    assert download(page, "SVG") == path.read_bytes()
 
 
 def test_a_large_gif_arrives(server, new_page):

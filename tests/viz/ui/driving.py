@@ -43,6 +43,19 @@ def enter(page, name, text):
     field.press("Control+Enter" if name == "Model" else "Enter")
 
 
+def pick_first_cell(page):
+    grid = page.locator('[data-testid="stDataFrame"] canvas').first
+    grid.scroll_into_view_if_needed()
+    grid.click(position={"x": 75, "y": 52}, force=True)
+
+
+def type_in_cell(page, text):
+    """The cell below is picked next."""
+    page.keyboard.press("Enter", delay=200)
+    page.locator(".gdg-input").fill(text)
+    page.keyboard.press("Enter")
+
+
 def query(page):
     return dict(parse_qsl(urlsplit(page.url).query))
 

@@ -13,7 +13,17 @@ from playwright.sync_api import expect
 from tests.support import serving
 from tests.support.serving import FIGURE
 
-from .driving import DEFAULT, card, label, painted, query, slow_network, type_call
+from .driving import (
+    DEFAULT,
+    card,
+    label,
+    painted,
+    pick_first_cell,
+    query,
+    slow_network,
+    type_call,
+    type_in_cell,
+)
 
 ARTICLE = {"call": "nn.MaxPool2d(13, 15, (2, 4), ceil_mode=True)", "shape": "1,144,4090"}
 RAMP = {"call": "nn.AvgPool2d(2)", "shape": "1,1,4,6", "values": "ramp"}
@@ -271,13 +281,9 @@ def test_pasted_data_is_computed_downloaded_and_linked_but_not_shared(visit):
 def test_values_are_edited_in_place(visit):
     page = visit(**RAMP, window="0,0")
     page.get_by_role("tab", name="Your data").click()
-    grid = page.locator('[data-testid="stDataFrame"] canvas').first
-    grid.scroll_into_view_if_needed()
-    grid.click(position={"x": 75, "y": 52}, force=True)
+    pick_first_cell(page)
     for value, sums in (("86", "86 + 1 + 6 + 7"), ("-4", "86 + 1 − 4 + 7")):
-        page.keyboard.press("Enter", delay=200)
-        page.locator(".gdg-input").fill(value)
-        page.keyboard.press("Enter")
+        type_in_cell(page, value)
         expect(card(page)).to_contain_text(sums)
     page.wait_for_url(re.compile("data=86%2C1%2C2"))
 

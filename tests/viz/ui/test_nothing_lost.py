@@ -11,7 +11,17 @@ from playwright.sync_api import expect
 
 from tests.support.serving import FIGURE
 
-from .driving import DEFAULT, card, enter, painted, query, slow_network, type_call
+from .driving import (
+    DEFAULT,
+    card,
+    enter,
+    painted,
+    pick_first_cell,
+    query,
+    slow_network,
+    type_call,
+    type_in_cell,
+)
 
 POOL = {"call": "nn.MaxPool2d(2)", "shape": "1,1,6,8"}
 
@@ -156,13 +166,9 @@ def test_a_decimal_typed_into_integers_keeps_the_other_cells(visit):
     page.get_by_label("Paste a table").fill("tensor([[71, 72], [73, 74]])")
     page.get_by_label("Paste a table").press("Control+Enter")
     linked(page, dtype="int64")
-    grid = page.locator('[data-testid="stDataFrame"] canvas').first
-    grid.scroll_into_view_if_needed()
-    grid.click(position={"x": 75, "y": 52}, force=True)
+    pick_first_cell(page)
     for value, data in (("2.5", "2.5,72,73,74"), ("9", "2.5,72,9,74")):
-        page.keyboard.press("Enter", delay=200)
-        page.locator(".gdg-input").fill(value)
-        page.keyboard.press("Enter")
+        type_in_cell(page, value)
         linked(page, dtype="float32", data=data)
     page.go_back()
     expect(card(page)).to_contain_text("max(2.5, 72, 73, 74)")
@@ -308,3 +314,14 @@ def test_after_random_steps_picture_call_link_and_data_agree(visit, seed):
             history[at:] = [_act(page, step, now, rng)]
     history[at].check(page)
     assert set(taken) >= {"upload", "page", "back", "reload"}
+
+
+def test_compares_menus_outlive_a_reload(visit):
+    page = painted(visit("compare", call=DEFAULT, shape="1,1,6,8", tab="Where else"))
+    choose(page, "Axis", "Height")
+    linked(page, axis="0")
+    choose(page, "The other", "Caffe")
+    linked(page, another="caffe")
+    page.reload()
+    expect(page.get_by_label("Axis", exact=True)).to_have_value("Height")
+    expect(page.get_by_label("The other", exact=True)).to_have_value("Caffe")

@@ -1,7 +1,9 @@
 """The Export menu. Its files are the ones that `stridelens figure` writes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -14,6 +16,7 @@ from stridelens.viz.export.layer_job import LayerJob
 from stridelens.viz.export.options import THEMES, Options, read_options
 from stridelens.viz.state.work import Work
 from stridelens.viz.ui.runtime import apart, downloads, session
+from stridelens.viz.ui.runtime.binding import bound
 from stridelens.viz.ui.widgets import markup
 
 _WIDTH = 360
@@ -24,14 +27,24 @@ _SWITCHES = {
     "card": "Card",
     "legend": "Legend",
 }
-_OPTIONS = ("theme", "width", "cell", "caption", *_SWITCHES)
 
 JobMaker = Callable[[Options], Job]
 
 
+def _chosen() -> Options:
+    """They are the tab's, on every page, and no link holds them."""
+    return session.home().table(Options).get("menu", Options())
+
+
+def _bound(name: str) -> dict[str, Any]:
+    def choose(value: Any) -> None:
+        session.home().table(Options)["menu"] = replace(_chosen(), **{name: value})
+
+    return bound(f"export-{name}", getattr(_chosen(), name), choose)
+
+
 def _options() -> Options:
-    chosen = {name: st.session_state.get(f"export-{name}") for name in _OPTIONS}
-    return read_options(chosen | {"caption": chosen["caption"] or None})
+    return read_options(vars(_chosen()) | {"caption": _chosen().caption or None})
 
 
 def _make(make_job: JobMaker, file_format: str) -> bytes:
@@ -42,28 +55,17 @@ def _make(make_job: JobMaker, file_format: str) -> bytes:
 
 
 def _draw_options() -> None:
-    st.segmented_control(
-        "Theme", THEMES, default="light", required=True, key="export-theme", persist_state="session"
-    )
+    st.segmented_control("Theme", THEMES, required=True, **_bound("theme"))
     with st.container(horizontal=True, width=_WIDTH):
         for name, label, least, most, step in (
             ("width", "Width in pixels", 200, limits.EXPORT_PIXELS.most // 2, 100),
             ("cell", "Cell size", 6, 120, 2),
         ):
-            st.number_input(
-                label,
-                least,
-                most,
-                None,
-                step,
-                key=f"export-{name}",
-                placeholder="Automatic",
-                persist_state="session",
-            )
-    st.text_input("Caption", key="export-caption", width=_WIDTH, persist_state="session")
+            st.number_input(label, least, most, None, step, placeholder="Automatic", **_bound(name))
+    st.text_input("Caption", None, width=_WIDTH, **_bound("caption"))
     with st.container(horizontal=True, width=_WIDTH):
         for name, label in _SWITCHES.items():
-            st.checkbox(label, True, key=f"export-{name}", persist_state="session")
+            st.checkbox(label, **_bound(name))
 
 
 def _menu(make_job: JobMaker, stem: str, animated: bool) -> None:

@@ -21,9 +21,13 @@ def _whole_model(work: Work) -> Model | None:
     return model if has_steps or isinstance(found, MissingArguments) else None
 
 
+def _follow(model: Model) -> None:
+    shape = shape_text(model.own_shape()) or model.shape
+    session.home().parts.setdefault(Study, Study()).pose(replace(model, shape=shape))
+    st.switch_page(st.Page(lambda: None, url_path="network"))  # a page is known by its path
+
+
 def draw(work: Work) -> None:
-    model = _whole_model(work)
-    if model and st.button("Follow the whole model in Network", key="to-network", type="primary"):
-        shape = shape_text(model.own_shape()) or model.shape
-        session.home().parts.setdefault(Study, Study()).pose(replace(model, shape=shape))
-        st.switch_page(st.Page(lambda: None, url_path="network"))  # a page is known by its path
+    if model := _whole_model(work):
+        label = "Follow the whole model in Network"
+        st.button(label, "to-network", on_click=_follow, args=(model,), type="primary")
