@@ -74,10 +74,12 @@ class Graph:
         x: Tensor,
         weight: Tensor | None = None,
         bias: Tensor | None = None,
+        indices: Tensor | None = None,
     ) -> Any:
         """A step of one of the dialects' operators: a tensor, or that and its indices."""
         step = self._step(label, str(call), windows.kind_of(call.operator), [x])
-        step.window, step.args = call, {"input": x, "weight": weight, "bias": bias}
+        step.window = call
+        step.args = {"input": x, "weight": weight, "bias": bias, "indices": indices}
         if not self.failure and x.shape is not None:
             step.request = windows.request_of(call, x, weight, bias)
             try:

@@ -1,7 +1,7 @@
 """Why a step fails: the earlier steps that made its input what it is, and a sentence on them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -313,18 +313,36 @@ def cause_of(network: Network, step: Step, dims: Shape) -> Cause:
             return _as_stated(network, step)
 
 
-def batch_changes(network: Network) -> list[Cause]:
-    found = []
+def _of_batch_change(step: Step) -> Cause:
+    shape, out = step.input_shapes[0] or (), step.output_shape or ()
+    sentence = Phrase.of(
+        "{name} runs, but {change}: a sample has {cells} cells, and it asks for {wanted}. "
+        "Give the batch size first, as in x.view(x.size(0), -1).",
+        name=_subject(step),
+        change=Stressed(f"turns the batch of {shape[0]} into {out[0]}"),
+        cells=_product(shape[1:]),
+        wanted=_product(out[1:]),
+    )
+    return Cause(step.index, sentence, (step.index,), dim=0)
+
+
+def _of_misplacing(step: Step, pool: Step) -> Cause:
+    assert step.plan and pool.plan
+    sentence = Phrase.of(
+        "{name} gives {size}, but its indices are for the {wanted} that {pool} took. PyTorch puts "
+        "values in the wrong cells, or raises where an index is too large. Pass output_size.",
+        name=_subject(step),
+        size=Stressed(by(step.plan.counts)),
+        wanted=by(pool.plan.lengths),
+        pool=called(pool),
+    )
+    return Cause(step.index, sentence, (step.index,))
+
+
+def warnings(network: Network) -> Iterator[Cause]:
+    """Steps whose shapes pass, but which cannot be what was meant."""
     for step in network.steps:
         if flags.changes_batch(network, step):
-            shape, out = step.input_shapes[0] or (), step.output_shape or ()
-            sentence = Phrase.of(
-                "{name} runs, but {change}: a sample has {cells} cells, and it asks for {wanted}. "
-                "Give the batch size first, as in x.view(x.size(0), -1).",
-                name=_subject(step),
-                change=Stressed(f"turns the batch of {shape[0]} into {out[0]}"),
-                cells=_product(shape[1:]),
-                wanted=_product(out[1:]),
-            )
-            found.append(Cause(step.index, sentence, (step.index,), dim=0))
-    return found
+            yield _of_batch_change(step)
+        elif pool := flags.other_pool(network, step):
+            yield _of_misplacing(step, pool)

@@ -2,6 +2,7 @@
 
 import threading
 from functools import cache, cached_property
+from itertools import islice
 
 from stridelens.ops.base.wording import Phrase, by, counted
 from stridelens.ops.geometry.axis import Shape
@@ -64,7 +65,7 @@ class Findings:
 
     @cached_property
     def warnings(self) -> tuple[Cause, ...]:
-        return tuple(causes.batch_changes(self.network)[:_MOST_WARNINGS])
+        return tuple(islice(causes.warnings(self.network), _MOST_WARNINGS))
 
     @cached_property
     def _survey(self) -> Survey | None:

@@ -12,7 +12,7 @@ from stridelens.ops.graph.steps import Network, Step
 
 
 class Flag(NamedTuple):
-    kind: Literal["dropped", "unread", "rounded", "batch"]
+    kind: Literal["dropped", "unread", "rounded", "batch", "misplaced"]
     text: str
 
 
@@ -69,6 +69,15 @@ def changes_batch(network: Network, step: Step) -> bool:
     return takes_channels or not on_purpose
 
 
+def other_pool(network: Network, step: Step) -> Step | None:
+    """The pool behind an unpooling's indices, if those count along rows of another length."""
+    indices = step.args.get("indices") if step.window else None
+    if not (step.plan and indices) or indices.source not in range(step.index):
+        return None
+    pool = network.steps[indices.source]
+    return pool if pool.plan and pool.plan.lengths[1:] != step.plan.counts[1:] else None
+
+
 def flags_of(network: Network) -> list[tuple[Flag, ...]]:
     by_plan: dict[int, tuple[Flag, ...]] = {}
     found = []
@@ -80,6 +89,8 @@ def flags_of(network: Network) -> list[tuple[Flag, ...]]:
                     _of_plan(step.plan, step.window.args.get("scale_factor"))
                 )
             flags = by_plan[id(step.plan)]
+            if other_pool(network, step):
+                flags = (Flag("misplaced", "its indices are for another size"), *flags)
         elif changes_batch(network, step) and network.input_shape and step.output_shape:
             before, after = network.input_shape[0], step.output_shape[0]
             flags = (Flag("batch", f"the batch of {before} becomes {after}"),)

@@ -47,9 +47,11 @@ class Trials:
 
 
 def stumble(network: Network) -> Step | None:
-    """The first step that fails, or that changes the batch."""
-    changing = (step for step in network.steps if flags.changes_batch(network, step))
-    return next(changing, network.failure)
+    """The first step that fails, changes the batch, or unpools to the wrong size."""
+    for step in network.steps:
+        if flags.changes_batch(network, step) or flags.other_pool(network, step):
+            return step
+    return network.failure
 
 
 def runs(network: Network) -> bool:

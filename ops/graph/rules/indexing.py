@@ -68,6 +68,16 @@ def getitem(input: Tensor, index: Any) -> Tensor:
     return Tensor((*shape[:at], *picked, *shape[at:]), input.dtype, None, foreign=input.foreign)
 
 
+@declare(FUNCTIONS, "__setitem__", "merge")
+def setitem(input: Tensor, index: Any, value: Any) -> Tensor:
+    room, given = getitem(input, index).sizes, shape_of(value)
+    extra = max(len(given) - len(room), 0)
+    pairs = zip(given[::-1], room[::-1], strict=False)
+    if set(given[:extra]) - {1} or any(size not in (1, wanted) for size, wanted in pairs):
+        raise Fault("", f"{given} does not fit in the {room} that it is assigned to")
+    return Tensor(input.sizes, input.dtype, input.strides)
+
+
 def _part(input: Tensor, axis: int, size: int) -> Tensor:
     return strides.viewed(input, resized(input.sizes, axis, size), strides.of(input))
 

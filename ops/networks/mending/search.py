@@ -9,7 +9,7 @@ from stridelens.ops.base.wording import capital, counted, listed
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import tensors_in
-from stridelens.ops.networks import edits, fields, lineage
+from stridelens.ops.networks import edits, fields, flags, lineage
 from stridelens.ops.networks.answer import unknown_step
 from stridelens.ops.networks.sizes import Survey
 from stridelens.ops.networks.trials import Trials, runs, stumble
@@ -94,6 +94,9 @@ def _keeps_the_rest(changed: set[tuple[str, str]], new: Network, only: tuple[str
 
 
 def _edits_for(code: Code, network: Network, step: Step) -> Iterator[Proposal]:
+    if pool := flags.other_pool(network, step):
+        yield from windows.unpooled(code, step, pool)
+        return
     match trouble := trouble_of(step):
         case Clash():
             yield from merges.for_clash(code, network, step, trouble)
@@ -173,7 +176,10 @@ class _Search:
 
     def starting_with(self, start: _State, move: Proposal) -> _State | None:
         self._tries, self._seen = 0, {(None, start.network.input_shape)}
-        return self._completed(self.after(start, move))
+        done, failure = self._completed(self.after(start, move)), start.network.failure
+        unknown = done and unknown_step(done.network)
+        # Losing track of the shape at the failing step mends nothing.
+        return None if unknown and failure and unknown.index == failure.index else done
 
 
 def _summary(state: _State) -> str:

@@ -1,17 +1,19 @@
 """Proposals that change how earlier windows size their outputs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from stridelens.ops.base.wording import counted, listed
 from stridelens.ops.dialects.keras import KERAS
 from stridelens.ops.geometry.axis import Axis, Shape, ceil_div
+from stridelens.ops.graph.places import Place
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.networks.lineage import called
 from stridelens.ops.operators.changes import role_values
 from stridelens.ops.operators.refusals import Refusal
 from stridelens.ops.operators.signature import literal
 
-from .code import Code, argument, call_of
+from .code import Code, argument, call_of, is_plain
 from .proposal import Proposal, Way, proposed
 
 
@@ -95,6 +97,22 @@ def given_back(code: Code, step: Step, missing: Shape) -> Iterator[Proposal]:
             words = f"give {called(step)} output_padding={_per_axis(cells)}"
             edit = code.set_argument(step, "output_padding", _per_axis(cells))
             yield from proposed(Way.ARGUMENTS, words, edit)
+
+
+def unpooled(code: Code, step: Step, pool: Step) -> Iterator[Proposal]:
+    """The size is kept in a variable, so that the edit holds for any input."""
+    x, site, name = code.input_of(pool), pool.place.call, code.fresh_name("size")
+    if not (x and site and pool.plan):
+        return
+    kept = code.fresh_name("features")
+    edits = [] if is_plain(x) else code.hoist(site, x, kept)
+    size = f"{kept if edits else code.operand(x)}.shape[-{pool.plan.rank}:]"
+    # A layer takes it where it is called, and not where it is built.
+    applied = replace(step, place=Place(step.place.call)) if step.place.constructor else step
+    edits += [code.before(site.statement, f"{name} = {size}")]
+    edits += [code.set_argument(applied, "output_size", name)]
+    words = f"give {called(step)} the size that {called(pool)} took, as output_size"
+    yield from proposed(Way.ARGUMENTS, words, *edits)
 
 
 def written(code: Code, step: Step, role: str, beside: Step) -> str:

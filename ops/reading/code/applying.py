@@ -10,7 +10,7 @@ from stridelens.ops.graph.steps import Fault, Label
 from stridelens.ops.graph.tensors import INPUT, Tensor, Unknown, tensors_in
 from stridelens.ops.operators.request import Operator
 
-from . import makers, modules, python, windows
+from . import hooks, makers, modules, python, windows
 from .run import ModelRan, Outcome, Run
 from .values import MISSING, Function, Instance, Keywords, Method
 
@@ -225,7 +225,8 @@ def _outermost(run: Run, module: Instance, args: list[Any], keywords: Keywords) 
 def _applied(run: Run, module: Instance, args: list[Any], keywords: Keywords) -> Any:
     run.applying += 1
     try:
-        result = _forward(run, module, args, keywords)
+        args = hooks.before(run, module, args)
+        result = hooks.after(run, module, args, _forward(run, module, args, keywords))
     finally:
         run.applying -= 1
     module.was_applied = module.was_applied or run.graph.running

@@ -9,7 +9,7 @@ from stridelens.ops.graph.tensors import Tensor, Unknown
 
 from . import containers, pasted_text, paths, plain, python, tensor_calls
 from .objects import Objects
-from .values import MISSING, Function, Instance, Keywords, Scope
+from .values import MISSING, Function, Instance, Keywords, Scope, Stream
 
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
@@ -82,6 +82,8 @@ class Expressions(Objects):
         values, complete = self.spread(node.elts)
         if not complete:
             return Unknown()
+        if isinstance(node, ast.Set):  # it tells what is in it, but not in which order
+            return Stream(values, was_read=len(values) > 1)
         return tuple(values) if isinstance(node, ast.Tuple) else self.made(values)
 
     def _dictionary(self, node: ast.Dict) -> Any:
@@ -209,7 +211,7 @@ class Expressions(Objects):
         value = node.value and self.value(node.value)
         more = [value] if isinstance(node, ast.Yield) else self.items(value)
         if self.frame.yielded is None:
-            self.frame.yielded = []
+            self.frame.yielded = Stream()
         self.allow(len(more or ()))
         self.frame.yielded += more or ()
         if more is None or self.branches:
@@ -242,6 +244,8 @@ class Expressions(Objects):
                 )
                 return Unknown() if found is None else self.made(found)
             values = [self.value(node.elt) for _ in passes]
+            if isinstance(node, ast.GeneratorExp):
+                return Stream(values)
             return Unknown() if isinstance(node, ast.SetComp) else self.made(values)
         except _Undecided:
             return Unknown()

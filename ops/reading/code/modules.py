@@ -1,6 +1,7 @@
 """Layers and containers of the libraries: building them, looking into them and naming them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import reduce
 from typing import Any
 
 from stridelens.ops.graph.rules import KERAS_LAYERS, LAYERS, Rule
@@ -9,9 +10,9 @@ from stridelens.ops.graph.tensors import Tensor, Unknown
 from stridelens.ops.operators.request import Operator
 from stridelens.ops.operators.signature import is_integers
 
-from . import containers, paths, plain, python, tensor_calls, windows
+from . import containers, hooks, paths, plain, python, tensor_calls, windows
 from .run import Run
-from .values import ANY_DTYPE, MISSING, Class, Instance, Keywords, Method
+from .values import ANY_DTYPE, MISSING, Class, Function, Instance, Keywords, Method, Partial, Stream
 
 _LISTS = ("Sequential", "ModuleList", "ParameterList")
 _DICTIONARIES = ("ModuleDict", "ParameterDict")
@@ -33,9 +34,19 @@ _METHODS = (
     *("register_module", "register_buffer", "register_parameter", "children", "named_children"),
     *("modules", "named_modules", "parameters", "named_parameters", "load_state_dict"),
     *("state_dict", "zero_grad", "flatten_parameters", "reset_parameters", "build", "compile"),
-    *("summary", "fit"),
+    *("summary", "fit", "__setattr__", "set_submodule", *hooks.METHODS),
 )
-_CONTAINER_METHODS = ("append", "add", "extend", "insert", "update", "items", "keys", "values")
+_CONTAINER_METHODS = (
+    "append",
+    "add",
+    "extend",
+    "insert",
+    "pop",
+    "update",
+    "items",
+    "keys",
+    "values",
+)
 
 
 def is_layer(value: Any) -> bool:
@@ -165,8 +176,8 @@ def attribute(module: Instance, name: str) -> Any:
         return module.children[name]
     if name in _METHODS or (module.children is not None and name in _CONTAINER_METHODS):
         return Method(module, name)
-    if module.children is not None and name in ("layers", "_modules"):
-        return dict(module.children) if name == "_modules" else list(module.children.values())
+    if module.children is not None and name == "layers":
+        return list(module.children.values())
     if module.operation is None:
         return module.settings.get(name, MISSING)
     if name == "weight":
@@ -212,7 +223,16 @@ def children(module: Instance, plain_containers: bool = False) -> Iterator[tuple
             yield from ((f"{name}.{_key(k)}", each) for k, each in pairs if is_layer(each))
 
 
-def descendants(run: Run, module: Instance, prefix: str = "") -> list[tuple[str, Any]]:
+def _each_once(pairs: Iterable[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    found: dict[int, tuple[str, Any]] = {}
+    for name, each in pairs:
+        found.setdefault(id(each), (name, each))
+    return list(found.values())
+
+
+def descendants(
+    run: Run, module: Instance, prefix: str = "", plain_containers: bool = False
+) -> list[tuple[str, Any]]:
     """The module and all within it, each once, under its first name."""
     found: dict[int, tuple[str, Any]] = {}
     pending: list[tuple[str, Any]] = [(prefix, module)]
@@ -221,14 +241,15 @@ def descendants(run: Run, module: Instance, prefix: str = "") -> list[tuple[str,
         if id(each) not in found and isinstance(
             found.setdefault(id(each), (path, each))[1], Instance
         ):
-            inner = [(f"{path}.{name}".lstrip(".")[-200:], c) for name, c in children(each, True)]
+            within = children(each, plain_containers)
+            inner = [(f"{path}.{name}".lstrip(".")[-200:], child) for name, child in within]
             run.spend(1 + len(inner) + len(each.attributes) // 8)
             pending += inner[::-1]
     return list(found.values())
 
 
 def name_all(run: Run, root: Instance, prefix: str) -> None:
-    for path, each in descendants(run, root, prefix):
+    for path, each in descendants(run, root, prefix, plain_containers=True):
         each.name = path
 
 
@@ -267,6 +288,20 @@ def items(container: Instance) -> list[Any]:
     return list(container.children if is_dictionary else container.children.values())
 
 
+def _popped(run: Run, container: Instance, index: Any) -> Any:
+    assert container.children is not None
+    if container.library in _DICTIONARIES and isinstance(index, str):
+        return container.children.pop(index, Unknown())
+    listed = items(container)
+    if not isinstance(index, int) or not -len(listed) <= index < len(listed):
+        run.spoil(container)
+        return Unknown()
+    child = listed.pop(index)
+    container.children.clear()
+    _fill(run, container, listed)
+    return child
+
+
 def _container_method(run: Run, container: Instance, name: str, args: list[Any]) -> Any:
     assert container.children is not None
     match name, args:
@@ -281,6 +316,8 @@ def _container_method(run: Run, container: Instance, name: str, args: list[Any])
             listed.insert(index, child)
             container.children.clear()
             _fill(run, container, listed)
+        case "pop", [] | [_] if not run.is_unsure_of(container.children):
+            return _popped(run, container, args[0] if args else -1)
         case _:
             run.spoil(container)
     return container
@@ -290,23 +327,32 @@ def method(run: Run, module: Instance, name: str, args: list[Any], keywords: Key
     """Any method of a library class but those that run the module."""
     if name in _RETURNING_SELF:
         if (dtype := tensor_calls.new_dtype(name, args, keywords)) is not None:
-            for _, each in descendants(run, module):
+            for _, each in descendants(run, module, plain_containers=True):
                 if isinstance(each, Instance):
                     each.dtype = dtype if dtype and not run.branches else ANY_DTYPE
-        if name in ("train", "eval"):
+        if name == "apply" and args and isinstance(args[0], Function | Method | Partial):
+            for _, each in descendants(run, module)[::-1]:
+                if isinstance(each, Instance):
+                    run.call(args[0], [each], {})
+        if name in ("train", "eval") and not (run.building or run.applying):  # not of a part
             run.training = name == "train" and [*args, *keywords.values(), True][0] is True
         return module
-    if name.startswith("register_") or name == "add_module":
+    if name in hooks.METHODS:
+        return hooks.method(run, module, name, args, keywords)
+    if name.startswith("register_") or name in ("add_module", "__setattr__", "set_submodule"):
         given = [*args, *(value for key, value in keywords.items() if key != "persistent")]
         if len(given) > 1 and isinstance(given[0], str):
-            run.set_attribute(module, given[0], given[1])
+            *path, last = given[0].split(".")
+            run.spend(len(path))
+            run.set_attribute(reduce(run.attribute, path, module), last, given[1])
         elif module.children is not None:
             add_child(run, module, given[-1] if given else None, f"?{len(module.children)}")
         return None
     if name.endswith(("children", "modules")):
-        pairs = descendants(run, module) if name.endswith("modules") else list(children(module))
+        is_deep = name.endswith("modules")
+        pairs = descendants(run, module) if is_deep else _each_once(children(module))
         run.allow(len(module.attributes) + len(pairs))
-        return pairs if name.startswith("named") else [each for _, each in pairs]
+        return Stream(pairs if name.startswith("named") else (each for _, each in pairs))
     if name == "build" and (args or keywords):
         module.settings["batch_input_shape"] = [*args, *keywords.values()][0]
     if module.children is not None and name in _CONTAINER_METHODS:

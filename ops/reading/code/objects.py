@@ -2,7 +2,9 @@
 
 import ast
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from stridelens.ops.base import limits
@@ -10,7 +12,19 @@ from stridelens.ops.graph.tensors import Tensor, Unknown, tensors_in
 
 from . import applying, containers, libraries, modules, paths, plain, python, tensor_calls
 from .run import Run
-from .values import MISSING, Class, Cursor, Function, Instance, Keywords, Method, Partial, Super
+from .values import (
+    MISSING,
+    Class,
+    Cursor,
+    Function,
+    Instance,
+    Keywords,
+    Members,
+    Method,
+    Partial,
+    Stream,
+    Super,
+)
 
 _PLAIN_BASES = ("Module", "object", "ABC", "Generic", "NamedTuple")
 
@@ -69,6 +83,10 @@ class Objects(Run):
             return _bound(found, owner, cls)
         if name == "__class__":
             return python.type_of(self, owner)
+        if name == "__dict__" or (owner.is_module and name == "_modules"):
+            self.allow(len(owner.attributes) + len(owner.children or ()))
+            entries = owner.attributes.items() if name == "__dict__" else modules.children(owner)
+            return self.made(Members(owner, entries))
         if owner.is_module and name == "training":
             if not self.training:
                 self.graph.note("The model is taken to be in eval mode, so self.training is False.")
@@ -89,12 +107,34 @@ class Objects(Run):
         elif isinstance(owner, Tensor) and name == "data" and isinstance(value, Tensor):
             owner.shape, owner.dtype = value.shape or owner.shape, value.dtype
 
+    def remove_attribute(self, owner: Any, name: str) -> None:
+        if isinstance(owner, Instance) and self.branches:
+            self.set_attribute(owner, name, Unknown(name, site=self.site()))
+        elif isinstance(owner, Instance):
+            owner.attributes.pop(name, None)
+            (owner.children or {}).pop(name, None)
+
+    @contextmanager
+    def _passing_on(self, table: Any) -> Iterator[None]:
+        self.spend(len(before := dict(table) if isinstance(table, Members) else {}))
+        yield
+        if isinstance(table, Members):
+            for name in before.keys() - table.keys():
+                self.remove_attribute(table.owner, name)
+            for name, value in table.items():
+                if isinstance(name, str) and value is not before.get(name, MISSING):
+                    self.set_attribute(table.owner, name, value)
+
     def _special(self, owner: Any, name: str) -> Method | None:
         cls = owner.cls if isinstance(owner, Instance) else None
         found = cls.find(name) if cls else None
         return Method(owner, name, found) if isinstance(found, Function) else None
 
     def items(self, value: Any) -> Sequence[Any] | None:
+        if isinstance(value, Stream):
+            if value.was_read:
+                return None
+            value.was_read = True
         if isinstance(value, tuple | list | range):
             return None if id(value) in self.spoiled else value
         if own := self._special(value, "__iter__"):
@@ -118,6 +158,8 @@ class Objects(Run):
             return tensor_calls.subscript(self, target, index)
         if isinstance(target, Unknown):
             return Unknown(root=target.root if isinstance(index, tuple | slice) else "")
+        if isinstance(target, Members) and isinstance(index, str):
+            return target.get(index, Unknown(index))  # a library keeps more there than we do
         if own := self._special(target, "__getitem__"):
             return self.call(own, [index], {})
         if isinstance(target, Instance) and target.children is not None:
@@ -130,13 +172,12 @@ class Objects(Run):
 
     def set_item(self, target: Any, index: Any, value: Any) -> None:
         if isinstance(target, list | dict):
-            containers.set_item(self, target, index, value)
+            with self._passing_on(target):
+                containers.set_item(self, target, index, value)
         elif isinstance(target, Instance) and target.children is not None:
             modules.set_item(self, target, index, value)
         elif isinstance(target, Tensor):
-            target.values = None
-            if target.source is None and isinstance(value, Tensor):
-                target.source = value.source
+            tensor_calls.set_item(self, target, index, value)
 
     def operate(self, op: ast.operator, left: Any, right: Any) -> Any:
         if isinstance(left, Tensor) or isinstance(right, Tensor):
@@ -188,13 +229,16 @@ class Objects(Run):
         if isinstance(owner, Unknown):
             return owner
         if not isinstance(owner, Instance):
-            return containers.method(self, owner, name, args, keywords)
+            with self._passing_on(owner):
+                return containers.method(self, owner, name, args, keywords)
         self.weigh(args, keywords)
         if name == "__init__":
             base = self._library_base(owner.cls)
             return modules.set_up(self, owner, base, args, keywords) if base else None
         if name == "_conv_forward":
             return applying.convolve(self, owner, args)
+        if name == "forward" and owner.hooks:  # only a call of the module runs them
+            owner = replace(owner, hooks={})
         if name == "predict" or (name in ("forward", "call", "__call__") and not owner.cls):
             return applying.apply(self, owner, args[:1] if name == "predict" else args, keywords)
         if name in ("forward", "call", "__call__"):

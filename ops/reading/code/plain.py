@@ -14,6 +14,7 @@ from stridelens.ops.graph.tensors import Tensor, Unknown
 
 from . import paths
 from .run import Run
+from .values import Stream
 
 ARITHMETIC: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -127,7 +128,8 @@ def compared(run: Run, op: ast.cmpop, left: Any, right: Any) -> Any:
         if kind in (ast.Is, ast.IsNot) or left is None or right is None:
             return (left is right) == wanted
     if kind in (ast.In, ast.NotIn) and not isinstance(right, str):
-        if (right := run.items(right)) is None:
+        is_stream = isinstance(right, Stream) and id(right) not in run.spoiled
+        if (right := right if is_stream else run.items(right)) is None:
             return Unknown()
         run.spend(len(right) // 4 if not isinstance(right, range) or type(left) is not int else 0)
     if not (is_known(run, left) and is_known(run, right)):

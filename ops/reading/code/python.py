@@ -12,7 +12,19 @@ from stridelens.ops.graph.tensors import Tensor, Unknown
 
 from . import containers, paths, plain
 from .run import Run
-from .values import MISSING, Class, Cursor, Function, Instance, Keywords, Method, Partial, Super
+from .values import (
+    MISSING,
+    Class,
+    Cursor,
+    Function,
+    Instance,
+    Keywords,
+    Members,
+    Method,
+    Partial,
+    Stream,
+    Super,
+)
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
 _NUMERIC: dict[str, Callable[..., Any]] = {
@@ -29,8 +41,11 @@ _ABSTRACT = {
     tuple: ("Tuple", "Sequence", "Iterable"),
     str: ("Sequence", "Iterable"),
     range: ("Sequence", "Iterable"),
+    Stream: ("Iterable",),
+    Members: ("dict", "Dict", "Mapping", "Iterable"),
     dict: ("Dict", "OrderedDict", "Mapping", "Iterable"),
 }
+_LAZY = ("reversed", "enumerate", "chain", "pairwise", "repeat", "zip", "map", "filter")
 _TYPES = {*paths.TYPE_NAMES, *itertools.chain(*_ABSTRACT.values()), "NoneType"}
 
 
@@ -95,6 +110,8 @@ FUNCTIONS |= {
     "tqdm": lambda run, items, *_, **__: items,
     "print": lambda run, *_, **__: None,
     "setattr": lambda run, owner, name, value: run.set_attribute(owner, _name(name), value),
+    "delattr": lambda run, owner, name: run.remove_attribute(owner, _name(name)),
+    "vars": lambda run, owner: _getattr(run, owner, "__dict__"),
 }
 
 
@@ -196,7 +213,9 @@ def _sum(run: Run, items: Any, start: Any = 0) -> Any:
 
 @_function("next")
 def _next(run: Run, cursor: Any, *default: Any) -> Any:
-    """Generators are lists here, so a second `next` of one cannot be told from the first."""
+    """A stream is no cursor, so what is left of it is not known."""
+    if isinstance(cursor, Stream):
+        return next(iter(_listed(run, cursor)), *default or [Unknown()])
     return next(cursor.items, *default or [Unknown()]) if isinstance(cursor, Cursor) else Unknown()
 
 
@@ -287,8 +306,8 @@ def deepcopy(run: Run, value: Any) -> Any:
     if not isinstance(value, Instance):
         return replace(value) if isinstance(value, Tensor) else value
     parts = deepcopy(run, (value.attributes, value.children))
-    settings = dict(value.settings)
-    return replace(value, attributes=parts[0], children=parts[1], settings=settings, name=None)
+    own = {"settings": dict(value.settings), "hooks": deepcopy(run, value.hooks)}
+    return replace(value, attributes=parts[0], children=parts[1], name=None, **own)
 
 
 @_function("copy")
@@ -355,7 +374,8 @@ def call(run: Run, name: str, args: list[Any], keywords: Keywords) -> Any:
     if "**" in keywords:
         return Unknown()
     try:
-        return FUNCTIONS[name](run, *args, **keywords)
+        result = FUNCTIONS[name](run, *args, **keywords)
+        return Stream(result) if name in _LAZY and isinstance(result, list) else result
     except (NotKnown, AttributeError, *plain.FAULTS) as error:
         plain.let_limits_through(error)
         return Unknown()

@@ -122,6 +122,9 @@ class Run(ABC):
     def set_attribute(self, owner: Any, name: str, value: Any) -> None: ...
 
     @abstractmethod
+    def remove_attribute(self, owner: Any, name: str) -> None: ...
+
+    @abstractmethod
     def items(self, value: Any) -> Sequence[Any] | None:
         """What iterating gives, or None if that is not known."""
 

@@ -26,6 +26,14 @@ class Jump(Enum):
     PERHAPS = auto()
 
 
+def _handler_for(node: ast.Try, raises: str) -> ast.ExceptHandler | None:
+    for handler in node.handlers:
+        kinds = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
+        if {"", raises, *_CATCHING_ALL} & set(map(last_name, kinds)):
+            return handler
+    return None
+
+
 class Statements(Definitions):
     def block(self, statements: Sequence[ast.stmt]) -> Jump | None:
         for statement in statements:
@@ -55,13 +63,18 @@ class Statements(Definitions):
         elif isinstance(old, Tensor):
             self.assign(node.target, tensor_calls.operate(self, node.op, old, value, in_place=True))
         else:
-            self.assign(node.target, self.operate(node.op, old, value))
+            self.assign(node.target, new := self.operate(node.op, old, value))
+            if isinstance(old, list | dict) and new is not old:
+                self.spoil(old)  # Python changes it in place, also under its other names
 
     def _delete(self, node: ast.Delete) -> None:
         for target in node.targets:
-            if isinstance(target, ast.Subscript):
+            if isinstance(target, ast.Attribute):
+                self.remove_attribute(self.value(target.value), target.attr)
+            elif isinstance(target, ast.Subscript):
                 owner, index = self.value(target.value), self.value(target.slice)
-                if isinstance(owner, list | dict):
+                is_container = isinstance(owner, Instance) and owner.children is not None
+                if isinstance(owner, list | dict) or is_container:
                     self.call(self.attribute(owner, "pop"), [index], {})
                 elif isinstance(owner, Instance):
                     self.spoil(owner)
@@ -111,7 +124,7 @@ class Statements(Definitions):
     def _try(self, node: ast.Try) -> Jump | None:
         guards, self.guards = self.guards, self.guards + bool(node.handlers)
         try:
-            jump = self.block(node.body)
+            jump = self._guarded(node)
         except Raised as raised:
             self.guards = guards
             jump = self._handled(node, raised)
@@ -120,12 +133,22 @@ class Statements(Definitions):
             jump = jump or self.block(node.orelse)
         return self.block(node.finalbody) or jump
 
+    def _guarded(self, node: ast.Try) -> Jump | None:
+        """A layer's refusal that the model catches, and gets over, is no failure of the model."""
+        handler, graph = _handler_for(node, "RuntimeError"), self.graph
+        if not (self.applying and handler) or isinstance(handler.body[-1], ast.Raise):
+            return self.block(node.body)
+        doubt, caught = graph.doubt, f"line {handler.lineno} catches that"
+        graph.doubt = doubt or caught
+        try:
+            return self.block(node.body)
+        finally:
+            graph.doubt = doubt if graph.doubt == caught else graph.doubt
+
     def _handled(self, node: ast.Try, raised: Raised) -> Jump | None:
         fault = raised.fault
-        for handler in node.handlers:
-            kinds = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
-            if {"", fault.raises, *_CATCHING_ALL} & set(map(last_name, kinds)):
-                return self.block(handler.body)
+        if handler := _handler_for(node, fault.raises):
+            return self.block(handler.body)
         self.fail(fault.words, fault.raises, fault.cause)
         return None
 

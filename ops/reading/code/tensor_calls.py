@@ -8,6 +8,7 @@ from typing import Any
 from stridelens.ops.compute.formats import known_dtype
 from stridelens.ops.graph.rules import FUNCTIONS, KERAS_FUNCTIONS, Rule
 from stridelens.ops.graph.shown import shown, shown_call
+from stridelens.ops.graph.steps import Fault, Unclear
 from stridelens.ops.graph.tensors import CONTIGUOUS, Tensor, Unknown, tensors_in
 
 from . import makers, paths, plain
@@ -51,6 +52,8 @@ def apply(run: Run, name: str, rule: Rule, args: list[Any], keywords: Keywords, 
     if not tensors or (args and isinstance(args[0], Unknown) and not _live(tensors)):
         return unknown_result(args)
     result = run.graph.apply(run.label(name, rule.names), rule, args, keywords, call)
+    if isinstance(out := keywords.get("out"), Tensor) and isinstance(result, Tensor):
+        out.shape, out.strides, out.source = result.shape, None, result.source
     run.spend(len(result) * 4 if isinstance(result, tuple) else 0)
     return result
 
@@ -127,6 +130,22 @@ def subscript(run: Run, x: Tensor, index: Any) -> Any:
         return makers.make(run, "torch.tensor", [plain.subscript(run, x.values, index)], {})
     call = f"x[{', '.join(map(shown, parts[:16]))}]"
     return apply(run, "slice", FUNCTIONS["__getitem__"], [x, index], {}, call)
+
+
+def set_item(run: Run, x: Tensor, index: Any, value: Any) -> None:
+    """It is a step only if the value does not fit."""
+    x.values = None
+    if not isinstance(value, Tensor):
+        return
+    run.weigh([index], {})
+    try:
+        if all(each.shape is not None for each in tensors_in([x, value, index])):
+            FUNCTIONS["__setitem__"].run([x, index, value], {})
+    except Fault as fault:
+        run.graph.fail(run.label("assign"), "x[…] = y", [value], fault)
+    except Unclear:
+        pass
+    x.source = value.source if x.source is None else x.source
 
 
 def attribute(run: Run, x: Tensor, name: str) -> Any:

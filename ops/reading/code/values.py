@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -104,6 +104,7 @@ class Instance:
     dtype: str = ""
     name: str | None = None
     was_applied: bool = False
+    hooks: dict[str, list[Any]] = field(default_factory=dict)
 
     @property
     def title(self) -> str:
@@ -141,3 +142,19 @@ class Cursor:
     """What `iter` returns."""
 
     items: Iterator[Any]
+
+
+class Stream(list[Any]):
+    """What a generator, a zip or the like would give. How much a second reader gets is unknown."""
+
+    def __init__(self, items: Iterable[Any] = (), was_read: bool = False) -> None:
+        super().__init__(items)
+        self.was_read = was_read
+
+
+class Members(dict[str, Any]):
+    """`__dict__` or `_modules`: a copy, whose changes must be passed on to its `owner`."""
+
+    def __init__(self, owner: Instance, entries: Iterable[tuple[str, Any]]) -> None:
+        super().__init__(entries)
+        self.owner = owner

@@ -1,5 +1,6 @@
 """Calls of the dialects' operators, as layers and as functions."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -144,11 +145,11 @@ def _with_own_weight(layer: Instance, operator: Operator) -> tuple[Keywords, Ten
     return settings, Tensor(dtype="" if layer.dtype == ANY_DTYPE else layer.dtype or DEFAULT_FLOAT)
 
 
-def _add(run: Run, label: Label, call: Call, x: Tensor, *others: Tensor | None) -> Any:
+def _add(run: Run, label: Label, call: Call, x: Tensor, others: Mapping[str, Tensor | None]) -> Any:
     known = len(run.graph.plans)
     if "autocast" in run.other_calls and x.dtype:
         x = replace(x, dtype="")
-    result = run.graph.window(label, call, x, *others)
+    result = run.graph.window(label, call, x, *map(others.get, ("weight", "bias", "indices")))
     run.spend(
         _BINDING_COST if len(run.graph.plans) == known and not run.graph.doubt else _LOWERING_COST
     )
@@ -176,7 +177,7 @@ def apply_layer(run: Run, layer: Instance, name: str, args: list[Any], keywords:
         call, tensors = binding.bound(operator, given, layer.by_position)
     except Error as error:
         return run.graph.rejected(label, layer.text, kind_of(operator), x, error)
-    return _add(run, label, call, x, tensors.get("weight", weight), tensors.get("bias"))
+    return _add(run, label, call, x, {"weight": weight} | tensors)
 
 
 def apply_function(run: Run, operator: Operator, args: list[Any], keywords: Keywords) -> Any:
@@ -191,4 +192,4 @@ def apply_function(run: Run, operator: Operator, args: list[Any], keywords: Keyw
         x = x or _entered(run, args[0] if args else None)
         text = shown_call(operator.name, args, keywords)
         return run.graph.rejected(label, text, kind_of(operator), x, error)
-    return _add(run, label, call, x, tensors.get("weight"), tensors.get("bias"))
+    return _add(run, label, call, x, tensors)

@@ -15,7 +15,7 @@ from stridelens.ops.base.errors import Error
 from stridelens.ops.dialects import OPERATORS
 from stridelens.ops.graph import binding
 from stridelens.ops.graph.graph import Graph
-from stridelens.ops.graph.rules import FUNCTIONS, Rule
+from stridelens.ops.graph.rules import FUNCTIONS, LAYERS, Rule
 from stridelens.ops.graph.shown import shown_call
 from stridelens.ops.graph.steps import Label
 from stridelens.ops.graph.tensors import CONTIGUOUS, Tensor, tensors_in
@@ -114,14 +114,23 @@ class Recorder(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         result = self._follow(label, title, known, self.ours(args), self.ours(kw), settings)
         if result is None:
             return type(module).forward(module, *args, **kw)
-        weight = next(module.parameters(), None)
-        return self._made(result, (_tensors([args, kw])[0] if weight is None else weight).dtype)
+        x, weight = _tensors([args, kw])[0], next(module.parameters(), None)
+        multiplies = isinstance(known, Operator) or known is LAYERS["Linear"]
+        if multiplies and weight is not None and weight.dtype != x.dtype:
+            self.graph.note(
+                f"{label.name} gets {x.dtype} and has weights of {weight.dtype}. "
+                "Unless autocast converts them, PyTorch refuses that."
+            )
+        return self._made(result, (x if weight is None else weight).dtype)
 
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Keywords | None = None
     ) -> Any:
         name = _name_of(function)
         args, keywords = tree_map_only(torch.Tensor, self.twins.in_place_of, (args, kwargs or {}))
+        if function == torch.Tensor.data.__set__ and self._has_flowing(args[1]):
+            self._flowing[id(args[0])] = args[0], self.ours(args[1])
+            return self._run(function, "data", args, keywords)
         takes_only_size = name.startswith("new_") or name.endswith("_like")
         is_step = self._has_flowing([args, keywords]) and not takes_only_size
         if is_step and name not in _SAME_CELLS:
@@ -177,6 +186,9 @@ class Recorder(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
             results = self._unruled(label, title, given, named, theirs)
         for tensor, ours in zip(theirs, results, strict=True):
             self._flowing[id(tensor)] = tensor, ours
+        if isinstance(out := keywords.get("out"), torch.Tensor) and results:
+            self._flowing[id(out)] = out, results[0]
+            self.twins.remembered(out, result)
         return result
 
     def _unruled(
@@ -221,8 +233,8 @@ class Recorder(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
             call, tensors = binding.bound(operator, settings | given)
         except Error:
             return None
-        x, weight, bias = tensors["input"], tensors.get("weight"), tensors.get("bias")
-        return self.graph.window(label, call, x, weight, bias)
+        others = map(tensors.get, ("weight", "bias", "indices"))
+        return self.graph.window(label, call, tensors["input"], *others)
 
     def _made(self, result: Any, dtype: Any) -> Any:
         """PyTorch's tensors for a result of ours."""

@@ -1,7 +1,9 @@
 """A stand-in for a module, which can be run without changing the real one."""
 
+import contextlib
 import copy
-from types import MethodType
+from functools import update_wrapper
+from types import CellType, FunctionType, MethodType
 from typing import Any
 
 import torch
@@ -39,20 +41,39 @@ class Twins:
         if isinstance(value, torch.nn.Module):
             return self._module(unwrapped(value))
         if isinstance(value, torch.Tensor):
-            return self._remembered(value, _stand_in(value))
+            return self.remembered(value, _stand_in(value))
         if isinstance(value, MethodType) and isinstance(value.__self__, torch.nn.Module):
             return MethodType(value.__func__, self.of(value.__self__))
+        if isinstance(value, FunctionType) and value.__closure__:
+            return self._closure(value)
         if type(value) is tuple:
             return tuple(map(self.of, value))
         if not isinstance(value, list | dict | set):
             return value
-        twin = self._remembered(value, copy.copy(value))
+        twin = self.remembered(value, copy.copy(value))
         if not isinstance(value, set):
             for key in value if isinstance(value, dict) else range(len(value)):
                 twin[key] = self.of(value[key])
         return twin
 
-    def _remembered(self, value: Any, twin: Any) -> Any:
+    def _closure(self, function: FunctionType) -> FunctionType:
+        """A hook that stores what it sees must not write to the real model, or the user's list."""
+        originals = function.__closure__ or ()
+        new = [cell for cell in originals if id(cell) not in self._made]
+        for cell in new:
+            self.remembered(cell, CellType())
+        cells = tuple(map(self.in_place_of, originals))
+        twin = FunctionType(
+            function.__code__, function.__globals__, None, function.__defaults__, cells
+        )
+        twin.__kwdefaults__ = function.__kwdefaults__
+        self.remembered(function, update_wrapper(twin, function))
+        for cell in new:
+            with contextlib.suppress(ValueError):  # a variable that is not assigned yet
+                self.in_place_of(cell).cell_contents = self.of(cell.cell_contents)
+        return twin
+
+    def remembered(self, value: Any, twin: Any) -> Any:
         self._made[id(value)] = value, twin
         return twin
 
@@ -64,7 +85,7 @@ class Twins:
                 "A TorchScript module hides its layers. "
                 "Trace the module that it was made from, or an ONNX export of it."
             )
-        twin = self._remembered(module, object.__new__(type(module)))
+        twin = self.remembered(module, object.__new__(type(module)))
         vars(twin).update({name: self.of(value) for name, value in vars(module).items()})
         vars(twin).pop("_compiled_call_impl", None)
         if hasattr(module, "_initialize_hook"):

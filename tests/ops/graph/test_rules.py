@@ -19,6 +19,7 @@ x[..., ::2].view(-1, N) | x[:, 1:].view(N, -1) | F.relu(x.transpose(0, 1)).view(
 x.transpose(0, -1).contiguous().view(-1) | x.transpose(0, -1).reshape(N, -1).view(-1)
 x.transpose(0, -1).unsqueeze(D).squeeze().view(-1) | x.chunk(N, D)[0].view(-1) | x[D] | x[:, D]
 x[..., D:D] | x[None, D:, ..., None] | x[:, [0, 0]] | x[[0], :, [0, 0]] | x[::N] | x.narrow(D, D, N)
+(x.__setitem__(D, Y), x)[1] | (x.__setitem__(slice(1, None), Y), x)[1]
 x.select(D, D) | x.split(N, D)[-1] | x.split([1, N], D)[1] | x.chunk(N, D)[-1] | x.unbind(D)[0]
 x.unfold(D, N, N) | x.index_select(D, torch.tensor([0, 0])) | x.gather(D, x.argmax(0, keepdim=True))
 x + Y | Y * x | x.add_(Y) | x / 2 | x > Y | torch.max(x, Y) | torch.where(x > 0, x, Y)

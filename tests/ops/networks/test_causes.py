@@ -32,7 +32,7 @@ from .helpers import find, module, output_in_torch
         ("generator", "view asks for 392 (8 × 7 × 7) cells a sample but gets 128 from fc.", ["fc"]),
         (
             "resnet, shortcut without stride",
-            "The branches part after layer 0.relu. On one, 16 became 8 at layer 1.conv1; on the "
+            "The branches part after layer 0. On one, 16 became 8 at layer 1.conv1; on the "
             "other, it stayed 16.",
             ["1.conv1"],
         ),
