@@ -23,10 +23,10 @@ _MOST_STEPS_UNASKED = 30
 
 def _diff(fix: Fix) -> str:
     lines = (
-        f"<{tag}><i>{change.line}</i>{sign} {html.escape(text.strip())}</{tag}>"
+        f"<{tag}><i>{number}</i>{sign} {html.escape(text.strip())}</{tag}>"
         for change in fix.changes
         for tag, sign, texts in (("del", "−", change.removed), ("ins", "+", change.added))
-        for text in texts
+        for number, text in enumerate(texts, change.line)
     )
     return f'<div class="diff">{"".join(lines)}</div>' if fix.changes else ""
 
