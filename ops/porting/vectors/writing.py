@@ -15,6 +15,7 @@ from stridelens.ops.compute import formats, kernels
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.samples import Given, Tensors
 from stridelens.ops.geometry.axis import Array, Shape
+from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers import editing, reader
 from stridelens.ops.layers.layer import Layer
 from stridelens.ops.operators import changes, layout
@@ -74,6 +75,14 @@ def _input(case: Case, dice: np.random.Generator) -> Array:
     return values.reshape(plan.input_shape)
 
 
+def _as_pooled(x: Array, indices: Array, plan: Plan) -> Array:
+    """One value for each index of a channel: of several, PyTorch keeps whichever thread is last."""
+    channel = np.arange(x.size) // math.prod(plan.lengths)
+    cells = channel * math.prod(plan.counts) + indices.ravel()
+    _, first, place = np.unique(cells, return_index=True, return_inverse=True)
+    return x.ravel()[first[place]].reshape(x.shape)
+
+
 def _tensors(case: Case, seed: int, number: int) -> Given:
     plan, dice = case.layer.plan, np.random.default_rng([seed % 2**64, number])
 
@@ -89,7 +98,7 @@ def _tensors(case: Case, seed: int, number: int) -> Given:
     x, conv = held(_input(case, dice), None), plan.filters
     indices = Tensors(plan, seed=seed).whole().indices if plan.reduction.takes_indices else None
     if not conv:
-        return Given(x, None, None, indices)
+        return Given(x if indices is None else _as_pooled(x, indices, plan), None, None, indices)
     bias = held(coefficients((conv.out_channels,)), conv.bias_dtype) if conv.bias else None
     return Given(x, held(coefficients(conv.weight_shape), conv.weight_dtype), bias, None)
 

@@ -1,4 +1,5 @@
 import json
+import math
 from functools import cache, partial
 from pathlib import Path
 
@@ -129,6 +130,17 @@ def test_the_real_framework_gives_them_or_a_note_says_that_it_does_not(name):
             if not (name.startswith("onnx") and vector.get("notes")):
                 raise
     assert agreed or name == "onnx.GlobalLpPool"
+
+
+@pytest.mark.parametrize("name", ["F.max_unpool1d", "nn.MaxUnpool2d", "F.max_unpool3d"])
+def test_an_unpooling_vector_holds_in_whatever_order_a_kernel_writes(name):
+    repeats = 0
+    for vector in vectors(name):
+        planes = math.prod(vector["shape"][: -int(name[-2])])
+        x, at, y = (np.reshape(vector[key], (planes, -1)) for key in ("input", "indices", "output"))
+        np.testing.assert_array_equal(np.take_along_axis(y, at, 1).astype(float), x.astype(float))
+        repeats += len(set(at[0])) < len(at[0])
+    assert repeats
 
 
 def test_a_vector_says_where_the_runtime_departs():
