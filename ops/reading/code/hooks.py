@@ -14,8 +14,9 @@ METHODS = (_BEFORE, _AFTER, _REMOVE)
 def method(run: Run, module: Instance, name: str, args: list[Any], keywords: Keywords) -> Any:
     """A hook with options, or one that may not be there, is a function that is not known."""
     if name == _REMOVE:
-        kind, index = args[:2]
-        module.hooks[kind][index] = Unknown() if run.branches else None
+        match args:
+            case [str(kind), int(index)] if 0 <= index < len(module.hooks.get(kind, ())):
+                module.hooks[kind][index] = Unknown() if run.branches else None
         return None
     is_plain = len(args) == 1 and not keywords and not run.branches
     listed = module.hooks.setdefault(name, [])

@@ -37,15 +37,8 @@ _METHODS = (
     *("summary", "fit", "__setattr__", "set_submodule", *hooks.METHODS),
 )
 _CONTAINER_METHODS = (
-    "append",
-    "add",
-    "extend",
-    "insert",
-    "pop",
-    "update",
-    "items",
-    "keys",
-    "values",
+    *("append", "add", "extend", "insert", "pop", "update"),
+    *("items", "keys", "values"),
 )
 
 

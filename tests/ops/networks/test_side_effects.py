@@ -84,6 +84,12 @@ def test_it_fails_as_in_pytorch(forward):
     assert stridelens.trace(built(text), SHAPE).failure
 
 
+@pytest.mark.parametrize("misuse", ["remove.func()", "remove.func([], 0)", "remove(1, 2, 3)"])
+def test_a_misused_handle_crashes_nothing(misuse):
+    text = module(f"{LAYERS}{HOOK}(lambda m, x, y: y).{misuse}", "return self.pool(x)")
+    assert stridelens.trace(text, SHAPE).steps
+
+
 def test_a_live_hook_stores_nothing_in_the_users_dictionary():
     model, features = torch.nn.MaxPool2d(2), {}
     model.register_forward_hook(lambda m, x, y: features.update(pool=y))
