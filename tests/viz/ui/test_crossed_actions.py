@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from playwright.sync_api import expect
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from tests.support import serving
 
@@ -73,3 +74,15 @@ def test_a_search_does_not_hold_up_the_next_action(held_at):
         enter(page, "Input shape", "1, 1, 20, 20")
         expect(page.locator(".answer h1")).to_have_text("(1, 1, 20, 20) → (1, 2, 9, 9)")
         release()
+
+
+def test_no_reply_relies_on_what_the_browser_may_have_dropped(server, new_page):
+    page, replies = new_page("about:blank"), []
+    page.on(
+        "websocket", lambda socket: socket.on("framereceived", lambda data: replies.append(data))
+    )
+    page.goto(server.url())
+    painted(page)
+    messages = [ForwardMsg.FromString(data) for data in replies]
+    assert max(each.ByteSize() for each in messages) > 10_000  # Streamlit's own threshold
+    assert not any(each.metadata.cacheable for each in messages)
