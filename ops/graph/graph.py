@@ -20,6 +20,9 @@ from .rules.rule import Rule
 from .steps import Fault, Kind, Label, Network, Step, Unclear
 from .tensors import INPUT, Tensor, tensors_in
 
+# The user's own output shapes for unknown steps, by name. None stands for the step's input shape.
+Supplied = Mapping[str, Shape | None]
+
 
 class Graph:
     """Work on constants and parameters leaves no step, unless it fails.
@@ -28,10 +31,7 @@ class Graph:
     and no failure. While `running`, a layer is a step even on a tensor that the model made itself.
     """
 
-    def __init__(
-        self, framework: str = "PyTorch", supplied: Mapping[str, Shape] | None = None
-    ) -> None:
-        """`supplied` has the user's own output shapes for unknown steps, by name."""
+    def __init__(self, framework: str = "PyTorch", supplied: Supplied | None = None) -> None:
         self.framework, self.supplied = framework, supplied or {}
         self.steps: list[Step] = []
         self.failure: Step | None = None
@@ -173,7 +173,7 @@ class Graph:
 
     def _supplied(self, step: Step) -> Shape | None:
         if step.name in self.supplied:
-            return self.supplied[step.name]
+            return self.supplied[step.name] or next(iter(step.input_shapes), None)
         for site in (step.place.constructor, step.place.call):
             if site and site.line in site.source.supplied and step.input_shapes:
                 return site.source.supplied[site.line] or step.input_shapes[0]
@@ -181,7 +181,8 @@ class Graph:
 
     def _finished(self, step: Step, result: Any) -> Any:
         if step.unknown and (given := self._supplied(step)) is not None:
-            step.unknown, result = "", Tensor(given, strides=None)
+            # No rule made this shape, so nothing may be concluded from one.
+            step.unknown, step.rule, result = "", "", Tensor(given, strides=None)
             self.note(f"The output of {step.name} is {given}, as you gave it.")
         outputs = list(tensors_in(result))
         for shape in (each.shape for each in outputs if each.shape):

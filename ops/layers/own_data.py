@@ -150,7 +150,8 @@ def adopt_weight(problem: Problem, data: Data) -> tuple[Problem, Data]:
     """A weight that the call does not fix may have any shape; one filter may stand alone."""
     layer = problem.layer()
     conv, request, array = layer.plan.filters, layer.request, data.array
-    assert conv
+    if not conv:
+        raise Error("This layer has no weight. Give the data as its input.")
     if data.is_image:
         raise Error("An image cannot be a weight. Give a table, a printed tensor or a .npy file.")
     _check_range(array, conv.weight_dtype or layer.plan.dtype)

@@ -1,6 +1,5 @@
 """From a model, in whichever form it is given, to its network."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
 
@@ -8,6 +7,7 @@ from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.safe_write import naming_faults
 from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.graph.graph import Supplied
 from stridelens.ops.graph.steps import Network
 from stridelens.ops.reading.code.models import read_model
 from stridelens.ops.reading.data.text import decoded
@@ -19,10 +19,8 @@ _MOST_BYTES_A_CHARACTER = 4
 
 
 def _onnx_reader() -> ModuleType:
-    try:
-        from stridelens.ops.reading.onnx_graphs import tracing
-    except ImportError:
-        raise Error('ONNX files need the onnx package: pip install "stridelens[onnx]".') from None
+    from stridelens.ops.reading.onnx_graphs import tracing  # onnx is slow to import
+
     return tracing
 
 
@@ -46,6 +44,12 @@ def of_bytes(content: bytes, name: str) -> object:
         raise Error(f"{name}: {error}") from None
 
 
+def kept(content: bytes, name: str) -> str | bytes:
+    """What is worth keeping of a file: its text, or an ONNX model without its weights."""
+    found = of_bytes(content, name)
+    return found if isinstance(found, str) else bytes(_onnx_reader().without_weights(found))
+
+
 def loaded(model: object) -> object:
     """What a file holds, so that it is read once however often it is traced."""
     if not isinstance(model, Path):
@@ -58,9 +62,7 @@ def loaded(model: object) -> object:
     return of_bytes(content, model.name)
 
 
-def network_of(
-    model: object, shape: Shape | None, supplied: Mapping[str, Shape] | None = None
-) -> Network:
+def network_of(model: object, shape: Shape | None, supplied: Supplied | None = None) -> Network:
     """`shape` replaces the model's own. `supplied` are output shapes of unknown steps, by name."""
     model = loaded(model)
     if isinstance(model, str):

@@ -14,7 +14,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from stridelens.viz.ui.main import main
     from stridelens.viz.ui.runtime import server
 
-    server.serve(arguments.host, arguments.port, arguments.headless, arguments.lessons)
+    server.serve(main, arguments.host, arguments.port, arguments.headless, arguments.lessons)
     return 0

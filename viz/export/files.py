@@ -1,8 +1,7 @@
 """A figure as the bytes of a file. The command, the API and the app all get them here."""
 
 import sys
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
 from stridelens.ops.base.errors import Error
@@ -26,13 +25,7 @@ def format_of(path: Path) -> str:
     return name
 
 
-def content(
-    job: Job,
-    file_format: str,
-    progress: raster.Progress | None = None,
-    rasterise: Callable[[Callable[[], bytes]], bytes] = lambda make: make(),
-) -> bytes:
-    """`rasterise` may run the slow part, which pickles, somewhere else."""
+def content(job: Job, file_format: str, progress: raster.Progress | None = None) -> bytes:
     if file_format == "html":
         return page.document(job).encode()
     drawings = job.steps() if file_format == "gif" else [job.still.drawing]
@@ -40,9 +33,9 @@ def content(
     scale = job.options.scale or (2 if file_format == "png" else 1)
     scale *= width / max(drawing.width for drawing in drawings) if width else 1
     if file_format == "gif":
-        return rasterise(partial(raster.gif, drawings, theme, job.alt, scale, progress))
+        return raster.gif(drawings, theme, job.alt, scale, progress)
     if file_format == "png":
-        return rasterise(partial(raster.png, drawings[0], theme, job.alt, scale))
+        return raster.png(drawings[0], theme, job.alt, scale)
     if file_format == "pdf":
         from stridelens.viz.canvas import pdf  # slow to import
 

@@ -12,6 +12,7 @@ from typing import Any, Self, TypeVar
 Query = dict[str, str]
 # A link with this key leaves something out, and only its author's home has the rest.
 KEPT = "kept"
+WITHDRAWN = "Your edit is kept. The fix was for the earlier text, so it was not applied."
 
 _MOST_ENTRIES = 300
 _MOST_HOME_BYTES = 128 * 2**20
@@ -129,12 +130,13 @@ class Homes:
                 del self._used[secret]
                 total -= size
 
-    def hand_over(self, secret: str, heir: Home) -> bool:
+    def hand_over(self, secret: str, heir: Home) -> Home | None:
+        """The earlier home, if it is still kept."""
         with self._lock:
             if secret not in self._used or secret == heir.secret:
-                return False
+                return None
             # Only a duplicated tab could ask for this one again, so it is the first to go.
             self._used.move_to_end(secret, last=False)
             earlier = self._used[secret][0]
         heir.inherit(earlier)
-        return True
+        return earlier

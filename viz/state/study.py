@@ -1,6 +1,8 @@
 """The network that a user is studying. Only its actions change it."""
 
 import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Self
@@ -8,6 +10,7 @@ from urllib.parse import quote_plus
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.graph.places import LINE_BREAK
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.layers.problem import Problem
 from stridelens.ops.networks import sources
@@ -17,15 +20,17 @@ from stridelens.ops.reading.shapes import read_shape, shape_text
 from stridelens.viz.scene.view import View
 
 from . import link, packing
-from .home import KEPT, Part, Query
+from .home import KEPT, WITHDRAWN, Part, Query
 
+SAME = "same"  # as a supplied shape: that of the step's input
+_SET_ASIDE = "The output shape that you gave for {} ({}) was for the earlier text, and is not used."
 _LONGEST_PLAIN = 1_500
 _LONGEST_PACKED = 7_500  # many proxies refuse a request line of more than 8 KB
 
 
 @dataclass(frozen=True)
 class Model:
-    """Source text, or else an ONNX file's `content` and `name`, with the shapes typed for it.
+    """Source text, or else an ONNX file's `name` and its `content` without the weights.
 
     `supplied` has the user's own output shape for each unknown step, by the step's name.
     """
@@ -47,8 +52,16 @@ class Model:
         return digest.hexdigest()[:10]
 
     def outcome(self) -> Findings | Error:
-        """A file's weights stay out of the cache that all users share."""
-        return _outcome(self) if self.content else _shared_outcome(self)
+        return _outcome(self)
+
+    def fixes(self) -> tuple[Fix, ...]:
+        found = self.outcome()
+        return () if isinstance(found, Error) else found.fixes
+
+    def sizes(self) -> str:
+        """Which input sizes work, in words."""
+        found = self.outcome()
+        return found.sizes.sentence if isinstance(found, Findings) and found.sizes else ""
 
     def own_shape(self) -> Shape | None:
         """The input shape that the model itself states."""
@@ -56,10 +69,19 @@ class Model:
         return None if isinstance(found, Error) else found.network.input_shape
 
 
+def supplied_shape(name: str, text: str) -> Shape | None:
+    """None stands for the shape of the step's input."""
+    return None if text.lower() == SAME else read_shape(text, f"output shape of {name}")
+
+
+@lru_cache(maxsize=16)
 def _outcome(model: Model) -> Findings | Error:
+    supplied = {}
+    for name, text in model.supplied:
+        with suppress(Error):  # the step stays unknown, and the error stands beside its box
+            supplied[name] = supplied_shape(name, text)
     try:
         shape = read_shape(model.shape) if model.shape.strip() else None
-        supplied = {name: read_shape(text, f"shape of {name}") for name, text in model.supplied}
         source = sources.of_bytes(model.content, model.name) if model.content else model.text
 
         def traced(text: str | None, shape: Shape | None) -> Network:
@@ -70,7 +92,21 @@ def _outcome(model: Model) -> Findings | Error:
         return error.with_traceback(None)
 
 
-_shared_outcome = lru_cache(maxsize=16)(_outcome)
+def _basis(model: Model, name: str) -> tuple[object, ...] | None:
+    """All that a step's supplied shape may rest on: its input, and the text but for other steps."""
+    found = model.outcome()
+    steps = found.network.steps if isinstance(found, Findings) else ()
+    if not (own := [step for step in steps if step.name == name]):
+        return None
+
+    def lines(steps: Iterable[Step]) -> set[int]:
+        sites = (site for step in steps for site in (step.place.constructor, step.place.call))
+        return {site.line for site in sites if site}
+
+    others = lines(steps) - lines(own)
+    text = enumerate(LINE_BREAK.split(model.text), 1)
+    rest = [line.strip() for number, line in text if line.strip() and number not in others]
+    return own[0].input_shapes, rest
 
 
 @lru_cache(maxsize=8)
@@ -99,6 +135,7 @@ class Study(Part):
     remarks: tuple[str, ...] = ()
     sizes_for: str = ""  # the id of the model whose working sizes were asked for
     is_blank: bool = False  # the user has emptied the box, so no example stands in
+    supplied_for: Model | None = None  # while the text cannot be read: the last model that could
 
     def step_in(self, network: Network) -> Step | None:
         if self.step.isdecimal() and len(self.step) < 10 and int(self.step) < len(network.steps):
@@ -157,35 +194,47 @@ class Study(Part):
     def pose(self, model: Model, *remarks: str) -> None:
         blank = not model.text and not model.content
         self.show_step(None)
-        self.change(model=model, unfolded=(), remarks=remarks, is_blank=blank)
+        self.change(model=model, unfolded=(), remarks=remarks, is_blank=blank, supplied_for=None)
 
     def _bring(self, model: Model) -> None:
         """A model that states a new input shape puts that in the box."""
-        old, own = self.model, model.own_shape()
-        if own and (model.content or own != old.own_shape()):
+        old = self.model
+        self.pose(replace(model, shape=old.shape))  # first, in case reading it goes wrong
+        if (own := model.own_shape()) and (model.content or own != old.own_shape()):
             self.pose(replace(model, shape=shape_text(own)))
-        else:
-            self.pose(replace(model, shape=old.shape))
 
     def type_model(self, text: str) -> None:
-        self._bring(Model(text, supplied=self.model.supplied))
-        found = self.model.outcome()
-        if self.model.supplied and isinstance(found, Findings):
-            names = {step.name for step in found.network.steps}
-            kept = tuple(pair for pair in self.model.supplied if pair[0] in names)
-            self.change(model=replace(self.model, supplied=kept))
+        """A supplied shape belongs to its model, and outlives only an edit of other steps."""
+        old, supplied = self.supplied_for or self.model, self.model.supplied
+        self._bring(Model(text))
+        new = replace(self.model, supplied=supplied)
+        if supplied and isinstance(new.outcome(), Error):
+            self.change(model=new, supplied_for=old)
+            return
+        kept = {
+            name
+            for name, _ in supplied
+            if (same := _basis(old, name)) and same == _basis(new, name)
+        }
+        self.change(
+            model=replace(new, supplied=tuple(pair for pair in supplied if pair[0] in kept)),
+            remarks=tuple(_SET_ASIDE.format(*pair) for pair in supplied if pair[0] not in kept),
+        )
 
     def type_shape(self, text: str) -> None:
         self.change(model=replace(self.model, shape=text), view=self.view.unplaced(), remarks=())
 
     def load(self, name: str, content: bytes) -> None:
         """A file that cannot be read raises, and changes nothing."""
-        found = sources.of_bytes(content, name)
+        found = sources.kept(content, name)
         if not content.strip():
             raise Error(f"{name} is empty.")
-        self._bring(Model(found) if isinstance(found, str) else Model(content=content, name=name))
+        self._bring(Model(found) if isinstance(found, str) else Model(content=found, name=name))
 
-    def apply(self, fix: Fix) -> None:
+    def apply(self, fix: Fix, found_for: Model) -> None:
+        if self.model != found_for:  # the click has also sent what was typed
+            self.change(remarks=(WITHDRAWN,))
+            return
         model = replace(self.model, text=fix.model or "", shape=shape_text(fix.shape))
         self.pose(model, f"Applied: {fix.summary} The browser's Back undoes it.")
 

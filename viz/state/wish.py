@@ -8,6 +8,7 @@ from stridelens.ops.base.errors import Error
 from stridelens.ops.layers.problem import Problem
 from stridelens.ops.layers.solving import question_marks, solutions
 from stridelens.ops.layers.solving.solutions import Solutions
+from stridelens.ops.layers.solving.ways import Way
 from stridelens.ops.reading.shapes import shape_text
 
 from .home import Part, Query
@@ -53,9 +54,15 @@ class Wish(Part):
         ways = found.ways if isinstance(found, Solutions) else ()
         return any(Problem.of(way.layer.request) == problem for way in ways)
 
+    def _is_about(self, work: Work) -> bool:
+        return work.problem == self.asked or self._offers(work.problem)
+
+    def still_offers(self, way: Way, work: Work) -> bool:
+        return self._is_about(work) and self._offers(Problem.of(way.layer.request))
+
     def follow(self, work: Work, last_output: tuple[int, ...] | None) -> None:
         """A new ? asks for the output that was last seen. Any other edit ends the wish."""
-        if work.problem == self.asked or self._offers(work.problem):
+        if self._is_about(work):
             return
         if is_open(work):
             self.change(output=self.output or shape_text(last_output), asked=work.problem)

@@ -171,7 +171,11 @@ class Work(Part):
 
     def type_call(self, text: str) -> None:
         """A pasted script brings its own shapes; what only the old operator needed is let go."""
-        problem, old = replace(self.problem, call=text), self.request()
+        before = self.problem
+        self.pose(problem := replace(before, call=text))  # first, in case reading it goes wrong
+        old = None
+        with contextlib.suppress(Exception):  # a text that crashed the reader can be typed over
+            old = before.request()
         with contextlib.suppress(Error):
             reading = read_call(text)
             operator = reading.call.operator

@@ -1,13 +1,13 @@
 """From pasted text to a network: following the script, and finding its model if it runs none."""
 
 import ast
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
 from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.graph.graph import Supplied
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import Tensor, Unknown
 
@@ -179,7 +179,7 @@ def _followed(parsed: Parsed, shape: Shape | None, lenient: bool, supplied: Any)
 def follow(
     text: str,
     shape: Shape | None,
-    supplied: Mapping[str, Shape] | None = None,
+    supplied: Supplied | None = None,
     lenient: bool = False,
 ) -> Followed:
     """`lenient` leaves an argument that has no default unknown, and does not ask for it."""
@@ -217,9 +217,7 @@ def _no_model(followed: Followed) -> Error:
     )
 
 
-def read_model(
-    text: str, shape: Shape | None = None, supplied: Mapping[str, Shape] | None = None
-) -> Network:
+def read_model(text: str, shape: Shape | None = None, supplied: Supplied | None = None) -> Network:
     """`shape` replaces the text's own input shape. `supplied` are shapes for unknown steps."""
     limits.MODEL_TEXT.check(len(text))
     if told := error_messages.network(text, shape):

@@ -1,6 +1,5 @@
 """The network of an ONNX model."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import onnx
@@ -10,7 +9,7 @@ from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import excerpt
 from stridelens.ops.geometry.axis import Shape
-from stridelens.ops.graph.graph import Graph
+from stridelens.ops.graph.graph import Graph, Supplied
 from stridelens.ops.graph.steps import Network
 from stridelens.ops.graph.tensors import Tensor
 
@@ -25,6 +24,18 @@ def parsed(content: bytes) -> Any:
     except DecodeError:
         raise Error("This is not an ONNX model, or it is cut short. Export it again.") from None
     return model
+
+
+def without_weights(model: Any) -> bytes:
+    """The file with only the shapes of its large tensors, which is all that tracing reads."""
+    constants = (
+        each.t for node in model.graph.node for each in node.attribute if each.HasField("t")
+    )
+    for tensor in (*model.graph.initializer, *constants):
+        if not values.is_small(tuple(tensor.dims)):
+            bare = onnx.TensorProto(name=tensor.name, dims=tensor.dims, data_type=tensor.data_type)
+            tensor.CopyFrom(bare)
+    return bytes(model.SerializeToString())
 
 
 def _shown(sizes: list[int | str]) -> str:
@@ -73,9 +84,7 @@ def _inputs(graph: Graph, declared: list[Any], shape: Shape | None) -> dict[str,
     return found
 
 
-def network(
-    model: Any, shape: Shape | None, supplied: Mapping[str, Shape] | None = None
-) -> Network:
+def network(model: Any, shape: Shape | None, supplied: Supplied | None = None) -> Network:
     limits.MODEL_STEPS.check(len(model.graph.node))
     graph = Graph("ONNX", supplied)
     edges = {each.name: values.stored(each) for each in model.graph.initializer}

@@ -29,8 +29,7 @@ from stridelens.viz.state.work import ROLES, Work
 from stridelens.viz.ui.panels import call_bar, diff_tab, export_menu, fix_buttons, port_tab, sidebar
 from stridelens.viz.ui.panels.diff_tab import Rival
 from stridelens.viz.ui.panels.port_tab import Destination
-from stridelens.viz.ui.runtime import components, downloads, session
-from stridelens.viz.ui.runtime.binding import bound
+from stridelens.viz.ui.runtime import components, reruns, session
 from stridelens.viz.ui.widgets import inputs, markup
 from stridelens.viz.ui.widgets.inputs import Tab
 
@@ -79,11 +78,13 @@ def _verdict(found: Survey, remarks: Sequence[str]) -> str:
 
 def _diagnosis(inquiry: Inquiry, found: Survey) -> None:
     text = inquiry.got
-    st.text_input(
+    inputs.text(
         "I got this shape instead",
+        "got",
+        text,
+        partial(_choose, inquiry, "got"),
         placeholder="The shape that your compiler gave",
         width=340,
-        **bound("got", text, lambda got: inquiry.change(got=got)),
     )
     try:
         sentences = (
@@ -130,8 +131,8 @@ def _values_chart(work: Work, inquiry: Inquiry, found: Survey, look: Look) -> Ch
 def _values(work: Work, inquiry: Inquiry, found: Survey) -> None:
     if groups := _rival_groups(found):
         chosen = inquiry.against if inquiry.against in groups else next(iter(groups))
-        choice = bound("against", chosen, lambda first: inquiry.change(against=first))
-        st.selectbox("Against", list(groups), format_func=lambda key: groups[key].names, **choice)
+        names = {key: group.names for key, group in groups.items()}
+        inputs.select("Against", "against", names, chosen, partial(_choose, inquiry, "against"))
     try:
         chart = _values_chart(work, inquiry, found, _look())
     except Error as error:
@@ -179,20 +180,12 @@ def _map_chart(work: Work, inquiry: Inquiry, found: Survey, look: Look) -> Chart
 def _map(work: Work, inquiry: Inquiry, found: Survey) -> None:
     plan, words = found.plan, axis_words(found.plan.rank)
     one, another, axis = _map_choices(inquiry, plan)
+    systems = {key: capital(SYSTEMS[key].name) for key in _mappable(plan)}
+    axes = {index: capital(words[index].name) for index in range(plan.rank)}
     with st.container(horizontal=True):
         for label, name, system in (("One system", "one", one), ("The other", "another", another)):
-            choice = bound(f"map-{name}", system, partial(_choose, inquiry, name))
-            st.selectbox(
-                label, _mappable(plan), format_func=lambda key: capital(SYSTEMS[key].name), **choice
-            )
-        choice = bound("map-axis", axis, partial(_choose, inquiry, "axis"))
-        st.selectbox(
-            "Axis",
-            range(plan.rank),
-            format_func=lambda index: capital(words[index].name),
-            width=140,
-            **choice,
-        )
+            inputs.select(label, f"map-{name}", systems, system, partial(_choose, inquiry, name))
+        inputs.select("Axis", "map-axis", axes, axis, partial(_choose, inquiry, "axis"), width=140)
 
     def open_case(message: Any) -> None:
         size, stride = int(message["size"]), int(message["stride"])
@@ -222,9 +215,8 @@ def _system_rows(found: Survey) -> Iterator[list[Step]]:
         ]
 
 
-def _job(options: Options) -> Job:
+def _job(options: Options, work: Work, inquiry: Inquiry, rival: Rival) -> Job:
     """The picture of the tab that is open. Where that has none, the windows."""
-    work, inquiry, rival = session.current(Work), session.current(Inquiry), session.current(Rival)
     request = work.problem.request()
     if rival.is_given and (inquiry.tab == _DIFF or not comparison.covers(request)):
         draw = partial(difference.draw, diff_tab.verdict(work, rival))
@@ -246,14 +238,12 @@ def _survey_tabs(work: Work, inquiry: Inquiry, found: Survey) -> list[Tab]:
     ]
 
 
-def page() -> None:
-    work, inquiry = session.load(Work), session.load(Inquiry)
-    rival, destination = session.load(Rival), session.load(Destination)
-    request = work.request()
+def _comparison(work: Work, inquiry: Inquiry, rival: Rival, destination: Destination) -> None:
     with st.container(horizontal=True, gap="xsmall"):
         call_bar.draw(work)
+        request = work.request()
         pictured = request and (comparison.covers(request) or rival.is_given)
-        export_menu.draw_figure_menu(_job if pictured else None, "compare")
+        export_menu.draw(_job if pictured else None, (work, inquiry, rival), "compare")
     notices = [markup.notice(fault) for fault in work.faults]
     tabs = [
         Tab(_DIFF, "Your result", lambda: diff_tab.draw(work, rival)),
@@ -275,6 +265,11 @@ def page() -> None:
         tabs = [*_survey_tabs(work, inquiry, found), *tabs]
     if tabs:
         inputs.draw_tabs(tabs, inquiry.tab, lambda tab: inquiry.change(tab=tab))
-    sidebar.draw(work, None)
-    session.show(rival, work, inquiry, destination)  # where both have data, the work's mark stays
-    downloads.deliver(lambda text: markup.write(markup.notice(text, "error")))
+
+
+def page() -> None:
+    session.load(Rival, Work, Inquiry, Destination)  # where both have data, the work's mark stays
+    work, inquiry = session.current(Work), session.current(Inquiry)
+    rival, destination = session.current(Rival), session.current(Destination)
+    reruns.panel("comparison", partial(_comparison, work, inquiry, rival, destination))
+    sidebar.draw(work)

@@ -5,10 +5,15 @@ from dataclasses import dataclass, replace
 import streamlit as st
 
 from stridelens.ops.base.errors import Error
+from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers import summary
 from stridelens.ops.layers.layer import Layer
 from stridelens.ops.operators.refusals import Refusal
+from stridelens.viz.draw import picture
+from stridelens.viz.export.job import Job
+from stridelens.viz.export.layer_job import LayerJob
+from stridelens.viz.export.options import Options
 from stridelens.viz.scene.view import NARROWEST, Look
 from stridelens.viz.state import link
 from stridelens.viz.state.home import Part
@@ -26,8 +31,7 @@ from stridelens.viz.ui.panels import (
     values_tab,
 )
 from stridelens.viz.ui.panels.data_tab import DataForm
-from stridelens.viz.ui.runtime import components, downloads, drawing_process, session
-from stridelens.viz.ui.runtime.rerun_queue import taking_turns
+from stridelens.viz.ui.runtime import components, reruns, session
 from stridelens.viz.ui.widgets import inputs, markup
 from stridelens.viz.ui.widgets.inputs import Tab
 
@@ -37,25 +41,16 @@ class Tabs(Part):
     tab: str = ""
 
 
-def _drawn(work: Work, plan: Plan) -> str:
-    """Opening a tab or a menu reruns the page, and must not redraw the picture."""
-    arrays, call = work.own_arrays(plan), str(work.problem.request().call)
-    key = (
-        work.problem,
-        plan,
-        work.view,
-        components.room(NARROWEST),
-        components.theme(),
-        *map(id, arrays),
-    )
-    if st.session_state.get("drawn", (None,))[0] != key:
-        look = Look.of_width(components.room(NARROWEST))
-        chart, selected = drawing_process.draw(work.subject(plan), look, call, components.theme())
-        if work.view.window is not None:
-            work.view = replace(work.view, window=selected)  # the link says what is shown
-        # Holding the arrays keeps their ids unique.
-        st.session_state["drawn"] = (key, chart, arrays)
-    return str(st.session_state["drawn"][1])
+def _chart(work: Work, plan: Plan) -> tuple[str, Shape | None]:
+    """The encoded picture, and the window selected in it. Opening a tab must not draw it again."""
+    room, theme = components.room(NARROWEST), components.theme()
+
+    def draw() -> tuple[str, Shape | None]:
+        chart = picture.draw(work.subject(plan), Look.of_width(room))
+        return chart.encoded(theme, str(work.problem.request().call)), chart.hover.selected
+
+    key = work.problem, work.view, work.input, work.weight, room, theme
+    return session.cached("chart", key, draw)
 
 
 def _derivation(plan: Plan) -> None:
@@ -100,39 +95,53 @@ def _answer(work: Work, outcome: Layer | Error) -> str:
     return markup.answer(heading, subject.sentence, asides)
 
 
-@st.fragment(key="result")
-def _result() -> None:
-    work = session.current(Work)
+def _job(options: Options, work: Work) -> Job:
+    layer = work.problem.layer()
+    return LayerJob.of(layer, work.view, options, *work.own_arrays(layer.plan))
+
+
+def _layer(work: Work) -> Layer | None:
+    outcome = _outcome(work)[0]
+    return outcome if isinstance(outcome, Layer) else None
+
+
+def _result(work: Work, wish: Wish) -> None:
+    # The slow part first: the browser renders once for elements that arrive together.
+    with reruns.guarded(quietly=True):
+        if plan := _outcome(work)[1]:
+            _chart(work, plan)
+    with st.container(horizontal=True, gap="xsmall"):
+        call_bar.draw(work, lambda: solver.draw_box(wish, work, _layer(work)))
+        layer = _layer(work)
+        stem = layer.request.name.rpartition(".")[2].lower() if layer else ""
+        export_menu.draw(_job if layer else None, [work], stem, animated=True)
     outcome, plan = _outcome(work)
-    if sidebar.is_stale(work, plan):
-        st.rerun()
-    layer, answer = outcome if isinstance(outcome, Layer) else None, _answer(work, outcome)
-    wish = solver.prepare(work, layer)
-    answer = solver.heading(wish) if is_open(work) else answer
-    chart = _drawn(work, plan) if plan else None
-    with taking_turns():
-        with st.container(horizontal=True, gap="xsmall"):
-            call_bar.draw(work, lambda: solver.draw_box(wish, work, layer))
-            export_menu.draw_menu(layer)
+    with reruns.guarded():
+        answer = solver.heading(wish) if is_open(work) else _answer(work, outcome)
         markup.write(*map(markup.notice, work.faults), answer)
         to_network.draw(work)
         fix_buttons.draw(work, outcome)
         solver.draw(wish, work)
-        if chart:
+    if plan:
+        with reruns.guarded():
             components.encoded_figure(
-                "figure", chart, lambda to: work.look(**vars(link.moved(work.view, to)))
+                "figure",
+                _chart(work, plan)[0],
+                lambda to: work.look(**vars(link.moved(work.view, to))),
             )
-        if layer:
-            _working(work, layer)
-        session.show(work, wish, session.current(Tabs), session.current(DataForm))
-    # This can be slow, so it does not hold a turn.
-    downloads.deliver(lambda text: markup.write(markup.notice(text, "error")))
+    if layer:
+        _working(work, layer)
+
+
+def _settle() -> None:
+    work = session.current(Work)
+    solver.settle(work, session.current(Wish))
+    if work.view.window is not None and (plan := _outcome(work)[1]):
+        work.view = replace(work.view, window=_chart(work, plan)[1])  # the link says what is shown
 
 
 def page() -> None:
-    work = session.load(Work)
-    session.load(Tabs)
-    session.load(Wish)
-    session.load(DataForm)
-    sidebar.draw(work, _outcome(work)[1], fragment="result")
-    _result()
+    session.load(Work, Wish, Tabs, DataForm, settle=_settle)
+    work, wish = session.current(Work), session.current(Wish)
+    reruns.panel("result", lambda: _result(work, wish))
+    sidebar.draw(work, lambda: _outcome(work)[1])

@@ -13,7 +13,8 @@ from stridelens.viz.learning.lessons import Lesson
 from stridelens.viz.learning.progress import Place, Progress, Shelf
 from stridelens.viz.ui.panels import question
 from stridelens.viz.ui.panels.question import Step
-from stridelens.viz.ui.runtime import components, downloads, session
+from stridelens.viz.ui.runtime import components, downloads, reruns, session
+from stridelens.viz.ui.runtime.binding import action
 from stridelens.viz.ui.widgets import inputs, markup
 
 _PRACTICE = "/"  # in the menu of lessons, where no file can have this name
@@ -103,8 +104,8 @@ def _onward(place: Place, count: int) -> str:
 def _buttons(progress: Progress, shelf: Shelf, course: Lesson) -> None:
     onward = _onward(progress.place, len(course.steps))
     with st.container(horizontal=True):
-        st.button("Previous step", "previous", on_click=_advance, args=(progress, shelf, -1))
-        st.button(onward, "onward", on_click=_advance, args=(progress, shelf, 1))
+        st.button("Previous step", "previous", on_click=action(_advance, progress, shelf, -1))
+        st.button(onward, "onward", on_click=action(_advance, progress, shelf, 1))
 
 
 def _slide_buttons(progress: Progress, shelf: Shelf) -> None:
@@ -112,32 +113,38 @@ def _slide_buttons(progress: Progress, shelf: Shelf) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="slide-bar"):
         st.html(markup.paragraph(_SLIDE_KEYS, "keys"), width="content")
         for label, by in (("Leave", 0), ("Back", -1), ("Next", 1)):
-            st.button(label, f"slide-{by}", on_click=_slide, args=(progress, shelf, by))
+            st.button(label, f"slide-{by}", on_click=action(_slide, progress, shelf, by))
 
 
 def _print_menu(place: Place, course: Lesson) -> None:
     stem = place.lesson or f"practice-{place.topic}-{place.seed}"
     with st.popover("Print"):
-        downloads.button("Handout", f"{stem}.html", lambda: handout.document(course, False))
-        downloads.button("Answer key", f"{stem}-key.html", lambda: handout.document(course, True))
+        downloads.button("Handout", f"{stem}.html", handout.document, course, False)
+        downloads.button("Answer key", f"{stem}-key.html", handout.document, course, True)
         st.caption("Open the file in a browser to print it, or to save it as PDF.")
+
+
+def _side(progress: Progress) -> None:
+    place, shelf = progress.place, catalogue.lessons()
+    if place.presenting or not isinstance(course := place.course(shelf), Lesson):
+        return
+    _menus(progress, shelf)
+    with st.container(horizontal=True, gap="xsmall"):
+        st.button(
+            "Present",
+            on_click=action(lambda: _go(progress, presenting=True)),
+            help="Large type for a projector. Arrow keys step; Esc leaves.",
+        )
+        markup.copy_link_button()
+        _print_menu(place, course)
+    if step := _step(progress, course):
+        question.draw_in_sidebar(step)
 
 
 def _course(progress: Progress, shelf: Shelf, course: Lesson) -> None:
     place, step = progress.place, _step(progress, course)
     heading = f"{course.title} · {place.step} of {len(course.steps)}"
-    if not place.presenting:
-        with st.sidebar:
-            _menus(progress, shelf)
-            with st.container(horizontal=True, gap="xsmall"):
-                st.button(
-                    "Present",
-                    on_click=lambda: _go(progress, presenting=True),
-                    help="Large type for a projector. Arrow keys step; Esc leaves.",
-                )
-                markup.copy_link_button()
-                _print_menu(place, course)
-    with st.container():
+    with st.container(), reruns.guarded():
         if step:
             (question.present if place.presenting else question.draw)(step, heading)
         else:
@@ -149,27 +156,30 @@ def _course(progress: Progress, shelf: Shelf, course: Lesson) -> None:
         _buttons(progress, shelf, course)
 
 
-def page() -> None:
-    shelf = catalogue.lessons()
-    progress = session.load(Progress)
-    if progress.place.step > (last := progress.place.last_step(shelf)):
-        _go(progress, step=last)  # a lesson file can lose steps while it is open
-    course = progress.place.course(shelf)
-    components.style("lesson.css")
-    components.mount(
-        "lesson",
-        "lesson-keys",
-        {
-            "step": progress.place.key,
-            "slides": progress.place.presenting and isinstance(course, Lesson),
-        },
-        slide=lambda message: _slide(progress, shelf, message["by"]),
-    )
+def _lesson(progress: Progress) -> None:
+    place, shelf = progress.place, catalogue.lessons()
+    course = place.course(shelf)
+    slides = place.presenting and isinstance(course, Lesson)
+    components.listen("slide", lambda by: _slide(progress, shelf, int(by)))
+    components.mount("lesson", "lesson-keys", {"step": place.key, "slides": slides})
     markup.write(*(markup.notice(fault, "error") for fault in progress.faults))
     if isinstance(course, Error):
         markup.write(markup.answer("No lesson to show"), markup.notice(str(course), "error"))
         _menus(progress, shelf)
     else:
         _course(progress, shelf, course)
-    session.show(progress)
-    downloads.deliver(lambda text: markup.write(markup.notice(text, "error")))
+
+
+def _settle() -> None:
+    progress = session.current(Progress)
+    if progress.place.step > (last := progress.place.last_step(catalogue.lessons())):
+        _go(progress, step=last)  # a lesson file can lose steps while it is open
+
+
+def page() -> None:
+    session.load(Progress, settle=_settle)
+    progress = session.current(Progress)
+    components.style("lesson.css")
+    reruns.panel("lesson", lambda: _lesson(progress))
+    with st.sidebar:
+        reruns.panel("lessons", lambda: _side(progress))

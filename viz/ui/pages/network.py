@@ -1,5 +1,6 @@
 """The Network page: the answer, the ways out, then every step."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -22,8 +23,7 @@ from stridelens.viz.scene import network as scene
 from stridelens.viz.scene.view import NARROWEST, Look
 from stridelens.viz.state.study import Study
 from stridelens.viz.ui.panels import export_menu, model_box, remedies, step_view
-from stridelens.viz.ui.runtime import components, downloads, session
-from stridelens.viz.ui.runtime.rerun_queue import taking_turns
+from stridelens.viz.ui.runtime import components, reruns, session
 from stridelens.viz.ui.widgets import inputs, markup
 
 _MOST_STEPS_LISTED = 400
@@ -31,16 +31,12 @@ _WHERE = "The model and its input are in the side panel, behind »."
 
 
 def _outcome(study: Study) -> Findings | Error:
-    """The session holds the last one, because a file's is in no other cache."""
-    if st.session_state.get("traced", (None,))[0] != study.model:
-        st.session_state["traced"] = study.model, study.model.outcome()
-    found: Findings | Error = st.session_state["traced"][1]
-    return found
+    """The visit holds the last one, because other users' models push it out of the shared cache."""
+    return session.cached("traced", study.model, study.model.outcome)
 
 
-def _job(options: Options) -> Job:
-    study = session.current(Study)
-    if isinstance(findings := _outcome(study), Error):
+def _job(options: Options, study: Study) -> Job:
+    if isinstance(findings := study.model.outcome(), Error):
         raise findings
     step = study.step_in(findings.network)
     if step and step.plan and step.request:
@@ -62,7 +58,7 @@ def _bar(study: Study, findings: Findings | None, step: Step | None) -> None:
             _step_menu(study, findings)
         markup.copy_link_button()
         stem, animated = "layer" if step else "network", bool(step and step.plan)
-        export_menu.draw_figure_menu(_job if findings else None, stem, animated)
+        export_menu.draw(_job if findings else None, [study], stem, animated)
 
 
 def _notices(study: Study, findings: Findings | None) -> str:
@@ -88,6 +84,7 @@ def _no_answer(study: Study, error: Error) -> None:
         remedies.draw_arguments(study, error)
     else:
         markup.write(markup.answer("No result"), markup.notice(str(error), "error"))
+        remedies.draw_supply(study, None)
 
 
 def _figure(study: Study, findings: Findings) -> None:
@@ -108,39 +105,30 @@ def _figure(study: Study, findings: Findings) -> None:
 
 def _whole(study: Study, findings: Findings) -> None:
     """Fixes and sizes take many traces, so their places are filled once the figure has gone out."""
-    with taking_turns():
+    with reruns.guarded():
         markup.write(_answer(study, findings))
-        sizes = st.container(key="sizes")
-        is_mendable = findings.network.failure and findings.network.input_shape
-        fixes = st.container(key="remedies" if is_mendable else "no-remedies")
-        with st.container():
-            remedies.draw_supply(study, unknown_step(findings.network))
+    sizes = st.container(key="sizes")
+    is_mendable = findings.network.failure and findings.network.input_shape
+    fixes = st.container(key="remedies" if is_mendable else "no-remedies")
+    with st.container():
+        remedies.draw_supply(study, unknown_step(findings.network))
+    with reruns.guarded():
         _figure(study, findings)
-        session.show(study)
     if is_mendable:
-        with fixes:
-            remedies.draw_fixes(study, findings)
-        remedies.draw_other_fixes(study, findings)
-    with sizes:
+        with reruns.guarded():
+            remedies.draw_fixes(study, fixes)
+    with sizes, reruns.guarded():
         remedies.draw_sizes(study, findings)
 
 
-def page() -> None:
-    study = session.load(Study)
-    if not (study.model.text or study.model.content or study.is_blank):
-        example = next(iter(catalogue.networks().values()))
-        study.model = replace(example, shape=study.model.shape or example.shape)
+def _result(study: Study) -> None:
     outcome = _outcome(study)
     findings = outcome if isinstance(outcome, Findings) else None
     step = study.step_in(findings.network) if findings else None
-    components.style("network.css")
-    with st.sidebar:
-        model_box.draw(study, findings)
     _bar(study, findings, step)
     markup.write(markup.paragraph(_WHERE, "aside where"), _notices(study, findings))
     if isinstance(outcome, Error):
         _no_answer(study, outcome)
-        session.show(study)
     elif step:
         with st.container(horizontal=True, gap="xsmall"):
             step_view.draw_buttons(study, outcome, step)
@@ -149,7 +137,28 @@ def page() -> None:
             step_view.draw(study, outcome, step)
         else:
             _figure(study, outcome)
-        session.show(study)
     else:
         _whole(study, outcome)
-    downloads.deliver(lambda text: markup.write(markup.notice(text, "error")))
+
+
+def _side(study: Study) -> None:
+    outcome = None
+    with suppress(Exception):  # the box must show whatever it holds; the result reports the error
+        outcome = _outcome(study)
+    model_box.draw(study, outcome if isinstance(outcome, Findings) else None)
+
+
+def _settle() -> None:
+    study = session.current(Study)
+    if not (study.model.text or study.model.content or study.is_blank):
+        example = next(iter(catalogue.networks().values()))
+        study.model = replace(example, shape=study.model.shape or example.shape)
+
+
+def page() -> None:
+    session.load(Study, settle=_settle)
+    study = session.current(Study)
+    components.style("network.css")
+    with st.sidebar:
+        reruns.panel("model", lambda: _side(study))
+    reruns.panel("network", lambda: _result(study))

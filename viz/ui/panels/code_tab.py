@@ -9,15 +9,15 @@ from stridelens.ops.layers.layer import Layer
 from stridelens.ops.porting.programs import snippets
 from stridelens.ops.porting.programs.snippets import Snippet
 from stridelens.viz.state.work import Work
-from stridelens.viz.ui.runtime import downloads, session
+from stridelens.viz.ui.runtime import downloads
 
 
 def _snippet(work: Work, layer: Layer) -> Snippet:
     return snippets.snippet(layer, work.subject(layer.plan).tensors)
 
 
-def _stored() -> bytes:
-    work, stream = session.current(Work), io.BytesIO()
+def _stored(work: Work) -> bytes:
+    stream = io.BytesIO()
     np.savez_compressed(stream, **_snippet(work, work.problem.layer()).stored)  # type: ignore[arg-type]
     return stream.getvalue()
 
@@ -25,5 +25,5 @@ def _stored() -> bytes:
 def draw(work: Work, layer: Layer) -> None:
     found = _snippet(work, layer)
     if found.stored:
-        downloads.button(f"Download {snippets.FILE_NAME}", snippets.FILE_NAME, _stored)
+        downloads.button(f"Download {snippets.FILE_NAME}", snippets.FILE_NAME, _stored, work)
     st.code(found.text, "python")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -17,7 +18,7 @@ from stridelens.ops.reading.data.files import Data
 from stridelens.viz.state.home import Part
 from stridelens.viz.state.work import ROLES, Role, Work
 from stridelens.viz.ui.runtime import session
-from stridelens.viz.ui.runtime.binding import bound
+from stridelens.viz.ui.runtime.binding import action
 from stridelens.viz.ui.widgets import inputs, markup
 
 _MOST_EDITED_CELLS = 4096
@@ -35,30 +36,36 @@ class DataForm(Part):
         return []
 
 
-def _take(work: Work, role: Role, source: str, read: Callable[[], Data]) -> None:
+def _role(work: Work, form: DataForm) -> Role:
+    """Only a layer with weights offers the choice."""
+    plan = work.plan()
+    return form.role if plan and plan.filters else "input"
+
+
+def _take(work: Work, source: str, read: Callable[[], Data]) -> None:
     form = session.current(DataForm)
     try:
-        work.load(role, read(), source)
+        work.load(_role(work, form), read(), source)
         form.change(complaint="")
     except Error as error:
         form.change(complaint=f"{error} The picture still shows the earlier values.")
 
 
-def _uploader(work: Work, role: Role) -> None:
+def _uploader(work: Work) -> None:
     def take(name: str, content: bytes) -> None:
         session.current(DataForm).change(pasted="")
-        _take(work, role, excerpt(name), lambda: files.read_bytes(content))
+        _take(work, excerpt(name), lambda: files.read_bytes(content))
 
     inputs.upload("Upload .npy, CSV, TSV, PNG or JPEG", "upload", take)
 
 
-def _paste_box(work: Work, role: Role, form: DataForm) -> None:
+def _paste_box(work: Work, form: DataForm) -> None:
     def take(text: str) -> None:
         form.change(pasted=text, complaint="")
         if text.strip():
-            _take(work, role, "your paste", lambda: files.read_text(text))
+            _take(work, "your paste", lambda: files.read_text(text))
 
-    st.text_area("Paste a table or a printed tensor", **bound("paste", form.pasted, take))
+    inputs.text_area("Paste a table or a printed tensor", "paste", form.pasted, take)
 
 
 def _forget(work: Work, form: DataForm) -> None:
@@ -71,14 +78,15 @@ def _editor(work: Work, role: Role, title: str, whole: Array, places: Array) -> 
     places = places.reshape(-1, places.shape[-1])
     cells = (whole.shape, places.tobytes())
     # An editor remembers its edits, so it lasts only while it shows what it last showed or made.
-    turn, *showing = st.session_state.get(f"editor-{role}", (0,))
+    scratch = session.scratch()
+    turn, *showing = scratch.get(f"editor-{role}", (0,))
     turn += showing != [cells, whole.tobytes()]
-    st.session_state[f"editor-{role}"] = (turn, cells, whole.tobytes())
+    scratch[f"editor-{role}"] = (turn, cells, whole.tobytes())
     key = f"edit-{role}-{turn}"
 
-    def apply() -> None:
+    def apply(state: Any) -> None:
         form, edited, complaint = session.current(DataForm), whole.copy(), ""
-        for row, changes in st.session_state[key]["edited_rows"].items():
+        for row, changes in state["edited_rows"].items() if state else ():
             for column, text in changes.items():
                 if NUMBER.fullmatch(text := str(text or "").strip().replace("−", "-")):
                     edited.flat[places[int(row), int(column)]] = float(text)
@@ -90,7 +98,7 @@ def _editor(work: Work, role: Role, title: str, whole: Array, places: Array) -> 
         try:
             if edited.tobytes() != whole.tobytes():
                 work.set_values(role, edited)
-                st.session_state[f"editor-{role}"] = (turn, cells, edited.tobytes())
+                scratch[f"editor-{role}"] = (turn, cells, edited.tobytes())
         except Error as error:
             complaint = str(error)
         form.change(complaint=complaint)
@@ -101,7 +109,8 @@ def _editor(work: Work, role: Role, title: str, whole: Array, places: Array) -> 
         for column in range(values.shape[1])
     }
     st.caption(title)
-    st.data_editor(columns, key=key, on_change=apply, hide_index=False, width="content")
+    on_change = action(apply, reads=(key,))
+    st.data_editor(columns, key=key, on_change=on_change, hide_index=False, width="content")
 
 
 def _flat_indices(shape: tuple[int, ...], order: tuple[int, ...] | None) -> Array:
@@ -167,15 +176,20 @@ def draw(work: Work, plan: Plan) -> None:
         if form.complaint
         else markup.paragraph(notes, "aside")
     )
-    role: Role = form.role if plan.filters else "input"
     if plan.filters:
-        choice = bound("data-role", role, lambda role: form.change(role=role))
-        st.radio("Use an upload or a paste as the", ROLES, horizontal=True, **choice)
+        inputs.radio(
+            "Use an upload or a paste as the",
+            "data-role",
+            {role: role for role in ROLES},
+            form.role,
+            lambda role: form.change(role=role),
+            horizontal=True,
+        )
     left, right = st.columns(2)
     with left:
-        _uploader(work, role)
+        _uploader(work)
     with right:
-        _paste_box(work, role, form)
+        _paste_box(work, form)
     _editors(work, plan)
     if owns:
-        st.button("Go back to sample values", on_click=_forget, args=(work, form))
+        st.button("Go back to sample values", on_click=action(_forget, work, form))

@@ -23,8 +23,7 @@ from stridelens.viz.scene.view import NARROWEST, Look
 from stridelens.viz.state.home import KEPT, Part, Query
 from stridelens.viz.state.own import Own
 from stridelens.viz.state.work import Work
-from stridelens.viz.ui.runtime import components, downloads, session
-from stridelens.viz.ui.runtime.binding import bound
+from stridelens.viz.ui.runtime import components, downloads, reruns, session
 from stridelens.viz.ui.widgets import inputs, markup
 
 _ROLES = ("output", "input", "weight", "bias")
@@ -72,37 +71,39 @@ def _given(work: Work, rival: Rival, layer: Layer) -> Given:
 
 
 def verdict(work: Work, rival: Rival) -> Verdict:
-    """Kept for the session, because opening a menu reruns the page."""
     layer = work.problem.layer()
-    key = (
-        work.problem,
-        work.view.seed,
-        work.input,
-        work.weight,
-        rival.other,
-        rival.output,
-        rival.bias,
-    )
-    if st.session_state.get("verdict", (None,))[0] != key:
-        if rival.output:
-            found = judge(layer, _given(work, rival, layer), rival.output.array)
-        else:
-            found = question.against_call(layer, rival.other, _tensors(work, layer))
-        st.session_state["verdict"] = (key, found)
-    kept: Verdict = st.session_state["verdict"][1]
-    return kept
+    if rival.output:
+        return judge(layer, _given(work, rival, layer), rival.output.array)
+    return question.against_call(layer, rival.other, _tensors(work, layer))
+
+
+def _kept_verdict(work: Work, rival: Rival) -> Verdict:
+    """Opening a menu redraws the page, and must not judge again."""
+    of_work = work.problem, work.view.seed, work.input, work.weight
+    key = *of_work, rival.other, rival.output, rival.bias
+    return session.cached("verdict", key, lambda: verdict(work, rival))
+
+
+def _roles(work: Work) -> tuple[str, ...]:
+    plan = work.plan()
+    return _ROLES if plan and plan.filters else _ROLES[:2]
+
+
+def _role(work: Work, rival: Rival) -> str:
+    """The one on screen. A choice that this layer does not offer waits for a layer that does."""
+    return rival.role if rival.role in _roles(work) else "output"
 
 
 def _take(work: Work, rival: Rival, source: str, read: Callable[[], Data]) -> None:
     try:
-        data = read()
-        if rival.role in ("input", "weight"):
-            work.load("input" if rival.role == "input" else "weight", data, source)
+        data, role = read(), _role(work, rival)
+        if role in ("input", "weight"):
+            work.load("input" if role == "input" else "weight", data, source)
         elif data.is_image:
-            raise Error(f"An image cannot be the {rival.role}. Give a .npy file or a table.")
+            raise Error(f"An image cannot be the {role}. Give a .npy file or a table.")
         else:
             own = Own(data.array, (f"Read {data.array.shape} from {source}.", *data.notes))
-            rival.change(**{rival.role: own})
+            rival.change(**{role: own})
         rival.change(complaint="")
     except Error as error:
         rival.change(complaint=str(error))
@@ -113,12 +114,11 @@ def _uploader(work: Work, rival: Rival) -> None:
         rival.change(pasted="")
         _take(work, rival, excerpt(name), lambda: files.read_bytes(content))
 
-    inputs.upload(f"Upload your {rival.role}: .npy or a table", "rival-upload", take)
+    inputs.upload(f"Upload your {_role(work, rival)}: .npy or a table", "rival-upload", take)
 
 
-def _stored() -> bytes:
-    work, stream = session.current(Work), io.BytesIO()
-    given = _given(work, session.current(Rival), work.problem.layer())
+def _stored(work: Work, rival: Rival) -> bytes:
+    given, stream = _given(work, rival, work.problem.layer()), io.BytesIO()
     arrays = {
         name: array if array.dtype.isbuiltin == 1 else array.astype(np.float32)
         for name, array in given._asdict().items()
@@ -150,22 +150,27 @@ def _form(work: Work, rival: Rival, layer: Layer) -> None:
 
     left, right = st.columns(2, gap="large")
     with left:
-        st.text_area(
+        inputs.text_area(
             "A second call, in any framework",
+            "other",
+            rival.other,
+            lambda text: rival.change(other=text, output=None, pasted=""),
             placeholder="F.pad(x, (0, 1, 0, 1))\nnn.Conv2d(3, 8, 3, stride=2)",
-            **bound(
-                "other", rival.other, lambda text: rival.change(other=text, output=None, pasted="")
-            ),
         )
     with right:
-        roles = _ROLES if layer.plan.filters else _ROLES[:2]
-        role = rival.role if rival.role in roles else "output"
-        choice = bound("rival-role", role, lambda role: rival.change(role=role, pasted=""))
-        st.radio("Or the tensors of your own kernel", roles, horizontal=True, **choice)
+        role = _role(work, rival)
+        inputs.radio(
+            "Or the tensors of your own kernel",
+            "rival-role",
+            {each: each for each in _roles(work)},
+            role,
+            lambda role: rival.change(role=role, pasted=""),
+            horizontal=True,
+        )
         _uploader(work, rival)
-        st.text_area(f"Paste your {role}", height=68, **bound("rival-paste", rival.pasted, paste))
+        inputs.text_area(f"Paste your {role}", "rival-paste", rival.pasted, paste, height=68)
         markup.write(markup.paragraph(_sources(work, rival, layer), "aside"))
-        downloads.button("Download these tensors", "tensors.npz", _stored)
+        downloads.button("Download these tensors", "tensors.npz", _stored, work, rival)
 
 
 def _answer(found: Verdict) -> None:
@@ -189,11 +194,11 @@ def draw(work: Work, rival: Rival) -> None:
         return
     answer = st.container()
     _form(work, rival, layer)
-    with answer:
+    with answer, reruns.guarded():
         if rival.complaint:
             markup.write(markup.notice(rival.complaint, "error"))
         try:
             if rival.is_given:
-                _answer(verdict(work, rival))
+                _answer(_kept_verdict(work, rival))
         except Error as error:
             markup.write(markup.notice(str(error), "error"))

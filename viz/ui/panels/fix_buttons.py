@@ -5,11 +5,16 @@ import streamlit as st
 from stridelens.ops.layers.problem import Problem
 from stridelens.ops.operators.fixes import Fix
 from stridelens.ops.operators.refusals import Refusal
+from stridelens.viz.state.home import WITHDRAWN
 from stridelens.viz.state.work import Work
+from stridelens.viz.ui.runtime.binding import action
 from stridelens.viz.ui.widgets import markup
 
 
-def _apply(work: Work, fix: Fix) -> None:
+def _apply(work: Work, problem: Problem, fix: Fix) -> None:
+    if work.problem != problem:  # the click has also sent what was typed
+        work.change(remarks=(WITHDRAWN,))
+        return
     remark = f"This input is the output of {fix.before}: put that before the layer."
     work.pose(Problem.of(fix.request), *([remark] if fix.before else []))
 
@@ -23,6 +28,5 @@ def draw(work: Work, outcome: object) -> None:
                 markup.label(f"Use {fix.words(outcome.request)}"),
                 key=f"fix-{index}-{hash(work.problem)}",  # a late click must not apply another fix
                 type="secondary" if index else "primary",
-                on_click=_apply,
-                args=(work, fix),
+                on_click=action(_apply, work, work.problem, fix),
             )

@@ -13,8 +13,12 @@ from stridelens.viz.learning import catalogue
 from stridelens.viz.scene import network as scene
 from stridelens.viz.state.study import Study
 from stridelens.viz.ui.runtime import components
-from stridelens.viz.ui.runtime.binding import bound
-from stridelens.viz.ui.widgets import inputs
+from stridelens.viz.ui.widgets import inputs, markup
+
+_TOO_LARGE = (
+    "This server takes files of up to {} MB. "
+    "For a larger one, run `stridelens trace model.onnx` on your own machine."
+)
 
 
 def _marks(study: Study, findings: Findings) -> list[tuple[int, str]]:
@@ -52,25 +56,33 @@ def draw(study: Study, findings: Findings | None) -> None:
         lambda chosen: study.pose(examples[chosen]),
         placeholder="Choose an example",
     )
-    st.text_input(
+    inputs.text(
         "Input shape",
+        "model-shape",
+        model.shape,
+        study.type_shape,
         placeholder=stated or "such as 1, 3, 224, 224",
-        **bound("model-shape", model.shape, study.type_shape),
     )
-    st.text_area(
+    inputs.text_area(
         "Model",
+        "model",
+        model.text,
+        study.type_model,
+        goes_first=True,
         placeholder=f"The model is {model.name}. Paste another here."
         if model.content
         else "Paste PyTorch or Keras source, or what print(model) gave. Nothing is executed.",
         help="Ctrl+Enter applies an edit.",
-        **bound("model", model.text, study.type_model),
     )
+    megabytes = st.get_option("server.maxUploadSize")
     inputs.upload(
         "Model file",
         "model-file",
         partial(_load, study),
         type=["py", "txt", "onnx"],
+        max_upload_size=megabytes,
         label_visibility="collapsed",
     )
+    markup.write(markup.paragraph(_TOO_LARGE.format(megabytes), "aside upload-limit"))
     marks = _marks(study, findings) if findings else []
     components.mount("source", "source-marks", {"marks": marks, "model": model.id})

@@ -13,9 +13,8 @@ from stridelens.ops.porting.targets import TARGETS
 from stridelens.ops.porting.vectors import writing
 from stridelens.viz.state.home import Part
 from stridelens.viz.state.work import Work
-from stridelens.viz.ui.runtime import downloads, session
-from stridelens.viz.ui.runtime.binding import bound
-from stridelens.viz.ui.widgets import markup
+from stridelens.viz.ui.runtime import downloads
+from stridelens.viz.ui.widgets import inputs, markup
 
 
 @dataclass
@@ -23,15 +22,12 @@ class Destination(Part):
     to: str = ""
 
 
-def _target(work: Work) -> str:
+def _target(work: Work, destination: Destination) -> str:
     """Unless one was chosen, the first that is not the layer's own."""
+    if destination.to in TARGETS:
+        return destination.to
     own = work.problem.request().framework
-    chosen = session.current(Destination).to
-    return (
-        chosen
-        if chosen in TARGETS
-        else next(k for k, t in TARGETS.items() if t.framework is not own)
-    )
+    return next(key for key, target in TARGETS.items() if target.framework is not own)
 
 
 @lru_cache(maxsize=64)
@@ -45,13 +41,12 @@ def _code(problem: Problem, to: str) -> str:
     return ports.code_of([problem.layer()], to)
 
 
-def _module() -> bytes:
-    work = session.current(Work)
-    return _code(work.problem, _target(work)).encode()
+def _module(work: Work, destination: Destination) -> bytes:
+    return _code(work.problem, _target(work, destination)).encode()
 
 
-def _vectors() -> bytes:
-    lines = writing.of_layer(session.current(Work).problem.layer())
+def _vectors(work: Work) -> bytes:
+    lines = writing.of_layer(work.problem.layer())
     return "".join(f"{line}\n" for line in lines).encode()
 
 
@@ -67,21 +62,21 @@ def _draw_short_form(work: Work, to: str) -> None:
 def draw(work: Work, destination: Destination) -> None:
     for key in TARGETS:
         _draw_short_form(work, key)
-    to, row = _target(work), st.container(horizontal=True, vertical_alignment="bottom")
-    choice = bound("port-to", to, lambda to: destination.change(to=to))
-    names = {key: target.name for key, target in TARGETS.items()}
-    row.radio(
-        "The full code, for any size",
-        list(names),
-        format_func=names.__getitem__,
-        horizontal=True,
-        **choice,
-    )
+    to = _target(work, destination)
+    with (row := st.container(horizontal=True, vertical_alignment="bottom")):
+        inputs.radio(
+            "The full code, for any size",
+            "port-to",
+            {key: target.name for key, target in TARGETS.items()},
+            to,
+            lambda to: destination.change(to=to),
+            horizontal=True,
+        )
     try:
         st.code(_code(work.problem, to), "python")
         with row:
-            downloads.button("Download port.py", "port.py", _module)
+            downloads.button("Download port.py", "port.py", _module, work, destination)
     except Error as error:
         markup.write(markup.notice(str(error)))
     with row:
-        downloads.button("Download test vectors", "vectors.jsonl", _vectors)
+        downloads.button("Download test vectors", "vectors.jsonl", _vectors, work)

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urlencode
@@ -20,12 +21,19 @@ from stridelens.viz.learning.questions import Question
 from stridelens.viz.scene.view import NARROWEST, WIDTHS, Look, View
 from stridelens.viz.state import link
 from stridelens.viz.state.study import Model, Study
-from stridelens.viz.ui.runtime import components, session
+from stridelens.viz.ui.runtime import components, reruns, session
+from stridelens.viz.ui.runtime.binding import action
 from stridelens.viz.ui.widgets import inputs, markup
 
 _SLIDE_LOOK = Look(WIDTHS[0], 540)
 _SLIDE_ZOOM = 2.2
 _CODE_OR_MARK = re.compile(r"(`[^`]+`)|([!-/:-@\[-`{-~])")
+
+
+def _attempts(place: Place) -> dict[Hashable, Attempt]:
+    """A learner's own last as long as the tab. Each showing to a room starts afresh."""
+    showing = session.cached("showing", replace(place, step=1), dict[Hashable, Attempt])
+    return showing if place.presenting else session.home().table(Attempt)
 
 
 @dataclass(frozen=True)
@@ -39,7 +47,7 @@ class Step:
     @property
     def attempt(self) -> Attempt:
         """An edit of a lesson file starts its step afresh."""
-        kept = session.home().table(Attempt).get(self.place.key)
+        kept = _attempts(self.place).get(self.place.key)
         return kept if kept and kept.question == self.question else Attempt.at(self.question)
 
     @property
@@ -49,7 +57,7 @@ class Step:
     def keep(self, attempt: Attempt) -> None:
         if attempt.problem != self.attempt.problem:
             self.progress.change(view=None)
-        session.home().table(Attempt)[self.place.key] = attempt
+        _attempts(self.place)[self.place.key] = attempt
 
     def edit(self, control: controls.Field, value: Any) -> None:
         changed = control.change(self.attempt.problem.request(), value)
@@ -82,6 +90,8 @@ def _figure(step: Step, look: Look, zoom: float = 0) -> None:
 
 def _controls(step: Step) -> None:
     """A goal offers what it lets vary; after any other reveal, everything is open."""
+    if not (step.question.has_layer and (step.question.is_goal or step.attempt.is_revealed)):
+        return
     question, request, prefix = step.question, step.attempt.problem.request(), step.place.key
     rows, options = list(controls.rows(request)), list(controls.options(request))
     if question.is_goal:
@@ -95,7 +105,7 @@ def _controls(step: Step) -> None:
     if step.attempt.is_tinkered:
         st.button(
             "Back to the lesson's layer",
-            on_click=lambda: step.keep(step.attempt.edited(question.problem)),
+            on_click=action(lambda: step.keep(step.attempt.edited(question.problem))),
         )
 
 
@@ -110,13 +120,13 @@ def _answer_box(step: Step) -> None:
     if last and last.given is not None and st.session_state.get(key) is None:
         st.session_state[key] = last.given
 
-    def check() -> None:
+    def check(given: Any) -> None:
         if question.is_goal:
             step.keep(step.attempt.checked())
-        elif st.session_state.get(key) is None:
-            st.toast("Give an answer first, or choose Show me.")
+        elif given is None:
+            session.scratch()["unanswered"] = True
         else:
-            step.keep(step.attempt.checked(st.session_state[key]))
+            step.keep(step.attempt.checked(given))
 
     with st.form(f"{step.place.key} form", border=False):
         if choices := list[Any](question.choices):
@@ -133,8 +143,11 @@ def _answer_box(step: Step) -> None:
                     label_visibility="collapsed",
                     width=170,
                 )
-            st.form_submit_button("Check", on_click=check, type="primary")
-            st.form_submit_button("Show me", on_click=lambda: step.keep(step.attempt.shown()))
+            st.form_submit_button("Check", on_click=action(check, reads=(key,)), type="primary")
+            show = action(lambda: step.keep(step.attempt.shown()))
+            st.form_submit_button("Show me", on_click=show)
+    if session.scratch().pop("unanswered", False):
+        st.toast("Give an answer first, or choose Show me.")
 
 
 def _asking(attempt: Attempt) -> str:
@@ -175,6 +188,12 @@ def _write(*parts: str) -> None:
     markup.write('<div class="lesson">', *parts, "</div>")
 
 
+def draw_in_sidebar(step: Step) -> None:
+    """Where the page is narrow the sidebar is shut, so the controls stand in the page."""
+    if components.room(NARROWEST) > WIDTHS[0]:
+        _controls(step)
+
+
 def draw(step: Step, heading: str) -> None:
     attempt, question, room = step.attempt, step.question, components.room(NARROWEST)
     _write(markup.answer(heading), markup.paragraph(question.text), _asking(attempt))
@@ -182,11 +201,9 @@ def draw(step: Step, heading: str) -> None:
         if not question.is_text:
             _answer_box(step)
         _write(_outcome(attempt))
-        if question.has_layer and (question.is_goal or attempt.is_revealed):
-            # Where the page is narrow, the sidebar is shut.
-            with st.sidebar if room > WIDTHS[0] else st.container():
-                _controls(step)
-    with st.container():
+        if room <= WIDTHS[0]:
+            _controls(step)
+    with st.container(), reruns.guarded():
         _figure(step, replace(Look.of_width(room), height=500))
         markup.write(_way_out(step) if question.has_layer else _way_to_network(question.model))
 

@@ -1,22 +1,24 @@
 """What gets a network running or known: fixes, missing arguments and an unknown step's shape."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any, TypeVar
 
 import streamlit as st
 
+from stridelens.ops.base.errors import Error
 from stridelens.ops.graph.steps import Step
 from stridelens.ops.networks.answer import unknown_step
 from stridelens.ops.networks.findings import Findings
 from stridelens.ops.networks.mending.search import Fix
 from stridelens.ops.reading.code.models import MissingArguments
-from stridelens.ops.reading.shapes import shape_text
-from stridelens.viz.state.study import Study
-from stridelens.viz.ui.runtime.actions import giving_way
-from stridelens.viz.ui.runtime.binding import bound
-from stridelens.viz.ui.widgets import markup
+from stridelens.viz.state.study import SAME, Model, Study, supplied_shape
+from stridelens.viz.ui.runtime import slow
+from stridelens.viz.ui.runtime.binding import action
+from stridelens.viz.ui.widgets import inputs, markup
 
+T = TypeVar("T")
 _CARDS_ABREAST = 2
 _MOST_STEPS_UNASKED = 30
 
@@ -40,8 +42,7 @@ def _card(study: Study, fix: Fix, number: int) -> None:
             "Apply" if is_edit else markup.label(f"Use {fix.shape}"),
             key=f"apply-{number}-{study.model.id}",  # a late click must not apply another fix
             type="secondary" if number else "primary",
-            on_click=study.apply,
-            args=(fix,),
+            on_click=action(study.apply, fix, study.model),
         )
 
 
@@ -51,18 +52,31 @@ def _foremost(fixes: Sequence[Fix]) -> list[Fix]:
     return [*fixes[:1], *other, *(fix for fix in fixes[1:] if fix not in other)]
 
 
-def draw_fixes(study: Study, findings: Findings) -> None:
-    fixes = list(enumerate(_foremost(giving_way(lambda: findings.fixes))))
-    if not fixes:
-        markup.write(markup.notice("No small change was found that makes the whole model run."))
-        return
-    with st.container(horizontal=True, gap="xsmall", key="fix-cards"):
-        for number, fix in fixes[:_CARDS_ABREAST]:
-            _card(study, fix, number)
+def _searched(name: str, search: Callable[[Model], T], study: Study, meanwhile: str) -> T | None:
+    """None while there is no result, in whose place a line says why."""
+    job = slow.latest(name, search, study.model)
+    try:
+        if slow.is_ready(job):
+            return slow.result(job)
+        markup.write(markup.paragraph(meanwhile, "aside"))
+    except Error as error:
+        markup.write(markup.notice(str(error), "error"))
+    return None
 
 
-def draw_other_fixes(study: Study, findings: Findings) -> None:
-    for number, fix in list(enumerate(_foremost(findings.fixes)))[_CARDS_ABREAST:]:
+def draw_fixes(study: Study, place: Any) -> None:
+    """The first go in `place`, above the figure, and the rest here."""
+    with place:
+        found = _searched("fixes", Model.fixes, study, "Looking for fixes…")
+        if found == ():
+            markup.write(markup.notice("No small change was found that makes the whole model run."))
+        if not found:
+            return
+        fixes = list(enumerate(_foremost(found)))
+        with st.container(horizontal=True, gap="xsmall", key="fix-cards"):
+            for number, fix in fixes[:_CARDS_ABREAST]:
+                _card(study, fix, number)
+    for number, fix in fixes[_CARDS_ABREAST:]:
         _card(study, fix, number)
 
 
@@ -72,41 +86,44 @@ def draw_sizes(study: Study, findings: Findings) -> None:
     if not findings.input_dims or unknown_step(network):
         return
     if network.failure or len(network.steps) <= _MOST_STEPS_UNASKED or study.asks_sizes:
-        sizes = giving_way(lambda: findings.sizes)
-        markup.write(markup.paragraph(sizes.sentence) if sizes else "")
+        if sentence := _searched("sizes", Model.sizes, study, "Trying other input sizes…"):
+            markup.write(markup.paragraph(sentence))
     else:
-        st.button("Which input sizes work?", "ask-sizes", on_click=study.ask_sizes, type="tertiary")
+        ask = action(study.ask_sizes)
+        st.button("Which input sizes work?", "ask-sizes", on_click=ask, type="tertiary")
 
 
 def draw_supply(study: Study, unknown: Step | None) -> None:
     """A box for the first unknown step, and for each whose shape the user gave."""
     shapes = dict(study.model.supplied)
     names = dict.fromkeys([*shapes, *([unknown.name] if unknown else [])])
-    arriving = next(iter(unknown.input_shapes), None) if unknown else None
     if not names:
         return
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         for name in names:
-            st.text_input(
+            inputs.text(
                 markup.label(f"Output shape of {f'layer {name}' if name.isdecimal() else name}"),
-                placeholder="Type it to go on",
+                f"gives-{name}",
+                shapes.get(name, ""),
+                partial(study.supply, name),
+                placeholder=f"Type it, or {SAME}, to go on",
                 width=260,
-                **bound(f"gives-{name}", shapes.get(name, ""), partial(study.supply, name)),
             )
-        if unknown and arriving:
-            st.button(
-                "Same as its input",
-                key=f"same-{study.model.id}",
-                on_click=study.supply,
-                args=(unknown.name, shape_text(arriving)),
-            )
+        if unknown and unknown.input_shapes:
+            on_click = action(study.supply, unknown.name, SAME)
+            st.button("Same as its input", key=f"same-{study.model.id}", on_click=on_click)
+    for name, text in shapes.items():
+        try:
+            supplied_shape(name, text)
+        except Error as error:
+            markup.write(markup.notice(str(error), "error"))
 
 
 def draw_arguments(study: Study, missing: MissingArguments) -> None:
     keys = {name: f"argument-{missing.owner}-{name}" for name in missing.names}
 
-    def construct() -> None:
-        given = {name: st.session_state[key].strip() for name, key in keys.items()}
+    def construct(*texts: str | None) -> None:
+        given = {name: (text or "").strip() for name, text in zip(keys, texts, strict=True)}
         if all(given.values()):
             study.construct(missing.owner, given)
         else:
@@ -116,4 +133,5 @@ def draw_arguments(study: Study, missing: MissingArguments) -> None:
         with st.container(horizontal=True, gap="xsmall"):
             for name, key in keys.items():
                 st.text_input(markup.label(name), key=key, width=160)
-        st.form_submit_button("Build the model", on_click=construct, type="primary")
+        on_click = action(construct, reads=tuple(keys.values()))
+        st.form_submit_button("Build the model", on_click=on_click, type="primary")

@@ -1,5 +1,6 @@
 """The controls beside the Explore and Compare pages."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -16,9 +17,9 @@ from stridelens.ops.operators.signature import Kind
 from stridelens.viz.learning import catalogue
 from stridelens.viz.scene.view import DIRECTIONS, READINGS
 from stridelens.viz.state.work import Role, Work
-from stridelens.viz.ui.runtime import stale_values
-from stridelens.viz.ui.runtime.binding import bound
-from stridelens.viz.ui.runtime.components import Handler
+from stridelens.viz.ui.runtime import reruns
+from stridelens.viz.ui.runtime.binding import redraw
+from stridelens.viz.ui.runtime.controls import Handler
 from stridelens.viz.ui.widgets import inputs
 
 
@@ -56,20 +57,18 @@ def _example_title(work: Work) -> str | None:
     return catalogue.title_of(request) if request else None
 
 
-@st.fragment(key="example")
 def _example_menu(work: Work) -> None:
-    def choose(title: str) -> None:
-        _open_example(work, title)
-        st.rerun()
-
-    titles = {name: name for name in catalogue.examples()}
     inputs.select(
-        "Example", "example", titles, _example_title(work), choose, placeholder="Choose an example"
+        "Example",
+        "example",
+        {name: name for name in catalogue.examples()},
+        _example_title(work),
+        partial(_open_example, work),
+        placeholder="Choose an example",
     )
 
 
 def _menus(work: Work, request: Request | None) -> None:
-    _example_menu(work)
     family = request and _family(request.operator)
     inputs.select(
         "Operator",
@@ -83,15 +82,14 @@ def _menus(work: Work, request: Request | None) -> None:
         ranks = sorted(
             {rank for op in _FAMILIES[family] for rank in ([op.rank] if op.rank else (1, 2, 3))}
         )
-        choice = bound("rank", layout.rank_of(request), lambda rank: _switch(work, family, rank))
-        st.segmented_control(
+        inputs.segments(
             "Spatial axes",
-            ranks,
-            format_func="{}-D".format,
-            required=True,
+            "rank",
+            {rank: f"{rank}-D" for rank in ranks},
+            layout.rank_of(request),
+            lambda rank: _switch(work, family, rank),
             label_visibility="collapsed",
             width="stretch",
-            **choice,
         )
 
 
@@ -161,35 +159,34 @@ def _values(work: Work, plan: Plan) -> None:
 
 
 def _view_switches(work: Work, plan: Plan) -> None:
-    st.segmented_control(
+    view = work.view
+    inputs.segments(
         "Direction",
-        list(DIRECTIONS),
-        format_func=DIRECTIONS.__getitem__,
-        required=True,
+        "direction",
+        DIRECTIONS,
+        view.direction,
+        _setter(work, "direction"),
         label_visibility="collapsed",
         width="stretch",
-        **bound("direction", work.view.direction, _setter(work, "direction")),
     )
     if plan.transposed and plan.filters:
-        reading = bound(
-            "reading",
-            work.view.reading,
-            lambda name: work.look(reading=name, window=None, focus=None, slice=None),
-        )
-        st.radio(
+        inputs.radio(
             "Reading",
-            list(READINGS),
-            format_func=READINGS.__getitem__,
+            "reading",
+            READINGS,
+            view.reading,
+            lambda name: work.look(reading=name, window=None, focus=None, slice=None),
             label_visibility="collapsed",
-            **reading,
         )
     with st.container(horizontal=True):
-        st.toggle(
+        inputs.toggle(
             "Each window",
+            "each_window",
+            view.each_window,
+            _setter(work, "each_window"),
             disabled=not plan.reduction.slides or work.subject(plan).backward,
-            **bound("each_window", work.view.each_window, _setter(work, "each_window")),
         )
-        st.toggle("Shade by overlap", **bound("shade", work.view.shade, _setter(work, "shade")))
+        inputs.toggle("Shade by overlap", "shade", view.shade, _setter(work, "shade"))
     _shown_part(work, plan)
 
 
@@ -209,51 +206,42 @@ def _shown(work: Work, plan: Plan | None) -> dict[str, Any]:
         subject = work.subject(plan)
         rest += [subject.channels, plan.transposed, subject.channels_read, own]
         rest += [samples.default_input(plan), subject.backward]
-    return {field.key: field.value for field in fields} | {
-        "example": _example_title(work),
-        "rest": rest,
-    }
+    return {field.key: field.value for field in fields} | {"rest": rest}
 
 
-def is_stale(work: Work, plan: Plan | None) -> bool:
-    # Compared as text, because NaN != NaN.
-    return repr(st.session_state.get("sidebar")) != repr(_shown(work, plan))
-
-
-def draw(work: Work, plan: Plan | None, fragment: str = "") -> None:
-    """`plan` is None where there is no picture whose view could be changed.
-
-    With a `fragment`, a field reruns only that, which must ask `is_stale`. Most changes leave
-    the other controls as they are, and drawing those again is a third of a rerun.
-    """
-
+def _controls(work: Work, plan: Plan | None) -> None:
     def edit(field: Field, value: Any) -> None:
         work.edit(field.change, value)
-        if fragment and not stale_values.has_overwritten():
-            drawn = st.session_state["sidebar"]
-            title, before = _example_title(work), drawn["example"]
-            drawn[field.key], drawn["example"] = value, title
-            st.rerun([fragment] if title == before else ["example", fragment])
 
     request = work.request()
-    st.session_state["sidebar"] = _shown(work, plan)
-    with st.sidebar:
-        _menus(work, request)
-        if request is None:
-            st.caption("The other controls return once the call and shape can be read.")
-            return
-        inputs.draw_rows(list(controls.rows(request)), edit)
-        with st.container(horizontal=True, key="options"):
-            for field in sorted(
-                controls.options(request), key=lambda field: field.kind is Kind.FLAG
-            ):
+    _menus(work, request)
+    if request is None:
+        st.caption("The other controls return once the call and shape can be read.")
+        return
+    inputs.draw_rows(list(controls.rows(request)), edit)
+    with st.container(horizontal=True, key="options"):
+        for field in sorted(controls.options(request), key=lambda field: field.kind is Kind.FLAG):
+            inputs.draw_field(field, edit)
+    if plan:
+        _view_switches(work, plan)
+    more = st.expander("Batch, channels and values", key="more", on_change=redraw())
+    if more.open:
+        with more, st.container(horizontal=True, key="tensor-options"):
+            for field in controls.tensor_fields(request):
                 inputs.draw_field(field, edit)
-        if plan:
-            _view_switches(work, plan)
-        more = st.expander("Batch, channels and values", key="more", on_change="rerun")
-        if more.open:
-            with more, st.container(horizontal=True, key="tensor-options"):
-                for field in controls.tensor_fields(request):
-                    inputs.draw_field(field, edit)
-                if plan:
-                    _values(work, plan)
+            if plan:
+                _values(work, plan)
+
+
+def draw(work: Work, pictured: Callable[[], Plan | None] = lambda: None) -> None:
+    """`pictured` gives the plan of a picture whose view can be changed, if there is one.
+
+    Most edits leave the other controls as they are, and then these are not sent again.
+    """
+    with st.sidebar:
+        reruns.panel(
+            "examples", partial(_example_menu, work), lambda: {"example": _example_title(work)}
+        )
+        reruns.panel(
+            "controls", lambda: _controls(work, pictured()), lambda: _shown(work, pictured())
+        )

@@ -1,6 +1,7 @@
 """Asking in reverse: a box for the output that is wanted, and a button for each way to it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import streamlit as st
 
@@ -10,24 +11,21 @@ from stridelens.ops.layers.problem import Problem
 from stridelens.ops.layers.solving.solutions import Solutions
 from stridelens.ops.layers.solving.ways import Way
 from stridelens.ops.reading.shapes import shape_text
+from stridelens.viz.state.home import WITHDRAWN
 from stridelens.viz.state.wish import Wish, is_open
 from stridelens.viz.state.work import Work
 from stridelens.viz.ui.runtime import session
-from stridelens.viz.ui.runtime.binding import bound
-from stridelens.viz.ui.widgets import markup
+from stridelens.viz.ui.runtime.binding import action
+from stridelens.viz.ui.widgets import inputs, markup
 
 _LAST_OUTPUT = "last output"
 _MOST_IN_A_ROW = 6
 
 
-def prepare(work: Work, layer: Layer | None) -> Wish:
-    """Solving can take a moment, so this comes before a rerun takes its turn."""
-    wish = session.current(Wish)
-    wish.follow(work, st.session_state.get(_LAST_OUTPUT))
-    wish.found()
-    if layer:
-        st.session_state[_LAST_OUTPUT] = layer.plan.output_shape
-    return wish
+def settle(work: Work, wish: Wish) -> None:
+    wish.follow(work, session.scratch().get(_LAST_OUTPUT))
+    with suppress(Error):
+        session.scratch()[_LAST_OUTPUT] = work.problem.layer().plan.output_shape
 
 
 def draw_box(wish: Wish, work: Work, layer: Layer | None) -> None:
@@ -37,13 +35,15 @@ def draw_box(wish: Wish, work: Work, layer: Layer | None) -> None:
         wish.change(output=text.strip(), asked=asked if text.strip() else None)
 
     own = shape_text(layer.plan.output_shape) if layer else ""
-    st.text_input(
+    inputs.text(
         "Output shape",
+        "output",
+        wish.output or own,
+        ask,
         placeholder="output shape",
         width=165,
         label_visibility="collapsed",
         disabled=not (layer or wish.output or is_open(work)),
-        **bound("output", wish.output or own, ask),
     )
 
 
@@ -54,6 +54,9 @@ def heading(wish: Wish) -> str:
 
 
 def _show(work: Work, way: Way) -> None:
+    if not session.current(Wish).still_offers(way, work):  # the click has also sent what was typed
+        work.change(remarks=(WITHDRAWN,))
+        return
     remarks = [f"This input is the result of {way.before}: put that first."] if way.before else []
     remarks += [f"Follow this layer with {way.after}."] if way.after else []
     work.pose(Problem.of(way.layer.request), *remarks)
@@ -66,8 +69,7 @@ def _buttons(work: Work, ways: Sequence[Way], words: Callable[[Way], str]) -> No
             markup.label(words(way)),
             key=f"way-{hash((problem, way.before, way.after, words(way)))}",
             type="primary" if problem == work.problem else "secondary",
-            on_click=_show,
-            args=(work, way),
+            on_click=action(_show, work, way),
         )
 
 

@@ -20,6 +20,7 @@ from stridelens.viz.scene.view import NARROWEST, Look
 from stridelens.viz.state import link
 from stridelens.viz.state.study import Study
 from stridelens.viz.ui.runtime import components
+from stridelens.viz.ui.runtime.binding import action
 from stridelens.viz.ui.widgets import markup
 
 _WINDOWS_HEIGHT = 470
@@ -56,12 +57,12 @@ def draw_buttons(study: Study, findings: Findings, step: Step) -> None:
     windows = [each.index for each in findings.network.steps if _plan(each)]
     before = [index for index in windows if index < step.index][-1:]
     after = [index for index in windows if index > step.index][:1]
-    st.button("← Whole network", key="whole", on_click=study.show_step, args=(None,))
+    st.button("← Whole network", key="whole", on_click=action(study.show_step, None))
     for label, key, target in (
         ("Previous layer", "earlier", before),
         ("Next layer", "later", after),
     ):
-        st.button(label, key, on_click=study.show_step, args=tuple(target), disabled=not target)
+        st.button(label, key, on_click=action(study.show_step, *target), disabled=not target)
 
 
 def _way_out(study: Study, step: Step) -> str:

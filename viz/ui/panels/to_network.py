@@ -10,24 +10,26 @@ from stridelens.ops.reading.shapes import shape_text
 from stridelens.viz.state.study import Model, Study
 from stridelens.viz.state.work import Work
 from stridelens.viz.ui.runtime import session
+from stridelens.viz.ui.runtime.binding import action
 
 
-def _whole_model(work: Work) -> Model | None:
+def _is_whole_model(work: Work) -> bool:
     request, model = work.request(), Model(work.problem.call, work.problem.shape)
     if request and str(request.call) == model.text:
-        return None
+        return False
     found = model.outcome()
     has_steps = isinstance(found, Findings) and len(found.network.steps) > 1
-    return model if has_steps or isinstance(found, MissingArguments) else None
+    return has_steps or isinstance(found, MissingArguments)
 
 
-def _follow(model: Model) -> None:
+def _follow(work: Work) -> None:
+    model = Model(work.problem.call, work.problem.shape)
     shape = shape_text(model.own_shape()) or model.shape
     session.home().parts.setdefault(Study, Study()).pose(replace(model, shape=shape))
-    st.switch_page(st.Page(lambda: None, url_path="network"))  # a page is known by its path
+    session.switch_page("network")
 
 
 def draw(work: Work) -> None:
-    if model := _whole_model(work):
+    if _is_whole_model(work):
         label = "Follow the whole model in Network"
-        st.button(label, "to-network", on_click=_follow, args=(model,), type="primary")
+        st.button(label, "to-network", on_click=action(_follow, work), type="primary")

@@ -15,7 +15,7 @@ from stridelens.viz.draw import side_by_side
 from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.view import NARROWEST, Look
 from stridelens.viz.state.work import Work
-from stridelens.viz.ui.runtime import components, downloads, session
+from stridelens.viz.ui.runtime import components, downloads
 from stridelens.viz.ui.widgets import markup
 
 _MOST_PRINTED = 2000
@@ -27,11 +27,18 @@ def _printed(array: Array) -> str:
     )
 
 
-def _result() -> Array:
-    work = session.current(Work)
+def _result(work: Work) -> Array:
     subject = work.subject(work.problem.layer().plan)
     whole = own_data.whole_input_gradient if subject.backward else own_data.whole_output
     return whole(subject.tensors)
+
+
+def _npy(work: Work) -> bytes:
+    return own_data.npy_bytes(_result(work))
+
+
+def _csv(work: Work) -> bytes:
+    return own_data.csv_text(_result(work)).encode()
 
 
 def _named(subject: Subject) -> dict[str, Array]:
@@ -54,10 +61,8 @@ def draw(work: Work, plan: Plan) -> None:
         return
     name, stem = ("Input gradient", "gradient") if subject.backward else ("Output", "output")
     with st.container(horizontal=True):
-        downloads.button(f"{name} as .npy", f"{stem}.npy", lambda: own_data.npy_bytes(_result()))
-        downloads.button(
-            f"{name} as CSV", f"{stem}.csv", lambda: own_data.csv_text(_result()).encode()
-        )
+        downloads.button(f"{name} as .npy", f"{stem}.npy", _npy, work)
+        downloads.button(f"{name} as CSV", f"{stem}.csv", _csv, work)
     if max(math.prod(plan.input_shape), plan.work // 100) > 2**20:
         st.caption(f"This {stem} is too large to print. Download it instead.")
         return

@@ -1,1 +1,1 @@
-"""All that leans on Streamlit's internals or on how it reruns a script."""
+"""All that depends on how Streamlit reruns a script, or on the markup of its page."""

@@ -1,113 +1,98 @@
-"""The custom components: the picture, a download and the page's small helpers."""
+"""Our own browser code on the page: the picture, and the small helpers around it.
+
+All of it is sent once, by `mount_library`. The other components only call into it, so that a new
+picture costs no more than its own data.
+"""
 
 import json
-import weakref
-from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
-from streamlit import runtime
-from streamlit.components import v1, v2
+import streamlit.components.v1 as components_v1
 
 from stridelens.viz.canvas.chart import Chart
 from stridelens.viz.scene.view import NARROWEST, WIDTHS, Look
 from stridelens.viz.web import scripts
 
-from . import address
+from . import actions, reruns, session, visit
+from .controls import Handler
 
-Handler = Callable[[Any], None]
-_PLOTLY = "plotlyjs"
-_registered: dict[str, Any] = {}
-_registered_with: list[weakref.ref[Any]] = []
+_KINDS = ("figure", "download", "lesson", "source")
+_CALL_INTO_LIBRARY = """export default async (component) =>
+  (await (window.stridelens ??= Promise.withResolvers()).promise).{}(component);"""
 
 
-@cache
 def _source(*names: str) -> str:
     """Code that knows Streamlit's page stands beside this file; the rest is in web/."""
     here = Path(__file__).parent
     return scripts.source(*(here / name if (here / name).exists() else name for name in names))
 
 
-def _register() -> dict[str, Any]:
-    """Components belong to a runtime, and tests start more than one."""
-    current = runtime.get_instance()
-    if not _registered_with or _registered_with[-1]() is not current:
-        # Declaring a folder makes Streamlit serve it, which keeps Plotly offline.
-        served = v1.declare_component(_PLOTLY, path=str(scripts.plotly_folder()))
-        plotly = address.route(f"/component/{served.name}/plotly.min.js")
-        constants = f"const WIDTHS = {[NARROWEST, WIDTHS[1]]}, PLOTLY = {json.dumps(plotly)};\n"
-        figure = constants + _source(*scripts.PICTURE_FILES, "streamlit.js", "figure-component.js")
-        sources = {
-            "figure": figure,
-            "download": _source("dom.js", "download-component.js"),
-            "lesson": _source("lesson-component.js"),
-            "source": _source("source-component.js"),
-            "page": _source("dom.js", "page-component.js"),
-        }
-        _registered.update(
-            {
-                name: v2.component(f"stridelens_{name}", js=js, isolate_styles=False)
-                for name, js in sources.items()
-            }
-        )
-        _registered_with[:] = [weakref.ref(current)]
-    return _registered
+@cache
+def _component(kind: str) -> Any:
+    if kind in _KINDS:
+        js = _CALL_INTO_LIBRARY.format(kind)
+    else:
+        js = _source(*scripts.PICTURE_FILES, *(f"{each}.js" for each in (*_KINDS, "page")))
+    return st.components.v2.component(f"stridelens_{kind}", js=js, isolate_styles=False)
 
 
-def mount(name: str, key: str, data: dict[str, Any] | bytes, **handlers: Handler) -> None:
-    """Each handler gets the value of the message that it is named after."""
+def mount_library(data: dict[str, Any]) -> None:
+    # Declaring a folder makes Streamlit serve it, which keeps Plotly offline. The path is relative,
+    # because a proxy may add a prefix that we never see.
+    served = components_v1.declare_component("plotlyjs", path=scripts.plotly_folder())
+    constants = {"plotly": f"./component/{served.name}/plotly.min.js"}
+    respond = partial(reruns.respond, visit.current().drawing)
+    _component("library")(key=actions.OUTBOX, data=data | constants, on_outbox_change=respond)
 
-    def callback(message: str, handler: Handler) -> Callable[[], None]:
-        def deliver() -> None:
-            # A message can arrive after a rerun has removed its component.
-            if (value := st.session_state.get(key, {}).get(message)) is not None:
-                handler(value)
 
-        return deliver
+def listen(name: str, handler: Handler) -> None:
+    """`handler` gets the value of each message that the browser code sends under this name."""
+    visit.current().listeners[name] = handler
 
-    callbacks = {
-        f"on_{message}_change": callback(message, handler) for message, handler in handlers.items()
-    }
-    _register()[name](key=key, data=data, **callbacks)
+
+def mount(kind: str, key: str, data: dict[str, Any], body: bytes = b"") -> None:
+    """A line of JSON, then the body, as bytes: Streamlit would encode a text twice more.
+
+    The revision keeps a message from recurring. On a slow network, Streamlit may send a recurring
+    one as a reference that the browser has just dropped, which ends the connection.
+    """
+    head = json.dumps(data | {"key": key, "revision": visit.current().revision})
+    _component(kind)(key=key, data=b"\n".join([head.encode(), body]))
 
 
 def style(*names: str) -> None:
     st.html(f"<style>{_source(*names)}</style>")
 
 
-def mount_with_state(name: str, data: dict[str, Any], *states: str) -> None:
-    """Unlike a message, a state is sent with every rerun, so an interrupted one cannot lose it."""
-    callbacks = {f"on_{state}_change": lambda: None for state in states}
-    _register()[name](key=name, data=data, **callbacks)
-
-
 def room(narrowest: int = WIDTHS[0]) -> int:
     """The width that the browser last reported for a picture."""
-    return max(narrowest, int(st.session_state.get("room", Look.width)))
+    return max(narrowest, int(session.scratch().get("room", Look.width)))
 
 
 def _set_room(width: Any) -> None:
     if isinstance(width, int):
-        st.session_state["room"] = min(max(width, NARROWEST), WIDTHS[1])
+        session.scratch()["room"] = min(max(width, NARROWEST), WIDTHS[1])
 
 
 def theme() -> str:
     """Streamlit's own guess can be wrong on a first visit, so the picture reports the real one."""
-    return str(st.session_state.get("theme") or st.context.theme.type or "light")
+    return str(session.scratch().get("theme") or st.context.theme.type or "light")
 
 
 def _set_theme(name: Any) -> None:
     if name in ("light", "dark"):
-        st.session_state["theme"] = name
+        session.scratch()["theme"] = name
 
 
 def encoded_figure(key: str, chart: str, on_move: Handler, zoom: float = 0) -> None:
-    """Two lines of JSON, as bytes: Streamlit would encode a text twice more."""
-    frame = json.dumps({"width": room(NARROWEST), "theme": theme(), "zoom": zoom})
-    data = f"{frame}\n{chart}".encode(errors="replace")
-    mount("figure", key, data, move=on_move, room=_set_room, theme=_set_theme)
+    listen(key, on_move)
+    listen("room", _set_room)
+    listen("theme", _set_theme)
+    widths = {"width": room(NARROWEST), "widths": [NARROWEST, WIDTHS[1]]}
+    mount("figure", key, widths | {"theme": theme(), "zoom": zoom}, chart.encode(errors="replace"))
 
 
 def figure(

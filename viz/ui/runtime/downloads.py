@@ -1,28 +1,34 @@
 """Files on their way to the user.
 
 Streamlit's own button for a file made on demand loses a click that crosses a rerun. Here a plain
-button asks for the file, and it is offered until the browser says that it has it.
+button asks for the file, which is then sent in pieces that fit any limit on messages.
 """
 
+import copy
+import html
 import uuid
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import PurePath
+from typing import Any
 
 import streamlit as st
-from streamlit import runtime
 
 from stridelens.ops.base.errors import Error
 
-from . import address, components
+from . import actions, components, session, slow, visit
+from .binding import action
 
-Maker = Callable[[], bytes]
+_PIECE_BYTES = 4 * 2**20
 
 
 @dataclass(eq=False)
 class _Download:
     name: str
-    stage: Maker | bytes
+    job: Future[bytes]
+    received: int = 0
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @property
@@ -31,53 +37,56 @@ class _Download:
 
 
 def _pending() -> dict[str, _Download]:
-    """The newest of each kind, which bounds a session's memory."""
-    pending: dict[str, _Download] = st.session_state.setdefault("pending downloads", {})
+    """The newest of each kind, which bounds a visit's memory."""
+    pending: dict[str, _Download] = session.scratch().setdefault("downloads", {})
     return pending
 
 
-def button(label: str, file_name: str, make: Maker) -> None:
-    """`make` runs after the click, so it should read the state of that moment."""
-
-    def ask() -> None:
-        download = _Download(file_name, make)
-        _pending()[download.kind] = download
-
-    st.button(label, on_click=ask)
+def start(file_name: str, make: Callable[..., bytes], *arguments: Any) -> None:
+    """For a handler. Parts among the arguments are copied, because the user may go on editing."""
+    download = _Download(file_name, slow.start(make, *map(copy.copy, arguments)))
+    if older := _pending().get(download.kind):
+        older.job.cancel()
+    _pending()[download.kind] = download
 
 
-def _served(kind: str, content: bytes) -> str:
-    """An address for the content, because an output can be larger than a message may be."""
-    files = runtime.get_instance().media_file_mgr
-    return address.route(files.add(content, "application/octet-stream", f"download{kind}"))
+def button(label: str, file_name: str, make: Callable[..., bytes], *arguments: Any) -> None:
+    """`make` is slow work. It gets parts as they are after the click, with every earlier edit."""
+    st.button(label, on_click=action(start, file_name, make, *arguments))
 
 
-def _forget(download: _Download) -> None:
-    if _pending().get(download.kind) is download:
+def _note_received(download: _Download, count: Any) -> None:
+    download.received = int(count)
+    if download.received >= len(download.job.result()) and download in _pending().values():
         del _pending()[download.kind]
-        _served(download.kind, b"")  # takes the file's place, and so frees it
 
 
-def _advance(download: _Download) -> None:
-    if callable(download.stage):
-        with st.spinner(f"Making the {download.kind} file…"):
-            download.stage = download.stage()
-    components.mount(
-        "download",
-        f"download-{download.id}",
-        {"id": download.id, "name": download.name, "url": _served(download.kind, download.stage)},
-        ended=lambda _: _forget(download),
-    )
+def _send(download: _Download) -> None:
+    content, key = slow.result(download.job), f"download-{download.kind}"
+    facts = {"id": download.id, "name": download.name, "size": len(content)}
+    piece = content[download.received : download.received + _PIECE_BYTES]
+    components.listen(download.id, partial(_note_received, download))
+    components.mount("download", key, facts | {"start": download.received}, piece)
 
 
-def deliver(complain: Callable[[str], None]) -> None:
+def shows() -> dict[str, Any]:
+    return {each.id: (each.received, each.job.done()) for each in _pending().values()}
+
+
+def draw() -> None:
     """Apart from the buttons, so that closing their menu or tab does not stop a long download."""
-    if not _pending():
-        return
-    with st.container(key="downloads"):
-        for download in list(_pending().values()):
+    now = visit.current()
+    for download in list(_pending().values()):
+        if not slow.is_ready(download.job):
+            st.html(
+                f'<div class="download" role="status">Making {html.escape(download.name)}…</div>'
+            )
+            continue
+        with actions.reporting(now):
             try:
-                _advance(download)
-            except Error as error:
-                _forget(download)
-                complain(f"{download.name} was not made. {error}")
+                _send(download)
+            except Exception as error:
+                del _pending()[download.kind]
+                if not isinstance(error, Error):
+                    raise
+                now.errors.append(f"{download.name} was not made. {error}")

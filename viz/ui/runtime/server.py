@@ -1,37 +1,48 @@
 """Starting Streamlit with this app's settings."""
 
+import gc
 import os
 import socket
 import sys
+import threading
 import tomllib
-from collections.abc import Iterator
+import webbrowser
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import streamlit as st
 
 from stridelens.ops.base.errors import Error
 from stridelens.viz.learning import catalogue
 from stridelens.viz.learning.lessons import lesson_files
 
-from . import drawing_process, tuning
+from . import slow
 
 _ANY_ADDRESS = ("0.0.0.0", "::")
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+_LOCAL_UPLOAD_MEGABYTES = 1024
+_YOUNG_OBJECTS = 10_000  # at Python's 700, most of a rerun's objects live to be examined twice
 
 
-def _flags(table: dict[str, Any], prefix: str = "--") -> Iterator[str]:
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in table.items():
         if isinstance(value, dict):
-            yield from _flags(value, f"{prefix}{key}.")
+            yield from _flattened(value, f"{prefix}{key}.")
         else:
-            yield f"{prefix}{key}={str(value).lower() if isinstance(value, bool) else value}"
+            yield f"{prefix}{key}", value
 
 
-def _settings(host: str, port: int | None, headless: bool) -> list[str]:
+def _settings(host: str, port: int | None, headless: bool) -> dict[str, Any]:
     settings = tomllib.loads((catalogue.ASSETS / "streamlit.toml").read_text("utf-8"))
     settings["server"] |= {"address": host} | ({"headless": True} if headless else {})
     settings["server"] |= {"port": port} if port else {}
     if host not in _ANY_ADDRESS:
         settings["browser"]["serverAddress"] = host
-    return list(_flags(settings))
+    if host in _THIS_MACHINE and "STREAMLIT_SERVER_MAX_UPLOAD_SIZE" not in os.environ:
+        settings["server"]["maxUploadSize"] = _LOCAL_UPLOAD_MEGABYTES
+    return dict(_flattened(settings))
 
 
 def _check_address(host: str, port: int | None) -> None:
@@ -46,7 +57,33 @@ def _check_address(host: str, port: int | None) -> None:
         ) from None
 
 
-def serve(host: str, port: int | None, headless: bool, lessons: Path | None) -> None:
+def _open_browser() -> None:
+    host, port = st.get_option("browser.serverAddress"), st.get_option("server.port")
+    base = st.get_option("server.baseUrlPath").strip("/")
+    address = f"http://{f'[{host}]' if ':' in host else host}:{port}/{base}"
+    # Some browsers do not return until they are closed.
+    threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+
+
+@asynccontextmanager
+async def _lifespan(_: object) -> AsyncIterator[None]:
+    # A full collection stops every user, and most of what it would walk is imported modules.
+    gc.freeze()
+    gc.set_threshold(_YOUNG_OBJECTS)
+    if not st.get_option("server.headless"):
+        _open_browser()
+    yield
+    slow.stop()
+
+
+def run(app: Callable[[], None], host: str, port: int | None, headless: bool) -> None:
+    with suppress(KeyboardInterrupt):  # the usual way to stop a server
+        st.App(app, lifespan=_lifespan).run(config=_settings(host, port, headless))
+
+
+def serve(
+    app: Callable[[], None], host: str, port: int | None, headless: bool, lessons: Path | None
+) -> None:
     _check_address(host, port)
     if lessons:
         if not lesson_files(lessons):
@@ -56,17 +93,4 @@ def serve(host: str, port: int | None, headless: bool, lessons: Path | None) -> 
             print(f"stridelens: {fault}", file=sys.stderr, flush=True)
     if host in _ANY_ADDRESS:
         print("Anyone who can reach this machine can use the app: it has no login.", flush=True)
-
-    drawing_process.start()
-    run(Path(__file__).parents[2] / "app_script.py", host, port, headless)
-
-
-def run(script: Path | str, host: str, port: int | None, headless: bool) -> None:
-    from streamlit.web import cli
-
-    tuning.send_at_once()
-    tuning.look_up_themes_once()
-    # Not cli.main(), which would turn Ctrl+C into an error of its own.
-    words = ["run", str(script), *_settings(host, port, headless)]
-    with cli.main.make_context("streamlit", words) as context:
-        cli.main.invoke(context)
+    run(app, host, port, headless)

@@ -12,27 +12,67 @@ from stridelens.ops.base import limits
 from stridelens.ops.base.wording import axis_words, capital
 from stridelens.ops.layers.controls import Field, Row
 from stridelens.ops.operators.signature import Kind
-from stridelens.viz.ui.runtime.binding import bound
-from stridelens.viz.ui.runtime.components import Handler
+from stridelens.viz.ui.runtime import reruns, session
+from stridelens.viz.ui.runtime.binding import action, bound
+from stridelens.viz.ui.runtime.controls import Handler
 
 Edit = Callable[[Field, Any], None]
+
+
+def text(label: str, key: str, value: str, on_change: Handler, **options: Any) -> None:
+    st.text_input(label, value, **bound(key, value, on_change), **options)
+
+
+def text_area(
+    label: str, key: str, value: str, on_change: Handler, goes_first: bool = False, **options: Any
+) -> None:
+    st.text_area(label, value, **bound(key, value, on_change, goes_first), **options)
+
+
+def checkbox(label: str, key: str, value: bool, on_change: Handler, **options: Any) -> None:
+    st.checkbox(label, value, **bound(key, value, on_change), **options)
+
+
+def toggle(label: str, key: str, value: bool, on_change: Handler, **options: Any) -> None:
+    st.toggle(label, value, **bound(key, value, on_change), **options)
+
+
+def _choosing(
+    key: str, choices: Mapping[Any, str], value: Any, on_change: Handler
+) -> dict[str, Any]:
+    def chosen(choice: Any) -> None:
+        if choice in choices:  # not a cleared menu, nor a label that has since been withdrawn
+            on_change(choice)
+
+    shown = value if value in choices else None
+    return {"format_func": choices.__getitem__} | bound(key, shown, chosen)
+
+
+def _index(choices: Mapping[Any, str], value: Any) -> int | None:
+    return list(choices).index(value) if value in choices else None
 
 
 def select(
     label: str, key: str, choices: Mapping[Any, str], value: Any, on_change: Handler, **options: Any
 ) -> None:
-    def chosen(choice: Any) -> None:
-        if choice is not None:
-            on_change(choice)
+    keywords = _choosing(key, choices, value, on_change)
+    st.selectbox(label, list(choices), _index(choices, value), **keywords, **options)
 
-    shown = value if value in choices else None
-    st.selectbox(
-        label,
-        list(choices),
-        None if shown is None else 0,
-        choices.__getitem__,
-        **bound(key, shown, chosen),
-        **options,
+
+def radio(
+    label: str, key: str, choices: Mapping[Any, str], value: Any, on_change: Handler, **options: Any
+) -> None:
+    keywords = _choosing(key, choices, value, on_change)
+    st.radio(label, list(choices), _index(choices, value), **keywords, **options)
+
+
+def segments(
+    label: str, key: str, choices: Mapping[Any, str], value: Any, on_change: Handler, **options: Any
+) -> None:
+    keywords = _choosing(key, choices, value, on_change)
+    default = value if value in choices else None
+    st.segmented_control(
+        label, list(choices), default=default, required=True, **keywords, **options
     )
 
 
@@ -44,6 +84,7 @@ def integer(
     on_change: Handler,
     most: int = limits.SIZE.most,
     optional: bool = False,
+    step: int = 1,
     **options: Any,
 ) -> None:
     # A refused value must still number, so the bounds give way to it.
@@ -52,25 +93,25 @@ def integer(
         label,
         lowest,
         max(most, value or 0),
-        None if optional else "min",
-        step=1,
-        **bound(key, value, on_change),
+        None if optional else value,  # only a box with no default can be emptied
+        step,
+        **bound(key, value, on_change, has_default=not optional),
         **options,
     )
 
 
 def upload(label: str, key: str, take: Callable[[str, bytes], None], **options: Any) -> None:
     """Each file gets a fresh widget, which frees it and never lists one that is not in use."""
-    count = f"{key} count"
-    key = f"{key}-{st.session_state.setdefault(count, 0)}"
+    scratch, count = session.scratch(), f"{key} count"
+    key = f"{key}-{scratch.setdefault(count, 0)}"
 
-    def changed() -> None:
-        if file := st.session_state.get(key):
-            st.session_state[count] += 1
+    def changed(file: Any) -> None:
+        if file:
+            scratch[count] += 1
             take(file.name, file.getvalue())
 
-    megabytes = limits.FILE_BYTES.most // 2**20
-    st.file_uploader(label, key=key, on_change=changed, max_upload_size=megabytes, **options)
+    options = {"max_upload_size": limits.FILE_BYTES.most // 2**20} | options
+    st.file_uploader(label, key=key, on_change=action(changed, reads=(key,)), **options)
 
 
 def _number(field: Field, key: str, change: Handler) -> None:
@@ -83,20 +124,16 @@ def _number(field: Field, key: str, change: Handler) -> None:
             format="%g",
             placeholder="0",
             help=field.help,
-            **bound(key, value, change),
+            **bound(key, value, change, has_default=False),
         )
     else:
         st.caption(f"{field.label} is {field.value}; change it in the call.")
 
 
 def draw_field(field: Field, edit: Edit, prefix: str = "") -> None:
-    key, change, text = (
-        prefix + field.key,
-        partial(edit, field),
-        field.help or None,
-    )
+    key, change, hint = prefix + field.key, partial(edit, field), field.help or None
     if field.kind is Kind.FLAG:
-        st.checkbox(field.label, help=text, **bound(key, field.value, change))
+        checkbox(field.label, key, bool(field.value), change, help=hint)
     elif field.kind is Kind.CHOICE:
         choices = {str(choice): choice for choice in field.choices}
         labels = {name: name for name in choices}
@@ -106,7 +143,7 @@ def draw_field(field: Field, edit: Edit, prefix: str = "") -> None:
             labels,
             str(field.value),
             lambda name: change(choices[name]),
-            help=text,
+            help=hint,
         )
     elif field.kind is Kind.NUMBER:
         _number(field, key, change)
@@ -117,12 +154,12 @@ def draw_field(field: Field, edit: Edit, prefix: str = "") -> None:
             field.value,
             field.minimum,
             change,
-            help=text,
+            help=hint,
             placeholder="None",
             optional=True,
         )
     else:
-        integer(field.label, key, field.value, field.minimum, change, help=text)
+        integer(field.label, key, field.value, field.minimum, change, help=hint)
 
 
 def draw_rows(rows: Sequence[Row], edit: Edit, prefix: str = "") -> None:
@@ -160,7 +197,7 @@ def draw_tabs(tabs: Sequence[Tab], shown: str, on_change: Handler) -> None:
     # To Streamlit, other tabs are another widget.
     key = "-".join(["tabs", *ids.values()])
     holders = st.tabs(list(ids), **bound(key, opened.label, lambda label: on_change(ids[label])))
-    with holders[tabs.index(opened)]:
+    with holders[tabs.index(opened)], reruns.guarded():
         opened.draw()
 
 

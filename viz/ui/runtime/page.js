@@ -1,12 +1,19 @@
-// Small things that Streamlit lacks: a reload that keeps the work, copying the link, a short
-// history, and Enter in the call box.
+// The library's entry, and small things that Streamlit lacks: messages that cannot be lost, a reload
+// that keeps the work, copying the link, a short history, and Enter in the call box.
 
 const SECRET_KEY = "stridelens-home";
 const COPY_PATIENCE_MS = 15_000;
+const MOST_REPEATED = 32;
 // Back should undo a change of the layer or the lesson, and not each pin or tab.
 const MINOR_KEYS = ["window", "focus", "slice", "cell", "open", "tab"];
-// A rerun mounts this component again, so what must last is kept on the window.
-const page = (window.stridelensPage ??= {});
+const page = { messages: [], count: 0 };
+
+// Streamlit repeats a state with every request, so a run that is cut short cannot lose a message.
+// The server applies each number once.
+function send(name, value) {
+  page.messages = [...page.messages.slice(1 - MOST_REPEATED), [++page.count, name, value]];
+  page.setStateValue("outbox", { to: page.data.secret, messages: page.messages });
+}
 
 function stored(secret) {
   try {
@@ -17,13 +24,13 @@ function stored(secret) {
 }
 
 // The tab's storage outlives a reload, and no link carries it. A first visit costs no rerun.
-function resume({ data, setStateValue }) {
+function resume({ secret, resumed, waiting }) {
   const earlier = stored();
-  if (data.resumed || !earlier) stored(data.secret);
-  const asks = data.waiting || (earlier && earlier !== data.secret);
-  if (asks && !data.resumed && page.answered !== data.secret) {
-    page.answered = data.secret;
-    setStateValue("resume", { to: data.secret, earlier });
+  if (resumed || !earlier) stored(secret);
+  const asks = waiting || (earlier && earlier !== secret);
+  if (asks && !resumed && page.answered !== secret) {
+    page.answered = secret;
+    send("resume", earlier);
   }
 }
 
@@ -31,7 +38,7 @@ function resume({ data, setStateValue }) {
 function currentLink() {
   return new Promise((resolve, reject) => {
     page.copy = { id: Date.now(), resolve };
-    page.component.setStateValue("copy", page.copy.id);
+    send("copy", page.copy.id);
     setTimeout(reject, COPY_PATIENCE_MS);
   });
 }
@@ -92,13 +99,26 @@ function keepHistoryShort() {
   };
 }
 
-export default function (component) {
-  if (!page.component) {
-    keepHistoryShort();
-    document.addEventListener("keydown", applyOnEnter, { capture: true });
-    document.addEventListener("click", copyOnClick);
-  }
-  page.component = component;
-  resume(component);
-  if (page.copy && page.copy.id === component.data.copy) page.copy.resolve(location.href);
+// A component's data is a line of JSON, and then a body.
+const unpacking = (draw) => ({ parentElement, data }) => {
+  const end = data.indexOf(10);
+  return draw(parentElement, JSON.parse(new TextDecoder().decode(data.subarray(0, end))), data.subarray(end + 1));
+};
+
+function start() {
+  keepHistoryShort();
+  // Ahead of Streamlit's own listener, so that the request which that sends carries this too.
+  addEventListener("popstate", () => send("back", Object.fromEntries(new URLSearchParams(location.search))), true);
+  document.addEventListener("keydown", applyOnEnter, { capture: true });
+  document.addEventListener("click", copyOnClick);
+  const kinds = Object.entries({ figure, download, lesson, source }).map(([name, draw]) => [name, unpacking(draw)]);
+  (window.stridelens ??= Promise.withResolvers()).resolve(Object.fromEntries(kinds));
+}
+
+export default function ({ data, setStateValue }) {
+  if (!page.data) start();
+  if (page.data?.secret !== data.secret) page.messages = []; // they were for a visit that has ended
+  Object.assign(page, { data, setStateValue });
+  resume(data);
+  if (page.copy && page.copy.id === data.copy) page.copy.resolve(location.href);
 }

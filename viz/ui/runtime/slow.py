@@ -1,0 +1,94 @@
+"""Slow work: it runs in another process, and the page is drawn again when it is done.
+
+A run that waited would hold up the tab's next action, and a thread would take the interpreter from
+every other user. The function, its arguments and its result must pickle.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, wait
+from functools import cache
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from stridelens.ops.base.errors import Error
+
+from . import session
+
+T = TypeVar("T")
+_MOST_WORKERS = 4  # they start on demand; this bounds the memory that jobs take together
+_PATIENCE_SECONDS = 0.05
+_POLL_SECONDS = 0.2
+_starting = threading.Lock()
+
+
+def _end_with_server() -> None:
+    def watch() -> None:
+        if server := multiprocessing.parent_process():
+            server.join()
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the server's to handle
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@cache
+def _pool() -> ProcessPoolExecutor:
+    context = multiprocessing.get_context("spawn")  # a fork of a threaded server can deadlock
+    return ProcessPoolExecutor(_MOST_WORKERS, context, _end_with_server)
+
+
+def start(function: Callable[..., T], *arguments: Any) -> Future[T]:
+    with _starting:
+        try:
+            return _pool().submit(function, *arguments)
+        except BrokenExecutor:  # a worker was killed, which ends its whole pool
+            _pool.cache_clear()
+            return _pool().submit(function, *arguments)
+
+
+def latest(name: str, function: Callable[..., T], *arguments: Any) -> Future[T]:
+    """This visit's job of that name. Other arguments start a new one, and drop one that waits."""
+    known, job = session.scratch().get(name, (None, None))
+    if known != arguments:
+        if job:
+            job.cancel()
+        session.scratch()[name] = arguments, start(function, *arguments)
+    current: Future[T] = session.scratch()[name][1]
+    return current
+
+
+@st.fragment(run_every=_POLL_SECONDS)
+def _watch(job: Future[Any]) -> None:
+    if job.done():
+        st.rerun()
+
+
+def is_ready(job: Future[Any]) -> bool:
+    """If it is not, the page is drawn again as soon as it is."""
+    if wait([job], _PATIENCE_SECONDS).done:
+        return True
+    _watch(job)
+    return False
+
+
+def result(job: Future[T]) -> T:
+    try:
+        return job.result()
+    except BrokenExecutor:
+        raise Error(
+            "The server's helper process stopped, perhaps for want of memory. "
+            "Try something smaller, or reload the page to try again."
+        ) from None
+
+
+def stop() -> None:
+    """Python would wait at exit for every job to finish."""
+    for worker in multiprocessing.active_children():
+        worker.kill()
+    _pool().shutdown(cancel_futures=True)
+    _pool.cache_clear()
