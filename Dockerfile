@@ -1,6 +1,6 @@
 FROM python:3.11-slim AS build
 COPY . /source
-RUN python -m venv /opt/stridelens && /opt/stridelens/bin/pip install --no-cache-dir "/source[onnx]"
+RUN python -m venv /opt/stridelens && /opt/stridelens/bin/pip install --no-cache-dir /source
 
 FROM python:3.11-slim
 COPY --from=build /opt/stridelens /opt/stridelens

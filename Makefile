@@ -1,14 +1,22 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 8 --dist worksteal
 
-.PHONY: run test lint bench gallery docs frameworks
+.PHONY: run quick test thorough lint bench gallery docs frameworks
 
 run: $(VENV)/.export
 	$(BIN)/python -m stridelens serve $(ARGS)
 
+quick: $(VENV)/.test
+	$(PYTEST) -m "not browser and not framework and not long" $(ARGS)
+
 test: $(VENV)/.test
-	$(BIN)/python -m pytest $(ARGS)
+	$(PYTEST) -m "not framework and not long" $(ARGS)
+
+# Every test that `make test` leaves out.
+thorough: $(VENV)/.test $(VENV)/.frameworks
+	$(PYTEST) -m "framework or long" $(ARGS)
 
 # mypy and import-linter need the layout that a wheel has, with ops, viz and assets inside the package.
 lint: $(VENV)/.export $(VENV)/.lint

@@ -1,4 +1,4 @@
-"""A room of users on loopback, each changing a control about once a second, beside a bare app.
+"""Concurrent users on loopback, each changing a control about once a second, beside a bare app.
 
 Users speak Streamlit's websocket protocol, so that the machine's cores go to the server.
 """
@@ -24,16 +24,30 @@ REPLY_SECONDS = 30
 MOST_SECONDS = 420
 
 
+# The field of a request that carries each kind of control's value.
+FIELDS = {
+    "checkbox": "bool_value",
+    "number_input": "double_value",
+    "text_input": "string_value",
+    "text_area": "string_value",
+}
+
+
 class User:
+    """Like a browser, it sends every control's value, and names the fragment of the changed one."""
+
     def __init__(self, socket, query):
         self.socket, self.query = socket, query
-        self.widgets, self.errors = {}, 0
+        self.widgets, self.values, self.errors = {}, {}, 0
 
-    async def rerun(self, label=None, **value):
-        message = BackMsg()
-        message.rerun_script.query_string = self.query
+    async def rerun(self, label=None, value=None):
+        request = (message := BackMsg()).rerun_script
+        request.query_string = self.query
         if label:
-            message.rerun_script.widget_states.widgets.add(id=self.widgets[label], **value)
+            widget, request.fragment_id = self.widgets[label]
+            self.values[widget] = dict.fromkeys(self.values[widget], value)
+        for widget, held in self.values.items():
+            request.widget_states.widgets.add(id=widget, **held)
         start = time.perf_counter()
         await self.socket.send(message.SerializeToString())
         while True:
@@ -50,8 +64,12 @@ class User:
         element = reply.delta.new_element
         kind = element.WhichOneof("type")
         self.errors += kind == "exception" or "notice error" in element.html.body
-        if kind in ("checkbox", "number_input"):
-            self.widgets[getattr(element, kind).label] = getattr(element, kind).id
+        if kind in FIELDS:
+            widget = getattr(element, kind)
+            self.widgets[widget.label] = widget.id, reply.delta.fragment_id
+            if widget.set_value or widget.id not in self.values:
+                value = widget.value if widget.set_value else widget.default
+                self.values[widget.id] = {FIELDS[kind]: value}
 
 
 async def _user(server, number, changes, times):
@@ -64,19 +82,23 @@ async def _user(server, number, changes, times):
         await user.rerun()
         await asyncio.sleep(3)
         for change in range(changes):
+            before = user.query
             pause = asyncio.create_task(asyncio.sleep(rng.uniform(0.5, 1.5)))
             if change % 2 and "stride width" in user.widgets:
-                taken = await user.rerun("stride width", double_value=9 + change % 11)
+                taken = await user.rerun("stride width", 9 + change % 11)
             else:
                 step = change // 2 if "stride width" in user.widgets else change
-                taken = await user.rerun("ceil_mode", bool_value=step % 2 == 0)
+                taken = await user.rerun("ceil_mode", step % 2 == 0)
             times.append(taken)
+            user.errors += (
+                change % 2 == 0 and "stride width" in user.widgets and user.query == before
+            )
             await pause
         assert "call" not in user.query or f"MaxPool2d%28{9 + number % 5}%2C" in user.query
         return user.errors
 
 
-async def _room(server, reruns):
+async def _load(server, reruns):
     times, memory = [], []
 
     async def watch():
@@ -106,7 +128,7 @@ def main():
         ("stridelens", serving.app, reruns),
     ):
         with start() as server:
-            times, errors, memory = asyncio.run(_room(server, count))
+            times, errors, memory = asyncio.run(_load(server, count))
         slow = quantiles(times, n=20)[-1]
         base = base or slow
         rows.append(

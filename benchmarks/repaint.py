@@ -14,11 +14,11 @@ from .common import bare_app, print_table
 
 ROUNDS, CLICKS = 5, 8
 CASES = {
-    "6×8": ("nn.MaxPool2d(3, stride=3, padding=1)", "1,1,6,8", 1.5),
-    "144×4090": ("nn.MaxPool2d(13, stride=15, padding=(2, 4))", "1,144,4090", 2),
-    "224×224": ("nn.MaxPool2d(3, stride=2, padding=1)", "1,1,224,224", 2),
+    "6×8": ("nn.MaxPool2d(3, stride=3, padding=1)", "1,1,6,8"),
+    "144×4090": ("nn.MaxPool2d(13, stride=15, padding=(2, 4))", "1,144,4090"),
+    "224×224": ("nn.MaxPool2d(3, stride=2, padding=1)", "1,1,224,224"),
 }
-NETWORK_GOAL = 2.5
+GOAL, NETWORK_GOAL = 1.5, 2.5
 CLICK_BOX = """document.querySelector('input[aria-label="ceil_mode"]').click()"""
 PRESS_ENTER = """document.activeElement.dispatchEvent(
   new KeyboardEvent("keydown", { key: "Enter", keyCode: 13, bubbles: true }))"""
@@ -105,7 +105,7 @@ def _clicks(page, action=CLICK_BOX):
 def main():
     with serving.app() as app, bare_app() as bare, serving.chromium() as browser:
         pages = {"bare": _open(browser, bare.url(), ".gtitle")}
-        for name, (call, shape, _) in CASES.items():
+        for name, (call, shape) in CASES.items():
             pages[name] = _open(browser, app.url(call=call, shape=shape), "[data-painted]")
         resnet = _open_resnet(browser, app)
         network = {
@@ -119,10 +119,10 @@ def main():
                 times[name] += run()
         base = median(times["bare"])
         rows = [("bare app", f"{base:.0f}", "1", "", "")]
-        for name, (*_, goal) in CASES.items():
+        for name in CASES:
             hover = quantiles(pages[name].evaluate(TIME_HOVERS), n=20)[-1]
             taken = median(times[name])
-            rows.append((name, f"{taken:.0f}", f"{taken / base:.2f}", goal, f"{hover:.1f}"))
+            rows.append((name, f"{taken:.0f}", f"{taken / base:.2f}", GOAL, f"{hover:.1f}"))
         for name in network:
             taken = median(times[name])
             rows.append((name, f"{taken:.0f}", f"{taken / base:.2f}", NETWORK_GOAL, ""))

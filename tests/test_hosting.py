@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 
 from .support import serving
 from .support.serving import FIGURE, ROOT
+from .viz.ui.driving import open_tab
 
 SITE = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/hosting.md").read_text("utf-8"), re.S)[1]
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
@@ -48,7 +49,7 @@ def use_the_app(page):
     """Everything that goes past the websocket: Plotly's script, an upload and a download."""
     page.set_default_timeout(PATIENCE)
     page.wait_for_selector("[data-painted]")
-    page.get_by_role("tab", name="Your data").click()
+    open_tab(page, "Your data")
     upload = {"name": "x.csv", "mimeType": "text/csv", "buffer": b"1,2\n3,4321"}
     page.locator("input[type=file]").set_input_files(upload)
     expect(page.locator(FIGURE).first).to_contain_text("4321", timeout=PATIENCE)

@@ -53,14 +53,19 @@ def test_the_wheel_serves_the_app_outside_the_checkout(unpacked_wheel, new_page)
         assert page.wait_for_selector("[data-painted]").get_attribute("data-painted")
 
 
-def test_only_the_runtime_folder_leans_on_streamlits_internals():
-    """import-linter sees no further into another package than its name."""
-    internals = re.compile(
-        r"(from|import) streamlit\.|from streamlit import|data-testid=.st[A-Z]|\.st-key"
-    )
+def test_only_the_runtime_folder_knows_streamlits_markup():
+    markup = re.compile(r"data-testid=.st[A-Z]|\.st-key")
     sources = [p for p in (ROOT / "viz").rglob("*") if p.suffix in (".py", ".js", ".css")]
-    leaning = {path.parent.name for path in sources if internals.search(path.read_text("utf-8"))}
+    leaning = {path.parent.name for path in sources if markup.search(path.read_text("utf-8"))}
     assert leaning == {"runtime"}
+
+
+def test_the_app_uses_only_streamlits_public_names_and_patches_none():
+    """import-linter sees no further into another package than its name."""
+    text = "".join(path.read_text("utf-8") for path in (ROOT / "viz").rglob("*.py"))
+    imports = set(re.findall(r"^\s*((?:from|import) streamlit.*)", text, re.M))
+    assert imports == {"import streamlit as st", "import streamlit.components.v1 as components_v1"}
+    assert not re.findall(r"\bst(?:\.\w+)*(?:\._\w+|\.runtime|\.\w+ = )|setattr\(st\b", text)
 
 
 def test_both_ways_of_starting_use_the_same_settings():

@@ -2,13 +2,12 @@
 
 import warnings
 
-import pytest
-
 import stridelens
 
 
 def namespace(text, **names):
-    torch = pytest.importorskip("torch")
+    import torch
+
     scope = {"torch": torch, "nn": torch.nn, "F": torch.nn.functional, "__name__": __name__} | names
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")

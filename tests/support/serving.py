@@ -26,6 +26,7 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    quiet.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=browser_path(), args=quiet)
         yield browser
@@ -67,6 +68,10 @@ def running(command, port, base="", **options):
             process.wait(10)
         process.kill()
         process.wait()
+
+
+def environment(fast_reruns):
+    return os.environ | {"STREAMLIT_RUNNER_FAST_RERUNS": str(fast_reruns).lower()}
 
 
 def app(*arguments, **options):

@@ -1,13 +1,12 @@
 """torchvision's models, which are plain Python, on any build of PyTorch."""
 
+import importlib
 import sys
 import types
-
-import pytest
 
 
 def models():
     # This module needs the compiled detection operators, which load only beside their own build.
     name = "torchvision._meta_registrations"
     sys.modules.setdefault(name, types.ModuleType(name))
-    return pytest.importorskip("torchvision.models", reason="run make frameworks")
+    return importlib.import_module("torchvision.models")

@@ -84,4 +84,5 @@ def figure(drawing: Drawing, theme: str, paper: bool = True) -> Json:
         "images": list(map(_image, drawing.images)),
     }
     swatches = [_swatch_trace(drawing.swatches)] if drawing.swatches else []
-    return {"data": [*swatches, _text_trace(drawing.texts, theme)], "layout": layout}
+    texts = [_text_trace(drawing.texts, theme)] if drawing.texts else []
+    return {"data": [*swatches, *texts], "layout": layout}

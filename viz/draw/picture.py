@@ -6,7 +6,7 @@ import numpy as np
 
 from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.compute.samples import Tensors
-from stridelens.ops.geometry.axis import Array, Axis
+from stridelens.ops.geometry.axis import Array, Axis, Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers import summary
 from stridelens.viz.canvas.canvas import Canvas
@@ -156,3 +156,9 @@ def draw(subject: Subject, look: Look) -> Chart:
     if look.legend:
         _draw_legend(canvas, subject, look, legend)
     return Chart(canvas.drawing(margin), hover, alt_text(subject))
+
+
+def encoded(subject: Subject, look: Look, theme: str, painted: str) -> tuple[str, Shape | None]:
+    """The chart as the browser gets it, and the window that is selected in it."""
+    chart = draw(subject, look)
+    return chart.encoded(theme, painted), chart.hover.selected

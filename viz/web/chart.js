@@ -66,8 +66,7 @@ class Picture {
     const same = chart.painted === this.chart?.painted && `${chart.hover.selected}` === `${this.pinned}`;
     if (!same) this.tapped = undefined;
     Object.assign(this, { chart, pinned: chart.hover.selected, waiting: false });
-    this.labelNodes = textNodes(chart.texts);
-    this.labels.replaceChildren(...this.labelNodes);
+    this.labelNodes = replaceTexts(this.labels, chart.texts);
     this.place();
     this.fit();
     // The reply to a pin must not undo a later tap.

@@ -36,6 +36,22 @@ function textNodes(texts) {
   });
 }
 
+// Laying out text is most of a frame's work, so a node whose text and font stay is only moved.
+function replaceTexts(layer, texts) {
+  const spare = Map.groupBy(layer.children, (node) => node.look);
+  const nodes = texts.map((entry) => {
+    const [x, y, text, size, , anchor, bold] = entry;
+    const look = `${[size, anchor, bold, text]}`;
+    const node = spare.get(look)?.shift() ?? layer.appendChild(Object.assign(textNodes([entry])[0], { look }));
+    for (const [name, value] of Object.entries({ x, y: y + size / 3 })) {
+      if (node.getAttribute(name) !== `${value}`) node.setAttribute(name, value);
+    }
+    return node;
+  });
+  for (const node of [...spare.values()].flat()) node.remove();
+  return nodes;
+}
+
 function markNodes([name, xs, ys, colours], { hover, theme }) {
   const style = theme.styles[name];
   const boxes = hover.spans[ys].flatMap(([top, bottom]) => hover.spans[xs].map(([left, right]) => [left, top, right, bottom]));

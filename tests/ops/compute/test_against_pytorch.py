@@ -7,12 +7,14 @@ import warnings
 
 import numpy as np
 import pytest
+import torch
 
 import stridelens
 from stridelens.ops.compute import kernels
 from tests.support import calls, placed_calls
 
-torch = pytest.importorskip("torch", reason="run make frameworks")
+pytestmark = pytest.mark.framework
+
 GENERATORS = (*placed_calls.TORCH, calls.torch_pool, calls.torch_pad, calls.torch_conv)
 
 
@@ -164,7 +166,6 @@ def test_a_keras_activation_is_part_of_the_gradient(activation):
 
 
 def test_what_is_said_of_a_plain_pool_and_of_onnx_export_is_true():
-    pytest.importorskip("onnx", reason="run make frameworks")
     told = set()
     for length, size in itertools.product(range(1, 12), range(2, 5)):
         x, layer = torch.randn(1, 1, length), torch.nn.AdaptiveMaxPool1d(size)

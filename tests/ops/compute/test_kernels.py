@@ -129,9 +129,9 @@ def test_rounding(name, value, rounded):
     assert formats.cast(np.array([value], np.float32), name)[0] == rounded
 
 
+@pytest.mark.framework
 @pytest.mark.parametrize("kind", ["Max", "Avg"])
 def test_long_windows_and_signed_zeros_are_pytorchs(kind):
-    pytest.importorskip("torch", reason="run make frameworks")
     dice, rng = calls.Dice(kind), np.random.default_rng(0)
     for _ in range(150):
         kernel, stride = dice.each(2, 1, 9), dice.each(2, 1, 12)

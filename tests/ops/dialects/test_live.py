@@ -3,15 +3,14 @@
 import warnings
 
 import numpy as np
+import onnx
 import pytest
+import torch
 
 import stridelens
 from tests.support import calls, frameworks, onnx_tools, record, replay, strategies, systems
 
-REASON = "the frameworks are not installed; run make frameworks"
-torch = pytest.importorskip("torch", reason=REASON)
-onnx = pytest.importorskip("onnx", reason=REASON)
-pytest.importorskip("onnxruntime", reason=REASON)
+pytestmark = pytest.mark.framework
 
 
 @pytest.mark.parametrize("name", ["torch-pool", "torch-pad", "torch-conv", "onnx"])

@@ -4,13 +4,15 @@ import warnings
 from types import SimpleNamespace
 
 import numpy as np
+import onnx
+import onnxruntime
 import pytest
 
 import stridelens
 from tests.support import calls, placed_calls
 
-onnx = pytest.importorskip("onnx", reason="run make frameworks")
-onnxruntime = pytest.importorskip("onnxruntime", reason="run make frameworks")
+pytestmark = pytest.mark.framework
+
 
 OPERATORS = ("GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool", "LpPool", "Resize")
 RESIZE_INPUTS = {"roi": np.float32, "scales": np.float32, "sizes": np.int64}

@@ -80,7 +80,6 @@ def case(template, draw):
 
 
 def traced(template, cases):
-    pytest.importorskip("einops")
     vision.models()
     draw = random.Random(template)
     for expression, shape in (case(template, draw) for _ in range(cases)):
@@ -93,11 +92,13 @@ def traced(template, cases):
             raise AssertionError(f"{expression} on {shape}: {outcome!r}") from error
 
 
+@pytest.mark.framework
 @pytest.mark.parametrize("template", TEMPLATES)
 def test_a_rule_gives_pytorchs_shape_or_its_error(template):
     assert len(list(traced(template, 40))) == 40
 
 
+@pytest.mark.framework
 def test_every_rule_is_among_those_tried():
     found = (each for template in TEMPLATES for each in traced(template, 1))
     tried = {step.rule for each in found for step in each._network.steps}

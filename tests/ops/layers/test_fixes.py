@@ -40,6 +40,17 @@ def spoiled_requests(draw):
     return replace(request, shape=tuple(shape), dtypes=tuple(dtypes))
 
 
+def assert_named(old, new, words):
+    """The words must name each argument that the fix changes, and no other."""
+    assert new.shape == old.shape or f"an input of {new.shape}" in words or " after " in words
+    if new.operator is not old.operator:
+        assert words.startswith(new.name)
+        return
+    names = [param.name for param in new.operator.params if param.kind is not Kind.TENSOR]
+    changed = {name for name in names if repr(new[name]) != repr(old[name])}
+    assert set(re.findall(r"(\w+)=", words.partition(" after ")[0])) == changed
+
+
 def test_every_offered_fix_makes_the_call_valid():
     seen = collections.Counter()
 
@@ -51,9 +62,10 @@ def test_every_offered_fix_makes_the_call_valid():
         except Refusal as refusal:
             seen[bool(refusal.fixes)] += 1
             for fix in refusal.fixes:
-                assert fix.words(request) in str(refusal)
                 # Through its text, as a button applies it.
-                assert Problem.of(fix.request).layer().request.shape == fix.request.shape
+                fixed = Problem.of(fix.request).layer().request
+                assert fixed.shape == fix.request.shape
+                assert_named(request, fixed, fix.words(request))
         except stridelens.Error as error:
             assert error.raises is None  # not covered, or past a limit
 
@@ -61,9 +73,9 @@ def test_every_offered_fix_makes_the_call_valid():
     assert seen[True] > max(1000, seen[False])
 
 
+@pytest.mark.framework
 @pytest.mark.parametrize("generator", [calls.torch_pool, calls.torch_pad, calls.torch_conv])
 def test_fixes_run_in_pytorch(generator):
-    pytest.importorskip("torch", reason="run make frameworks")
     ran = 0
     for case in calls.cases(generator, 500, seed=3):
         try:

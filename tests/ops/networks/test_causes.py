@@ -2,10 +2,10 @@ import pytest
 
 import stridelens
 
-pytest.importorskip("torch", reason="run make frameworks")
-
 from .broken_models import LENET_WITH_VIEW, MODELS
 from .helpers import find, module, output_in_torch
+
+pytestmark = pytest.mark.framework
 
 
 @pytest.mark.parametrize(

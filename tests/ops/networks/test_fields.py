@@ -3,11 +3,12 @@
 import random
 
 import pytest
+import torch
 
-torch = pytest.importorskip("torch", reason="run make frameworks")
+from .broken_models import LENET, UNET
+from .helpers import built, find, module, output_in_torch
 
-from .broken_models import LENET, UNET  # noqa: E402
-from .helpers import built, find, module, output_in_torch  # noqa: E402
+pytestmark = pytest.mark.framework
 
 
 def reached(model, shape, dims, input_dims, cell):

@@ -2,14 +2,14 @@
 
 import pytest
 
-pytest.importorskip("torch", reason="run make frameworks")
-
 from stridelens.ops.networks import patterns
 from stridelens.ops.networks.findings import Findings
 from stridelens.ops.networks.sources import network_of
 
 from .broken_models import DENOISER, KERAS_MODELS, LENET, LENET_WITH_VIEW, MODELS, UNET
 from .helpers import find, output_in_torch
+
+pytestmark = pytest.mark.framework
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -17,51 +17,68 @@ from stridelens.ops.reading.code import makers, python
 from .test_source import CLASS, MODELS, SHAPE, with_forward
 
 DOUBLED = "a = (1, 1)\nb = (1, 1)\n" + "a = (a, a); b = (b, b)\n" * 80
+# By the limit that stops each.
 ENDLESS = {
-    "loop": "while True: pass",
-    "layers": with_forward("while True: x = self.pool(x.repeat(1, 1, 2, 2))"),
-    "new layers": with_forward("for n in range(10**8): F.max_pool1d(x[0], 1, n + 1)"),
-    "range": "for i in range(10**15): n = i",
-    "huge range": "n = len(range(10**30))",
-    "listed range": "n = list(range(10**10))",
-    "summed range": "n = sum(range(10**10))",
-    "searched range": "n = 0.5 in range(10**15)",
-    "comprehension": "n = [0 for i in range(10**5) for j in range(10**5)]",
-    "recursion": "def f(n): return f(n + 1)\nf(0)",
-    "wide recursion": "def f(n): return n if n < 2 else f(n - 1) + f(n - 2)\nf(25 * 2)",
-    "own forward": with_forward("return self(x)"),
-    "own constructor": "class A(nn.Module):\n  def __init__(self): self.a = A()",
-    "own child": "model = nn.Sequential()\nmodel.append(model)",
-    "list": "n = [0] * 10**10",
-    "growing list": "n = [0]\nfor each in n: n.append(each)",
-    "doubling list": "n = [0]\nwhile True: n += n",
-    "many lists": "n = [[0] * 99999 for _ in range(10**5)]",
-    "string": "n = 'a' * 10**10",
-    "doubling string": "n = 'a'\nwhile True: n = f'{n}{n}'",
-    "replaced string": "n = 'a' * 9999\nn = n.replace('a', n)",
-    "joined string": "n = ('a' * 9999).join(['a'] * 9999)",
-    "printed string": "n = str(['a' * 9999] * 9999)",
-    "power": "n = 9 ** 9 ** 9",
-    "shift": "n = 1 << 10**10",
-    "squares": "n = 3\nwhile True: n *= n",
-    "compared": DOUBLED + "n = a == b",
-    "hashed": DOUBLED + "n = {a: 1}",
-    "copied": DOUBLED + "n = copy.deepcopy(a)",
-    "tensor of": DOUBLED + "n = torch.tensor(a)",
-    "cycle": "n = []\nn.append(n)\nstr(n)",
-    "axis": with_forward("while True: x = torch.cat([x, x])"),
-    "dimensions": with_forward("while True: x = x[None]"),
-    "inputs": with_forward("while True: torch.cat([[[x] * 999] * 999] * 999)"),
-    "long sum": "n = 1" + " + 1" * 9_000,
-    "printout": "A(\n  (0-8): 999999999 x Sequential(\n (0-8): 999999999 x ReLU()\n)\n)",
-    "text": CLASS + "#" * limits.MODEL_TEXT.most,
+    limits.SCRIPT_STEPS: {
+        "loop": "while True: pass",
+        "layers": with_forward("while True: x = self.pool(x.repeat(1, 1, 2, 2))"),
+        "new layers": with_forward("for n in range(10**8): F.max_pool1d(x[0], 1, n + 1)"),
+        "range": "for i in range(10**15): n = i",
+        "searched range": "n = 0.5 in range(10**15)",
+        "comprehension": "n = [0 for i in range(10**5) for j in range(10**5)]",
+        "wide recursion": "def f(n): return n if n < 2 else f(n - 1) + f(n - 2)\nf(25 * 2)",
+        "growing list": "n = [0]\nfor each in n: n.append(each)",
+        "many lists": "n = [[0] * 99999 for _ in range(10**5)]",
+        "printed string": "n = str(['a' * 9999] * 9999)",
+        "copied": DOUBLED + "n = copy.deepcopy(a)",
+        "inputs": with_forward("while True: torch.cat([[[x] * 999] * 999] * 999)"),
+        "printout": "A(\n  (0-8): 999999999 x Sequential(\n (0-8): 999999999 x ReLU()\n)\n)",
+    },
+    limits.ITEMS: {
+        "huge range": "n = len(range(10**30))",
+        "listed range": "n = list(range(10**10))",
+        "summed range": "n = sum(range(10**10))",
+        "list": "n = [0] * 10**10",
+        "doubling list": "n = [0]\nwhile True: n += n",
+        "string": "n = 'a' * 10**10",
+        "doubling string": "n = 'a'\nwhile True: n = f'{n}{n}'",
+        "replaced string": "n = 'a' * 9999\nn = n.replace('a', n)",
+        "joined string": "n = ('a' * 9999).join(['a'] * 9999)",
+        "compared": DOUBLED + "n = a == b",
+        "hashed": DOUBLED + "n = {a: 1}",
+        "tensor of": DOUBLED + "n = torch.tensor(a)",
+    },
+    limits.CALL_DEPTH: {
+        "recursion": "def f(n): return f(n + 1)\nf(0)",
+        "own forward": with_forward("return self(x)"),
+        "own constructor": "class A(nn.Module):\n  def __init__(self): self.a = A()",
+        "own child": "model = nn.Sequential()\nmodel.append(model)",
+    },
+    limits.SIZE: {
+        "power": "n = 9 ** 9 ** 9",
+        "shift": "n = 1 << 10**10",
+        "squares": "n = 3\nwhile True: n *= n",
+    },
+    limits.NESTING: {"cycle": "n = []\nn.append(n)\nstr(n)"},
+    limits.MODEL_SIZE: {"axis": with_forward("while True: x = torch.cat([x, x])")},
+    limits.MODEL_DIMENSIONS: {"dimensions": with_forward("while True: x = x[None]")},
+    limits.MODEL_TEXT: {"text": CLASS + "#" * limits.MODEL_TEXT.most},
 }
+TEXTS = {name: text for texts in ENDLESS.values() for name, text in texts.items()}
 
 
-@pytest.mark.parametrize("name", ENDLESS)
-def test_what_would_never_end_is_refused(name):
-    with pytest.raises(stridelens.Error, match="limit"):
-        stridelens.trace(ENDLESS[name], SHAPE)
+@pytest.mark.parametrize(
+    ("limit", "name"),
+    [pytest.param(limit, name, id=name) for limit in ENDLESS for name in ENDLESS[limit]],
+)
+def test_what_would_never_end_is_refused(limit, name):
+    with pytest.raises(stridelens.Error, match=f"The limit on {limit.what} is {limit.most:,},"):
+        stridelens.trace(TEXTS[name], SHAPE)
+
+
+def test_a_sum_too_long_for_pythons_parser_is_refused():
+    with pytest.raises(stridelens.Error, match=f"deeper than the limit of {limits.NESTING.most} "):
+        stridelens.trace("n = 1" + " + 1" * 9_000, SHAPE)
 
 
 def test_a_refusal_comes_before_the_memory_is_taken():
@@ -69,7 +86,7 @@ def test_a_refusal_comes_before_the_memory_is_taken():
     try:
         for name in ("many lists", "doubling string", "replaced string", "printed string", "shift"):
             with pytest.raises(stridelens.Error):
-                stridelens.trace(ENDLESS[name], SHAPE)
+                stridelens.trace(TEXTS[name], SHAPE)
         assert tracemalloc.get_traced_memory()[1] < 50 * 2**20
     finally:
         tracemalloc.stop()

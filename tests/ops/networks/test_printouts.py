@@ -5,13 +5,17 @@ import inspect
 import pytest
 
 import stridelens
+from stridelens.viz.draw import network
+from stridelens.viz.scene.view import Look
+from stridelens.viz.state.study import Model
 from tests.support import networks, vision
 
 IMAGE = (1, 3, 224, 224)
 
 
 def ran(name, shape):
-    torch = pytest.importorskip("torch")
+    import torch
+
     builder = getattr(vision.models(), name)
     with torch.device("meta"):
         model = builder(
@@ -42,6 +46,14 @@ def test_a_printed_model_is_traced_with_what_it_cannot_show_said(name):
     assert found.output_shape == outcome
     assert "A printout cannot show forward()" in found.summary
     assert "A flatten is assumed" in found.summary
+
+
+@pytest.mark.framework
+def test_a_shape_that_is_given_for_a_printed_classifier_ends_the_trace():
+    model, outcome, _ = ran("mobilenet_v2", IMAGE)
+    found = Model(str(model), "1,3,224,224", (("classifier.1", "1,1000"),)).outcome()
+    assert found.network.output_shape == outcome
+    assert network.draw(found, Look(), ()).alt
 
 
 def test_a_printed_sequential_hides_nothing_and_may_fail():

@@ -1,14 +1,13 @@
 """Code that changes a model after building it, against PyTorch running the same text."""
 
 import pytest
-
-pytest.importorskip("torch", reason="run make frameworks")
-
 import torch
 
 import stridelens
 
 from .helpers import built, module, output_in_torch
+
+pytestmark = pytest.mark.framework
 
 SHAPE = (2, 3, 29, 37)
 LAYERS = """\

@@ -3,14 +3,15 @@
 import json
 
 import pytest
+import torch
 
-torch = pytest.importorskip("torch", reason="run make frameworks")
+import stridelens
+from stridelens.cli import main
 
-import stridelens  # noqa: E402
-from stridelens.cli import main  # noqa: E402
+from .broken_models import LENET, UNET
+from .helpers import built
 
-from .broken_models import LENET, UNET  # noqa: E402
-from .helpers import built  # noqa: E402
+pytestmark = pytest.mark.framework
 
 
 def test_a_step_has_its_field_and_flags():

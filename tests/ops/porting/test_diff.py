@@ -3,6 +3,7 @@ import warnings
 
 import numpy as np
 import pytest
+import torch
 
 import stridelens
 from stridelens.cli import main
@@ -11,7 +12,8 @@ from stridelens.ops.porting.vectors import writing
 from tests.support import broken_kernels, calls, frameworks, onnx_tools, strategies
 from tests.support.broken_kernels import BUGS
 
-torch = pytest.importorskip("torch", reason="the frameworks are not installed; run make frameworks")
+pytestmark = pytest.mark.framework
+
 
 STEM = "keras.layers.Conv2D(4, 7, 2, 'same')"
 # Calls on which the bugs show. The first of a list that shows one is used.

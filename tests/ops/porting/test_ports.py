@@ -9,9 +9,8 @@ from stridelens.ops.porting import translation
 from stridelens.ops.porting.programs import ports
 from tests.support import frameworks, onnx_tools, programs, record
 
-REASON = "the frameworks are not installed; run make frameworks"
-pytest.importorskip("torch", reason=REASON)
-pytest.importorskip("onnxruntime", reason=REASON)
+pytestmark = pytest.mark.framework
+
 
 RUNNERS = {"torch": frameworks.run_torch, "onnx": onnx_tools.run}
 RESNET_STEM = "keras.layers.Conv2D(64, 7, 2, 'same')"

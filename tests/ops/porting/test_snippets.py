@@ -11,9 +11,7 @@ from stridelens.ops.layers.layer import Layer
 from stridelens.ops.porting.programs import snippets
 from tests.support import calls, placed_calls, programs, record, replay
 
-REASON = "the frameworks are not installed; run make frameworks"
-pytest.importorskip("torch", reason=REASON)
-pytest.importorskip("onnxruntime", reason=REASON)
+pytestmark = pytest.mark.framework
 
 
 def shown(tensors):

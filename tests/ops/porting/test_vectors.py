@@ -107,12 +107,11 @@ def test_every_family_has_vectors_that_pass_their_own_check(name):
     assert not [each for each in checking.check(text_of(found), text_of(found)) if each.fault]
 
 
+@pytest.mark.framework
 @pytest.mark.parametrize(
     "name", [name for name in FAMILIES if name.startswith(("nn", "F", "onnx"))]
 )
 def test_the_real_framework_gives_them_or_a_note_says_that_it_does_not(name):
-    pytest.importorskip("onnxruntime", reason="the frameworks are not installed")
-    pytest.importorskip("torch", reason="the frameworks are not installed")
     agreed = 0
     for vector in vectors(name):
         run = onnx_tools.run

@@ -4,14 +4,16 @@ import copy
 import warnings
 
 import pytest
+import torch
 
 import stridelens
 from stridelens.ops.base.errors import Error
+from stridelens.ops.reading.live.tracing import network
 from tests.support import vision
 
-torch = pytest.importorskip("torch", reason="run make frameworks")
+pytestmark = pytest.mark.framework
+
 nn, F = torch.nn, torch.nn.functional
-network = pytest.importorskip("stridelens.ops.reading.live.tracing").network
 MODELS = vision.models()
 WINDOWS = (nn.Conv2d, nn.MaxPool2d, nn.AvgPool2d, nn.AdaptiveAvgPool2d)
 

@@ -2,12 +2,14 @@
 
 import traceback
 
+import onnx
 import pytest
+import torch
 
 import stridelens
 
-torch = pytest.importorskip("torch", reason="run make frameworks")
-onnx = pytest.importorskip("onnx", reason="run make frameworks")
+pytestmark = pytest.mark.framework
+
 nn, ones = torch.nn, torch.ones
 MESSAGES = {
     "channels": (lambda: nn.Conv1d(64, 32, 3)(ones(1, 128, 64)), ("128", "64")),

@@ -177,10 +177,12 @@ def test_a_weight_replaced_in_the_text_decides_the_kernel():
     assert stridelens.explain(text, (1, 1, 8, 8)).output_shape == (1, 2, 4, 4)
 
 
+@pytest.mark.framework
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 @pytest.mark.parametrize("change", ["weight_norm", "spectral_norm", "parametrized", "replaced"])
 def test_a_live_layer_gives_what_a_call_of_it_would(change):
-    torch = pytest.importorskip("torch")
+    import torch
+
     layer, utils = torch.nn.Conv2d(2, 3, 3), torch.nn.utils
     if change == "replaced":
         layer.weight = torch.nn.Parameter(torch.randn(3, 2, 5, 1))
@@ -196,8 +198,11 @@ def test_a_live_layer_gives_what_a_call_of_it_would(change):
     np.testing.assert_allclose(found, layer(x).detach(), rtol=1e-3, atol=1e-3)
 
 
+@pytest.mark.framework
 def test_a_live_half_layer_refuses_float32():
-    layer = pytest.importorskip("torch").nn.Conv2d(2, 3, 3).half()
+    import torch
+
+    layer = torch.nn.Conv2d(2, 3, 3).half()
     with pytest.raises(stridelens.Error, match="mix float32 and float16"):
         stridelens.explain(layer, (1, 2, 8, 8), dtype="float32")
     with pytest.raises(stridelens.Error, match="mix float32 and float16"):

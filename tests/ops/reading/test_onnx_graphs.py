@@ -5,14 +5,16 @@ import random
 from pathlib import Path
 
 import numpy as np
+import onnx
+import onnxruntime as runtime
 import pytest
 
 import stridelens
 from stridelens.ops.base.errors import Error
+from stridelens.ops.reading.onnx_graphs import tracing
 
-onnx = pytest.importorskip("onnx", reason="run make frameworks")
-runtime = pytest.importorskip("onnxruntime", reason="run make frameworks")
-tracing = pytest.importorskip("stridelens.ops.reading.onnx_graphs.tracing")
+pytestmark = pytest.mark.framework
+
 LIGHT = sorted((Path(onnx.__file__).parent / "backend/test/data/light").glob("*.onnx"))
 UNET = """
     w = ConstantOfShape(size)

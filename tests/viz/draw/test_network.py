@@ -35,7 +35,8 @@ MODELS = EXAMPLES | {"deep": DEEP}
 
 
 def built(text):
-    torch = pytest.importorskip("torch")
+    import torch
+
     names = {"torch": torch, "nn": torch.nn, "F": torch.nn.functional}
     exec(text if "model =" in text else f"model = {text.strip()}", names)
     return lambda shape: tuple(names["model"].eval()(torch.zeros(shape)).shape)

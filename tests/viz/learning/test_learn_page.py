@@ -139,6 +139,19 @@ def test_the_presenter_view_fills_a_projector_and_needs_only_keys(learn):
     expect(button(page, "Present")).to_be_visible()
 
 
+def test_each_showing_of_a_lesson_asks_first(learn):
+    page = painted(learn(lesson="windows"))
+    answer(page, 4)
+    for _ in range(2):
+        button(page, "Present").click()
+        expect(page.locator(".st-key-slide .question")).to_be_visible()
+        expect(page.locator(".st-key-slide .notice")).to_have_count(0)
+        page.keyboard.press("ArrowRight")
+        says(page, "The answer is 4")
+        page.keyboard.press("Escape")
+        expect(page.locator(".lesson .notice.success")).to_be_visible()
+
+
 def test_a_touch_screen_can_present_and_leave(learn):
     page = painted(learn({"has_touch": True}, lesson="windows", present=1))
     button(page, "Next").tap()

@@ -12,6 +12,8 @@ from stridelens.viz.learning import catalogue, goals, numbers, practice
 from stridelens.viz.learning.attempts import Attempt
 from tests.support import frameworks, onnx_tools
 
+pytestmark = pytest.mark.framework
+
 
 def _layer(question):
     return eval(question.problem.call, {"nn": torch.nn})

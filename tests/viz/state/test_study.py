@@ -54,3 +54,36 @@ def test_a_pasted_shape_replaces_the_typed_one_only_when_it_is_new():
     study.type_shape("1, 1, 9, 9")
     study.type_model(script.replace("2, 3)", "4, 3)"))
     assert study.model.outcome().network.output_shape == (1, 4, 3, 3)
+
+
+BACKBONE = """class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.backbone = elsewhere.Small()
+        self.head = nn.Conv2d(8, 2, 3)
+    def forward(self, x):
+        x = self.backbone(x)
+        return self.head(x)
+"""
+
+
+def supplied():
+    study = Study(Model(BACKBONE, "1, 3, 64, 64"))
+    study.supply("backbone", "1, 8, 16, 16")
+    assert study.model.outcome().network.output_shape == (1, 2, 14, 14)
+    return study
+
+
+def test_a_supplied_shape_is_set_aside_for_another_model_with_such_a_step():
+    study = supplied()
+    study.type_model(BACKBONE.replace("Small", "Large").replace("(8,", "(512,"))
+    network = study.model.outcome().network
+    assert not network.failure and network.output_shape is None
+    assert "backbone (1, 8, 16, 16)" in study.remarks[0]
+
+
+def test_a_supplied_shape_outlives_a_slip_and_an_edit_of_another_step():
+    study = supplied()
+    for text in (BACKBONE.replace("2, 3)", "2, 5"), BACKBONE.replace("2, 3)", "2, 5)")):
+        study.type_model(text)
+    assert study.model.outcome().network.output_shape == (1, 2, 12, 12)

@@ -115,7 +115,7 @@ def test_a_server_forgets_the_longest_unused_homes(monkeypatch):
     for each in kept:
         each.record({}, heavy(100))
         homes.keep(each)
-    assert [homes.hand_over(each.secret, Home()) for each in kept] == [False] * 2 + [True] * 5
+    assert [bool(homes.hand_over(each.secret, Home())) for each in kept] == [False] * 2 + [True] * 5
     monkeypatch.setattr(home.time, "monotonic", lambda: 1e12)
     homes.keep(Home())
     assert not homes.hand_over(kept[-1].secret, Home())

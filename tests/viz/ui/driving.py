@@ -1,13 +1,20 @@
 """What a user does in a browser, and what they see."""
 
+import contextlib
 import re
 from urllib.parse import parse_qsl, urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.serving import FIGURE
 
 DEFAULT = "nn.MaxPool2d(3, stride=3, padding=1, ceil_mode=True)"
+# Both ways in which Streamlit treats a run that a new message has overtaken.
+with_either_setting = pytest.mark.parametrize(
+    "fast_reruns",
+    [pytest.param(True, id="fast"), pytest.param(False, id="queued", marks=pytest.mark.long)],
+)
 expect.set_options(timeout=20_000)
 
 
@@ -43,6 +50,14 @@ def enter(page, name, text):
     field.press("Control+Enter" if name == "Model" else "Enter")
 
 
+def tabs(page):
+    return page.get_by_role("radiogroup", name="Tabs")
+
+
+def open_tab(page, name):
+    tabs(page).get_by_role("radio", name=name).click()
+
+
 def pick_first_cell(page):
     grid = page.locator('[data-testid="stDataFrame"] canvas').first
     grid.scroll_into_view_if_needed()
@@ -51,7 +66,8 @@ def pick_first_cell(page):
 
 def type_in_cell(page, text):
     """The cell below is picked next."""
-    page.keyboard.press("Enter", delay=200)
+    expect(page.locator('[role="gridcell"][aria-selected="true"]')).to_be_focused()
+    page.keyboard.press("Enter")
     page.locator(".gdg-input").fill(text)
     page.keyboard.press("Enter")
 
@@ -71,3 +87,39 @@ def slow_network(page, milliseconds=1000):
         }""",
         milliseconds,
     )
+
+
+class HeldMessages:
+    """From now on the page's messages wait, so that a test decides which reply each one crosses."""
+
+    def __init__(self, page):
+        self.page = page
+        page.evaluate(
+            """() => {
+              const send = WebSocket.prototype.send;
+              Object.assign(window, { held: [], replies: 0 });
+              WebSocket.prototype.send = function (message) {
+                this.addEventListener("message", () => replies++);
+                held.push(() => send.call(this, message));
+              };
+              window.release = () => {
+                WebSocket.prototype.send = send;
+                for (const go of held) go();
+              };
+            }"""
+        )
+
+    @contextlib.contextmanager
+    def one_more(self):
+        """Around an action, which must send a message."""
+        before = self.page.evaluate("held.length")
+        yield
+        self.page.wait_for_function("(before) => held.length > before", arg=before)
+
+    def answer_first(self):
+        self.page.evaluate("replies = 0; held.shift()()")
+        self.page.wait_for_function("replies > 0")
+        self.page.wait_for_selector('[data-test-script-state="notRunning"]')
+
+    def release(self):
+        self.page.evaluate("release()")

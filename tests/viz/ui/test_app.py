@@ -13,8 +13,6 @@ from stridelens.ops.layers.problem import Problem
 from stridelens.viz.learning import catalogue
 from tests.support.serving import ROOT
 
-TABS = ("values", "data", "precision", "code")
-
 
 def opened(**query):
     app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=60)
@@ -23,8 +21,13 @@ def opened(**query):
 
 
 def words(app):
-    assert not app.exception
-    return html.unescape(" ".join(element.proto.body for element in app.get("html")))
+    text = " ".join(element.proto.body for element in app.get("html"))
+    assert not app.exception and "an unexpected error" not in text, app.query_params
+    return html.unescape(text)
+
+
+def tabs(app):
+    return next((each for each in app.segmented_control if each.label == "Tabs"), None)
 
 
 def test_it_opens_on_a_dropped_window():
@@ -36,14 +39,10 @@ def test_every_tab_of_every_example(title):
     app = opened(
         **{key: text for key, text in vars(catalogue.examples()[title].problem).items() if text}
     )
-    assert ("→" if app.tabs else "No output") in words(app)
-    opened_tabs = set()
-    for tab in TABS:
-        opened_tabs |= {each.label for each in app.tabs if each.children}
-        app.query_params["tab"] = tab
-        assert not app.run().exception
-    opened_tabs |= {each.label for each in app.tabs if each.children}
-    assert opened_tabs == {each.label for each in app.tabs}
+    assert ("→" if tabs(app) else "No output") in words(app)
+    for tab in tabs(app).key.split("-")[2:] if tabs(app) else ():
+        assert "→" in words(tabs(app).set_value(tab).run())
+        assert tab in app.query_params["tab"]
 
 
 def test_unreadable_text_stays_and_no_old_result_is_shown():
@@ -114,14 +113,45 @@ def test_a_random_walk_over_the_controls_meets_no_traceback(seed):
     rng, app = random.Random(seed), opened()
     for _ in range(60):
         _change_a_control(app, rng)
-        assert not app.run().exception, app.query_params
+        words(app.run())
         # A control may rerun only part of the page; this draws all of it again.
         app.session_state["more"] = True
-        app.query_params["tab"] = rng.choice(TABS)
-        assert not app.run().exception, app.query_params
+        words(app.run())
+        if shown := tabs(app):
+            words(shown.set_value(rng.choice(shown.key.split("-")[1:])).run())
 
 
 def test_a_fix_is_a_button_that_applies_it():
     app = opened(call="nn.MaxPool2d(4, padding=(0, 3))", shape="1,8,8")
     assert app.button[0].label == "Use padding=(0, 2)"
     assert "(1, 8, 8) → (1, 2, 3)" in words(app.button[0].click().run())
+
+
+@pytest.mark.parametrize(
+    ("broken", "kept"),
+    [
+        ("viz.ui.panels.code_tab.draw", "(1, 8, 8) → (1, 4, 4)"),
+        ("viz.ui.runtime.components.encoded_figure", "(1, 8, 8) → (1, 4, 4)"),
+        ("viz.ui.widgets.inputs.draw_rows", "(1, 8, 8) → (1, 4, 4)"),
+        ("viz.ui.pages.explore._answer", "could not be drawn"),
+    ],
+)
+def test_an_unexpected_error_leaves_the_other_panels_and_the_work(monkeypatch, broken, kept):
+    app = opened(call="nn.MaxPool2d(3)", shape="1,8,8", tab="code")
+    with monkeypatch.context() as patch:
+        patch.setattr(f"stridelens.{broken}", lambda *_: [][0])
+        app.text_area(key="call").set_value("nn.MaxPool2d(2)  # mine").run()
+        shown = " ".join(element.proto.body for element in app.run().get("html"))
+    assert not app.exception and shown.count("an unexpected error") == 1 and kept in shown
+    assert app.text_area(key="call").value == "nn.MaxPool2d(2)  # mine"
+    assert tabs(app) and app.sidebar.selectbox
+    assert "(1, 8, 8) → (1, 4, 4)" in words(app.run())
+
+
+def test_an_action_that_fails_says_so_and_the_next_one_works(monkeypatch):
+    monkeypatch.setattr("stridelens.viz.state.work.Work.type_shape", lambda *_: [][0])
+    app = opened(call="nn.MaxPool2d(3)", shape="1,8,8")
+    app.text_input(key="shape").set_value("1,9,9").run()
+    assert any("That did not work" in element.proto.body for element in app.get("html"))
+    app.run().text_area(key="call").set_value("nn.MaxPool2d(2)").run()
+    assert "(1, 8, 8) → (1, 4, 4)" in words(app)

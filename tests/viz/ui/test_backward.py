@@ -5,12 +5,14 @@ import re
 
 import numpy as np
 import pytest
+import torch
 from playwright.sync_api import expect
 
 from tests.viz.ui.driving import painted, query
 from tests.viz.ui.test_app import opened, words
 
-torch = pytest.importorskip("torch", reason="run make frameworks")
+pytestmark = pytest.mark.framework
+
 POOL = {"call": "nn.MaxPool1d(2)", "shape": "1,1,5", "data": "31,37,43,41,47"}
 
 

@@ -15,12 +15,14 @@ from tests.support.serving import FIGURE
 
 from .driving import (
     DEFAULT,
+    HeldMessages,
     card,
     label,
+    open_tab,
     painted,
     pick_first_cell,
     query,
-    slow_network,
+    tabs,
     type_call,
     type_in_cell,
 )
@@ -60,12 +62,14 @@ def test_controls_text_and_link_follow_each_other(visit):
 
 def test_quick_changes_on_a_slow_network_all_count(visit):
     page = painted(visit(**RAMP))
-    slow_network(page)
-    type_call(page, "nn.MaxPool2d(2, stride=1)")
-    page.wait_for_timeout(400)
-    page.get_by_text("Batch, channels and values").click()
-    page.wait_for_timeout(200)
-    page.get_by_text("Shade by overlap").click()
+    held = HeldMessages(page)
+    with held.one_more():
+        type_call(page, "nn.MaxPool2d(2, stride=1)")
+    for words in ("Batch, channels and values", "Shade by overlap"):
+        with held.one_more():
+            page.get_by_text(words).click()
+    held.answer_first()
+    held.release()
     expect(page.get_by_label("seed")).to_be_visible()
     page.wait_for_url(re.compile("shade="))
     painted(page, "nn.MaxPool2d(2, stride=1)")
@@ -182,7 +186,7 @@ def test_text_from_a_link_stays_text(visit):
 
 def test_every_control_can_be_reached_by_keyboard(visit):
     page, reached = painted(visit()), set()
-    expect(page.get_by_role("tab", name="Code")).to_be_visible()
+    expect(tabs(page)).to_be_visible()
     for _ in range(60):
         page.keyboard.press("Tab")
         reached.add(
@@ -216,6 +220,18 @@ def download(page, name):
     return started.value.path().read_bytes()
 
 
+def download_across(page, name, edit):
+    """The button is clicked before the edit's reply, and the server hears of it afterwards."""
+    held = HeldMessages(page)
+    for act in (edit, page.get_by_role("button", name=name, exact=True).click):
+        with held.one_more():
+            act()
+    held.answer_first()
+    with page.expect_download(timeout=90_000) as started:
+        held.release()
+    return started.value.path().read_bytes()
+
+
 def test_exports_download_from_the_app(visit):
     page = painted(visit())
     page.get_by_role("button", name="Export").click()
@@ -229,20 +245,16 @@ def test_an_export_that_crosses_a_rerun_arrives_with_the_newest_options(visit):
     page = painted(visit())
     page.get_by_role("button", name="Export").click()
     expect(page.get_by_role("button", name="HTML")).to_be_visible()
-    slow_network(page)
-    page.get_by_role("radio", name="transparent").click(delay=50)
-    page.wait_for_timeout(500)
-    assert b"background: transparent; max-width" in download(page, "HTML")
+    content = download_across(page, "HTML", page.get_by_role("radio", name="transparent").click)
+    assert b"background: transparent; max-width" in content
 
 
 def test_an_output_that_crosses_a_rerun_arrives_with_the_newest_values(visit):
     page = painted(visit(**RAMP))
-    page.get_by_role("tab", name="Values").click()
+    open_tab(page, "Values")
     expect(page.get_by_role("button", name="Output as CSV")).to_be_visible()
-    slow_network(page)
-    type_call(page, "nn.MaxPool2d(2)")
-    page.wait_for_timeout(500)
-    assert download(page, "Output as CSV") == b"7.0,9.0,11.0\n19.0,21.0,23.0\n"
+    content = download_across(page, "Output as CSV", lambda: type_call(page, "nn.MaxPool2d(2)"))
+    assert content == b"7.0,9.0,11.0\n19.0,21.0,23.0\n"
 
 
 def test_exports_asked_for_at_once_each_arrive_once(visit):
@@ -264,12 +276,12 @@ def test_exports_asked_for_at_once_each_arrive_once(visit):
 
 def test_pasted_data_is_computed_downloaded_and_linked_but_not_shared(visit):
     page = visit(call="nn.MaxPool2d(2)", shape="1,1,6,8")
-    page.get_by_role("tab", name="Your data").click()
+    open_tab(page, "Your data")
     page.get_by_label("Paste a table").fill("a;b;c;d\n1,5;2;3;4\n5;66;77;8")
     page.get_by_label("Paste a table").press("Control+Enter")
     expect(page.locator(".answer")).to_contain_text("(1, 1, 2, 4) → (1, 1, 1, 2)")
     expect(page.get_by_text("Skipped line 1")).to_be_visible()
-    page.get_by_role("tab", name="Values").click()
+    open_tab(page, "Values")
     assert np.load(io.BytesIO(download(page, "Output as .npy"))).tolist() == [[[[66, 77]]]]
     assert download(page, "Output as CSV") == b"66.0,77.0\n"
     expect(visit(**query(page)).locator(FIGURE)).to_contain_text("max(3, 4, 77, 8) = 77")
@@ -280,7 +292,7 @@ def test_pasted_data_is_computed_downloaded_and_linked_but_not_shared(visit):
 
 def test_values_are_edited_in_place(visit):
     page = visit(**RAMP, window="0,0")
-    page.get_by_role("tab", name="Your data").click()
+    open_tab(page, "Your data")
     pick_first_cell(page)
     for value, sums in (("86", "86 + 1 + 6 + 7"), ("-4", "86 + 1 − 4 + 7")):
         type_in_cell(page, value)
@@ -291,7 +303,7 @@ def test_values_are_edited_in_place(visit):
 def test_an_uploaded_image_is_shown_beside_its_result(visit):
     page, png = visit(call="nn.MaxPool2d(4)", shape="1,1,8,8"), io.BytesIO()
     Image.linear_gradient("L").convert("RGB").save(png, "PNG")
-    page.get_by_role("tab", name="Your data").click()
+    open_tab(page, "Your data")
     page.locator("input[type=file]").set_input_files(
         {"name": "<b>x.png", "mimeType": "image/png", "buffer": png.getvalue()}
     )
@@ -308,9 +320,9 @@ def test_compare_leads_with_the_verdict_and_its_map_opens_a_case(visit):
     page.mouse.click(label(page, "11")[0], label(page, "5", nth=1)[1])
     expect(page.get_by_label("Input shape")).to_have_value("1, 1, 6, 11")
     expect(page.get_by_label("stride width")).to_have_value("5")
-    page.get_by_role("tab", name="Values").click()
+    open_tab(page, "Values")
     expect(page.locator(FIGURE)).to_contain_text("Difference")
-    page.get_by_role("tab", name="The fix").click()
+    open_tab(page, "The fix")
     expect(page.get_by_text("onnx.MaxPool(")).to_be_visible()
 
 
@@ -334,5 +346,5 @@ def test_a_base_path_and_a_leaders_own_lesson(new_page, tmp_path):
         expect(page.locator(".question")).to_have_text(MARKUP)
         assert page.locator("img, a[href*=example]").count() == 0
         page = painted(new_page(server.url(**RAMP)))
-        page.get_by_role("tab", name="Values").click()
+        open_tab(page, "Values")
         assert download(page, "Output as CSV").startswith(b"3.5,5.5,7.5")

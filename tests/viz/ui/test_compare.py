@@ -10,7 +10,7 @@ from stridelens.cli import main
 from tests.support import frameworks
 from tests.viz.export.test_menu import download, open_menu
 
-from .driving import query
+from .driving import query, type_call
 
 PATIENCE = 90_000  # these tabs fetch their scripts only when first shown
 STEM = "keras.layers.Conv2D(2, 7, strides=2, padding='same')"
@@ -20,6 +20,7 @@ def compare(server, new_page, **link):
     return new_page(server.url("compare", **link), height=1400)
 
 
+@pytest.mark.framework
 def test_an_uploaded_output_is_diagnosed_and_outlives_a_reload(server, new_page):
     page = compare(server, new_page, call="nn.Conv2d(2, 3, 3)", shape="1,2,6,7", tab="diff")
     given = np.load(io.BytesIO(download(page, "Download these tensors")))
@@ -33,6 +34,19 @@ def test_an_uploaded_output_is_diagnosed_and_outlives_a_reload(server, new_page)
     page.wait_for_url("**uploaded=*")
     page.reload()
     expect(page.get_by_text("✗ Your kernel is flipped.")).to_be_visible(timeout=PATIENCE)
+
+
+@pytest.mark.parametrize("role", ["weight", "bias"])
+def test_the_role_on_screen_is_the_role_of_an_upload(server, new_page, role):
+    link = {"shape": "1,1,2,4", "values": "ramp", "tab": "diff"}
+    page = compare(server, new_page, call="nn.Conv2d(1, 1, 2)", **link)
+    page.get_by_test_id("stRadio").get_by_text(role, exact=True).click(timeout=PATIENCE)
+    expect(page.get_by_label(f"Paste your {role}")).to_be_visible()
+    type_call(page, "nn.MaxPool2d(2)")
+    expect(page.get_by_label("Paste your output")).to_be_visible()
+    file = {"name": "y.csv", "mimeType": "text/csv", "buffer": b"5,7"}
+    page.locator("input[type=file]").set_input_files(file)
+    expect(page.locator(".answer h1", has_text="✓")).to_be_visible(timeout=PATIENCE)
 
 
 def test_a_second_call_is_in_the_link_and_exports_as_the_command_does(server, new_page, tmp_path):

@@ -3,18 +3,22 @@
 import contextlib
 import sys
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from tests.support import serving
 
-from .driving import enter, painted
+from .driving import HeldMessages, enter, painted, with_either_setting
 
+pytestmark = with_either_setting
+POOL = {"model": "nn.MaxPool2d(2)", "shape": "1,1,8,8"}
 CHAIN = "nn.Sequential(nn.Conv2d(1, 2, 3), nn.MaxPool2d(2))"
-# The app, with one function that says when it has been reached and then waits to be let go.
+# The app, with one function that writes Streamlit's setting into a file, and waits until that goes.
 HELD_APP = """
 import pathlib, pkgutil, sys, time
+import streamlit as st
 from stridelens.cli import main
 
 owner, name, gate = pkgutil.resolve_name(sys.argv[1]), sys.argv[2], pathlib.Path(sys.argv[3])
@@ -22,7 +26,7 @@ original = getattr(owner, name)
 
 def held(*arguments):
     if gate.exists() and not gate.read_text():
-        gate.write_text("reached")
+        gate.write_text(str(st.get_option("runner.fastReruns")))
         while gate.exists():
             time.sleep(0.01)
     return original(*arguments)
@@ -33,47 +37,81 @@ main(["serve", "--headless", "--host", "127.0.0.1", "--port", sys.argv[4]])
 
 
 @pytest.fixture
-def held_at(new_page, tmp_path):
-    """The Network page, stopped in that function after its model was changed to CHAIN."""
+def held_at(new_page, tmp_path, fast_reruns):
+    """The Network page, and `cross`, which stops one action in that function for a second one."""
 
     @contextlib.contextmanager
-    def make(owner, name):
+    def make(owner, name, **query):
         gate, port = tmp_path / "gate", serving.free_port()
         command = [sys.executable, "-c", HELD_APP, f"stridelens.{owner}", name, gate, str(port)]
-        with serving.running(command, port) as server:
-            page = painted(
-                new_page(server.url("network", model="nn.MaxPool2d(2)", shape="1,1,8,8"))
-            )
-            expect(page.locator(".st-key-sizes")).to_contain_text("at least 2")
+
+        def cross(first, second):
             gate.touch()
-            enter(page, "Model", CHAIN)
+            first()
             for _ in range(400):
                 if gate.read_text():
                     break
                 page.wait_for_timeout(50)
-            assert gate.read_text()
-            yield page, gate.unlink
+            assert gate.read_text() == str(fast_reruns)
+            held = HeldMessages(page)
+            with held.one_more():
+                second()
+            held.release()
+            # One loop serves both, so by this reply it has handled the message.
+            page.evaluate("fetch('_stcore/health').then((reply) => reply.text())")
+            gate.unlink()
+
+        with serving.running(command, port, env=serving.environment(fast_reruns)) as server:
+            page = painted(new_page(server.url("network", **query)))
+            expect(page.locator(".st-key-sizes")).to_contain_text("must")
+            yield page, cross
 
     return make
 
 
 @pytest.mark.parametrize(
     ("owner", "name"),
-    [("viz.state.study:Study", "type_model"), ("viz.ui.runtime.stale_values", "note_edited")],
+    [
+        ("viz.state.study:Study", "type_model"),
+        pytest.param("viz.ui.runtime.controls:Control", "note_edited", marks=pytest.mark.long),
+        pytest.param("viz.ui.panels.model_box", "draw", marks=pytest.mark.long),
+    ],
 )
 def test_a_slow_action_is_neither_overtaken_nor_cut_short(held_at, owner, name):
-    with held_at(owner, name) as (page, release):
-        enter(page, "Input shape", "1, 1, 20, 20")
-        page.wait_for_timeout(1000)  # time for the harm to be done
-        release()
+    with held_at(owner, name, **POOL) as (page, cross):
+        cross(lambda: enter(page, "Model", CHAIN), lambda: enter(page, "Input shape", "1,1,20,20"))
         expect(page.locator(".answer h1")).to_have_text("(1, 1, 20, 20) → (1, 2, 9, 9)")
 
 
-def test_a_search_does_not_hold_up_the_next_action(held_at):
-    with held_at("ops.networks.findings:Findings", "_find_sizes") as (page, release):
+def test_back_undoes_a_fix_that_is_still_being_drawn(held_at):
+    with held_at("viz.ui.pages.network", "_figure") as (page, cross):
+        box, answer = page.get_by_role("textbox", name="Model"), page.locator(".answer h1")
+        page.wait_for_url("**/network?*")
+        text, link = box.input_value(), page.url
+
+        def back():
+            expect(answer).to_contain_text("→ (1, 1, 250, 250)")
+            page.go_back()
+
+        cross(page.get_by_role("button", name="Apply").first.click, back)
+        expect(answer).to_contain_text("fails at")
+        expect(box).to_have_value(text)
+        expect(page).to_have_url(link)
+
+
+def test_a_search_does_not_hold_up_the_next_action(server, new_page):
+    page = painted(new_page(server.url("network", **POOL)))
+    sizes = page.locator(".st-key-sizes")
+    expect(sizes).to_contain_text("at least 2")
+    with contextlib.ExitStack() as stack:
+        for worker in psutil.Process(server.process.pid).children():
+            worker.suspend()
+            stack.callback(worker.resume)
+        enter(page, "Model", CHAIN)
+        expect(sizes).to_have_text("Trying other input sizes…")
         enter(page, "Input shape", "1, 1, 20, 20")
         expect(page.locator(".answer h1")).to_have_text("(1, 1, 20, 20) → (1, 2, 9, 9)")
-        release()
+    expect(sizes).to_contain_text("at least 4")
 
 
 def test_no_reply_relies_on_what_the_browser_may_have_dropped(server, new_page):

@@ -3,14 +3,18 @@
 import random
 from urllib.parse import urlsplit
 
+import numpy as np
+import onnx
 import pytest
 from playwright.sync_api import expect
 
 from stridelens.viz.learning import catalogue
+from stridelens.viz.state.home import WITHDRAWN
 from tests.support.serving import FIGURE
 
-from .driving import enter, painted, query, slow_network, type_call
+from .driving import HeldMessages, enter, painted, query, type_call, with_either_setting
 
+pytestmark = with_either_setting
 UNET, LENET, RESNET, *_ = (model.text for model in catalogue.networks().values())
 CHAIN = "nn.Sequential(nn.Conv2d(1, 2, 3), nn.MaxPool2d(2))"
 # Random letters do not compress, so no link holds this.
@@ -65,6 +69,24 @@ def test_the_failure_its_cause_and_a_fix_are_in_view_and_back_undoes_the_fix(vis
     answers(page, "(1, 3, 248, 248) → (1, 1, 248, 248)")
 
 
+@pytest.mark.parametrize(
+    ("name", "typed"),
+    [("Model", f"{UNET}# mine"), ("Input shape", "1, 3, 251, 251")],
+    ids=["model", "shape"],
+)
+def test_apply_keeps_what_was_only_typed_and_withdraws_its_fix(visit, name, typed):
+    page = visit("network")
+    expect(page.locator(".diff ins").first).to_be_visible()
+    held, field = HeldMessages(page), page.get_by_role("textbox", name=name, exact=True)
+    field.fill(typed)
+    with held.one_more():
+        click(page, "Apply")
+    held.release()
+    expect(page.get_by_text(WITHDRAWN)).to_be_visible()
+    expect(field).to_have_value(typed)
+    answers(page, "fails at")
+
+
 def test_a_step_opens_its_windows_and_its_field_and_the_model_stays(visit):
     page = visit("network", model=CHAIN, shape="1,1,10,10")
     click_text(page, "(1, 2, 4, 4)")
@@ -113,9 +135,12 @@ def test_a_model_too_long_for_a_link_survives_reload_back_and_another_page(visit
 
 def test_quick_edits_on_a_slow_network_are_all_kept(visit):
     page = painted(visit("network", model=LENET, shape="1,1,32,32"))
-    slow_network(page, 500)
-    enter(page, "Model", CHAIN)
-    enter(page, "Input shape", "1, 1, 20, 20")
+    held = HeldMessages(page)
+    for name, text in (("Model", CHAIN), ("Input shape", "1, 1, 20, 20")):
+        with held.one_more():
+            enter(page, name, text)
+    held.answer_first()
+    held.release()
     expect(box(answers(page, "(1, 1, 20, 20) → (1, 2, 9, 9)"))).to_have_value(CHAIN)
 
 
@@ -140,8 +165,24 @@ def test_missing_arguments_and_an_unknown_shape_are_asked_for(visit):
     answers(page, "→ (1, 7, 3, 3)")
 
 
+def test_a_supplied_shapes_error_stands_by_its_box_and_leaves_with_its_model(visit):
+    model = "nn.Sequential(elsewhere.Odd(), nn.MaxPool2d(2))"
+    page = answers(visit("network", model=model, shape="1,1,10,10"), "unknown from")
+    name, error = "Output shape of layer 0", page.locator(".notice.error")
+    enter(page, name, "same")
+    answers(page, "→ (1, 1, 5, 5)")
+    enter(page, name, "1,thirty-two,4")
+    expect(error).to_contain_text("thirty-two")
+    page.wait_for_url("**thirty-two*")
+    page.reload()
+    expect(error).to_contain_text("thirty-two")
+    expect(page.get_by_label(name)).to_have_value("1,thirty-two,4")
+    enter(page, "Model", CHAIN)
+    answers(page, "→ (1, 2, 4, 4)")
+    expect(error).to_have_count(0)
+
+
 def test_an_onnx_file_is_read_and_a_damaged_one_changes_nothing(visit):
-    onnx = pytest.importorskip("onnx")
     text = """<ir_version: 9, opset_import: ["" : 19]>
         net (float[1, 1, 8, 8] x) => (float[1, 1, 4, 4] y) {
             y = MaxPool <kernel_shape = [2, 2], strides = [2, 2]> (x)
@@ -155,6 +196,20 @@ def test_an_onnx_file_is_read_and_a_damaged_one_changes_nothing(visit):
     answers(page, "(1, 1, 8, 8) → (1, 1, 4, 4)").wait_for_url("**kept=*")
     page.reload()
     answers(page, "(1, 1, 8, 8) → (1, 1, 4, 4)")
+
+
+@pytest.mark.long
+def test_an_onnx_file_of_300_mb_opens_on_localhost(visit, tmp_path):
+    text = """<ir_version: 9, opset_import: ["" : 19]>
+        net (float[1, 3000, 8, 8] x) => (float[1, 3000, 6, 6] y) { y = Conv(x, w) }"""
+    model = onnx.parser.parse_model(text)
+    weight = np.zeros((3000, 3000, 3, 3), np.float32)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weight, "w"))
+    onnx.save(model, path := tmp_path / "large.onnx")
+    page = visit("network", model=CHAIN, shape="1,1,10,10")
+    page.locator("input[type=file]").set_input_files(path)
+    expect(page.locator(".answer h1")).to_contain_text("→ (1, 3000, 6, 6)", timeout=120_000)
+    path.unlink()
 
 
 def test_a_model_pasted_into_explore_leads_here(visit):

@@ -9,20 +9,26 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from stridelens.viz.state.home import WITHDRAWN
 from tests.support.serving import FIGURE
 
 from .driving import (
     DEFAULT,
+    HeldMessages,
     card,
     enter,
+    open_tab,
     painted,
     pick_first_cell,
     query,
     slow_network,
+    tabs,
     type_call,
     type_in_cell,
+    with_either_setting,
 )
 
+pytestmark = with_either_setting
 POOL = {"call": "nn.MaxPool2d(2)", "shape": "1,1,6,8"}
 
 
@@ -30,7 +36,7 @@ def upload(page, value, size=30):
     """Every cell holds `value`, which no sample does."""
     text = io.BytesIO()
     np.savetxt(text, np.full((size, size), value), "%d", ",")
-    page.get_by_role("tab", name="Your data").click()
+    open_tab(page, "Your data")
     file = {"name": f"{value}.csv", "mimeType": "text/csv", "buffer": text.getvalue()}
     page.locator("input[type=file]").set_input_files(file)
     expect(page.get_by_text(f"from “{value}.csv”")).to_be_visible()
@@ -106,23 +112,14 @@ def test_a_lessons_layer_outlives_a_late_checkbox(server, new_page):
 
 def test_an_edit_that_a_reply_overwrites_comes_back(visit):
     page = painted(visit(**POOL))
-    page.evaluate(
-        """() => {
-          const send = WebSocket.prototype.send;
-          window.held = [];
-          WebSocket.prototype.send = function (message) {
-            held.push(() => send.call(this, message));
-          };
-          window.openUp = () => { WebSocket.prototype.send = send; for (const go of held) go(); };
-        }"""
-    )
-    type_call(page, "nn.MaxPool2d(2, stride=3)")
-    page.wait_for_function("held.length === 1")
-    enter(page, "stride width", 5)
-    page.wait_for_function("held.length === 2")
-    page.evaluate("held.shift()()")
+    held = HeldMessages(page)
+    with held.one_more():
+        type_call(page, "nn.MaxPool2d(2, stride=3)")
+    with held.one_more():
+        enter(page, "stride width", 5)
+    held.answer_first()
     expect(page.get_by_label("stride width")).to_have_value("3")
-    page.evaluate("openUp()")
+    held.release()
     expect(page.get_by_label("stride width")).to_have_value("5")
     page.get_by_text("Shade by overlap").click()
     linked(page, shade="1", call="nn.MaxPool2d(2, stride=(3, 5))")
@@ -212,16 +209,28 @@ def test_each_box_stands_by_its_label_when_the_input_lacks_an_axis(visit):
 
 def test_the_open_tab_outlives_a_reload_and_a_refused_call(visit):
     page = visit(**POOL)
-    page.get_by_role("tab", name="Code").click()
+    open_tab(page, "Code")
     linked(page, tab="code")
     page.reload()
-    expect(page.get_by_role("tab", selected=True)).to_have_text("Code")
+    opened = tabs(page).get_by_role("radio", checked=True)
+    expect(opened).to_have_text("Code")
     type_call(page, "nn.MaxPool2d(99)")
-    expect(page.get_by_role("tab")).to_have_count(0)
+    expect(tabs(page)).to_have_count(0)
     type_call(page, "nn.Conv2d(1, 1, 2)")
-    expect(painted(page, "nn.Conv2d(1, 1, 2)").get_by_role("tab", selected=True)).to_have_text(
-        "Code"
-    )
+    painted(page, "nn.Conv2d(1, 1, 2)")
+    expect(opened).to_have_text("Code")
+
+
+def test_a_fix_that_is_clicked_with_newer_text_in_the_box_is_withdrawn(visit):
+    page = visit(call="nn.MaxPool2d(4, padding=(0, 3))", shape="1,8,8")
+    fix = page.get_by_role("button", name="Use padding=(0, 2)")
+    expect(fix).to_be_visible()
+    held = HeldMessages(page)
+    page.get_by_label("Call", exact=True).fill("nn.AvgPool2d(2)")
+    with held.one_more():
+        fix.click()
+    held.release()
+    expect(painted(page, "nn.AvgPool2d(2)").get_by_text(WITHDRAWN)).to_be_visible()
 
 
 def test_the_picture_follows_a_switch_of_theme(visit):

@@ -31,7 +31,7 @@ from stridelens.viz.ui.panels import (
     values_tab,
 )
 from stridelens.viz.ui.panels.data_tab import DataForm
-from stridelens.viz.ui.runtime import components, reruns, session
+from stridelens.viz.ui.runtime import components, reruns, session, slow
 from stridelens.viz.ui.widgets import inputs, markup
 from stridelens.viz.ui.widgets.inputs import Tab
 
@@ -46,8 +46,11 @@ def _chart(work: Work, plan: Plan) -> tuple[str, Shape | None]:
     room, theme = components.room(NARROWEST), components.theme()
 
     def draw() -> tuple[str, Shape | None]:
-        chart = picture.draw(work.subject(plan), Look.of_width(room))
-        return chart.encoded(theme, str(work.problem.request().call)), chart.hover.selected
+        call = str(work.problem.request().call)
+        arguments = work.subject(plan), Look.of_width(room), theme, call
+        if work.input is None and work.weight is None:
+            return slow.compute(picture.encoded, *arguments)
+        return picture.encoded(*arguments)  # sending the user's arrays would take longer
 
     key = work.problem, work.view, work.input, work.weight, room, theme
     return session.cached("chart", key, draw)
@@ -106,10 +109,6 @@ def _layer(work: Work) -> Layer | None:
 
 
 def _result(work: Work, wish: Wish) -> None:
-    # The slow part first: the browser renders once for elements that arrive together.
-    with reruns.guarded(quietly=True):
-        if plan := _outcome(work)[1]:
-            _chart(work, plan)
     with st.container(horizontal=True, gap="xsmall"):
         call_bar.draw(work, lambda: solver.draw_box(wish, work, _layer(work)))
         layer = _layer(work)
@@ -136,8 +135,11 @@ def _result(work: Work, wish: Wish) -> None:
 def _settle() -> None:
     work = session.current(Work)
     solver.settle(work, session.current(Wish))
-    if work.view.window is not None and (plan := _outcome(work)[1]):
-        work.view = replace(work.view, window=_chart(work, plan)[1])  # the link says what is shown
+    # Drawn before anything is sent, because the browser renders once for what arrives together.
+    if plan := _outcome(work)[1]:
+        selected = _chart(work, plan)[1]
+        if work.view.window is not None:
+            work.view = replace(work.view, window=selected)  # the link says what is shown
 
 
 def page() -> None:

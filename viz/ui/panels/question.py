@@ -31,7 +31,7 @@ _CODE_OR_MARK = re.compile(r"(`[^`]+`)|([!-/:-@\[-`{-~])")
 
 
 def _attempts(place: Place) -> dict[Hashable, Attempt]:
-    """A learner's own last as long as the tab. Each showing to a room starts afresh."""
+    """A learner's own last as long as the tab. Each showing to an audience starts afresh."""
     showing = session.cached("showing", replace(place, step=1), dict[Hashable, Attempt])
     return showing if place.presenting else session.home().table(Attempt)
 

@@ -51,7 +51,7 @@ async function copied(link) {
     await navigator.clipboard.write([new ClipboardItem({ "text/plain": blob })]);
     return true;
   } catch {
-    // The clipboard API exists only on localhost and HTTPS, and a room is served on neither.
+    // The clipboard API exists only on localhost and HTTPS, and a workshop may be served on neither.
     const value = await link;
     const focused = document.activeElement;
     const box = Object.assign(element("textarea", "", document.body), { value });

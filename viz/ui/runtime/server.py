@@ -15,6 +15,7 @@ from typing import Any
 import streamlit as st
 
 from stridelens.ops.base.errors import Error
+from stridelens.viz.draw import picture
 from stridelens.viz.learning import catalogue
 from stridelens.viz.learning.lessons import lesson_files
 
@@ -24,6 +25,8 @@ _ANY_ADDRESS = ("0.0.0.0", "::")
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _LOCAL_UPLOAD_MEGABYTES = 1024
 _YOUNG_OBJECTS = 10_000  # at Python's 700, most of a rerun's objects live to be examined twice
+# A thread's turn. At Python's 5 ms a run's messages leave in driblets, and each costs a render.
+_TURN_SECONDS = 0.03
 
 
 def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -67,6 +70,7 @@ def _open_browser() -> None:
 
 @asynccontextmanager
 async def _lifespan(_: object) -> AsyncIterator[None]:
+    sys.setswitchinterval(_TURN_SECONDS)
     # A full collection stops every user, and most of what it would walk is imported modules.
     gc.freeze()
     gc.set_threshold(_YOUNG_OBJECTS)
@@ -78,6 +82,7 @@ async def _lifespan(_: object) -> AsyncIterator[None]:
 
 def run(app: Callable[[], None], host: str, port: int | None, headless: bool) -> None:
     with suppress(KeyboardInterrupt):  # the usual way to stop a server
+        slow.warm_up(picture.encoded)
         st.App(app, lifespan=_lifespan).run(config=_settings(host, port, headless))
 
 

@@ -4,12 +4,14 @@ A run that waited would hold up the tab's next action, and a thread would take t
 every other user. The function, its arguments and its result must pickle.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, wait
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -23,32 +25,56 @@ T = TypeVar("T")
 _MOST_WORKERS = 4  # they start on demand; this bounds the memory that jobs take together
 _PATIENCE_SECONDS = 0.05
 _POLL_SECONDS = 0.2
-_starting = threading.Lock()
+_starting, _turn = threading.Lock(), threading.Lock()
+_jobs: set[Future[Any]] = set()
 
 
-def _end_with_server() -> None:
-    def watch() -> None:
+def _prepare_worker() -> None:
+    def end_with_server() -> None:
         if server := multiprocessing.parent_process():
             server.join()
         os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the server's to handle
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=end_with_server, daemon=True).start()
+    gc.freeze()
 
 
 @cache
 def _pool() -> ProcessPoolExecutor:
     context = multiprocessing.get_context("spawn")  # a fork of a threaded server can deadlock
-    return ProcessPoolExecutor(_MOST_WORKERS, context, _end_with_server)
+    return ProcessPoolExecutor(_MOST_WORKERS, context, _prepare_worker)
 
 
-def start(function: Callable[..., T], *arguments: Any) -> Future[T]:
+def _submit(function: Callable[..., T], *arguments: Any) -> Future[T]:
     with _starting:
         try:
             return _pool().submit(function, *arguments)
         except BrokenExecutor:  # a worker was killed, which ends its whole pool
             _pool.cache_clear()
             return _pool().submit(function, *arguments)
+
+
+def start(function: Callable[..., T], *arguments: Any) -> Future[T]:
+    job = _submit(function, *arguments)
+    _jobs.add(job)
+    job.add_done_callback(_jobs.discard)
+    return job
+
+
+def warm_up(function: Callable[..., object]) -> None:
+    """Starts a worker, which takes a second to import what this needs. For the main thread."""
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # it inherits this for its imports
+    start(id, function)
+    signal.signal(signal.SIGINT, handler)
+
+
+def compute(function: Callable[..., T], *arguments: Any) -> T:
+    """For brief work that a run waits for. It is done in place unless a worker is free for it."""
+    with _turn, suppress(BrokenExecutor):  # taking turns keeps more workers from starting
+        if not _jobs and multiprocessing.active_children():
+            return _submit(function, *arguments).result()
+    return function(*arguments)
 
 
 def latest(name: str, function: Callable[..., T], *arguments: Any) -> Future[T]:

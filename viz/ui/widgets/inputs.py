@@ -191,13 +191,15 @@ class Tab(NamedTuple):
 
 
 def draw_tabs(tabs: Sequence[Tab], shown: str, on_change: Handler) -> None:
-    """Only the open tab is worked out. The first stands in for an id that is not among them."""
-    ids = {tab.label: tab.id for tab in tabs}
+    """Only the open tab is worked out. The first stands in for an id that is not among them.
+
+    The browser renders `st.tabs` anew for every message, and so these are buttons.
+    """
     opened = next((tab for tab in tabs if tab.id == shown), tabs[0])
-    # To Streamlit, other tabs are another widget.
-    key = "-".join(["tabs", *ids.values()])
-    holders = st.tabs(list(ids), **bound(key, opened.label, lambda label: on_change(ids[label])))
-    with holders[tabs.index(opened)], reruns.guarded():
+    labels = {tab.id: tab.label for tab in tabs}
+    key = "-".join(["tabs", *labels])
+    segments("Tabs", key, labels, opened.id, on_change, label_visibility="collapsed")
+    with reruns.guarded():
         opened.draw()
 
 
