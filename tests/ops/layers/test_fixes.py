@@ -63,9 +63,8 @@ def test_every_offered_fix_makes_the_call_valid():
             seen[bool(refusal.fixes)] += 1
             for fix in refusal.fixes:
                 # Through its text, as a button applies it.
-                fixed = Problem.of(fix.request).layer().request
-                assert fixed.shape == fix.request.shape
-                assert_named(request, fixed, fix.words(request))
+                assert Problem.of(fix.request).layer().request.shape == fix.request.shape
+                assert_named(request, fix.request, fix.words(request))
         except stridelens.Error as error:
             assert error.raises is None  # not covered, or past a limit
 

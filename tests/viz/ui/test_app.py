@@ -149,9 +149,9 @@ def test_an_unexpected_error_leaves_the_other_panels_and_the_work(monkeypatch, b
 
 
 def test_an_action_that_fails_says_so_and_the_next_one_works(monkeypatch):
-    monkeypatch.setattr("stridelens.viz.state.work.Work.type_shape", lambda *_: [][0])
+    monkeypatch.setattr("stridelens.viz.state.work.Work.type_call", lambda *_: [][0])
     app = opened(call="nn.MaxPool2d(3)", shape="1,8,8")
-    app.text_input(key="shape").set_value("1,9,9").run()
+    app.text_area(key="call").set_value("nn.MaxPool2d(2)").run()
     assert any("That did not work" in element.proto.body for element in app.get("html"))
-    app.run().text_area(key="call").set_value("nn.MaxPool2d(2)").run()
-    assert "(1, 8, 8) → (1, 4, 4)" in words(app)
+    app.run().text_input(key="shape").set_value("1,9,9").run()
+    assert "(1, 9, 9) → (1, 3, 3)" in words(app)

@@ -4,6 +4,7 @@ import io
 import json
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from stridelens.cli import main

@@ -1,6 +1,7 @@
 """The Network page, in a browser."""
 
 import random
+import re
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -10,6 +11,7 @@ from playwright.sync_api import expect
 
 from stridelens.viz.learning import catalogue
 from stridelens.viz.state.home import WITHDRAWN
+from tests.support import serving
 from tests.support.serving import FIGURE
 
 from .driving import HeldMessages, enter, painted, query, type_call, with_either_setting
@@ -210,6 +212,18 @@ def test_an_onnx_file_of_300_mb_opens_on_localhost(visit, tmp_path):
     page.locator("input[type=file]").set_input_files(path)
     expect(page.locator(".answer h1")).to_contain_text("→ (1, 3000, 6, 6)", timeout=120_000)
     path.unlink()
+
+
+@pytest.mark.long
+def test_a_host_states_its_cap_and_the_command_for_a_larger_file(new_page, fast_reruns):
+    environment = serving.environment(fast_reruns) | {"STREAMLIT_SERVER_MAX_UPLOAD_SIZE": "1"}
+    with serving.app(env=environment) as server:
+        page = painted(new_page(server.url("network", model=CHAIN, shape="1,1,10,10")))
+        upload(page, "large.onnx", bytes(2 * 2**20))
+        expect(page.get_by_text("large.onnx")).to_be_visible()
+        cap = page.get_by_text(re.compile("up to 1 MB.*stridelens trace model.onnx"))
+        expect(cap).to_be_in_viewport(ratio=1)
+        page.screenshot(path="/tmp/cap.png")
 
 
 def test_a_model_pasted_into_explore_leads_here(visit):

@@ -198,7 +198,9 @@ def draw_tabs(tabs: Sequence[Tab], shown: str, on_change: Handler) -> None:
     opened = next((tab for tab in tabs if tab.id == shown), tabs[0])
     labels = {tab.id: tab.label for tab in tabs}
     key = "-".join(["tabs", *labels])
-    segments("Tabs", key, labels, opened.id, on_change, label_visibility="collapsed")
+    segments(
+        "Tabs", key, labels, opened.id, on_change, label_visibility="collapsed", width="stretch"
+    )
     with reruns.guarded():
         opened.draw()
 
