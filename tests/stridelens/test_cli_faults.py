@@ -143,6 +143,7 @@ def test_ctrl_c_during_the_first_imports_is_quiet_only_for_the_command(tmp_path,
     assert (done.returncode, not done.stderr) == (-signal.SIGINT, is_quiet)
 
 
+@pytest.mark.long
 def test_ctrl_c_while_the_server_starts():
     words = ["serve", "--headless", "--host", "127.0.0.1", "--port", str(free_port())]
     server = psutil.Popen(
@@ -154,7 +155,7 @@ def test_ctrl_c_while_the_server_starts():
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     try:
-        # The drawing process is importing by then, and so is Streamlit.
+        # The worker is importing by then.
         while server.poll() is None and not any(
             child.cpu_times().user > 0.1 for child in server.children()
         ):

@@ -156,6 +156,7 @@ def test_sphinx_gives_latex_one_pdf_for_each_figure(tmp_path):
     assert [(tmp_path / "out" / "".join(name)).read_bytes()[:4] for name in names] == [b"%PDF"] * 4
 
 
+@pytest.mark.long
 def test_sphinx_fails_at_each_page_and_line_until_it_is_mended(tmp_path):
     faults = {"rest": REST.replace("1x1x3x3", "1x1x4x4"), "myst": MYST.replace("expect", "expct")}
     for _ in range(2):

@@ -5,7 +5,14 @@ import pytest
 from tests.support import record, replay, systems
 
 
-@pytest.mark.parametrize("name", record.DIALECTS)
+# PyTorch works out what ONNX's specification allows.
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=pytest.mark.framework if name == "onnx" else ())
+        for name in record.DIALECTS
+    ],
+)
 def test_dialect_matches_its_recording(name):
     cases = record.load(name)
     assert len(cases) == record.DIALECTS[name][2]
@@ -19,6 +26,7 @@ def test_onnxs_recording_holds_each_kind_of_refusal():
     assert {"Fail", "InvalidArgument"} <= {case.get("runtime", {}).get("raises") for case in cases}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("system", systems.RECORDED)
 def test_system_matches_its_recording(system):
     cases = record.load(f"system-{system}")

@@ -51,6 +51,7 @@ def assert_named(old, new, words):
     assert set(re.findall(r"(\w+)=", words.partition(" after ")[0])) == changed
 
 
+@pytest.mark.long
 def test_every_offered_fix_makes_the_call_valid():
     seen = collections.Counter()
 

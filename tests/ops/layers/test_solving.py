@@ -80,6 +80,7 @@ def check_one_mark(operator, rng):
             assert within == (expected[: len(within)] if cut_short else expected), (text, output)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("operator", OPERATORS.values(), ids=str)
 def test_one_mark_anywhere_finds_what_brute_force_finds(operator):
     rng = random.Random(operator.name)
@@ -87,6 +88,7 @@ def test_one_mark_anywhere_finds_what_brute_force_finds(operator):
         check_one_mark(operator, rng)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("text", "least"),
     [
@@ -138,6 +140,7 @@ def test_far_answers_take_few_trials(call, shape, output, simplest, monkeypatch)
 IMAGE = (1, 3, 32, 32)
 
 
+@pytest.mark.framework
 @pytest.mark.parametrize(
     ("call", "output", "words"),
     [

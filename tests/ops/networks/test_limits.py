@@ -67,6 +67,7 @@ ENDLESS = {
 TEXTS = {name: text for texts in ENDLESS.values() for name, text in texts.items()}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("limit", "name"),
     [pytest.param(limit, name, id=name) for limit in ENDLESS for name in ENDLESS[limit]],
@@ -92,6 +93,7 @@ def test_a_refusal_comes_before_the_memory_is_taken():
         tracemalloc.stop()
 
 
+@pytest.mark.long
 def test_a_model_as_long_as_the_limit_is_read():
     lines = "    nn.Conv2d(3, 3, 3, padding=1),\n    nn.ReLU(),\n"
     count = (limits.MODEL_TEXT.most - 30) // len(lines)
@@ -187,6 +189,7 @@ def watch(event, args):
         EVENTS.append(event)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("make", "count"), [(mutated, 200), (stray_call, 1000)])
 def test_arbitrary_models_give_a_result_or_an_error_and_run_nothing(make, count):
     draw, traced = random.Random(0), 0

@@ -24,6 +24,7 @@ def ran(name, shape):
         return model, *networks.run(model, torch.ones(shape))
 
 
+@pytest.mark.framework
 @pytest.mark.parametrize(
     "name",
     [
@@ -39,6 +40,7 @@ def test_a_torchvision_file_pasted_whole_has_pytorchs_shapes(name):
     networks.assert_same(f"{source}\nmodel = {name}()", shape, outcome, layers)
 
 
+@pytest.mark.framework
 @pytest.mark.parametrize("name", ["alexnet", "vgg11", "resnet18", "resnet50"])
 def test_a_printed_model_is_traced_with_what_it_cannot_show_said(name):
     model, outcome, _ = ran(name, IMAGE)
@@ -56,6 +58,7 @@ def test_a_shape_that_is_given_for_a_printed_classifier_ends_the_trace():
     assert network.draw(found, Look(), ()).alt
 
 
+@pytest.mark.framework
 def test_a_printed_sequential_hides_nothing_and_may_fail():
     text = """model = nn.Sequential(
         nn.utils.parametrizations.weight_norm(nn.Conv2d(3, 8, 4, padding="same")),

@@ -34,6 +34,7 @@ def with_forward(*lines):
     return CLASS.partition("        x = self.pool")[0] + "".join(f"        {n}\n" for n in lines)
 
 
+@pytest.mark.framework
 @pytest.mark.parametrize(("name", "shape"), CASES)
 def test_a_model_has_pytorchs_shapes_or_its_error(name, shape):
     scope, shape = networks.namespace(MODELS[name]), read_shape(shape)
@@ -41,6 +42,7 @@ def test_a_model_has_pytorchs_shapes_or_its_error(name, shape):
     networks.assert_same(MODELS[name], shape, outcome, layers)
 
 
+@pytest.mark.framework
 @pytest.mark.parametrize(
     "line",
     [
@@ -185,6 +187,7 @@ def test_under_an_unknown_condition_only_what_every_way_gives_is_known(lines, ex
     assert (found.output_shape, found.failure) == (expected, None)
 
 
+@pytest.mark.framework
 def test_a_batch_norm_on_one_value_fails_only_in_training():
     text = "model = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.BatchNorm2d(3))"
     assert "In training, 1 would refuse" in stridelens.trace(text, SHAPE).summary
@@ -206,6 +209,7 @@ def test_a_forward_without_a_return_is_pointed_out():
     assert "may lack a return" in stridelens.trace(with_forward("x = self.pool(x)"), SHAPE).summary
 
 
+@pytest.mark.framework
 def test_a_pad_may_be_worked_out_in_tensors():
     lines = ("d = torch.tensor([x.size(2) - 13])", "return F.pad(x, [d // 2, d - d // 2])")
     scope = networks.namespace(text := with_forward(*lines))

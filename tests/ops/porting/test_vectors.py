@@ -55,6 +55,7 @@ def replay_vector(vector):
     assert list(explained.dropped) == vector["dropped"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("operator", BUGS)
 def test_a_right_kernel_passes_from_the_plain_numbers_alone(operator):
     assert not faults(operator, "", vectors(operator))
@@ -80,6 +81,7 @@ def test_they_are_small_and_cover_every_argument(operator):
             assert any(f"{param.name}=" in vector["call"] for vector in found), param.name
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "edges"),
     [
@@ -100,6 +102,7 @@ def test_each_edge_is_there(name, edges):
     assert edges <= {vector["edge"] for vector in vectors(name)}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", FAMILIES)
 def test_every_family_has_vectors_that_pass_their_own_check(name):
     found = vectors(name)

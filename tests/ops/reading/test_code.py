@@ -248,6 +248,7 @@ def test_arbitrary_text_gives_a_result_or_an_error(call, shape):
             assert stridelens.explain(*pair).summary
 
 
+@pytest.mark.long
 @settings(max_examples=3000)
 @given(st.data())
 def test_arbitrary_arguments_give_a_result_or_an_error(data):

@@ -369,6 +369,7 @@ PIECES = (
 )
 
 
+@pytest.mark.long
 @settings(max_examples=3000)
 @given(
     st.text("0123,;.\t\n\n []-e\"'#an|").map(str.encode)

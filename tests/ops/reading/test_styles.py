@@ -114,6 +114,7 @@ def tensors(*sizes):
     return whole | whole.map(lambda array: array / 4)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("style", MATRIX_STYLES)
 @settings(max_examples=40)
 @given(tensors(12, 16))

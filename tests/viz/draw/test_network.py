@@ -42,6 +42,7 @@ def built(text):
     return lambda shape: tuple(names["model"].eval()(torch.zeros(shape)).shape)
 
 
+@pytest.mark.framework
 @pytest.mark.parametrize(
     "model",
     [*EXAMPLES.values(), *(step.model for step in catalogue.lessons()["networks"].steps)],

@@ -91,6 +91,7 @@ def test_the_numbers_in_the_picture_are_the_kernels(found, view):
     )
 
 
+@pytest.mark.long
 @settings(max_examples=500)
 @given(
     strategies.layers(stretch=True, generators=strategies.ALL_GENERATORS),
@@ -179,6 +180,7 @@ def test_links_round_trip(found, view, values):
     np.testing.assert_array_equal(opened.data, values)
 
 
+@pytest.mark.long
 def test_any_link_gives_a_picture_or_an_error():
     outcomes = collections.Counter()
     keys = st.sampled_from([*link.VIEW_KEYS, "call", "shape", "weight", "dtype", "data", "other"])

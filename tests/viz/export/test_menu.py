@@ -1,7 +1,6 @@
 """The app's Export menu, in a real browser."""
 
 import io
-from functools import partial
 
 import pytest
 from PIL import Image
@@ -11,7 +10,7 @@ from stridelens import Error
 from stridelens.cli import main
 from stridelens.viz.canvas import raster
 from stridelens.viz.canvas.canvas import Canvas
-from stridelens.viz.ui.runtime import apart
+from stridelens.viz.ui.runtime import slow
 from tests.viz.ui.driving import enter
 
 
@@ -66,5 +65,7 @@ def test_a_large_gif_arrives(server, new_page):
 
 
 def test_a_limit_comes_back_from_the_process_that_draws():
+    job = slow.start(raster.png, Canvas(9000, 9000).drawing(0), "light", "", 2)
     with pytest.raises(Error, match="pixels in an exported image"):
-        apart.call(partial(raster.png, Canvas(9000, 9000).drawing(0), "light", "", 2))
+        slow.result(job)
+    slow.stop()

@@ -94,6 +94,7 @@ REASONS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", [name for name, step in STEPS.items() if step.is_number])
 def test_each_reason_is_true_of_its_layer(name):
     step = STEPS[name]

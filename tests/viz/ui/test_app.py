@@ -108,6 +108,7 @@ def _change_a_control(app, rng):
         control.set_value(int(rng.choice(control.options)[0]))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(6))
 def test_a_random_walk_over_the_controls_meets_no_traceback(seed):
     rng, app = random.Random(seed), opened()
