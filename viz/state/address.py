@@ -1,10 +1,14 @@
 """Joining a tab's home to the link in its address bar, to its history and to its reloads."""
 
 import copy
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from .home import Home, Homes, Part, Query
+
+Kinds = tuple[type[Part], ...]
+_MOST_UNDER_WAY = 64
 
 
 @dataclass
@@ -15,20 +19,28 @@ class Address:
     """
 
     home: Home = field(default_factory=Home)
-    kinds: tuple[type[Part], ...] = ()
+    kinds: Kinds = ()
     settle: Callable[[], None] = lambda: None
     resumed: bool = False
     written: Query | None = None
     # For each part: the link that it came from, if any, and the part as that link gave it.
     _origins: dict[type[Part], tuple[Query | None, Part]] = field(default_factory=dict)
+    _recent: deque[tuple[Kinds, Query]] = field(
+        default_factory=lambda: deque(maxlen=_MOST_UNDER_WAY)
+    )
 
-    def turn_to(
-        self, kinds: tuple[type[Part], ...], settle: Callable[[], None], query: Query
-    ) -> None:
+    def turn_to(self, kinds: Kinds, settle: Callable[[], None], query: Query) -> None:
         """The first page opens its link. A later one takes up the parts as they stand."""
+        is_back = bool(self.kinds) and self._is_from_history(query, kinds)
         origin = query if query or not self.kinds else None
         new = [kind for kind in kinds if kind not in self.home.parts or (query and not self.kinds)]
+        if not self.kinds:
+            self._note(kinds, query)
+        if kinds != self.kinds or not query:
+            self.written = None
         self.kinds, self.settle = kinds, settle
+        if is_back:
+            self.go_back(query)
         if new:
             for kind in new:
                 self._open(kind, query)
@@ -38,6 +50,7 @@ class Address:
     def go_back(self, query: Query) -> None:
         """The user has moved through the browser's history, to this link."""
         if query:
+            self._note(self.kinds, query)
             for kind in self.kinds:
                 self._open(kind, query)
 
@@ -64,7 +77,17 @@ class Address:
         query = {key: text for part in parts for key, text in part.query().items()}
         for part in parts:
             self.home.record(query, part)
+        self._note(self.kinds, query)
         return query
+
+    def _note(self, kinds: Kinds, query: Query) -> None:
+        if not self._recent or self._recent[-1] != (kinds, query):
+            self._recent.append((kinds, query))
+
+    def _is_from_history(self, query: Query, kinds: Kinds) -> bool:
+        """A recent link may be only a request that crossed a reply. If not, the browser says so."""
+        pages = {page for page, link in self._recent if link == query}
+        return not pages or (kinds in pages and self.kinds not in pages)
 
     def _open(self, kind: type[Part], query: Query) -> None:
         self._become(self.home.recalled(query, kind) or kind.opened(query))

@@ -63,7 +63,7 @@ def held_at(new_page, tmp_path, fast_reruns):
 
         with serving.running(command, port, env=serving.environment(fast_reruns)) as server:
             page = painted(new_page(server.url("network", **query)))
-            expect(page.locator(".st-key-sizes")).to_contain_text("must")
+            expect(page.locator(".st-key-sizes")).to_contain_text("squares tried")
             yield page, cross
 
     return make

@@ -150,7 +150,6 @@ def _course(progress: Progress, shelf: Shelf, course: Lesson) -> None:
         else:
             _score(progress, course)
     if place.presenting:
-        components.style("presenter.css")
         _slide_buttons(progress, shelf)
     else:
         _buttons(progress, shelf, course)
@@ -179,7 +178,7 @@ def _settle() -> None:
 def page() -> None:
     session.load(Progress, settle=_settle)
     progress = session.current(Progress)
-    components.style("lesson.css")
+    components.style("lesson.css", "presenter.css")
     reruns.panel("lesson", lambda: _lesson(progress))
     with st.sidebar:
         reruns.panel("lessons", lambda: _side(progress))

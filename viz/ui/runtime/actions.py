@@ -94,8 +94,8 @@ def _write_link(visit: Visit) -> None:
     address.settle()
     with suppress(Exception):  # the panels meet the same error, and report it
         link = address.link()
-    # The link written last may still be under way, and would land on top of a Back.
-    if link and (link != address.written or link != st.query_params.to_dict()):
+    # Not by what the address holds: a Back gets there before the browser has told us of it.
+    if link and link != address.written:
         st.query_params.from_dict(link)
     address.written = link
     HOMES.keep(visit.home)

@@ -64,6 +64,7 @@ def mount(kind: str, key: str, data: dict[str, Any], body: bytes = b"") -> None:
 
 
 def style(*names: str) -> None:
+    """Not for a panel: a style sheet would outlive the panel's next drawing."""
     st.html(f"<style>{_source(*names)}</style>")
 
 

@@ -107,8 +107,8 @@ const unpacking = (draw) => ({ parentElement, data }) => {
 
 function start() {
   keepHistoryShort();
-  // Ahead of Streamlit's own listener, so that the request which that sends carries this too.
-  addEventListener("popstate", () => send("back", Object.fromEntries(new URLSearchParams(location.search))), true);
+  // Streamlit's own request looks like one that was sent before the newest link arrived.
+  addEventListener("popstate", () => send("back", Object.fromEntries(new URLSearchParams(location.search))));
   document.addEventListener("keydown", applyOnEnter, { capture: true });
   document.addEventListener("click", copyOnClick);
   const kinds = Object.entries({ figure, download, lesson, source }).map(([name, draw]) => [name, unpacking(draw)]);
