@@ -39,7 +39,7 @@ def test_an_uploaded_output_is_diagnosed_and_outlives_a_reload(server, new_page)
 
 @pytest.mark.parametrize("role", ["weight", "bias"])
 def test_the_role_on_screen_is_the_role_of_an_upload(server, new_page, role):
-    link = {"shape": "1,1,2,4", "values": "ramp", "tab": "diff"}
+    link = {"shape": "1,1,2,4", "data": "0,1,2,3,4,5,6,7", "tab": "diff"}
     page = compare(server, new_page, call="nn.Conv2d(1, 1, 2)", **link)
     page.get_by_test_id("stRadio").get_by_text(role, exact=True).click(timeout=PATIENCE)
     expect(page.get_by_label(f"Paste your {role}")).to_be_visible()
