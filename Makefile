@@ -25,7 +25,7 @@ lint: $(VENV)/.export $(VENV)/.lint
 	rm -rf build/typed && mkdir -p build/typed
 	cp -R stridelens app.py build/typed && cp -R ops viz assets build/typed/stridelens
 	$(BIN)/mypy --cache-dir .mypy_cache build/typed
-	cd build/typed && $(abspath $(BIN))/lint-imports --config=../../pyproject.toml --no-cache --no-logo
+	cd build/typed && $(abspath $(BIN))/lint-imports --no-cache --no-logo ../../pyproject.toml
 
 frameworks: $(VENV)/.frameworks
 
