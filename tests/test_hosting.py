@@ -65,6 +65,7 @@ def run_in_the_image(instruction):
     return [sys.executable, *(words[1:] if words[0] == "python" else ["-m", *words])]
 
 
+@pytest.mark.long
 def test_replicas_of_the_image_behind_a_sticky_proxy(nginx, new_page):
     def is_healthy(settings):
         check = subprocess.run(run_in_the_image("HEALTHCHECK"), cwd=ROOT, env=settings)
@@ -96,6 +97,7 @@ def test_replicas_of_the_image_behind_a_sticky_proxy(nginx, new_page):
         assert len(seen - {None}) == 1
 
 
+@pytest.mark.long
 def test_app_py_behind_a_proxy_that_cuts_its_path_off(nginx, new_page):
     port = serving.free_port()
     flags = [f"--server.port={port}", "--server.headless=true", "--server.address=127.0.0.1"]

@@ -44,6 +44,7 @@ def test_the_wheel_holds_every_file_under_one_name(unpacked_wheel):
                 assert (unpacked_wheel / "stridelens" / path.relative_to(ROOT)).exists()
 
 
+@pytest.mark.long
 def test_the_wheel_serves_the_app_outside_the_checkout(unpacked_wheel, new_page):
     script = "import stridelens.ops.geometry.axis as axis; print(axis.__file__)"
     where = subprocess.check_output([sys.executable, "-c", script], cwd=unpacked_wheel, text=True)

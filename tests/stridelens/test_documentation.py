@@ -131,6 +131,7 @@ def saved(tmp_path):
     return [(tmp_path / f"{theme}.svg").read_bytes() for theme in ("light", "dark")]
 
 
+@pytest.mark.long
 def test_sphinx_gives_the_commands_figure_in_light_and_dark(tmp_path, saved, new_page):
     status, log = sphinx(tmp_path, "-W")
     assert status == 0, log

@@ -80,6 +80,7 @@ GEOMETRY = """(root) => {
 }"""
 
 
+@pytest.mark.long
 def test_the_svg_and_the_picture_on_screen_have_one_geometry(job, new_page, tmp_path):
     # A pinned window is on the overlay, which the drawing lacks, and darkens the text under it.
     job = replace(job, options=replace(job.options, pinned=False))

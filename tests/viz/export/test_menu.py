@@ -27,6 +27,7 @@ def open_menu(page):
     return page
 
 
+@pytest.mark.long
 def test_the_menu_gives_the_commands_bytes(server, new_page, tmp_path):
     call, shape = "nn.AvgPool2d(2, ceil_mode=True)", "1,1,3,4"
     page = open_menu(new_page(server.url(call=call, shape=shape, window="1,0")))
@@ -36,6 +37,7 @@ def test_the_menu_gives_the_commands_bytes(server, new_page, tmp_path):
         assert download(page, name.upper()) == path.read_bytes(), name
 
 
+@pytest.mark.long
 def test_options_outlive_a_shut_menu_another_page_and_a_reload(server, new_page, tmp_path):
     call, shape, path = "nn.MaxPool2d(2)", "1,1,4,4", tmp_path / "a.svg"
     page = open_menu(new_page(server.url(call=call, shape=shape)))
@@ -55,6 +57,7 @@ def test_options_outlive_a_shut_menu_another_page_and_a_reload(server, new_page,
     assert download(page, "SVG") == path.read_bytes()
 
 
+@pytest.mark.long
 def test_a_large_gif_arrives(server, new_page):
     link = server.url(call="nn.Conv2d(3, 4, 3, padding=1)", shape="1,3,16,16", shade=1)
     page = open_menu(new_page(link))

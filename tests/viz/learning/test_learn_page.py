@@ -98,6 +98,7 @@ def answer_a_pool(page):
     answer(page, (length - kernel) // stride + 1)
 
 
+@pytest.mark.long
 def test_a_rounds_answers_outlive_previous_reload_and_back(learn):
     page = learn(practice="windows", seed=5)
     answer_a_pool(page)
@@ -179,6 +180,7 @@ def test_a_phone_has_the_controls_in_the_page_and_starts_each_step_at_its_top(le
     expect(page.locator(".answer")).to_be_in_viewport(ratio=1)
 
 
+@pytest.mark.long
 def test_a_leaders_text_and_choices_beside_a_faulty_file(new_page, tmp_path):
     (tmp_path / "11-practice.toml").write_text(OWN_LESSON)
     (tmp_path / "broken.toml").write_text("title = 1")

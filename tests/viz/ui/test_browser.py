@@ -60,6 +60,7 @@ def test_controls_text_and_link_follow_each_other(visit):
     painted(page, "nn.MaxPool2d(3, stride=3, padding=1)")
 
 
+@pytest.mark.long
 def test_quick_changes_on_a_slow_network_all_count(visit):
     page = painted(visit(**RAMP))
     held = HeldMessages(page)
@@ -241,6 +242,7 @@ def test_exports_download_from_the_app(visit):
     assert b"class Picture" in download(page, "HTML")
 
 
+@pytest.mark.long
 def test_an_export_that_crosses_a_rerun_arrives_with_the_newest_options(visit):
     page = painted(visit())
     page.get_by_role("button", name="Export").click()
@@ -249,6 +251,7 @@ def test_an_export_that_crosses_a_rerun_arrives_with_the_newest_options(visit):
     assert b"background: transparent; max-width" in content
 
 
+@pytest.mark.long
 def test_an_output_that_crosses_a_rerun_arrives_with_the_newest_values(visit):
     page = painted(visit(**RAMP))
     open_tab(page, "Values")
@@ -257,6 +260,7 @@ def test_an_output_that_crosses_a_rerun_arrives_with_the_newest_values(visit):
     assert content == b"7.0,9.0,11.0\n19.0,21.0,23.0\n"
 
 
+@pytest.mark.long
 def test_exports_asked_for_at_once_each_arrive_once(visit):
     page, files = painted(visit()), []
     page.on("download", lambda file: files.append(file))
@@ -274,6 +278,7 @@ def test_exports_asked_for_at_once_each_arrive_once(visit):
     ]
 
 
+@pytest.mark.long
 def test_pasted_data_is_computed_downloaded_and_linked_but_not_shared(visit):
     page = visit(call="nn.MaxPool2d(2)", shape="1,1,6,8")
     open_tab(page, "Your data")
@@ -326,7 +331,8 @@ def test_compare_leads_with_the_verdict_and_its_map_opens_a_case(visit):
     expect(page.get_by_text("onnx.MaxPool(")).to_be_visible()
 
 
-def test_the_app_outlives_its_drawing_process(new_page):
+@pytest.mark.long
+def test_the_app_outlives_its_worker_process(new_page):
     with serving.app() as server:
         page = painted(new_page(server.url()))
         children = psutil.Process(server.process.pid).children()
@@ -337,6 +343,7 @@ def test_the_app_outlives_its_drawing_process(new_page):
         painted(page, "nn.MaxPool2d(2)")
 
 
+@pytest.mark.long
 def test_a_base_path_and_a_leaders_own_lesson(new_page, tmp_path):
     step = f'question = "{MARKUP}"\nask = "size"\ncall = "nn.MaxPool1d(2)"\nshape = "1, 8"'
     (tmp_path / "mine.toml").write_text(f'title = "{MARKUP}"\n[[step]]\n{step}')

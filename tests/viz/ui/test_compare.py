@@ -64,6 +64,7 @@ def test_a_second_call_is_in_the_link_and_exports_as_the_command_does(server, ne
     assert download(open_menu(page), "SVG") == path.read_bytes()
 
 
+@pytest.mark.long
 def test_each_picture_exports(server, new_page):
     for tab, words in (("", "Width axis"), ("Values", "Difference"), ("Where else", "input size")):
         page = open_menu(compare(server, new_page, tab=tab))

@@ -77,12 +77,14 @@ def held_at(new_page, tmp_path, fast_reruns):
         pytest.param("viz.ui.panels.model_box", "draw", marks=pytest.mark.long),
     ],
 )
+@pytest.mark.long
 def test_a_slow_action_is_neither_overtaken_nor_cut_short(held_at, owner, name):
     with held_at(owner, name, **POOL) as (page, cross):
         cross(lambda: enter(page, "Model", CHAIN), lambda: enter(page, "Input shape", "1,1,20,20"))
         expect(page.locator(".answer h1")).to_have_text("(1, 1, 20, 20) → (1, 2, 9, 9)")
 
 
+@pytest.mark.long
 def test_back_undoes_a_fix_that_is_still_being_drawn(held_at):
     with held_at("viz.ui.pages.network", "_figure") as (page, cross):
         box, answer = page.get_by_role("textbox", name="Model"), page.locator(".answer h1")
@@ -99,6 +101,7 @@ def test_back_undoes_a_fix_that_is_still_being_drawn(held_at):
         expect(page).to_have_url(link)
 
 
+@pytest.mark.long
 def test_a_search_does_not_hold_up_the_next_action(server, new_page):
     page = painted(new_page(server.url("network", **POOL)))
     sizes = page.locator(".st-key-sizes")
@@ -114,6 +117,7 @@ def test_a_search_does_not_hold_up_the_next_action(server, new_page):
     expect(sizes).to_contain_text("at least 4")
 
 
+@pytest.mark.long
 def test_no_reply_relies_on_what_the_browser_may_have_dropped(server, new_page):
     page, replies = new_page("about:blank"), []
     page.on(

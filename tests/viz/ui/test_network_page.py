@@ -76,6 +76,7 @@ def test_the_failure_its_cause_and_a_fix_are_in_view_and_back_undoes_the_fix(vis
     [("Model", f"{UNET}# mine"), ("Input shape", "1, 3, 251, 251")],
     ids=["model", "shape"],
 )
+@pytest.mark.long
 def test_apply_keeps_what_was_only_typed_and_withdraws_its_fix(visit, name, typed):
     page = visit("network")
     expect(page.locator(".diff ins").first).to_be_visible()
@@ -116,6 +117,7 @@ def test_a_fold_opens_and_closes(visit):
     expect(inner).to_have_count(0)
 
 
+@pytest.mark.long
 def test_a_model_too_long_for_a_link_survives_reload_back_and_another_page(visit, new_page):
     page = visit("network", model=LENET, shape="1,1,32,32")
     upload(page, "huge.py", HUGE.encode())
@@ -135,6 +137,7 @@ def test_a_model_too_long_for_a_link_survives_reload_back_and_another_page(visit
     expect(answers(new_page(link), "No model").locator(".notice")).to_contain_text("too large")
 
 
+@pytest.mark.long
 def test_quick_edits_on_a_slow_network_are_all_kept(visit):
     page = painted(visit("network", model=LENET, shape="1,1,32,32"))
     held = HeldMessages(page)
@@ -223,7 +226,6 @@ def test_a_host_states_its_cap_and_the_command_for_a_larger_file(new_page, fast_
         expect(page.get_by_text("large.onnx")).to_be_visible()
         cap = page.get_by_text(re.compile("up to 1 MB.*stridelens trace model.onnx"))
         expect(cap).to_be_in_viewport(ratio=1)
-        page.screenshot(path="/tmp/cap.png")
 
 
 def test_a_model_pasted_into_explore_leads_here(visit):

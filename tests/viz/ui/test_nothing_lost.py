@@ -73,6 +73,7 @@ def held_back(page, script):
 @pytest.mark.parametrize(
     "script", ["Checkbox", "NumberInput", "Selectbox", "TextArea", "TextInput"]
 )
+@pytest.mark.long
 def test_a_control_that_mounts_late_edits_nothing(server, new_page, script):
     call = "nn.AvgPool2d(3, stride=2, padding=1, ceil_mode=True, divisor_override=5)"
     page = new_page("about:blank")
@@ -125,6 +126,7 @@ def test_an_edit_that_a_reply_overwrites_comes_back(visit):
     linked(page, shade="1", call="nn.MaxPool2d(2, stride=(3, 5))")
 
 
+@pytest.mark.long
 def test_an_upload_outlives_back_and_a_reload_and_no_link_shows_it(visit):
     page = visit(**POOL)
     for value in (777, 888):
@@ -142,6 +144,7 @@ def test_an_upload_outlives_back_and_a_reload_and_no_link_shows_it(visit):
     expect(card(other_tab)).not_to_contain_text("777")
 
 
+@pytest.mark.long
 def test_a_pasted_script_and_its_data_outlive_a_reload_on_another_page(visit):
     page, script = visit(**POOL), "k = 3  # mine\nnn.MaxPool2d(k)"
     upload(page, 777)
@@ -163,6 +166,7 @@ def test_a_decimal_typed_into_integers_keeps_the_other_cells(visit):
     page.get_by_label("Paste a table").fill("tensor([[71, 72], [73, 74]])")
     page.get_by_label("Paste a table").press("Control+Enter")
     linked(page, dtype="int64")
+    expect(page.locator('[role="gridcell"]').filter(has_text="74").first).to_be_attached()
     pick_first_cell(page)
     for value, data in (("2.5", "2.5,72,73,74"), ("9", "2.5,72,9,74")):
         type_in_cell(page, value)
@@ -178,6 +182,7 @@ def test_compare_sets_the_users_own_values_side_by_side(visit):
 
 
 @pytest.mark.parametrize("has_clipboard", [True, False])
+@pytest.mark.long
 def test_copy_link_has_a_shape_that_was_only_typed(visit, has_clipboard):
     page = painted(visit(options={"permissions": ["clipboard-read", "clipboard-write"]}, **POOL))
     if not has_clipboard:
@@ -294,6 +299,7 @@ def _act(page, step, now, rng):
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.long
 def test_after_random_steps_picture_call_link_and_data_agree(visit, seed):
     rng, history, at, taken = random.Random(seed), [Expected()], 0, []
     page = visit(call=history[0].call, shape="1,1,6,6")
@@ -325,6 +331,7 @@ def test_after_random_steps_picture_call_link_and_data_agree(visit, seed):
     assert set(taken) >= {"upload", "page", "back", "reload"}
 
 
+@pytest.mark.long
 def test_compares_menus_outlive_a_reload(visit):
     page = painted(visit("compare", call=DEFAULT, shape="1,1,6,8", tab="Where else"))
     choose(page, "Axis", "Height")
