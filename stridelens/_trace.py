@@ -13,7 +13,7 @@ from stridelens.ops.graph import steps
 from stridelens.ops.layers.layer import Layer
 from stridelens.ops.networks import sources
 from stridelens.ops.networks.findings import Findings
-from stridelens.ops.networks.mending.search import Fix
+from stridelens.ops.networks.fixing.search import Fix
 from stridelens.ops.reading.shapes import read_shape
 
 from ._api import Explanation
@@ -35,7 +35,7 @@ class Step:
 
     @property
     def name(self) -> str:
-        """Its place in the model, such as "layer2.0.conv1"."""
+        """Its place in the model, such as "layer2.0.conv1". A second use ends in "#2"."""
         return self._step.name
 
     @property
@@ -55,6 +55,11 @@ class Step:
     def output_shape(self) -> Shape | None:
         """None at the failure, and where it is unknown."""
         return self._step.output_shape
+
+    @property
+    def assumed(self) -> bool:
+        """Whether its shape rests on a guess, as in a printout, or on a shape that you gave."""
+        return bool(self._step.assumed)
 
     @property
     def field(self) -> Shape | None:
@@ -100,6 +105,7 @@ class Step:
             "inputs": list(step.inputs),
             "input_shapes": list(map(_listed, step.input_shapes)),
             "output_shape": _listed(step.output_shape),
+            "assumed": self.assumed,
             "field": _listed(self.field),
             "jump": _listed(self.jump),
             "ahead": _listed(self.ahead),
@@ -109,7 +115,7 @@ class Step:
     def _row(self) -> tuple[str, ...]:
         shape = "fails" if self._step.fault else self.output_shape
         sees = f"sees {by(self.field)}" if self.field else ""
-        flag = next(iter(self.flags.values()), "")
+        flag = next(iter(self.flags.values()), "assumed" if self.assumed and shape else "")
         return self.name, self.call[:70], "unknown" if shape is None else str(shape), sees, flag
 
     def __repr__(self) -> str:
@@ -119,11 +125,27 @@ class Step:
 class Trace(Pictured):
     """A network on one input shape. Get one from `trace`."""
 
-    def __init__(self, model: object, network: steps.Network) -> None:
+    def __init__(self, model: object, network: steps.Network, entry: str = "") -> None:
         def retrace(text: str | None, shape: Shape | None) -> steps.Network:
-            return sources.network_of(model if text is None else text, shape)
+            chosen = entry or network.entry * bool(network.entries)
+            return sources.network_of(model if text is None else text, shape, entry=chosen)
 
         self._network, self._findings = network, Findings(network, retrace)
+
+    @property
+    def verdict(self) -> str:
+        """One of fits, fails and unknown. "fits" speaks of shapes, and needs every step checked."""
+        return self._network.verdict
+
+    @property
+    def entry(self) -> str:
+        """The model that was traced, as text. Empty where the source holds no model object."""
+        return self._network.entry
+
+    @property
+    def entries(self) -> list[str]:
+        """The other models that were found, as text to give `trace` as its `entry`."""
+        return list(self._network.entries)
 
     @property
     def output_shape(self) -> Shape | None:
@@ -164,7 +186,7 @@ class Trace(Pictured):
             failure = {
                 "step": step.index,
                 "raises": step.fault.raises,
-                "message": step.fault.words,
+                "message": step.fault.message,
                 "cause": str(cause.sentence),
                 "origins": list(cause.origins),
             }
@@ -178,6 +200,9 @@ class Trace(Pictured):
             for fix in self.fixes
         ]
         return {
+            "verdict": self.verdict,
+            "entry": self.entry,
+            "entries": self.entries,
             "input_shape": _listed(network.input_shape),
             "output_shape": _listed(network.output_shape),
             "summary": self.summary,
@@ -199,12 +224,16 @@ class Trace(Pictured):
         return "\n".join([*lines, "", self.summary])
 
 
-def trace(model: object, shape: Any = None) -> Trace:
+def trace(model: object, shape: Any = None, *, entry: str | None = None) -> Trace:
     """Follow a model's shapes, without running it.
 
     `model` is its source or what `print(model)` gave, or a `pathlib.Path` to that. A model that its
-    framework would refuse is a result; text that cannot be read raises `Error`.
+    framework would refuse is a result; text that cannot be read raises `Error`. `entry` is text
+    that names or builds the model to trace, such as "UNet(3, 2)". It is read, and not run.
     """
     is_blank = shape is None or (isinstance(shape, str) and not shape.strip())
     model = sources.loaded(model)
-    return Trace(model, sources.network_of(model, None if is_blank else read_shape(shape)))
+    if not isinstance(entry := entry or "", str):
+        raise Error(f'entry must be text, such as "UNet(3, 2)", not {type(entry).__name__}.')
+    network = sources.network_of(model, None if is_blank else read_shape(shape), entry=entry)
+    return Trace(model, network, entry)

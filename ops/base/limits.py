@@ -29,7 +29,6 @@ SCRIPT_STEPS = Limit(
     500_000,
     "Look for an endless loop, or paste only the model.",
 )
-SCRIPT_SECONDS = Limit("processor seconds in reading code", 20, "Paste only the model.")
 CALL_DEPTH = Limit("calls within calls", 60, "Look for a recursion that never ends.")
 ITEMS = Limit("items in a list or a string", 100_000, "Leave out what the model does not need.")
 MODEL_STEPS = Limit("steps in a model", 50_000, "Look for an endless loop, or trace a part.")

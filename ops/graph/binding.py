@@ -6,16 +6,24 @@ from typing import Any
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error, suggestion
 from stridelens.ops.base.wording import counted, listed
+from stridelens.ops.interpreter.values import MORE, Unknown
 from stridelens.ops.operators.request import Call, Operator
 from stridelens.ops.operators.signature import REQUIRED, Kind, Param
 
-from .tensors import Tensor, Unknown
+from .tensors import Tensor
 
 
 def matched(
-    operator: Operator, args: Sequence[Any], keywords: Mapping[str, Any], applied: bool = False
+    operator: Operator,
+    args: Sequence[Any],
+    keywords: Mapping[str, Any],
+    applied: bool = False,
+    is_loose: bool = True,
 ) -> dict[str, Any]:
-    """Arguments by their parameters' names. `applied` are those of `Module(...)(x, ...)`."""
+    """Arguments by their parameters' names. `applied` are those of `Module(...)(x, ...)`.
+
+    A call that was typed by hand `is_loose`: the case of its keywords does not count.
+    """
     framework = operator.framework
     accepted = [param for param in operator.params if param.applied == applied]
     if len(args) > len(accepted):
@@ -30,10 +38,10 @@ def matched(
         return found
     by_name = {name.lower(): p.name for p in accepted for name in (p.name, *p.aliases)}
     for typed, value in keywords.items():
-        if typed == "**":
+        if typed == MORE:
             raise Error("The arguments after * or ** are not known. Write them out in the call.")
         name = by_name.get(typed.lower())
-        if name is None:
+        if name is None or not (is_loose or typed in by_name or typed == name):
             known = [param.name for param in accepted]
             hint = suggestion(typed, known) or f" It takes {listed(known or ['none'])}."
             raise Error(
@@ -54,17 +62,21 @@ def _check_extent(items: Sequence[Any]) -> None:
         level = [item for each in level for item in each if isinstance(item, tuple | list)]
 
 
+def _has_one_cell(value: Any) -> bool:
+    return isinstance(value, Tensor) and value.cells is not None and value.cells.size == 1
+
+
 def _plain(param: Param, value: Any) -> Any:
     """An argument as plain data."""
     if isinstance(value, int) and (param.kind is not Kind.NUMBER or value.bit_length() > 64):
         limits.SIZE.check(abs(value))
     if value is None or isinstance(value, int | float | str):
         return value
-    if isinstance(value, Tensor) and value.values is not None:
-        return _plain(param, value.values)
+    if isinstance(value, Tensor) and value.cells is not None:
+        return _plain(param, value.cells.tolist())
     if isinstance(value, tuple | list):
         _check_extent(value)
-        cells = (n.number if isinstance(n, Tensor) and n.number is not None else n for n in value)
+        cells = (n.cells.item() if _has_one_cell(n) else n for n in value)
         items = [_plain(param, item) for item in cells]
         return items if isinstance(value, list) else tuple(items)
     if isinstance(value, Unknown):

@@ -1,198 +1,227 @@
 """The shape pass. A source adds steps in order, and gets back the tensors that each gives.
 
 Shapes are worked out as the steps arrive, because source code computes with them: the next call's
-arguments may be `x.shape[2:]`.
+arguments may be `x.shape[2:]`. A script may hold several models, so a network is a part of a graph.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 from stridelens.ops.base import limits
-from stridelens.ops.base.errors import Error
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.geometry.plan import Plan
-from stridelens.ops.operators.request import Call, Request
+from stridelens.ops.interpreter.values import Fault, Unsupported
 
-from . import windows
-from .places import Source
-from .rules.rule import Rule
-from .steps import Fault, Kind, Label, Network, Step, Unclear
-from .tensors import INPUT, Tensor, tensors_in
+from .faults import ShapeMismatch
+from .steps import Kind, Label, Network, Step
+from .tensors import INPUT, Tensor, constant, tensors_in
 
 # The user's own output shapes for unknown steps, by name. None stands for the step's input shape.
 Supplied = Mapping[str, Shape | None]
 
 
+def _numbered(name: str, uses: Counter[str]) -> str:
+    uses[name] += 1
+    return name if uses[name] == 1 else f"{name}#{uses[name]}"
+
+
+def raising(error: Exception) -> Callable[[Step], NoReturn]:
+    def compute(step: Step) -> NoReturn:
+        raise error
+
+    return compute
+
+
 class Graph:
     """Work on constants and parameters leaves no step, unless it fails.
 
-    While `doubt` holds a reason, the steps may not run as they are added, so a misfit is unknown
-    and no failure. While `running`, a layer is a step even on a tensor that the model made itself.
+    While `doubt` holds a reason, steps may not run as they are added, so a fault is unknown and no
+    failure. While `assumed` holds a clause, they rest on it. Once `lost` does, nothing is known.
     """
 
-    def __init__(self, framework: str = "PyTorch", supplied: Supplied | None = None) -> None:
-        self.framework, self.supplied = framework, supplied or {}
+    def __init__(self, supplied: Supplied | None = None) -> None:
+        self.supplied = supplied or {}
         self.steps: list[Step] = []
-        self.failure: Step | None = None
-        self.input_shape: Shape | None = None
-        self.doubt = ""
-        self.running = False
+        self.input_shapes: list[Shape | None] = []  # that of the source -1, then of -2, and so on
+        self.doubt = self.assumed = self.lost = ""
+        self.is_running = False  # within a model, where what is not checked counts
         self.plans: dict[object, Plan] = {}
-        self._notes: dict[str, None] = {}
+        self.uses: Counter[str] = Counter()
 
     def input(self, shape: Shape | None, dtype: str = "") -> Tensor:
-        self.input_shape = self.input_shape or shape
-        return Tensor(shape, dtype, source=INPUT)
-
-    def note(self, sentence: str) -> None:
-        """An assumption that the answer rests on."""
-        if not self.failure:
-            self._notes[sentence] = None
-
-    def apply(
-        self, label: Label, rule: Rule, args: Sequence[Any], keywords: Mapping[str, Any], call: str
-    ) -> Any:
-        """A step that is no window. The result is a tensor, or tuples of them."""
-        named = rule.named(args, keywords)
-        step = self._step(label, call, rule.kind, rule.inputs(named))
-        step.rule, step.args = rule.id, named
-        if self.failure or any(each.shape is None for each in rule.inputs(named)):
-            return self._finished(step, Tensor())
-        try:
-            return self._finished(step, rule.run(args, keywords))
-        except Fault as fault:
-            self._refuse(step, fault)
-        except Unclear as reason:
-            step.unknown = str(reason)
-        return self._finished(step, Tensor())
-
-    def window(
-        self,
-        label: Label,
-        call: Call,
-        x: Tensor,
-        weight: Tensor | None = None,
-        bias: Tensor | None = None,
-        indices: Tensor | None = None,
-    ) -> Any:
-        """A step of one of the dialects' operators: a tensor, or that and its indices."""
-        step = self._step(label, str(call), windows.kind_of(call.operator), [x])
-        step.window = call
-        step.args = {"input": x, "weight": weight, "bias": bias, "indices": indices}
-        if not self.failure and x.shape is not None:
-            step.request = windows.request_of(call, x, weight, bias)
-            try:
-                step.plan = self._lowered(step.request)
-            except Error as error:
-                self._reject(step, error)
-        return self._finished(step, windows.results(call, step.plan, x))
-
-    def rejected(self, label: Label, call: str, kind: Kind, x: Tensor, error: Error) -> Tensor:
-        """A window step whose arguments make no call."""
-        step = self._step(label, call, kind, [x])
-        self._reject(step, error)
-        return self._tensor(step, None)
-
-    def opaque(
-        self,
-        label: Label,
-        call: str,
-        inputs: Sequence[Tensor],
-        reason: str,
-        shape: Shape | None = None,
-    ) -> Tensor:
-        """A step with no rule. Its `shape` may be known all the same, or come from the user."""
-        step = self._step(label, call, "other", inputs)
-        if shape is None and None not in step.input_shapes:
-            step.unknown = reason
-        return self._tensor(step, shape if step.reached else None)
-
-    def fail(self, label: Label, call: str, inputs: Sequence[Tensor], fault: Fault) -> None:
-        """Something other than a layer raises, as an assertion does."""
-        if not self.failure and not self.doubt:
-            step = self._step(label, call, "other", inputs)
-            self._refuse(step, fault)
-            self._tensor(step, None)
+        self.input_shapes.append(shape)
+        made = Tensor(dtype=dtype) if shape is None else constant(shape, dtype)
+        made.source = -len(self.input_shapes)
+        return made
 
     def latest(self) -> list[Tensor]:
-        """The last step's output, if any: the input of a step that names none."""
-        return [Tensor(step.output_shape, source=step.index) for step in self.steps[-1:]]
+        """The last step's output, or else the last input: what a step that names none gets."""
+        if self.steps:
+            return [Tensor(self.steps[-1].output_shape, source=len(self.steps) - 1)]
+        return [Tensor(shape, source=-len(self.input_shapes)) for shape in self.input_shapes[-1:]]
 
-    def truncate(self, count: int) -> None:
-        """Forget all but the first steps."""
-        del self.steps[count:]
-        if self.failure and self.failure.index >= count:
-            self.failure = None
+    def add(
+        self,
+        label: Label,
+        kind: Kind,
+        inputs: Sequence[Tensor],
+        compute: Callable[[Step], Any],
+        keep: bool | None = None,
+        **fields: Any,
+    ) -> Any:
+        """The one way in. `compute` gives the result, or raises Fault or Unsupported.
 
-    def finish(self, result: Any, source: Source | None = None) -> Network:
+        `keep` overrides whether a step that goes well is listed.
+        """
+        sources, shapes = tuple(t.source for t in inputs), tuple(t.shape for t in inputs)
+        step = Step(len(self.steps), label.name, label.call, kind, sources, shapes, label.place)
+        vars(step).update(fields, module=label.name)
+        result: Any = Tensor()
+        try:
+            if None not in shapes and self.lost:
+                raise Unsupported(self.lost)
+            if None not in shapes:
+                result = compute(step)
+            elif all((t.source is None or t.source < 0) for t in inputs if t.shape is None):
+                raise Unsupported("the shape of one of its inputs is not known")
+        except Fault as fault:
+            self._record(step, fault, inputs)
+        except Unsupported as reason:
+            step.unknown = str(reason) or "its arguments are in a form that is not followed"
+        return self._finished(step, inputs, result, keep)
+
+    def fail(self, label: Label, inputs: Sequence[Tensor], fault: Fault, **fields: Any) -> Tensor:
+        """A fault that holds whatever the shapes are, as a wrong keyword does."""
+        known = [each for each in inputs if each.shape is not None]
+        result: Tensor = self.add(label, "other", known, raising(fault), **fields)
+        step = self.steps[-1] if result.source == len(self.steps) - 1 else None
+        if step:
+            step.inputs = tuple(each.source for each in inputs)
+            step.input_shapes = tuple(each.shape for each in inputs)
+        return result
+
+    def unknown(self, label: Label, inputs: Sequence[Tensor], reason: str, **fields: Any) -> Tensor:
+        result: Tensor = self.add(label, "other", inputs, raising(Unsupported(reason)), **fields)
+        return result
+
+    def behind(self, *sources: int | None) -> set[int]:
+        """These steps and inputs, and all that they are computed from."""
+        found: set[int] = set()
+        pending = list(sources)
+        while pending:
+            if (source := pending.pop()) is not None and source not in found:
+                found.add(source)
+                pending += self.steps[source].inputs if source >= 0 else ()
+        return found
+
+    def repeat(self, result: Tensor, inputs: dict[int | None, int | None], prefix: str) -> Tensor:
+        """Add the steps behind a tensor once more, on other inputs of the same shapes."""
+        places = dict(inputs)
+        for index in sorted(each for each in self.behind(result.source) if each >= 0):
+            old, places[index] = self.steps[index], len(self.steps)
+            limits.MODEL_STEPS.check(len(self.steps) + 1)
+            name, sources = f"{prefix}.{old.name}", tuple(places.get(n, n) for n in old.inputs)
+            self.steps.append(
+                replace(old, index=places[index], name=name, module=name, inputs=sources)
+            )
+        return replace(result, source=places.get(result.source, result.source))
+
+    def _record(self, step: Step, fault: Fault, inputs: Sequence[Tensor]) -> None:
+        if self.doubt:
+            said = fault.cause or fault.message or fault.raises
+            step.unknown = f"it does not fit here ({said}), but {self.doubt}"
+            return
+        step.fault = fault.with_traceback(None)
+        if isinstance(fault, ShapeMismatch):
+            if all(each in inputs for each in fault.tensors):
+                fault.numbers = inputs.index(fault.tensors[0]), inputs.index(fault.tensors[1])
+            else:  # it lies between parts or products of the inputs
+                step.fault = Fault(fault.message, fault.cause, fault.raises)
+
+    def _supplied(self, step: Step) -> list[Shape | None]:
+        """What the user gave for it, if anything."""
+        count = self.uses[step.name]
+        names = (f"{step.name}#{count + 1}", step.name)
+        sites = filter(None, (step.place.constructor, step.place.call))
+        by_line = [s.source.supplied[s.line] for s in sites if s.line in s.source.supplied]
+        return [*(self.supplied[name] for name in names if name in self.supplied), *by_line][:1]
+
+    def _finished(
+        self, step: Step, inputs: Sequence[Tensor], result: Any, keep: bool | None
+    ) -> Any:
+        earlier = (self.steps[n].assumed for n in step.inputs if n is not None and n >= 0)
+        step.assumed = next(filter(None, earlier), self.assumed)
+        for given in self._supplied(step) if step.unknown else ():
+            shape, step.is_typed = given or next(iter(step.input_shapes), None), given is not None
+            # No operation made this shape, so nothing may be concluded from one.
+            step.unknown, step.operation, result = "", "", Tensor(shape, is_supplied=True)
+            said = f"gives {given}" if given else "keeps the shape of its input"
+            step.assumed = f"{step.name} {said}, as you said"
+        outputs = list(tensors_in(result))
+        for each in outputs:
+            each.library = inputs[0].library if inputs else each.library
+            if each.shape:
+                limits.MODEL_DIMENSIONS.check(len(each.shape))
+                limits.MODEL_SIZE.check(max(each.shape))
+        first = outputs[0] if outputs else Tensor()
+        step.reads = tuple(first.reads.get(id(each), ()) for each in inputs)
+        sources = step.sources
+        if not (
+            step.fault
+            or (sources if keep is None else keep)
+            or (step.unknown and (sources or self.is_running))
+        ):
+            for each in outputs if sources else ():
+                number, each.source = sources[0]
+                each.is_side = inputs[number].is_side or step.reads[number] == ()
+            return result
+        limits.MODEL_STEPS.check(step.index + 1)
+        step.output_shapes = tuple(each.shape for each in outputs if each.shape is not None)
+        step.side_inputs = frozenset(n for n, each in enumerate(inputs) if each.is_side)
+        step.fact = first.fact
+        step.multiply_adds = first.multiply_adds if step.operation or step.plan else None
+        self.uses[step.name] += 1
+        self.steps.append(step)
+        for each in outputs:
+            each.source, each.is_side = step.index, each.reads != first.reads
+        return result
+
+    def network(
+        self, result: Any, notes: Iterable[str], framework: str, kept: Iterable[int] | None = None
+    ) -> Network:
+        """Some steps, or else all, as a network of their own."""
+        chosen = self.steps if kept is None else [self.steps[index] for index in sorted(kept)]
+        places: dict[int | None, int] = {step.index: at for at, step in enumerate(chosen)}
         outputs = list(tensors_in(result))
         first = outputs[0] if outputs else Tensor()
-        if len(outputs) > 1 and all(each.shape is not None for each in outputs):
+        used = [*(source for step in chosen for source in step.inputs), first.source]
+        entered = max((n for n in used if n is not None and n < 0), default=0)
+        places |= {-n - 1: INPUT for n in range(len(self.input_shapes))}
+        steps: list[Step] = []
+        uses: Counter[str] = Counter()
+        failure = None
+        for at, old in enumerate(chosen):
+            step = object.__new__(Step)  # three times as quick as dataclasses.replace
+            vars(step).update(vars(old), index=at, inputs=tuple(map(places.get, old.inputs)))
+            step.name = _numbered(old.name, uses)
+            if failure:
+                step = replace(step, output_shapes=(), plan=None, fault=None, unknown="")
+                step.request, step.reached = None, False
+            failure = failure or (step if step.fault else None)
+            steps.append(step)
+        notes = list(notes)
+        if len(outputs) > 1 and not failure and all(each.shape is not None for each in outputs):
             shapes = ", ".join(str(each.shape) for each in outputs[:8])
-            self.note(f"The model gives {len(outputs)} tensors ({shapes}); the first is reported.")
+            notes += [f"The model gives {len(outputs)} tensors ({shapes}); the first is reported."]
+        output = places.get(first.source, INPUT)
         return Network(
-            tuple(self.steps),
-            self.input_shape,
-            None if self.failure else first.shape,
-            first.source if first.source in range(len(self.steps)) else None,
-            self.failure,
-            tuple(self._notes),
-            self.framework,
-            source,
+            tuple(steps),
+            self.input_shapes[-entered - 1] if entered else next(iter(self.input_shapes), None),
+            None if failure else first.shape,
+            None if output == INPUT else output,
+            failure,
+            tuple(dict.fromkeys(notes)),
+            framework,
         )
-
-    def _lowered(self, request: Request) -> Plan:
-        key = (str(request.call), request.shape, request.weight, request.bias, request.dtypes)
-        if key not in self.plans:
-            self.plans[key] = request.operator.lower(request)
-        return self.plans[key]
-
-    def _step(self, label: Label, call: str, kind: Kind, inputs: Iterable[Tensor]) -> Step:
-        tensors = list(inputs)
-        sources, shapes = tuple(t.source for t in tensors), tuple(t.shape for t in tensors)
-        index, reached = len(self.steps), not self.failure
-        return Step(index, label.name, call, kind, sources, shapes, label.place, reached=reached)
-
-    def _reject(self, step: Step, error: Error) -> None:
-        step.error = error.with_traceback(None)
-        if error.raises and not self.failure:
-            self._refuse(step, windows.fault_of(error))
-        elif not self.failure:
-            step.unknown = str(error).removesuffix(".")
-
-    def _refuse(self, step: Step, fault: Fault) -> None:
-        if self.doubt:
-            step.unknown = f"it does not fit here ({fault.cause or fault.words}), but {self.doubt}"
-        else:
-            step.fault, self.failure = replace(fault), step
-
-    def _tensor(self, step: Step, shape: Shape | None) -> Tensor:
-        result: Tensor = self._finished(step, Tensor(shape, strides=None))
-        return result
-
-    def _supplied(self, step: Step) -> Shape | None:
-        if step.name in self.supplied:
-            return self.supplied[step.name] or next(iter(step.input_shapes), None)
-        for site in (step.place.constructor, step.place.call):
-            if site and site.line in site.source.supplied and step.input_shapes:
-                return site.source.supplied[site.line] or step.input_shapes[0]
-        return None
-
-    def _finished(self, step: Step, result: Any) -> Any:
-        if step.unknown and (given := self._supplied(step)) is not None:
-            # No rule made this shape, so nothing may be concluded from one.
-            step.unknown, step.rule, result = "", "", Tensor(given, strides=None)
-            self.note(f"The output of {step.name} is {given}, as you gave it.")
-        outputs = list(tensors_in(result))
-        for shape in (each.shape for each in outputs if each.shape):
-            limits.MODEL_DIMENSIONS.check(len(shape))
-            limits.MODEL_SIZE.check(max(shape))
-        is_layer = step.window or step.error or step.place.constructor
-        if step.fault or (self.running and is_layer) or any(i is not None for i in step.inputs):
-            limits.MODEL_STEPS.check(step.index + 1)
-            step.output_shapes = tuple(each.shape for each in outputs if each.shape is not None)
-            self.steps.append(step)
-            for each in outputs:
-                each.source = step.index
-        return result

@@ -7,30 +7,41 @@ from typing import Any, Literal, NamedTuple
 from stridelens.ops.base.errors import Error
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.interpreter.source import Site, Source
+from stridelens.ops.interpreter.values import Fault
 from stridelens.ops.operators.request import Call, Request
 
-from .places import Place, Source
+from . import links
+from .links import Links
+from .tensors import Join, Reshape
 
 Kind = Literal["conv", "pool", "pad", "resize", "merge", "reshape", "linear", "other"]
 
 
-@dataclass(eq=False)
-class Fault(Exception):
-    """Why the framework would refuse a step: its own `words`, if known, and our `cause`."""
+class Place(NamedTuple):
+    """`call` is the expression that ran the step, and `constructor` the one that built its layer.
 
-    words: str
-    cause: str = ""
-    raises: str = "RuntimeError"
+    A layer of a Sequential has the call of the whole Sequential, or none where the text never calls
+    that. `callers` are the calls of the text's own functions that led here, outermost first.
+    `names` are the parameters, in order, of the constructor, or else of the call.
+    """
 
+    call: Site | None = None
+    constructor: Site | None = None
+    callers: tuple[Site, ...] = ()
+    names: tuple[str, ...] = ()
 
-class Unclear(Exception):
-    """Raised by a rule that cannot tell the shape, with the reason as a clause."""
+    @property
+    def line(self) -> int | None:
+        site = self.constructor or self.call
+        return site.line if site else None
 
 
 class Label(NamedTuple):
     """What a source knows of a step besides its arguments."""
 
     name: str
+    call: str
     place: Place = Place()
 
 
@@ -39,9 +50,12 @@ class Step:
     """`inputs` go with `input_shapes`: the index of a step, `INPUT`, or None for a constant.
 
     A window step has a `window`; on a known shape, a `request`; and if that is accepted, a `plan`.
-    Its `args` are its tensors by role. Any other has the id of its `rule`, and that rule's `args`.
-    `unknown` is set only on the step at which shapes stop being known. `error` is what reading or
-    lowering a window's call raised. Steps after the failure are not `reached`.
+    `error` is what reading or lowering its call raised. Any other step that is declared has the
+    name of its `operation`. `args` are a layer's settings, or a window's tensors by role.
+
+    `unknown` is a reason, set only where shapes stop being known. `assumed` is what its shape rests
+    on, as a clause to follow "if". Steps after the failure are not `reached`. `module` is its name
+    without the number that tells a second use from the first.
     """
 
     index: int
@@ -51,15 +65,22 @@ class Step:
     inputs: tuple[int | None, ...]
     input_shapes: tuple[Shape | None, ...]
     place: Place
+    module: str = ""
     output_shapes: tuple[Shape, ...] = ()
-    rule: str = ""
+    operation: str = ""
     args: Mapping[str, Any] = field(default_factory=dict)
+    reads: tuple[Links | None, ...] = ()
+    side_inputs: frozenset[int] = frozenset()
+    fact: Join | Reshape | None = None
+    multiply_adds: int | None = None
     window: Call | None = None
     request: Request | None = None
     plan: Plan | None = None
     error: Error | None = None
     fault: Fault | None = None
     unknown: str = ""
+    assumed: str = ""
+    is_typed: bool = False  # the user gave its output as numbers, which hold for one input only
     reached: bool = True
 
     @property
@@ -71,10 +92,32 @@ class Step:
         """An activation, a norm or the like."""
         return self.kind == "other" and self.input_shapes == (self.output_shape,)
 
+    @property
+    def sources(self) -> list[tuple[int, int]]:
+        """The number and the source of each input whose cells come from the model's input."""
+        return [
+            (number, source)
+            for number, source in enumerate(self.inputs)
+            if source is not None and (not self.reads or self.reads[number] is not None)
+        ]
+
+    def links(self, number: int) -> Links:
+        """One for each dimension of an input."""
+        shape, out = self.input_shapes[number] or (), self.output_shape
+        if out is None or 0 in shape or 0 in out:
+            return [links.UNKNOWN] * len(shape)
+        if self.plan:
+            return links.of_plan(self.plan)
+        return (self.reads and self.reads[number]) or links.unfollowed(shape, out)
+
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """`output` is the index of the step that gives the first output. `notes` are assumptions."""
+    """`output` is the index of the step that gives the first output. `notes` are assumptions.
+
+    `entry` is the model that was traced, as text, and `entries` all that were found. `work` is how
+    many operations reading it took.
+    """
 
     steps: tuple[Step, ...]
     input_shape: Shape | None
@@ -85,3 +128,19 @@ class Network:
     framework: str
     source: Source | None = None
     is_rebuilt: bool = False  # from an error message, so that its input is not the model's
+    entry: str = ""
+    entries: tuple[str, ...] = ()
+    title: str = ""
+    work: int = 0
+
+    @property
+    def unknown(self) -> Step | None:
+        """The first step at which shapes stop being known."""
+        return next((step for step in self.steps if step.unknown), None)
+
+    @property
+    def verdict(self) -> Literal["fits", "fails", "unknown"]:
+        if self.failure:
+            return "fails"
+        is_open = self.output_shape is None or any(s.unknown or s.assumed for s in self.steps)
+        return "unknown" if is_open else "fits"

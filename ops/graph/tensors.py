@@ -1,15 +1,16 @@
-"""What flows through a graph: tensors that are only shapes, and values that are not known."""
+"""What flows through a graph: tensors that are only a shape, a dtype and a layout."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.geometry.axis import Array, Shape
+from stridelens.ops.interpreter.values import Opaque
 
-from .places import Site
+from . import layout
+from .links import Links
 
 INPUT = -1  # the source of a model's input, which no step made
-CONTIGUOUS: Shape = ()
 
 
 class _Unstated(str):
@@ -19,54 +20,78 @@ class _Unstated(str):
 DEFAULT_FLOAT: str = _Unstated("float32")
 
 
-@dataclass(eq=False, slots=True)
-class Tensor:
+class Join(NamedTuple):
+    """Tensors are laid end to end along this dimension."""
+
+    dim: int
+
+
+class Reshape(NamedTuple):
+    """The shape that was asked for. Its first `implied` sizes are not written in the call."""
+
+    wanted: Shape
+    implied: int = 0
+
+
+@dataclass(eq=False)
+class Tensor(Opaque):
     """`shape` and `strides` are None, and `dtype` is empty, where they are not known.
 
-    `source` is the index of the step that made it, `INPUT`, or None for a constant or a parameter.
-    A `foreign` tensor is not PyTorch's, so that its methods mean other things.
+    `source` is the index of the step that made it, negative for an input, or None for a constant or
+    a parameter. A view has the `base` whose memory it shares. Only a small constant has `values`.
     """
 
     shape: Shape | None = None
     dtype: str = ""
-    strides: Shape | None = CONTIGUOUS
+    strides: Shape | None = None
     source: int | None = None
-    values: Any = None
-    foreign: bool = False
+    library: str = "torch"
+    values: Array | None = None
+    base: "Tensor | None" = None
+    is_parameter: bool = False
+    is_side: bool = False  # its cells are not laid out as those of its step's first output
+    is_shared: bool = False  # it may be the very same object as another tensor
+    is_supplied: bool = False  # the user gave its shape, so it might as well be a list
+    # What an operation says of its result. `reads` has the links of each input, by its id; None
+    # there means that only that input's shape is used.
+    reads: Mapping[int, Links | None] = field(default_factory=dict)
+    fact: Join | Reshape | None = None
+    multiply_adds: int = 0
 
     @property
     def sizes(self) -> Shape:
-        """The shape, for a rule: those run only on known shapes."""
+        """The shape, for an operation: those run only on known shapes."""
         assert self.shape is not None
         return self.shape
 
     @property
-    def number(self) -> Any:
-        """The value of a tensor with one cell, or None."""
-        is_listed = isinstance(self.values, tuple | list) and len(self.values) == 1
-        value = self.values[0] if is_listed else self.values
-        return value if isinstance(value, int | float) else None
+    def rank(self) -> int:
+        return len(self.sizes)
 
-    def like(self, shape: Shape | list[int], dtype: str | None = None) -> "Tensor":
-        """A new tensor computed from this one. PyTorch may carry an unusual layout over."""
-        strides = CONTIGUOUS if self.strides == CONTIGUOUS else None
-        dtype = self.dtype if dtype is None else dtype
-        return Tensor(tuple(shape), dtype, strides, foreign=self.foreign)
+    @property
+    def cells(self) -> Array | None:
+        """Its values, unless they were overwritten through another view."""
+        return None if self.base and self.base.values is None else self.values
+
+    def like(self, shape: Sequence[int], links: Links | None = (), **changes: Any) -> "Tensor":
+        """A new, contiguous tensor that is computed from this one."""
+        made = {"dtype": self.dtype, "strides": layout.packed(tuple(shape))} | changes
+        made.setdefault("reads", {} if links == () else {id(self): links})
+        return Tensor(tuple(shape), **made)
+
+    def view(self, shape: Sequence[int], strides: Sequence[int] | None, links: Links) -> "Tensor":
+        """The same memory under another shape. `strides` count only if this one's are known."""
+        known = None if self.strides is None or strides is None else tuple(strides)
+        return self.like(shape, links, strides=known, base=self.base or self)
+
+    @property
+    def steps(self) -> Shape:
+        """Its strides, or a stand-in that `view` discards."""
+        return layout.packed(self.sizes) if self.strides is None else self.strides
 
 
-@dataclass(eq=False, slots=True)
-class Unknown:
-    """Something that only running the script could tell.
-
-    `name` is what a message calls it. `path` is its dotted name if it comes from outside the text,
-    as `torch.nn.ReLU` does. `root` is the variable, never assigned, that it was computed from as if
-    that were a tensor. `site` is the call that returned it.
-    """
-
-    name: str = ""
-    path: str = ""
-    root: str = ""
-    site: Site | None = None
+def constant(shape: Sequence[int], dtype: str = DEFAULT_FLOAT) -> Tensor:
+    return Tensor(tuple(shape), dtype, layout.packed(tuple(shape)))
 
 
 def tensors_in(value: Any, depth: int = 3) -> Iterator[Tensor]:
@@ -75,4 +100,7 @@ def tensors_in(value: Any, depth: int = 3) -> Iterator[Tensor]:
         yield value
     elif depth and isinstance(value, tuple | list | dict):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from tensors_in(item, depth - 1)
+            if isinstance(item, Tensor):
+                yield item
+            elif isinstance(item, tuple | list | dict):
+                yield from tensors_in(item, depth - 1)

@@ -1,6 +1,6 @@
 """What a trace came to, in plain words."""
 
-from stridelens.ops.base.wording import counted
+from stridelens.ops.base.wording import counted, listed
 from stridelens.ops.graph.steps import Network, Step
 
 from .lineage import called
@@ -8,11 +8,6 @@ from .lineage import called
 
 def where(step: Step) -> str:
     return f"{called(step)} (line {step.place.line})" if step.place.line else called(step)
-
-
-def unknown_step(network: Network) -> Step | None:
-    """The first step at which shapes stop being known."""
-    return next((step for step in network.steps if step.unknown), None)
 
 
 def _unknown(network: Network, step: Step) -> str:
@@ -25,23 +20,35 @@ def _unknown(network: Network, step: Step) -> str:
     )
 
 
-def verdict(network: Network) -> str:
+def headline(network: Network) -> str:
+    model = network.title or "the model"
     if network.failure:
-        given = f"On {network.input_shape} the" if network.input_shape else "The"
-        return f"{given} model fails at {where(network.failure)}."
-    unknown = unknown_step(network)
-    if network.output_shape is not None:
-        steps = counted(len(network.steps), "step")
-        answer = f"{network.input_shape} becomes {network.output_shape} in {steps}."
-        return f"{answer} {_unknown(network, unknown)}" if unknown else answer
-    if unknown:
-        return _unknown(network, unknown)
-    return "The output's shape is unknown: it rests on a value that the text does not give."
+        given = (
+            f"On {network.input_shape} {model}"
+            if network.input_shape
+            else network.title or "The model"
+        )
+        condition = f"If {network.failure.assumed}: " if network.failure.assumed else ""
+        return f"{condition}{given} fails at {where(network.failure)}."
+    if network.output_shape is None:
+        vague = "The output's shape is unknown: it rests on a value that the text does not give."
+        return _unknown(network, network.unknown) if network.unknown else vague
+    steps = counted(len(network.steps), "step") + f" of {model}" * bool(network.title)
+    answer = f"{network.input_shape} becomes {network.output_shape} in {steps}."
+    if assumed := assumption(network):
+        answer = f"If {assumed}, {answer}"
+    return f"{answer} {_unknown(network, network.unknown)}" if network.unknown else answer
+
+
+def assumption(network: Network) -> str:
+    """What the assumed shapes rest on, as a clause."""
+    clauses = list(dict.fromkeys(step.assumed for step in network.steps if step.assumed))
+    return listed(clauses[:2] + ["so on"] * (len(clauses) > 2)) if clauses else ""
 
 
 def quote(network: Network) -> str:
     """The framework's own error, where its words are known."""
     fault = network.failure.fault if network.failure else None
-    if not fault or not fault.words:
+    if not fault or not fault.message:
         return ""
-    return f"{network.framework} raises {fault.raises}: {fault.words.removesuffix('.')}."
+    return f"{network.framework} raises {fault.raises}: {fault.message.removesuffix('.')}."

@@ -7,20 +7,27 @@ from typing import NamedTuple
 
 from stridelens.ops.base.wording import Phrase, Stressed, axis_words, by, capital, counted, listed
 from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.graph.faults import BadReshape, ShapeMismatch, TooSmall, WrongSize
 from stridelens.ops.graph.steps import Network, Step
-from stridelens.ops.graph.tensors import INPUT
+from stridelens.ops.graph.tensors import INPUT, Join
 
 from . import flags, lineage
-from .clues import clashing_dims, flattened, lacks_flatten, may_be_misplaced, spatial_dims
+from .clues import (
+    flattened,
+    lacks_flatten,
+    may_be_misplaced,
+    mismatched_dims,
+    missing_axes,
+    spatial_dims,
+)
 from .fields import window_dims
-from .lineage import Branch, Passage, called, called_in_turn, name_of
-from .troubles import Clash, Misfit, Mismatch, TooSmall, trouble_of
+from .lineage import Branch, Passage, called, name_of
 
 _MOST_LISTED = 4
 
 
 class Side(NamedTuple):
-    """One of two sizes that clash, and the step that it comes from, or `INPUT`."""
+    """One of two sizes that mismatch, and the step that it comes from, or `INPUT`."""
 
     step: int
     size: int
@@ -53,7 +60,7 @@ def _subject(step: Step) -> str:
 
 def _became(network: Network, changes: Sequence[Passage]) -> str:
     told = [
-        f"{each.before} became {each.after} at {called_in_turn(network, each.step)}"
+        f"{each.before} became {each.after} at {called(each.step)}"
         for each in changes[:_MOST_LISTED]
     ]
     if len(changes) > _MOST_LISTED:
@@ -82,8 +89,8 @@ def _fate(network: Network, branch: Branch) -> str:
     return _became(network, branch.changes) if branch.changes else f"it stayed {branch.size}"
 
 
-def _size_clash(network: Network, step: Step, clash: Clash, dim: int) -> Cause:
-    fork, main, skip = lineage.parting(network, step, clash, dim)
+def _size_mismatch(network: Network, step: Step, mismatch: ShapeMismatch, dim: int) -> Cause:
+    fork, main, skip = lineage.parting(network, step, mismatch, dim)
     changes = main.changes + skip.changes
     uneven = [passage for passage in changes if passage.lost]
     if main.returns and uneven and not skip.changes:
@@ -109,9 +116,11 @@ def _size_clash(network: Network, step: Step, clash: Clash, dim: int) -> Cause:
     return Cause(step.index, sentence, _indices(uneven or changes), path, sides, dim + rank)
 
 
-def _channel_clash(network: Network, step: Step, clash: Clash, dim: int, noun: str) -> Cause:
-    makers = [lineage.maker_of(network, step, number, dim) for number in clash.numbers]
-    sizes = [(step.input_shapes[number] or ())[dim] for number in clash.numbers]
+def _channel_mismatch(
+    network: Network, step: Step, mismatch: ShapeMismatch, dim: int, noun: str
+) -> Cause:
+    makers = [lineage.maker_of(network, step, number, dim) for number in mismatch.numbers]
+    sizes = [(step.input_shapes[number] or ())[dim] for number in mismatch.numbers]
     first, second = (
         Phrase.of("{size} from {source}", size=Stressed(str(n)), source=name_of(network, maker))
         for n, maker in zip(sizes, makers, strict=True)
@@ -122,27 +131,38 @@ def _channel_clash(network: Network, step: Step, clash: Clash, dim: int, noun: s
         first=first,
         second=second,
     )
-    sources = (step.inputs[number] for number in clash.numbers)
+    sources = (step.inputs[number] for number in mismatch.numbers)
     sides = tuple(Side(s, n) for s, n in zip(sources, sizes, strict=True) if s is not None)
     origins, rank = _steps_only(*makers), len(step.input_shapes[0] or ())
     return Cause(step.index, sentence, origins, origins, sides, dim + rank)
 
 
-def _of_clash(network: Network, step: Step, clash: Clash) -> Cause:
-    spatial, others = clashing_dims(network, step, clash)
-    sized = [dim for dim in clash.dims if dim in spatial]
+def _of_mismatch(network: Network, step: Step, mismatch: ShapeMismatch) -> Cause:
+    if found := missing_axes(step, mismatch):
+        short, long = sorted((step.input_shapes[n] or () for n in mismatch.numbers), key=len)
+        sentence = Phrase.of(
+            "Broadcasting lines shapes up from the end, so {short} meets the {end} of {long}. It "
+            "needs {axes} of size 1 after it.",
+            short=Stressed(str(short)),
+            end=Stressed(str(long[-len(short) :])),
+            long=long,
+            axes="an axis" if found[1] == 1 else f"{found[1]} axes",
+        )
+        return Cause(step.index, sentence)
+    spatial, others = mismatched_dims(network, step, mismatch)
+    sized = [dim for dim in mismatch.dims if dim in spatial]
     rank = len(step.input_shapes[0] or ())
     is_channels = bool(spatial) and -rank not in others
     noun = "channels" if is_channels else f"dimension {rank + (others or (0,))[0]}"
     if not sized:
-        return _channel_clash(network, step, clash, others[0], noun)
-    cause = _size_clash(network, step, clash, sized[0])
+        return _channel_mismatch(network, step, mismatch, others[0], noun)
+    cause = _size_mismatch(network, step, mismatch, sized[0])
     sentences = [cause.sentence]
     if len(sized) < len(spatial):
         words = axis_words(len(spatial))[spatial.index(sized[0])]
         sentences.append(Phrase.of("That is the {axis}.", axis=words.name))
     if others:
-        sentences.append(_channel_clash(network, step, clash, others[0], noun).sentence)
+        sentences.append(_channel_mismatch(network, step, mismatch, others[0], noun).sentence)
     return replace(cause, sentence=Phrase.joined(" ", sentences))
 
 
@@ -160,48 +180,50 @@ def _because_of_input(network: Network, step: Step, dims: Shape) -> str:
     return f", because the input is {by((network.input_shape or ())[dim] for dim in dims)}"
 
 
-def _of_features(network: Network, step: Step, trouble: Mismatch, dims: Shape) -> Cause | None:
+def _of_features(network: Network, step: Step, fault: WrongSize, dims: Shape) -> Cause | None:
     shape = step.input_shapes[0] or ()
-    parts = {"name": _subject(step), "expected": trouble.expected}
+    parts = {"name": _subject(step), "expected": fault.expected}
     if found := flattened(network, step):
         reshape, factors = found
         sentence = Phrase.of(
             "{name} expects {expected} features but gets {given}{because}.",
-            given=Stressed(f"{trouble.given} ({by(factors)})"),
+            given=Stressed(f"{fault.given} ({by(factors)})"),
             because=_because_of_input(network, reshape, dims),
             **parts,
         )
         path = _indices(_shrinking(network, reshape, -1))
-        return Cause(step.index, sentence, (reshape.index,), path, dim=trouble.dim)
+        return Cause(step.index, sentence, (reshape.index,), path, dim=fault.dim)
     if lacks_flatten(network, step):
         sentence = Phrase.of(
             "{name} expects {expected} features but gets {given}: {missing}, so it takes only the "
             "last dimension of {shape}.",
-            given=trouble.given,
+            given=fault.given,
             missing=Stressed("nothing flattens its input"),
             shape=shape,
             **parts,
         )
-        return Cause(step.index, sentence, dim=trouble.dim)
+        return Cause(step.index, sentence, dim=fault.dim)
     return None
 
 
-def _of_mismatch(network: Network, step: Step, trouble: Mismatch, dims: Shape) -> Cause:
+def _of_wrong_size(network: Network, step: Step, fault: WrongSize, dims: Shape) -> Cause:
     shape = step.input_shapes[0] or ()
-    is_features = trouble.param not in ("in_channels", "num_channels", "num_parameters")
-    is_features = is_features and (trouble.param != "num_features" or len(shape) == 2)
-    if is_features and (cause := _of_features(network, step, trouble, dims)):
+    is_features = fault.param not in ("in_channels", "num_channels", "num_parameters")
+    is_features = is_features and (fault.param != "num_features" or len(shape) == 2)
+    if is_features and (cause := _of_features(network, step, fault, dims)):
         return cause
-    maker = lineage.maker_of(network, step, 0, trouble.dim)
-    given = str(trouble.given)
-    if maker is not None and maker != INPUT and (join := network.steps[maker]).rule == "cat":
-        sizes = [
-            each[trouble.dim] for each in join.input_shapes if each and len(each) == len(shape)
-        ]
+    maker = lineage.maker_of(network, step, 0, fault.dim)
+    given = str(fault.given)
+    if (
+        maker is not None
+        and maker != INPUT
+        and isinstance((join := network.steps[maker]).fact, Join)
+    ):
+        sizes = [each[fault.dim] for each in join.input_shapes if each and len(each) == len(shape)]
         given += f" ({' + '.join(map(str, sizes))})" if 1 < len(sizes) <= 8 else ""
     template = "{name} expects {expected} but gets {given} from {source}."
-    elsewhere = [at for at, size in enumerate(shape) if at and size == trouble.expected]
-    if len(elsewhere) == 1 and trouble.dim and may_be_misplaced(network, step, trouble):
+    elsewhere = [at for at, size in enumerate(shape) if at and size == fault.expected]
+    if len(elsewhere) == 1 and fault.dim and may_be_misplaced(network, step, fault):
         template += " It looks for them in dimension {dim} of {shape}, not in dimension {other}."
     elif step.request and len(shape) == step.request.rank + 1:
         template += (
@@ -210,27 +232,27 @@ def _of_mismatch(network: Network, step: Step, trouble: Mismatch, dims: Shape) -
     sentence = Phrase.of(
         template,
         name=_subject(step),
-        expected=counted(trouble.expected, "feature" if is_features else "channel"),
+        expected=counted(fault.expected, "feature" if is_features else "channel"),
         given=Stressed(given),
         source=name_of(network, maker),
-        dim=trouble.dim,
+        dim=fault.dim,
         shape=shape,
         other=elsewhere[0] if elsewhere else "",
     )
-    return Cause(step.index, sentence, _steps_only(maker), _steps_only(maker), dim=trouble.dim)
+    return Cause(step.index, sentence, _steps_only(maker), _steps_only(maker), dim=fault.dim)
 
 
-def _advised(network: Network, step: Step, trouble: Mismatch, cause: Cause) -> Cause:
+def _advised(network: Network, step: Step, fault: WrongSize, cause: Cause) -> Cause:
     """A model that is not text gets no edit, so the sentence names the argument."""
     if network.source or lacks_flatten(network, step):
         return cause
     template = "{cause} With {param}={size} it would take this input."
-    sentence = Phrase.of(template, cause=cause.sentence, param=trouble.param, size=trouble.given)
+    sentence = Phrase.of(template, cause=cause.sentence, param=fault.param, size=fault.given)
     return replace(cause, sentence=sentence)
 
 
-def _of_too_small(network: Network, step: Step, trouble: TooSmall) -> Cause:
-    dim, spatial = trouble.dims[0], window_dims(step)
+def _of_too_small(network: Network, step: Step, fault: TooSmall) -> Cause:
+    dim, spatial = fault.dims[0], window_dims(step)
     size, changes = (step.input_shapes[0] or ())[dim], _shrinking(network, step, dim)
     sizes = [str(each.before) for each in changes] + [str(size)]
     shown = sizes if len(sizes) <= 10 else [*sizes[:4], "…", *sizes[-4:]]
@@ -241,14 +263,14 @@ def _of_too_small(network: Network, step: Step, trouble: TooSmall) -> Cause:
         template,
         axis=axis_words(len(spatial))[spatial.index(dim)].name,
         sizes=Stressed(" → ".join(shown)),
-        name=called_in_turn(network, step),
-        span=trouble.spans[0],
+        name=called(step),
+        span=fault.spans[0],
     )
     return Cause(step.index, sentence, _indices(changes[-1:]), _indices(changes), dim=dim)
 
 
-def _of_misfit(network: Network, step: Step, trouble: Misfit, dims: Shape) -> Cause:
-    shape, wanted = step.input_shapes[0] or (), trouble.wanted
+def _of_bad_reshape(network: Network, step: Step, fault: BadReshape, dims: Shape) -> Cause:
+    shape, wanted = step.input_shapes[0] or (), fault.reshape.wanted
     per_sample = len(shape) > 1 and len(wanted) > 1 and -1 not in wanted[1:]
     if per_sample and math.prod(wanted[1:]) == math.prod(shape[1:]):
         template = "{name} asks for {wanted}, but the batch is {given}."
@@ -281,7 +303,7 @@ def _as_stated(network: Network, step: Step) -> Cause:
     assert step.fault
     shapes = [str(shape) for shape in step.input_shapes[:_MOST_LISTED] if shape]
     last = network.steps[step.index - 1] if step.index else None
-    is_layer = step.rule or step.error
+    is_layer = step.operation or step.error
     if step.fault.cause:
         sentence = f"{step.fault.cause.removesuffix('.')}."
         if shapes and is_layer:
@@ -300,16 +322,16 @@ def _as_stated(network: Network, step: Step) -> Cause:
 
 def cause_of(network: Network, step: Step, dims: Shape) -> Cause:
     """`dims` are the spatial dimensions of the model's input."""
-    match trouble := trouble_of(step):
-        case Clash():
-            return _of_clash(network, step, trouble)
-        case Mismatch():
-            return _advised(network, step, trouble, _of_mismatch(network, step, trouble, dims))
+    match fault := step.fault:
+        case ShapeMismatch():
+            return _of_mismatch(network, step, fault)
+        case WrongSize():
+            return _advised(network, step, fault, _of_wrong_size(network, step, fault, dims))
         case TooSmall():
-            return _of_too_small(network, step, trouble)
-        case Misfit():
-            return _of_misfit(network, step, trouble, dims)
-        case None:
+            return _of_too_small(network, step, fault)
+        case BadReshape():
+            return _of_bad_reshape(network, step, fault, dims)
+        case _:
             return _as_stated(network, step)
 
 

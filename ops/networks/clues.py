@@ -3,11 +3,11 @@
 import math
 
 from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.graph.faults import BadReshape, ShapeMismatch, TooSmall, UnsuitedSize, WrongSize
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT
 
 from . import lineage
-from .troubles import Clash, Misfit, Mismatch, TooSmall, trouble_of
 
 
 def spatial_dims(network: Network, step: Step, number: int = 0) -> Shape:
@@ -20,10 +20,20 @@ def spatial_dims(network: Network, step: Step, number: int = 0) -> Shape:
     )
 
 
-def clashing_dims(network: Network, step: Step, clash: Clash) -> tuple[Shape, Shape]:
-    """All the spatial dimensions of a merge, and those of the clash that are not among them."""
-    spatial = sorted({dim for n in clash.numbers for dim in spatial_dims(network, step, n)})
-    return tuple(spatial), tuple(dim for dim in clash.dims if dim not in spatial)
+def mismatched_dims(network: Network, step: Step, mismatch: ShapeMismatch) -> tuple[Shape, Shape]:
+    """All the spatial dimensions of a merge, and those of the mismatch that are not among them."""
+    spatial = sorted({dim for n in mismatch.numbers for dim in spatial_dims(network, step, n)})
+    return tuple(spatial), tuple(dim for dim in mismatch.dims if dim not in spatial)
+
+
+def missing_axes(step: Step, mismatch: ShapeMismatch) -> tuple[int, int] | None:
+    """The input with fewer dimensions, and how many axes of size 1 after it would line it up."""
+    number, other = sorted(mismatch.numbers, key=lambda n: len(step.input_shapes[n] or ()))
+    short, long = (step.input_shapes[n] or () for n in (number, other))
+    for count in range(len(long) - len(short), 0, -1):
+        if long[:-count][-len(short) :] == short and (len(short) > 1 or count < len(long) - 1):
+            return number, count
+    return None
 
 
 def flattened(network: Network, step: Step) -> tuple[Step, Shape] | None:
@@ -48,25 +58,24 @@ def lacks_flatten(network: Network, step: Step) -> bool:
 
 def rests_on_size(network: Network, step: Step) -> bool:
     """False where no other height or width of the input could be the cure."""
-    match trouble := trouble_of(step):
-        case Clash():
-            if clashing_dims(network, step, trouble)[1]:
+    match fault := step.fault:
+        case ShapeMismatch():
+            if mismatched_dims(network, step, fault)[1] or missing_axes(step, fault):
                 return False
-            return not lineage.parting(network, step, trouble, trouble.dims[0]).is_far_apart
-        case Mismatch():
+            return not lineage.parting(network, step, fault, fault.dims[0]).is_far_apart
+        case WrongSize():
             along_time = len(step.input_shapes[0] or ()) == 3 and lacks_flatten(network, step)
             return along_time or flattened(network, step) is not None
-        case Misfit():
-            return trouble.wanted[:1] in ((-1,), (step.input_shapes[0] or ())[:1])
-        case TooSmall():
+        case BadReshape():
+            return fault.reshape.wanted[:1] in ((-1,), (step.input_shapes[0] or ())[:1])
+        case TooSmall() | UnsuitedSize():
             return True
-        case None:
-            sized = step.kind in ("resize", "pad") and step.rule != "pixel_shuffle"
-            return sized or not (step.rule or step.error)
+        case _:
+            return not (step.operation or step.error)
 
 
-def may_be_misplaced(network: Network, step: Step, trouble: Mismatch) -> bool:
+def may_be_misplaced(network: Network, step: Step, fault: WrongSize) -> bool:
     """Whether the size that a layer got is none that an earlier layer chose to give it."""
-    from_input = lineage.maker_of(network, step, 0, trouble.dim) == INPUT
+    from_input = lineage.maker_of(network, step, 0, fault.dim) == INPUT
     rank = len(step.input_shapes[0] or ())
-    return from_input or trouble.dim - rank in spatial_dims(network, step)
+    return from_input or fault.dim - rank in spatial_dims(network, step)

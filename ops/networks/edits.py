@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from stridelens.ops.graph.places import LINE_BREAK, Span
+from stridelens.ops.interpreter.source import LINE_BREAK, Span
 
 
 class Edit(NamedTuple):

@@ -9,16 +9,15 @@ import numpy as np
 
 from stridelens.ops.geometry.axis import Array, Axis, Shape
 from stridelens.ops.geometry.placed_axes import AdaptiveAxis
+from stridelens.ops.graph.links import Link, Links, spatial_dims
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT
 from stridelens.ops.operators import layout
 
-from . import flow, reach
-from .flow import Link
+from . import reach
 from .reach import Reach
 
 _MOST_TAPS = 2**23
-_ALIKE_OUTPUTS = ("split", "chunk")  # every output of these has the dimensions of the first
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,8 @@ class Field:
     """`span`, `jump` and `ahead` have an entry for each spatial axis of the model's input.
 
     `span` is that of the cell that sees most. The step's output still lays out the input's `axes`,
-    as its `dims`, with `counts` cells; on any other axis the jump is 0.
+    as its `dims`, with `counts` cells; on any other axis the jump is 0. Where a norm or a gate lets
+    a cell see more than its windows reach, `local` is the span of those alone.
     """
 
     span: Shape
@@ -35,6 +35,7 @@ class Field:
     axes: Shape
     dims: Shape
     counts: Shape
+    local: Shape | None = None
 
 
 class _Track(NamedTuple):
@@ -48,7 +49,7 @@ class _Track(NamedTuple):
 def window_dims(step: Step) -> Shape:
     """The spatial dimensions of a window step's input, even if it is refused."""
     if step.plan:
-        return () if step.plan.reduction.columns == "input" else flow.spatial_dims(step.plan)
+        return () if step.plan.reduction.columns == "input" else spatial_dims(step.plan)
     return layout.dims_of(step.request).spatial if step.request else ()
 
 
@@ -57,7 +58,7 @@ def input_dims(network: Network) -> Shape:
     held = {INPUT: {dim: dim for dim in range(len(network.input_shape or ()))}}
     fallback: Shape = ()
     for step in network.steps:
-        sources = [each for each in flow.sources_of(step) if held.get(each[1])]
+        sources = [each for each in step.sources if held.get(each[1])]
         if not sources:
             continue
         number, source = sources[0]
@@ -67,21 +68,23 @@ def input_dims(network: Network) -> Shape:
         fallback = fallback or found
         held[step.index] = {
             link.dim: held[source][dim]
-            for dim, link in enumerate(flow.links_of(step, number))
+            for dim, link in enumerate(step.links(number))
             if dim in held[source] and link.dim is not None and link.reads not in ("all", "folded")
         }
     return fallback
 
 
 def _followed(
-    track: _Track, links: flow.Links, shape: Shape, out: Shape, length: int
+    track: _Track, links: Links, shape: Shape, out: Shape, length: int, is_local: bool
 ) -> _Track | None:
     if track.dim is None:
         return track
     link, count = links[track.dim], shape[track.dim]
-    if link.reads == "same":
+    if link.reads == "same" or (is_local and link.reads == "statistics"):
         return track._replace(dim=link.dim)
-    if link.reads == "all" or (isinstance(link.axis, AdaptiveAxis) and link.axis.count == 1):
+    if link.reads in ("all", "statistics") or (
+        isinstance(link.axis, AdaptiveAxis) and link.axis.count == 1
+    ):
         seen = reach.of_all(track.reach, count, length)
         if track.folded or link.dim is None:
             return _Track(None, seen)
@@ -99,7 +102,11 @@ def _followed(
     return _Track(link.dim, reach.of_all(seen, 1, length) if link.dim is None else seen)
 
 
-def _merged(tracks: Sequence[_Track | None], out: Shape, length: int) -> _Track | None:
+def _merged(
+    tracks: Sequence[_Track | None], out: Shape, length: int, is_local: bool
+) -> _Track | None:
+    if is_local:  # a gate sees everything, and is left out
+        tracks = [each for each in tracks if not (each and each.reach.fixed)] or tracks
     known = [track for track in tracks if track]
     dims = {track.dim for track in known} - {None}
     if len(known) < len(tracks) or len(dims) > 1:
@@ -112,28 +119,24 @@ def _merged(tracks: Sequence[_Track | None], out: Shape, length: int) -> _Track 
     return _Track(dim, seen, any(track.folded for track in known))
 
 
-def _is_first_output(network: Network, source: int, shape: Shape | None) -> bool:
-    if source == INPUT:
-        return shape == network.input_shape
-    maker = network.steps[source]
-    return shape == maker.output_shape or maker.rule in _ALIKE_OUTPUTS
-
-
 def _tracks_after(
-    network: Network, step: Step, held: dict[int, list[_Track]], lengths: Shape
+    network: Network, step: Step, held: dict[int, list[_Track]], lengths: Shape, is_local: bool
 ) -> list[_Track] | None:
     arriving, out = [], step.output_shape or ()
-    for number, source in flow.sources_of(step):
+    for number, source in step.sources:
         shape = step.input_shapes[number]
-        if source not in held or shape is None or not _is_first_output(network, source, shape):
+        is_other = number in step.side_inputs or (source == INPUT and shape != network.input_shape)
+        if source not in held or shape is None or is_other:
             return None
-        links = flow.links_of(step, number)
+        links = step.links(number)
         pairs = zip(held[source], lengths, strict=True)
-        arriving.append([_followed(track, links, shape, out, length) for track, length in pairs])
+        arriving.append(
+            [_followed(track, links, shape, out, length, is_local) for track, length in pairs]
+        )
     if not arriving or not out:
         return None
     by_axis = zip(zip(*arriving, strict=True), lengths, strict=True)
-    merged = [_merged(tracks, out, length) for tracks, length in by_axis]
+    merged = [_merged(tracks, out, length, is_local) for tracks, length in by_axis]
     return None if None in merged else [track for track in merged if track]
 
 
@@ -156,8 +159,7 @@ def _field(tracks: Sequence[_Track], out: Shape) -> Field | None:
     )
 
 
-def fields_of(network: Network, dims: Shape) -> list[Field | None]:
-    """One for each step, over these dimensions of the input; None where it cannot be known."""
+def _fields(network: Network, dims: Shape, is_local: bool) -> list[Field | None]:
     found: list[Field | None] = [None] * len(network.steps)
     if not dims or not network.input_shape:
         return found
@@ -165,12 +167,25 @@ def fields_of(network: Network, dims: Shape) -> list[Field | None]:
     held = {INPUT: [_Track(dim, reach.START) for dim in dims]}
     for step in network.steps:
         try:
-            tracks = _tracks_after(network, step, held, lengths)
+            tracks = _tracks_after(network, step, held, lengths, is_local)
         except reach.TooLarge:
             continue
         if tracks and step.output_shape:
             held[step.index], found[step.index] = tracks, _field(tracks, step.output_shape)
     return found
+
+
+def fields_of(network: Network, dims: Shape) -> list[Field | None]:
+    """One for each step, over these dimensions of the input; None where it cannot be known."""
+    found = _fields(network, dims, is_local=False)
+    if not any(each and each.ahead is None and max(each.counts, default=0) > 1 for each in found):
+        return found
+    return [
+        replace(whole, local=own.span)
+        if whole and own and whole.ahead is None and own.ahead
+        else whole
+        for whole, own in zip(found, _fields(network, dims, is_local=True), strict=True)
+    ]
 
 
 # The cells wanted along some dimensions of a tensor. Along the others, all are wanted.
@@ -201,8 +216,8 @@ def _walk_back(network: Network, index: int, cell: _Wanted) -> _Wanted | None:
     for step in network.steps[index::-1]:
         if (here := wanted.pop(step.index, None)) is None:
             continue
-        for number, source in flow.sources_of(step):
-            behind = (_behind(link, here) for link in flow.links_of(step, number))
+        for number, source in step.sources:
+            behind = (_behind(link, here) for link in step.links(number))
             cells = {dim: each for dim, each in enumerate(behind) if each is not None}
             if not all(map(len, cells.values())):
                 continue

@@ -4,16 +4,16 @@ import threading
 from functools import cache, cached_property
 from itertools import islice
 
-from stridelens.ops.base.wording import Phrase, by, counted
+from stridelens.ops.base.wording import Phrase, by, counted, listed
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.steps import Network
 
-from . import answer, causes, clues, collector, fields, flags
+from . import answer, causes, clues, fields, flags, gc_pause
 from .causes import Cause
 from .fields import Field
+from .fixing.search import Fix, fixes_for
 from .flags import Flag
 from .lineage import called
-from .mending.search import Fix, fixes_for
 from .sizes import Sizes, Survey
 from .trials import Retrace, Trials
 
@@ -38,7 +38,7 @@ class Findings:
 
     @cached_property
     def fields(self) -> list[Field | None]:
-        with collector.paused():
+        with gc_pause.paused():
             return fields.fields_of(self.network, self.input_dims)
 
     def box(self, index: int, cell: Shape) -> tuple[range, ...] | None:
@@ -71,7 +71,8 @@ class Findings:
     def _survey(self) -> Survey | None:
         """Where shapes are lost on the way, a size that does not fail may still not work."""
         failure = self.network.failure
-        if not self.input_dims or self.network.is_rebuilt or answer.unknown_step(self.network):
+        is_open = self.network.unknown or any(step.is_typed for step in self.network.steps)
+        if not self.input_dims or self.network.is_rebuilt or is_open:
             return None
         if failure and not clues.rests_on_size(self.network, failure):
             return None
@@ -109,18 +110,21 @@ class Findings:
                 sees = f"Each cell of {called(step)} sees {by(field.span)} of the input"
                 if len(field.span) == 1 and field.ahead:
                     return f"{sees}, and looks {counted(field.ahead[0], 'position')} ahead."
+                if field.local:
+                    return f"{sees} through a norm or a gate, and {by(field.local)} through its windows alone."
                 return f"{sees}."
         return ""
 
     @property
     def answer(self) -> Phrase:
         """The first sentence of the summary."""
-        return Phrase([answer.verdict(self.network)])
+        return Phrase([answer.headline(self.network)])
 
     @property
     def summary(self) -> str:
         told = [self.cause.sentence, self.quote] if self.cause else [self.sight]
         warnings = (each.sentence for each in self.warnings)
-        return " ".join(
-            map(str, filter(None, [self.answer, *told, *warnings, *self.network.notes]))
-        )
+        others = self.network.entries
+        more = f"The text also has {listed(others[:8])}; entry picks one." if others else ""
+        parts = [self.answer, *told, *warnings, *self.network.notes, more]
+        return " ".join(map(str, filter(None, parts)))

@@ -9,6 +9,7 @@ from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Axis
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.graph.steps import Network, Step
+from stridelens.ops.graph.tensors import Reshape
 
 
 class Flag(NamedTuple):
@@ -52,14 +53,12 @@ def _of_plan(plan: Plan, scale: object) -> Iterator[Flag]:
 
 def changes_batch(network: Network, step: Step) -> bool:
     """Whether a `view(-1, n)` cuts samples up or joins them, where it was meant to keep them."""
-    if step.rule not in ("view", "reshape") or not network.input_shape:
+    if not isinstance(step.fact, Reshape) or not network.input_shape:
         return False
     shape, out, batch = step.input_shapes[0], step.output_shape, network.input_shape[0]
     if not shape or not out or len(out) < 2 or shape[0] != batch or out[0] == batch:
         return False
-    wanted = step.args.get("sizes") or step.args.get("shape") or step.args.get("size") or [0]
-    first = wanted[0][0] if isinstance(wanted[0], tuple | list) else wanted[0]
-    if first != -1 or (network.output_shape or ())[:1] == (batch,):
+    if step.fact.wanted[0] != -1 or (network.output_shape or ())[:1] == (batch,):
         return False
     if out[0] < batch:
         return len(out) == 2
@@ -71,10 +70,10 @@ def changes_batch(network: Network, step: Step) -> bool:
 
 def other_pool(network: Network, step: Step) -> Step | None:
     """The pool behind an unpooling's indices, if those count along rows of another length."""
-    indices = step.args.get("indices") if step.window else None
-    if not (step.plan and indices) or indices.source not in range(step.index):
+    source = step.inputs[1] if step.plan and len(step.inputs) > 1 else None
+    if not step.plan or source is None or source < 0:
         return None
-    pool = network.steps[indices.source]
+    pool = network.steps[source]
     return pool if pool.plan and pool.plan.lengths[1:] != step.plan.counts[1:] else None
 
 

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
+from stridelens.ops.graph.faults import ShapeMismatch
+from stridelens.ops.graph.links import Link
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT
 
-from . import flow, reach
-from .flow import Link
-from .troubles import Clash
-
-_TURNS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
+from . import reach
 
 
 class Passage(NamedTuple):
@@ -46,14 +44,6 @@ def called(step: Step) -> str:
     return _spoken(step.name)
 
 
-def called_in_turn(network: Network, step: Step) -> str:
-    """Also which of its uses this is, for a layer that the model uses several times."""
-    uses = [each for each in network.steps if each.name == step.name]
-    if len(uses) == 1 or called(step) != step.name or uses.index(step) >= len(_TURNS):
-        return called(step)
-    return f"the {_TURNS[uses.index(step)]} {step.name}"
-
-
 def name_of(network: Network, source: int | None) -> str:
     """Where a tensor comes from. An activation that ends a block goes by the block's name."""
     if source is None:
@@ -61,10 +51,11 @@ def name_of(network: Network, source: int | None) -> str:
     if source == INPUT:
         return "the input"
     step = network.steps[source]
-    block = step.name.rpartition(".")[0]
+    block = step.module.rpartition(".")[0]
     inside = [each.index for each in network.steps if each.name.startswith(f"{block}.")]
     ends_block = step.is_quiet and inside[-2:] == [source - 1, source]
-    return _spoken(block if ends_block else step.name)
+    is_first_use = network.steps[source - 1].name == network.steps[source - 1].module
+    return _spoken(block if ends_block and is_first_use else step.name)
 
 
 def passages(
@@ -79,9 +70,9 @@ def passages(
         maker, dim = network.steps[source], dim % len(shape)
         ways = [
             (made_by, Passage(maker, n, at, link, (maker.input_shapes[n] or ())[at], shape[dim]))
-            for n, made_by in flow.sources_of(maker)
+            for n, made_by in maker.sources
             if within is None or made_by in within
-            for at, link in enumerate(flow.links_of(maker, n))
+            for at, link in enumerate(maker.links(n))
             if link.dim == dim and link.reads != "folded"
         ]
         if not ways or len(maker.output_shape or ()) != len(shape):
@@ -106,13 +97,13 @@ def _ancestors(network: Network, source: int | None) -> set[int]:
     found = set() if source is None else {source}
     for step in reversed(network.steps[: max(found, default=INPUT) + 1]):
         if step.index in found:
-            found.update(each for _, each in flow.sources_of(step))
+            found.update(each for _, each in step.sources)
     return found
 
 
 @dataclass(frozen=True)
 class Branch:
-    """One side of a clash: the merge's input with this `number`, from the fork on."""
+    """One side of a mismatch: the merge's input with this `number`, from the fork on."""
 
     number: int
     source: int | None
@@ -150,8 +141,8 @@ class Parting(NamedTuple):
         return high / low > 1.4
 
 
-def parting(network: Network, merge: Step, clash: Clash, dim: int) -> Parting:
-    first, second = (_ancestors(network, merge.inputs[number]) for number in clash.numbers)
+def parting(network: Network, merge: Step, mismatch: ShapeMismatch, dim: int) -> Parting:
+    first, second = (_ancestors(network, merge.inputs[number]) for number in mismatch.numbers)
     fork = max(first & second, default=None)
     within = None if fork is None else {fork}
     for step in network.steps[: merge.index]:
@@ -164,7 +155,7 @@ def parting(network: Network, merge: Step, clash: Clash, dim: int) -> Parting:
             (merge.input_shapes[number] or ())[dim],
             tuple(passages(network, merge, number, dim, within))[::-1],
         )
-        for number in clash.numbers
+        for number in mismatch.numbers
     ]
     skip, main = sorted(branches, key=lambda each: (each.returns, len(each.passages)))
     return Parting(fork, main, skip)

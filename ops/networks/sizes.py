@@ -9,11 +9,11 @@ from functools import partial
 
 from stridelens.ops.base.wording import axis_words, capital, listed
 from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.graph.faults import BadReshape, TooSmall, WrongSize
 from stridelens.ops.graph.steps import Network
 
 from . import patterns
-from .trials import Trials, runs, stumble
-from .troubles import Misfit, Mismatch, TooSmall, trouble_of
+from .trials import Trials, fault_at, first_failure, runs
 
 _LARGEST = 2**26
 _NEARBY = 40  # sizes tried on each side in looking for one that works
@@ -31,16 +31,16 @@ class _Verdict(Enum):
 def _verdict(network: Network) -> _Verdict:
     if runs(network):
         return _Verdict.WORKS
-    if (step := stumble(network)) is None:
+    if (step := first_failure(network)) is None:
         return _Verdict.TOO_SMALL if 0 in (network.output_shape or ()) else _Verdict.FAILS
-    shape, trouble = step.input_shapes[0] if step.input_shapes else None, trouble_of(step)
-    match trouble:
+    shape, fault = step.input_shapes[0] if step.input_shapes else None, fault_at(step)
+    match fault:
         case TooSmall():
             return _Verdict.TOO_SMALL
-        case Mismatch(param="in_features" | "input_size" | "num_features"):
-            excess = trouble.given - trouble.expected
-        case Misfit() if shape and -1 not in trouble.wanted[1:]:
-            excess = math.prod(shape[1:]) - math.prod(trouble.wanted[1:])
+        case WrongSize(param="in_features" | "input_size" | "num_features"):
+            excess = fault.given - fault.expected
+        case BadReshape() if shape and -1 not in fault.reshape.wanted[1:]:
+            excess = math.prod(shape[1:]) - math.prod(fault.reshape.wanted[1:])
         case _:
             return _Verdict.FAILS
     return _Verdict.TOO_FEW if excess < 0 else _Verdict.TOO_MANY

@@ -13,7 +13,7 @@ from stridelens.ops.reading.code.models import read_model
 from stridelens.ops.reading.data.text import decoded
 from stridelens.ops.reading.live.layers import is_module
 
-from . import collector
+from . import gc_pause
 
 _MOST_BYTES_A_CHARACTER = 4
 
@@ -62,12 +62,16 @@ def loaded(model: object) -> object:
     return of_bytes(content, model.name)
 
 
-def network_of(model: object, shape: Shape | None, supplied: Supplied | None = None) -> Network:
+def network_of(
+    model: object, shape: Shape | None, supplied: Supplied | None = None, entry: str = ""
+) -> Network:
     """`shape` replaces the model's own. `supplied` are output shapes of unknown steps, by name."""
     model = loaded(model)
     if isinstance(model, str):
-        with collector.paused():
-            return read_model(model, shape, supplied)
+        with gc_pause.paused():
+            return read_model(model, shape, supplied, entry)
+    if entry:
+        raise Error("entry picks a model in source code. Leave it out for this kind of model.")
     if is_module(model):
         from stridelens.ops.reading.live.tracing import network
 

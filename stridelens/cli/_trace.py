@@ -16,6 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "file", metavar="FILE", help="the model's source or printout; - reads standard input"
     )
     parser.add_argument("--shape", default="", help="the input shape, such as 1,3,224,224")
+    parser.add_argument("--entry", metavar="TEXT", help="the model to trace, such as 'UNet(3, 2)'")
     parser.add_argument(
         "--sizes", action="store_true", help="say which input sizes work, even if this one does"
     )
@@ -30,7 +31,7 @@ def _report(found: Trace, sizes: str) -> str:
 
 def run(arguments: Namespace) -> int:
     model = standard_input() if arguments.file == "-" else Path(arguments.file)
-    found = trace(model, arguments.shape)
+    found = trace(model, arguments.shape, entry=arguments.entry)
     _figure.save(found._job, arguments)
     sizes = found.sizes if found.failure or arguments.sizes else ""
     print(

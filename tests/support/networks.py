@@ -43,7 +43,8 @@ def assert_same(text, shape, outcome, layers=()):
     """The trace of the text has PyTorch's shapes, or fails with its exception and its words."""
     found = stridelens.trace(text, shape)
     names = {name for name, _ in layers}
-    traced = [(s.name, s.output_shape) for s in found.steps if s.name in names and s.output_shape]
+    steps = ((step.name.partition("#")[0], step.output_shape) for step in found.steps)
+    traced = [(name, shape) for name, shape in steps if name in names and shape]
     assert traced == list(layers), f"{traced} against {layers}: {found.summary}"
     failure = found.to_dict()["failure"]
     if isinstance(outcome, Exception):

@@ -70,7 +70,7 @@ def _bounded(parts: Sequence[Fold]) -> tuple[Fold, ...]:
 
 def _pattern(step: Step) -> object:
     geometry = step.plan and (step.plan.kernel, step.plan.lengths, step.plan.counts)
-    operator = step.window.operator.name if step.window else step.rule
+    operator = step.window.operator.name if step.window else step.operation
     # Branches side by side are no repeat.
     return operator, geometry, step.reached, step.index - 1 in step.inputs
 

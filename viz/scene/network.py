@@ -11,7 +11,6 @@ from stridelens.ops.base.wording import Phrase, Stressed, axis_words, by, counte
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT
-from stridelens.ops.networks.answer import unknown_step
 from stridelens.ops.networks.findings import Findings
 from stridelens.ops.networks.lineage import called
 
@@ -83,7 +82,7 @@ def heading(network: Network) -> Phrase:
         end: str = Stressed(f"fails at {named(network.failure)}")
     elif network.output_shape is not None:
         end = str(network.output_shape)
-    elif unknown := unknown_step(network):
+    elif unknown := network.unknown:
         end = f"unknown from {named(unknown)}"
     else:
         end = "unknown"
@@ -97,7 +96,7 @@ def sentence(findings: Findings) -> Phrase:
     if cause := findings.cause or next(iter(findings.warnings), None):
         return cause.sentence
     if network.output_shape is None:
-        if step := unknown_step(network):
+        if step := network.unknown:
             return Phrase([f"The shape after {called(step)} is not known: {step.unknown}."])
         return findings.answer
     return Phrase([f"It runs, in {counted(len(network.steps), 'step')}. {findings.sight}".rstrip()])
@@ -145,7 +144,7 @@ class _Rows:
         self.steps, cause = self.network.steps, findings.cause
         self.origins = origins(findings)
         self.sides = cause.sides[:_MOST_SIDES] if cause else ()
-        self.stop = self.network.failure or unknown_step(self.network)
+        self.stop = self.network.failure or self.network.unknown
         shape = self.network.input_shape or ()
         self.lengths = tuple(shape[dim] for dim in findings.input_dims)
         plans = (step.plan for step in self.steps if step.plan)

@@ -10,12 +10,12 @@ from urllib.parse import quote_plus
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.geometry.axis import Shape
-from stridelens.ops.graph.places import LINE_BREAK
 from stridelens.ops.graph.steps import Network, Step
+from stridelens.ops.interpreter.source import LINE_BREAK
 from stridelens.ops.layers.problem import Problem
 from stridelens.ops.networks import sources
 from stridelens.ops.networks.findings import Findings
-from stridelens.ops.networks.mending.search import Fix
+from stridelens.ops.networks.fixing.search import Fix
 from stridelens.ops.reading.shapes import read_shape, shape_text
 from stridelens.viz.scene.view import View
 

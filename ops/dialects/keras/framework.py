@@ -20,7 +20,7 @@ RANKS = (1, 2, 3)
 _POLICIES = {**{name: name for name in FLOATS}, **{f"mixed_{name}": name for name in FLOATS[2:]}}
 _ENDING = (
     Param("dtype", Kind.OTHER, None, "What floats are cast to; None means float32."),
-    *params.ignored("name", "trainable", "input_shape", "batch_input_shape"),
+    *params.ignored("name", "trainable", "input_shape", "batch_input_shape", "autocast"),
     replace(params.APPLIED_INPUT, aliases=("x", "inputs")),
 )
 

@@ -4,7 +4,7 @@ import ast
 import contextlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from stridelens.ops import dialects
@@ -14,12 +14,16 @@ from stridelens.ops.base.wording import excerpt
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph import windows
 from stridelens.ops.graph.steps import Network, Step
-from stridelens.ops.graph.tensors import DEFAULT_FLOAT, INPUT, Tensor
-from stridelens.ops.operators.request import Call, Operator
+from stridelens.ops.graph.tensors import DEFAULT_FLOAT
+from stridelens.ops.interpreter import objects
+from stridelens.ops.interpreter.expressions import value
+from stridelens.ops.interpreter.values import Class, Function, Object, Unknown
+from stridelens.ops.libraries import onnx_nodes
+from stridelens.ops.libraries.modules import ModelRan
+from stridelens.ops.libraries.tracer import InputFound, Tracer, sentences
+from stridelens.ops.operators.request import Call
 
-from . import choosing, error_messages, models, onnx_nodes, pasted_text, paths
-from .run import InputFound, ModelRan
-from .values import Instance
+from . import choosing, error_messages, models, pasted_text
 
 _MOST_LAYERS_LISTED = 12
 
@@ -91,7 +95,10 @@ def _only_gains_axes(network: Network, step: Step) -> bool:
     given, reaching = network.input_shape or (), step.input_shapes[0] or ()
     earlier = network.steps[: step.index]
     inline = all(
-        each.rule in ("unsqueeze", "getitem") and not each.place.callers for each in earlier
+        each.kind == "reshape"
+        and len(each.output_shape or ()) > len(given)
+        and not each.place.callers
+        for each in earlier
     )
     return inline and network.source is not None and len(reaching) > len(given)
 
@@ -108,7 +115,7 @@ def reading_of(network: Network, steps: list[Step], order_is_assumed: bool = Fal
     if len({each.call for each in network.steps} if order_is_assumed else network.steps) > 1:
         notes = (_among_others(network, step, reaching), *notes)
     elif order_is_assumed:
-        notes = tuple(note for note in notes if note is not models.IN_ORDER)
+        notes = tuple(note for note in notes if note != models.IN_ORDER)
     is_module = not step.window.operator.functional
     return Reading(
         step.window,
@@ -126,29 +133,48 @@ def window_steps(steps: Sequence[Step]) -> list[Step]:
     return [step for step in steps if step.window or step.error]
 
 
+def _call_the_rest(tracer: Tracer) -> None:
+    """Every function and method that nothing has called, on arguments that are not known."""
+
+    def call(callee: Any, function: Any, skipped: int) -> Any:
+        needed = function.required[skipped:] if isinstance(function, Function) else ()
+        return objects.call(tracer, callee, [], {name: Unknown(name) for name in needed})
+
+    for cls in choosing.definitions(tracer, Class):
+        instance = call(cls, cls.find("__init__"), 1)
+        for name, method in list(cls.attributes.items()):
+            if isinstance(method, Function) and name != "__init__" and isinstance(instance, Object):
+                call(objects.get_attribute(tracer, instance, name), method, 1)
+    for function in choosing.definitions(tracer, Function):
+        call(function, function, 0)
+    onnx_nodes.apply_all(tracer)
+
+
 def _unused_layers(followed: models.Followed) -> Network:
     """Layers that nothing runs: those that were built, or else those in code that never runs."""
-    run = followed.run
-    run.graph.truncate(0)
-    if not any(isinstance(each.operation, Operator) for each in run.modules):
-        run.input = None
+    tracer, start = followed.tracer, len(followed.tracer.graph.steps)
+    tracer.order_doubt = tracer.lost = ""
+    tracer.node, tracer.previous = (
+        None,
+        tracer.graph.input(followed.network.input_shape or tracer.shape),
+    )
+    if not any("operator" in each.state for each in tracer.modules):
         with contextlib.suppress(InputFound, ModelRan):
-            choosing.call_the_rest(run)
-            onnx_nodes.apply_all(run)
-        if window_steps(run.graph.steps):
-            return run.graph.finish(None)
-    run.graph.doubt, run.applying, run.node = "", 1, None
-    run.latest = x = Tensor(run.graph.input_shape or run.shape, source=INPUT)
-    layers: list[Any] = [each for each in run.modules if isinstance(each.operation, Operator)]
-    for statement in () if layers else followed.parsed.statements:
+            _call_the_rest(tracer)
+    layers = [each for each in tracer.modules if "operator" in each.state]
+    is_found = window_steps(tracer.graph.steps[start:])
+    for statement in () if layers or is_found else followed.parsed.statements:
         for node in ast.walk(statement):
-            if isinstance(node, ast.Call) and paths.operators(paths.dotted(node.func)):
-                run.statement = statement
-                layers.append(run.value(node))
-    for layer in layers:
-        if isinstance(layer, Instance):
-            run.call(layer, [x], {})
-    return run.graph.finish(None)
+            if isinstance(node, ast.Call) and dialects.candidates(choosing.dotted(node.func)):
+                tracer.statement = statement
+                layers.append(value(tracer, node))
+    for layer in () if is_found else layers:
+        if isinstance(layer, Object):
+            objects.call(tracer, layer, [tracer.previous])
+    steps = [step.index for step in window_steps(tracer.graph.steps[start:])]
+    return replace(
+        tracer.graph.network(None, sentences(tracer.notes), "PyTorch", steps), source=tracer.source
+    )
 
 
 def _no_layer(text: str, followed: models.Followed) -> Error:
@@ -158,8 +184,10 @@ def _no_layer(text: str, followed: models.Followed) -> Error:
                 f"{excerpt(unread.text)} cannot be read: {unread.problem}. "
                 "Check its brackets and commas."
             )
-    known = [each.text.partition("(")[0] for each in followed.run.modules if each.text]
-    called = [*followed.run.other_calls, *known]
+    known = [
+        m.state["text"].partition("(")[0] for m in followed.tracer.modules if "text" in m.state
+    ]
+    called = [*followed.tracer.unknown_names, *known]
     words = called or re.findall(r"^[\w.]+$", pasted_text.plain(text).strip())
     if not called and words and dialects.candidates(words[0]):
         return Error(f"{words[0]} has no arguments. Add them in brackets.")

@@ -1,19 +1,27 @@
-"""Which model a text means, where it does not run one itself."""
+"""The models that a text holds, which of them is meant, and the steps that belong to it."""
 
 import ast
 import re
+from dataclasses import dataclass
 from typing import Any
 
+from stridelens.ops import dialects
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import listed
-from stridelens.ops.graph.tensors import INPUT, Tensor, Unknown
-
-from . import applying, modules, paths
-from .statements import Statements
-from .values import ANY_DTYPE, Class, Function, Instance
+from stridelens.ops.graph.steps import Step
+from stridelens.ops.graph.tensors import Tensor
+from stridelens.ops.interpreter import objects
+from stridelens.ops.interpreter.assumptions import Assumption
+from stridelens.ops.interpreter.values import Class, Function, Object, Unknown
+from stridelens.ops.libraries import modules
+from stridelens.ops.libraries.keras.layers import LAYER, MODEL, declared_shape
+from stridelens.ops.libraries.torch.containers import LIST
+from stridelens.ops.libraries.torch.module import TORCH_MODULE
+from stridelens.ops.libraries.tracer import MODULE, Run, Tracer, flowing, is_module
 
 _MODEL_NAMES = ("model", "net")
 _TENSOR_NAME = re.compile(r"(x|t|z|inp|input|img|image|tensor|data|feat|feature)s?(_\w+|\d)?", re.I)
+_LAYER_NAME = re.compile(r"(nn|layers)\.[A-Z]\w*|Sequential|Dense|Model")
 
 
 class MissingArguments(Error):
@@ -31,202 +39,287 @@ class MissingArguments(Error):
         return Error, (str(self),)
 
 
-def has_run(run: Statements) -> bool:
-    return run.input is not None and any(
-        source is not None for step in run.graph.steps for source in step.inputs
+@dataclass(frozen=True)
+class Candidate:
+    """`model` is a module that the script built, or a class or a function that would build one."""
+
+    text: str
+    model: Any
+
+
+def dotted(node: ast.expr) -> str:
+    """The name as it is written, or nothing."""
+    parts = []
+    while isinstance(node, ast.Attribute):
+        parts.append(node.attr)
+        node = node.value
+    return ".".join([node.id, *reversed(parts)])[-200:] if isinstance(node, ast.Name) else ""
+
+
+def _roots(tracer: Tracer) -> list[Object]:
+    """The modules that are no part of another, in the order in which they were built."""
+    held = {id(part) for each in tracer.modules for _, part in modules.parts(each)}
+    return [each for each in tracer.modules if id(each) not in held]
+
+
+def variables(tracer: Tracer) -> dict[int, str]:
+    return {id(value): name for name, value in reversed(tracer.globals.items()) if name != "self"}
+
+
+def _names_in(node: ast.AST | None) -> set[str]:
+    parts = list(ast.walk(node)) if node else []
+    names = {each.id for each in parts if isinstance(each, ast.Name)}
+    return names | {dotted(each.func) for each in parts if isinstance(each, ast.Call)}
+
+
+def definitions(tracer: Tracer, kind: type) -> list[Any]:
+    return list(
+        dict.fromkeys(
+            v for v in tracer.globals.values() if isinstance(v, kind) and getattr(v, "node", None)
+        )
     )
 
 
-def _roots(run: Statements) -> list[Instance]:
-    """The modules that are no part of another, in the order in which they were built."""
-    held = {id(child) for each in run.modules for _, child in modules.children(each, True)}
-    held |= {id(value) for each in run.modules for value in each.settings.values()}
-    return [each for each in run.modules if id(each) not in held]
-
-
-def _is_whole(module: Instance) -> bool:
-    return module.cls is not None or module.library in ("Sequential", "TransformerEncoder")
-
-
-def _built_model(run: Statements) -> Instance | None:
-    for name in _MODEL_NAMES:
-        if isinstance(named := run.globals.names.get(name), Instance) and named.is_module:
-            return named
-    wholes = [each for each in _roots(run) if _is_whole(each)]
-    return wholes[-1] if wholes else None
-
-
-def only_probed(run: Statements) -> bool:
-    """Whether the script ran a part, to measure it, before it built its model."""
-    if not has_run(run) or (model := _built_model(run)) is None:
-        return False
-    is_later = model in run.modules[run.built_before_input :]
-    return is_later and _is_whole(model) and not model.was_applied and not run.is_keras
-
-
-def _names_in(run: Statements, node: ast.AST | None) -> set[str]:
-    parts = list(ast.walk(node)) if node else []
-    run.spend(len(parts) // 8)
-    names = {each.id for each in parts if isinstance(each, ast.Name)}
-    return names | {paths.dotted(each.func) for each in parts if isinstance(each, ast.Call)}
-
-
-def _outermost_class(run: Statements) -> Class | None:
-    classes = [each for each in run.classes if run.is_module_class(each)]
-    if len(classes) == 1:
-        return classes[0]
-    used: set[str] = set()
-    for each in classes:
-        used |= _names_in(run, each.node) - {each.name}
-    for function in run.functions:
-        if function.name in used:
-            used |= _names_in(run, function.node)
-    outermost = [each for each in classes if each.name not in used] or classes
-    return outermost[-1] if outermost else None
-
-
-def _builder_of(run: Statements, cls: Class) -> str:
-    """A function of the text's that needs no arguments and leads to this class."""
-    leading = {cls.name}
-    for function in run.functions:
-        if leading & _names_in(run, function.node):
-            if not function.required():
-                return f"{function.name}()"
-            leading.add(function.name)
-    return ""
-
-
-def _build_class(run: Statements, cls: Class, lenient: bool) -> None:
-    constructor = cls.find("__init__")
-    needed = constructor.required(1) if isinstance(constructor, Function) else []
-    if needed and not lenient:
-        raise MissingArguments(cls.name, needed, _builder_of(run, cls))
-    run.graph.note(f"The text builds no model, so {cls.name}() is taken, with its defaults.")
-    run.globals.names["model"] = run.call(cls, [], {name: Unknown(name) for name in needed})
-
-
-def _loose_methods(run: Statements) -> Class | None:
-    """The methods of a class that were pasted without its first line."""
-    methods = {each.name: each for each in run.functions if each.positional[:1] == ["self"]}
-    if "forward" not in methods and "__init__" not in methods:
-        return None
-    cls = Class("Model", attributes=dict(methods), bases=("nn.Module",))
-    cls.lineage.append(cls)
-    if isinstance(earlier := run.globals.names.get("self"), Instance):
-        cls.attributes |= earlier.attributes
-    return cls
-
-
-def _call_function(run: Statements, lenient: bool) -> None:
-    """The last function that holds layers and that no other one uses."""
-    bodies = {each: _names_in(run, each.node) for each in run.functions if not each.was_called}
-    used = {name for each, names in bodies.items() for name in names if name != each.name}
-    layered: set[str] = set()
-    for function, names in bodies.items():
-        if any(
-            n in layered or paths.operators(n) or modules.is_library_class(run, n) for n in names
+def _built(tracer: Tracer) -> list[Candidate]:
+    names, found, roots = variables(tracer), [], _roots(tracer)
+    has_keras_model = any(MODEL in each.cls.mro for each in tracer.modules)
+    ran = {id(run.model) for run in tracer.runs}
+    for each in roots:
+        name = names.get(id(each), "")
+        is_part = has_keras_model and MODEL not in each.cls.mro and LAYER in each.cls.mro
+        is_loose = each is tracer.globals.get("self") or each.cls is LIST
+        is_whole = name in _MODEL_NAMES or (modules.is_model(each) and not is_part and not is_loose)
+        span = each.site.span if each.site else None
+        text = " ".join(tracer.source.text[span.start : span.end].split()) if span else ""
+        if is_whole and (
+            name or id(each) in ran or each.cls.node or len(roots) == 1 or not tracer.runs
         ):
-            layered.add(function.name)
-    found = [each for each in bodies if each.name in layered and each.name not in used]
-    if not found:
-        return
-    function, needed = found[-1], found[-1].required()
-    given: dict[str, Any] = {name: Unknown(name) for name in needed}
-    if needed and _TENSOR_NAME.fullmatch(needed[0]) and "_s" not in needed[0]:
-        given[needed.pop(0)] = run.new_input()
-    if needed and not lenient:
-        raise MissingArguments(function.name, needed)
-    run.graph.note(f"The text builds no model, so {function.name}() is taken, with its defaults.")
-    run.call(function, [], given)
-
-
-def build(run: Statements, lenient: bool) -> None:
-    """Build the outermost class, or call a function, if the text has built no model."""
-    if _built_model(run) or run.graph.failure:
-        return
-    run.node = None
-    if cls := _outermost_class(run) or _loose_methods(run):
-        _build_class(run, cls, lenient)
-    elif not run.modules or any(each.name == "forward" for each in run.functions):
-        _call_function(run, lenient)
-
-
-def call_the_rest(run: Statements) -> None:
-    """Every function and method that nothing has called, on arguments that are not known."""
-
-    def call(callee: Any, function: Any, skipped: int) -> Any:
-        needed = function.required(skipped) if isinstance(function, Function) else []
-        return run.call(callee, [], {name: Unknown(name) for name in needed})
-
-    for cls in list(run.classes):
-        instance = call(cls, cls.find("__init__"), 1)
-        for name, method in list(cls.attributes.items()):
-            if isinstance(method, Function) and not method.was_called:
-                call(run.attribute(instance, name), method, method.decorator != "staticmethod")
-    for function in list(run.functions):
-        if not function.was_called:
-            call(function, function, 0)
-
-
-def layers_to_apply(run: Statements) -> list[Any]:
-    """The model, or else the loose layers."""
-    if model := _built_model(run):
-        others = [each.name or each.title for each in _roots(run) if _is_whole(each)]
-        if len(others) > 1 and model.name not in _MODEL_NAMES:
-            run.graph.note(
-                f"Of {listed(others[-8:])}, the last is traced. For another, name it model."
+            found.append(
+                Candidate(name or (text if 0 < len(text) <= 80 else f"{each.cls.name}(…)"), each)
             )
-        if applying.forward_of(model) or model.library not in ("Module", "ModuleList"):
-            return [model]
-        return [child for _, child in modules.children(model)]
-    loose: list[Any] = [*_roots(run), *run.unknown_layers]
-    if any(each.name for each in loose):  # a bare one beside these is a prompt's echo
-        loose = [each for each in loose if each.name or each.site is None or not _is_echo(each)]
-    loose.sort(key=lambda each: each.site.line if each.site else 0)
-    return [
-        layer
+    return found
+
+
+def _unbuilt(tracer: Tracer) -> list[Candidate]:
+    """The outermost classes that have no instance, then the functions that hold layers."""
+    used = {id(cls) for each in tracer.modules for cls in each.cls.mro}
+    classes = [each for each in definitions(tracer, Class) if MODULE in each.mro]
+    functions = [each for each in definitions(tracer, Function) if not each.was_called]
+    if all(id(each) in used for each in classes) and not functions:
+        return []
+    bodies = {each: _names_in(each.node) - {each.name} for each in (*classes, *functions)}
+    inner = {name for each in classes for name in bodies[each]}
+    inner |= {name for each in functions if each.name in inner for name in bodies[each]}
+    found: list[Any] = [each for each in classes if each.name not in inner] or classes
+    layered = {each.name for each in classes}
+    for each in functions:
+        if any(
+            n in layered or _LAYER_NAME.search(n) or dialects.candidates(n) for n in bodies[each]
+        ):
+            layered.add(each.name)
+    inner |= {name for each in functions for name in bodies[each]}
+    builders = [
+        each
+        for each in functions
+        if each.name in layered - inner and each.positional[:1] != ("self",)
+    ]
+    found = [each for each in found if id(each) not in used]
+    builders = [each for each in builders if not each.required or not (found or tracer.modules)]
+    return [Candidate(f"{each.name}()", each) for each in (*builders, *found)]
+
+
+def _loose_methods(tracer: Tracer) -> list[Candidate]:
+    """The methods of a class that were pasted without its first line."""
+    methods = {
+        each.name: each
+        for each in definitions(tracer, Function)
+        if each.positional[:1] == ("self",)
+    }
+    if not methods.keys() & {"forward", "__init__"}:
+        return []
+    earlier = tracer.globals.get("self")
+    held = dict(modules.parts(earlier)) | earlier.attributes if isinstance(earlier, Object) else {}
+    held.pop("_modules", None)
+    return [Candidate("Model()", Class("Model", (TORCH_MODULE,), held | methods, is_open=True))]
+
+
+def candidates(tracer: Tracer) -> list[Candidate]:
+    return [*_built(tracer), *_unbuilt(tracer), *_loose_methods(tracer)]
+
+
+def run_of(tracer: Tracer, model: Any) -> Run | None:
+    """The first of its runs that fails, or else the first."""
+    runs = [each for each in tracer.runs if each.model is model]
+    failing = (
+        run for run in runs if any(tracer.graph.steps[n].fault for n in steps_of(tracer, run))
+    )
+    return next(failing, None) or next(iter(runs), None)
+
+
+def has_flow(tracer: Tracer) -> bool:
+    return any(step.sources for step in tracer.graph.steps)
+
+
+def default(tracer: Tracer, found: list[Candidate]) -> Candidate | None:
+    """None where the script's own steps, or its loose layers, are all that there is to trace."""
+    built = [each for each in found if isinstance(each.model, Object)]
+    runs = {each: run for each in built if (run := run_of(tracer, each.model))}
+    by_time = sorted(runs, key=lambda each: (runs[each].end, tracer.runs.index(runs[each])))
+    failing = [
+        each
+        for each in by_time
+        if any(tracer.graph.steps[n].fault for n in steps_of(tracer, runs[each]))
+    ]
+    named = [
+        each
+        for each in built
+        if each.text in _MODEL_NAMES
+        and (each in runs or modules.is_model(each.model) or not has_flow(tracer))
+    ]
+    later = [
+        each
+        for each in built
+        if modules.is_model(each.model)
+        and each not in runs
+        and (not has_flow(tracer) or _holds_a_run(tracer, each))
+    ]
+    for choices in (failing[:1], named, later, by_time):
+        if choices:
+            return choices[-1]
+    others = [each for each in found if each not in built]
+    is_layers_only = tracer.modules and all(
+        isinstance(each.model, Function) and each.model.name != "forward" for each in others
+    )
+    return others[-1] if others and not has_flow(tracer) and not is_layers_only else None
+
+
+def _holds_a_run(tracer: Tracer, candidate: Candidate) -> bool:
+    """Whether the script only ran a part of it, to measure that."""
+    parts = {id(each) for _, each in modules.descendants(tracer, candidate.model)}
+    built = {step.place.constructor for step in tracer.graph.steps} - {None}
+    return any(id(each) in parts and each.site in built for each in tracer.modules)
+
+
+def build(tracer: Tracer, candidate: Candidate) -> Any:
+    """Call a class or a function with its defaults. A function may take the input itself."""
+    maker = candidate.model
+    function = maker.find("__init__") if isinstance(maker, Class) else maker
+    needed = list(getattr(function, "required", ())[isinstance(maker, Class) :])
+    given: dict[str, Any] = {name: Unknown(name) for name in needed}
+    if maker is function and needed and _TENSOR_NAME.fullmatch(needed[0]) and "_s" not in needed[0]:
+        given[needed.pop(0)] = new_input(tracer, None)
+    if needed and not tracer.lenient:
+        builders = (each for each in definitions(tracer, Function) if not each.required)
+        leading = {maker.name} | {
+            f.name for f in definitions(tracer, Function) if maker.name in _names_in(f.node)
+        }
+        example = next(
+            (f"{each.name}()" for each in builders if leading & _names_in(each.node)), ""
+        )
+        raise MissingArguments(maker.name, needed, example)
+    tracer.assume(Assumption.DEFAULTS, candidate.text)
+    tracer.node = None
+    return objects.call(tracer, maker, [], given)
+
+
+def loose_layers(tracer: Tracer) -> list[Any]:
+    """The layers that the text builds and never connects, in the order written."""
+    names, holder = variables(tracer), tracer.globals.get("self")
+    loose: list[Any] = [*_roots(tracer), *tracer.unknown_layers]
+    if any(id(each) in names for each in loose):  # a bare one beside these is a prompt's echo
+        loose = [
+            each
+            for each in loose
+            if id(each) in names
+            or not each.site
+            or "." in dotted(getattr(each.site.node, "func", each.site.node))
+        ]
+    tracer.names.update({id(each): names[id(each)] for each in loose if id(each) in names})
+    loose = [
+        part
         for each in loose
-        for layer in (
-            modules.items(each) if getattr(each, "library", "") == "ModuleList" else [each]
+        for part in (
+            held_by(tracer, each)
+            if each is holder or getattr(each, "cls", None) is LIST
+            else [each]
         )
     ]
+    return sorted(dict.fromkeys(loose), key=lambda each: each.site.line if each.site else 0)
 
 
-def _is_echo(layer: Any) -> bool:
-    node = layer.site.node
-    return isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
+def held_by(tracer: Tracer, holder: Object) -> list[Any]:
+    prefix = tracer.names.get(id(holder), "")
+    tracer.names.update(
+        {id(each): name for name, each in modules.descendants(tracer, holder, prefix)}
+    )
+    return [part for _, part in modules.parts(holder)]
 
 
-def new_input(run: Statements, first: Any) -> Tensor:
+def new_input(tracer: Tracer, first: Any) -> Tensor:
     """The script's only tensor is the input of a model that the script never applies."""
-    lone = [each for each in run.globals.names.values() if isinstance(each, Tensor) and each.shape]
-    if shape := applying.declared_shape(first):
-        return run.new_input(shape)
-    if len(lone) != 1:
-        return run.new_input()
-    for module in run.modules:  # nor does it say how the two are made to agree in dtype
-        module.dtype = module.dtype or ANY_DTYPE
-    return run.new_input(lone[0].shape, lone[0].dtype)
+    lone = [each for each in tracer.globals.values() if isinstance(each, Tensor) and each.shape]
+    shape, dtype = declared_shape(first), ""
+    if not shape and len(lone) == 1:
+        # Nor does the script say how the two are made to agree in dtype.
+        shape, dtype, tracer.checks_dtypes = lone[0].shape, lone[0].dtype, False
+    tracer.target = len(tracer.graph.input_shapes)
+    return tracer.new_input(shape or next(filter(None, tracer.graph.input_shapes[:1]), None), dtype)
 
 
-def _further_inputs(run: Statements, layer: Any) -> dict[str, Tensor]:
-    forward = applying.forward_of(layer) if isinstance(layer, Instance) else None
-    names = forward.required(2) if forward else []
-    if names:
-        run.graph.note(
-            f"The model also takes {listed(names)}, of which nothing is known. To give every "
-            "input, add a last line such as model(torch.randn(…), torch.randn(…))."
-        )
-    return {name: Tensor(source=INPUT) for name in names}
-
-
-def apply(run: Statements, layers: list[Any]) -> Any:
-    if not layers:
-        return None
-    x: Any = run.input or new_input(run, layers[0])
+def apply(tracer: Tracer, layers: list[Any]) -> Any:
+    x: Any = new_input(tracer, layers[0])
     for layer in layers:
-        run.node = None
-        x = run.call(
-            layer, [x[0] if isinstance(x, tuple) and x else x], _further_inputs(run, layer)
-        )
+        forward = modules.own_forward(layer.cls) if is_module(layer) else None
+        if names := forward.required[2:] if forward else ():
+            tracer.assume(
+                f"The model also takes {listed(names)}, of which nothing is known. To give every "
+                "input, add a last line such as model(torch.randn(…), torch.randn(…))."
+            )
+        tracer.node = None
+        others = {name: tracer.graph.input(None) for name in names}
+        x = objects.call(tracer, layer, [x[0] if isinstance(x, tuple) and x else x], others)
     return x
+
+
+def steps_of(tracer: Tracer, run: Run) -> set[int]:
+    """Those of a run, and all that its input came through."""
+    own = [*range(run.start, run.end), *(each.source for each in flowing(run.result))]
+    return whole_runs(tracer, tracer.graph.behind(*own))
+
+
+def whole_runs(tracer: Tracer, sources: set[int]) -> set[int]:
+    spans = (range(run.start, run.end) for run in tracer.runs)
+    return {n for n in sources if n >= 0}.union(
+        *(span for span in spans if not sources.isdisjoint(span))
+    )
+
+
+def _belongs_to_model(step: Step, run: Run) -> bool:
+    """After a script has run its model, it may go on to losses and scores."""
+    joins = step.kind == "merge" and len(step.sources) > 1
+    same_line = step.place.call and run.site and step.place.call.statement is run.site.statement
+    is_layer = step.window or step.error or (step.place.constructor and step.operation)
+    return bool(is_layer or joins or (step.operation and (step.fault or same_line)))
+
+
+def sequel(tracer: Tracer, run: Run, steps: set[int]) -> int | None:
+    """The last step by which the script itself goes on from a model's output, if it does."""
+    reached, last = set(steps), None
+    for step in tracer.graph.steps[run.end :] if run.end > run.start else ():
+        if not reached.isdisjoint(step.inputs):
+            reached.add(step.index)
+            last = step.index if _belongs_to_model(step, run) else last
+    return last
+
+
+def earlier_faults(tracer: Tracer, model: Any) -> set[int]:
+    """What the script would raise in building this model, or before it has run any."""
+    parts = (
+        {id(each) for _, each in modules.descendants(tracer, model)} if is_module(model) else set()
+    )
+    first = min((run.start for run in tracer.runs), default=len(tracer.graph.steps))
+    return {
+        n
+        for n, built in tracer.faults
+        if (id(built) in parts if is_module(built) and parts else n < first)
+    }

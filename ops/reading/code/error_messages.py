@@ -9,9 +9,11 @@ from typing import NamedTuple
 from stridelens.ops.base import limits
 from stridelens.ops.dialects import OPERATORS
 from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.graph import windows
 from stridelens.ops.graph.graph import Graph
-from stridelens.ops.graph.steps import Fault, Kind, Label, Network
+from stridelens.ops.graph.steps import Kind, Label, Network
 from stridelens.ops.graph.tensors import Tensor
+from stridelens.ops.interpreter.values import Fault
 from stridelens.ops.operators.request import Call
 
 _BUILDS_A_MODEL = re.compile(r"\bnn\.[A-Z]\w*\(|^[ \t]*+(class \w|\(\w++\): \w++\()", re.MULTILINE)
@@ -177,14 +179,15 @@ def network(text: str, shape: Shape | None = None) -> Network | None:
     found, told = _quoted_alone(text) or (None, None)
     graph = Graph()
     if isinstance(told, _Layer):
-        graph.note(f"This layer is rebuilt from the message, which does not give {told.assumed}.")
-        x = graph.input(shape or told.shape)
-        y = graph.window(Label("conv"), told.call, x, Tensor(told.weight))
-        return replace(graph.finish(y), is_rebuilt=True)
+        note = f"This layer is rebuilt from the message, which does not give {told.assumed}."
+        tensors = {"input": graph.input(shape or told.shape), "weight": Tensor(told.weight)}
+        y = windows.add(graph, Label("conv", ""), told.call, tensors)
+        return replace(graph.network(y, [note], "PyTorch"), is_rebuilt=True)
     if found is None or told is None:
         return None
-    graph.note("Only the message was read. Paste the model too, to see which layer began it.")
-    fault = Fault(found[0], told.cause)
-    graph.fail(Label(told.name), f"{told.name}(…)", [graph.input(None)], fault)
+    graph.fail(
+        Label(told.name, f"{told.name}(…)"), [graph.input(None)], Fault(found[0], told.cause)
+    )
     graph.steps[0].kind = told.kind
-    return graph.finish(None)
+    note = "Only the message was read. Paste the model too, to see which layer began it."
+    return graph.network(None, [note], "PyTorch")

@@ -3,13 +3,12 @@
 import re
 from typing import Any
 
+from stridelens.ops import dialects
 from stridelens.ops.base.errors import Error
-from stridelens.ops.graph.tensors import Unknown
+from stridelens.ops.interpreter import objects
+from stridelens.ops.interpreter.values import Keywords, Unknown
+from stridelens.ops.libraries.tracer import Tracer
 from stridelens.ops.operators.signature import is_integers
-
-from . import paths
-from .run import Run
-from .values import Keywords
 
 # A bare configuration does not name its class. The first row whose key it has does.
 _FAMILIES = {
@@ -23,7 +22,9 @@ _FAMILIES = {
     "size": "UpSampling{}D",
     "padding": "ZeroPadding{}D",
 }
-_IDLE = re.compile("initializer|regularizer|constraint|dtype|trainable")
+_IDLE = re.compile(
+    "initializer|regularizer|constraint|dtype|trainable|zero_output_for_mask|backward_layer"
+)
 _PER_AXIS = ("kernel_size", "pool_size", "cropping", "size", "padding")
 
 
@@ -66,25 +67,25 @@ def _argument(value: Any, depth: int = 2) -> Any:
     return value
 
 
-def layer_of(run: Run, given: Any) -> Any:
+def layer_of(tracer: Tracer, given: Any) -> Any:
     config = given.get("config", given) if is_config(given) else None
     if not isinstance(config, dict):
-        return Unknown(site=run.site())
-    run.spend(20 + len(config))
-    run.is_keras, run.graph.framework = True, "Keras"
+        return Unknown(site=tracer.site())
+    tracer.spend(20 + len(config))
     name = given["class_name"] if "class_name" in given else _class_of(config)
     path = f"keras.layers.{name[:60]}" if isinstance(name, str) else ""
     if name == "Sequential" and "input_layers" not in config:
-        layers = [layer_of(run, each) for each in run.items(config.get("layers")) or ()]
-        return run.call(Unknown(path="keras.Sequential"), [layers], {})
+        layers = config["layers"] if isinstance(config.get("layers"), list) else []
+        layers = [layer_of(tracer, each) for each in layers]
+        return objects.call(tracer, tracer.outside("keras.Sequential"), [layers])
     if "layers" in config:
         raise Error("The configuration of a functional model is not read. Paste its source.")
     keywords = {key: _argument(value) for key, value in config.items() if isinstance(key, str)}
-    if operators := paths.operators(path):
+    if operators := dialects.candidates(path):
         known = {param.name for param in operators[0].params}
         keywords = {key: value for key, value in keywords.items() if key in known}
     else:
         keywords = {key: value for key, value in keywords.items() if not _IDLE.search(key)}
     if "layer" in keywords:
-        keywords["layer"] = layer_of(run, config["layer"])
-    return run.call(Unknown(path=path), [], keywords)
+        keywords["layer"] = layer_of(tracer, config["layer"])
+    return objects.call(tracer, tracer.outside(path), [], keywords)

@@ -1,37 +1,33 @@
-"""From pasted text to a network: following the script, and finding its model if it runs none."""
+"""From pasted text to a network: following the script, choosing its model, and tracing that."""
 
 import ast
 from dataclasses import dataclass, replace
 from typing import Any
 
+from stridelens.ops import dialects
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
+from stridelens.ops.base.wording import excerpt, listed
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.graph import Supplied
-from stridelens.ops.graph.steps import Network, Step
-from stridelens.ops.graph.tensors import Tensor, Unknown
+from stridelens.ops.graph.steps import Network
+from stridelens.ops.graph.tensors import Tensor
+from stridelens.ops.interpreter import objects, statements
+from stridelens.ops.interpreter.expressions import value
+from stridelens.ops.interpreter.values import Class, Function, Object, Unknown
+from stridelens.ops.libraries import modules, names, onnx_nodes
+from stridelens.ops.libraries.keras.layers import declared_shape
+from stridelens.ops.libraries.names import Reader
+from stridelens.ops.libraries.tracer import InputFound, Run, flowing, is_module, sentences
 
-from . import (
-    applying,
-    choosing,
-    error_messages,
-    keras_configs,
-    makers,
-    modules,
-    node_text,
-    onnx_nodes,
-    pasted_text,
-    paths,
-    printed_models,
-)
-from .choosing import MissingArguments
+from . import choosing, error_messages, keras_configs, node_text, pasted_text, printed_models
+from .choosing import Candidate, MissingArguments
 from .pasted_text import Parsed
-from .run import InputFound, ModelRan
-from .statements import Statements
 
 __all__ = ["Followed", "MissingArguments", "follow", "read_model"]
 
 IN_ORDER = "The text does not say how its layers connect, so they are taken in the order written."
+_MAKERS = ("rand", "randn", "zeros", "ones", "empty", "tensor", "arange", "array", "Input")
 
 
 @dataclass(frozen=True)
@@ -39,140 +35,242 @@ class Followed:
     """`order_is_assumed` where the text lists layers and never connects them."""
 
     network: Network
-    run: Statements
+    tracer: Reader
     parsed: Parsed
     order_is_assumed: bool = False
 
 
-def _bare_calls(run: Statements, statements: list[ast.stmt]) -> list[tuple[ast.stmt, ast.expr]]:
+@dataclass
+class _Traced:
+    """`steps` is None for all of the graph."""
+
+    result: Any
+    steps: set[int] | None = None
+    chosen: Candidate | None = None
+    others: tuple[str, ...] = ()
+
+
+def _bare_calls(tracer: Reader, nodes: list[ast.stmt]) -> list[tuple[ast.stmt, ast.expr]]:
     """The calls of a text that is only a list of them, as a translation is."""
     calls: list[tuple[ast.stmt, ast.expr]] = []
-    for statement in statements:
+    for statement in nodes:
         if not isinstance(statement, ast.Expr):
             return []
-        listed = (
-            statement.value.elts if isinstance(statement.value, ast.Tuple) else [statement.value]
-        )
-        calls += [(statement, each) for each in listed]
+        each = statement.value
+        calls += [
+            (statement, call) for call in (each.elts if isinstance(each, ast.Tuple) else [each])
+        ]
     if len(calls) < 2 or not all(isinstance(each, ast.Call) for _, each in calls):
         return []
-    first = calls[0][1]
-    path = paths.dotted(first.func) if isinstance(first, ast.Call) else ""
-    inner = (
-        each for _, call in calls[:20] for each in ast.walk(call) if isinstance(each, ast.Call)
-    )
-    if any(paths.split(paths.dotted(each.func))[1] in (*makers.NAMES, "Input") for each in inner):
+    called = [n.func for _, call in calls[:20] for n in ast.walk(call) if isinstance(n, ast.Call)]
+    if any(choosing.dotted(each).rpartition(".")[2] in _MAKERS for each in called):
         return []
-    return calls if paths.operators(path) or modules.is_library_class(run, path) else []
+    path = choosing.dotted(called[0])
+    return (
+        calls
+        if path and (dialects.candidates(path) or isinstance(value(tracer, called[0]), Class))
+        else []
+    )
 
 
-def _chain(run: Statements, calls: list[tuple[ast.stmt, ast.expr]]) -> Any:
-    x = run.new_input()
-    for run.statement, call in calls:
-        run.globals.names["x"] = run.latest = x
-        value = run.value(call)
-        if x.shape is None and x is run.input:
-            x.shape = run.graph.input_shape = applying.declared_shape(value)
-        if modules.is_layer(value):
-            run.node = None
-            value = run.call(value, [x], {})
-        value = value[0] if isinstance(value, tuple) and value else value
-        x = value if isinstance(value, Tensor) else x
+def _assume_order(tracer: Reader) -> None:
+    tracer.assume(IN_ORDER)
+    tracer.graph.assumed = "the layers run in the order written"
+
+
+def _chain(tracer: Reader, calls: list[tuple[ast.stmt, ast.expr]]) -> Any:
+    _assume_order(tracer)
+    first = x = tracer.new_input()
+    for tracer.statement, call in calls:
+        tracer.globals["x"] = tracer.previous = x
+        found = value(tracer, call)
+        if x.shape is None and x is first:
+            x.shape = tracer.graph.input_shapes[0] = declared_shape(found)
+        if is_module(found) or (isinstance(found, Unknown) and found.site):
+            tracer.node = None
+            found = objects.call(tracer, found, [x])
+        found = found[0] if isinstance(found, tuple) and found else found
+        x = found if isinstance(found, Tensor) else x
     return x
 
 
-def _read_config(run: Statements, statements: list[ast.stmt]) -> None:
-    for statement in statements[-1:]:
-        node = statement.value if isinstance(statement, ast.Expr | ast.Assign) else None
-        if isinstance(node, ast.Dict) and keras_configs.is_config(config := run.value(node)):
-            run.node = node
-            keras_configs.layer_of(run, config)
-
-
-def _belongs_to_model(run: Statements, step: Step) -> bool:
-    """After a script has run its model, it may go on to losses and scores."""
-    assert run.outcome
-    joins = step.kind == "merge" and sum(source is not None for source in step.inputs) > 1
-    same_line = step.place.call and step.place.call.statement is run.outcome.statement
-    is_layer = step.window or step.error or (step.place.constructor and step.rule)
-    return bool(is_layer or joins or (step.rule and (step.fault or same_line)))
-
-
-def _result_of_script(run: Statements) -> Any:
-    steps = run.graph.steps
-    if run.outcome:
-        later = [step for step in steps[run.outcome.steps :] if _belongs_to_model(run, step)]
-        run.graph.truncate(later[-1].index + 1 if later else run.outcome.steps)
-        if not later:
-            return run.outcome.result
-    for module in run.modules[::-1]:
-        if module.library == "Model" and module.settings.get("outputs") is not None:
-            return module.settings["outputs"]
-    return Tensor(steps[-1].output_shape, source=steps[-1].index) if steps else None
-
-
-def _script(run: Statements, parsed: Parsed, lenient: bool) -> tuple[Any, bool]:
-    """The model's result, and whether the order of its layers is an assumption."""
-    if calls := _bare_calls(run, parsed.statements):
-        run.graph.note(IN_ORDER)
-        return _chain(run, calls), True
+def _follow_script(tracer: Reader, nodes: list[ast.stmt]) -> None:
     try:
-        run.block(parsed.statements)
-        onnx_nodes.apply_all(run)
-        if not run.modules:
-            _read_config(run, parsed.statements)
-        if not choosing.has_run(run):
-            choosing.build(run, lenient)
-    except ModelRan:
-        return _result_of_script(run), False
-    if choosing.has_run(run):
-        return _result_of_script(run), False
-    layers = choosing.layers_to_apply(run)
-    if len(layers) > 1:
-        run.graph.note(IN_ORDER)
-        run.graph.doubt = "the text does not show what comes before it"
-    return choosing.apply(run, layers), len(layers) > 1
-
-
-def _followed(parsed: Parsed, shape: Shape | None, lenient: bool, supplied: Any) -> Followed:
-    """Reading starts again when it learns what the input is called, or what the model is."""
-    input_name, follows_script, spent = "", True, 0
-    while True:
-        run = Statements(parsed.source, shape, follows_script)
-        run.graph.supplied, run.spent = supplied or {}, spent
-        result, is_assumed = None, False
-        if input_name:
-            run.globals.names[input_name] = run.new_input()
-        try:
-            if printed_models.is_printout(parsed.source.text):
-                result = printed_models.follow(run)
-                is_assumed = bool(run.graph.doubt)
-            else:
-                result, is_assumed = _script(run, parsed, lenient)
-        except InputFound as found:
-            input_name, spent = found.name, run.spent
-            continue
-        except MissingArguments:
+        for statement in nodes:
+            statements.block(tracer, [statement])
+        onnx_nodes.apply_all(tracer)
+    except modules.ModelRan:
+        pass
+    except Error:
+        # Past a failure, a loop on a shape may never end; and training adds nothing.
+        if not any(step.fault for step in tracer.graph.steps) and not any(
+            r.result for r in tracer.runs
+        ):
             raise
-        except Error:
-            if not run.graph.failure:  # past a failure, a loop on a shape may never end
-                raise
-        if follows_script and choosing.only_probed(run):
-            input_name, follows_script, spent = "", False, run.spent
-            shape = shape or run.graph.input_shape
+        tracer.spent = 0
+    last = nodes[-1].value if nodes and isinstance(nodes[-1], ast.Expr | ast.Assign) else None
+    if (
+        not tracer.modules
+        and isinstance(last, ast.Dict)
+        and keras_configs.is_config(config := value(tracer, last))
+    ):
+        tracer.node = last
+        keras_configs.layer_of(tracer, config)
+
+
+def _asked_for(tracer: Reader, entry: str, found: list[Candidate]) -> Candidate:
+    if listed_already := next((each for each in found if each.text == entry), None):
+        return listed_already
+    limits.TEXT.check(len(entry))
+    match pasted_text.parse(entry, len(tracer.source.lines) + 1):
+        case [ast.Expr(node) as statement]:
+            tracer.statement = statement
+            if is_module(model := value(tracer, node)) or isinstance(model, Class | Function):
+                return Candidate(entry, model)
+    choices = f" The text has {listed([each.text for each in found][-8:])}." if found else ""
+    raise Error(f"The entry {excerpt(entry)} builds no model of this text.{choices}")
+
+
+def _of_script(tracer: Reader, start: int = 0) -> _Traced:
+    """No model object holds the steps. They are those behind the first failure, or the last step."""
+    flow = [step for step in tracer.graph.steps[start:] if step.sources] or tracer.graph.steps
+    ends = [step.index for step in flow if step.fault][:1] + [step.index for step in flow[-1:]]
+    inputs = {n for n in tracer.graph.behind(*ends[:1]) if n < 0}
+    steps = set(ends[:1])
+    for step in flow:
+        if any(n in inputs or n in steps for n in step.inputs):
+            steps.add(step.index)
+    last = tracer.graph.steps[max(steps)] if steps else None
+    steps = choosing.whole_runs(tracer, tracer.graph.behind(*steps)) | choosing.earlier_faults(
+        tracer, None
+    )
+    return _Traced(last and Tensor(last.output_shape, source=last.index), steps)
+
+
+def _of_run(tracer: Reader, run: Run, goes_on: bool) -> _Traced:
+    steps, result = choosing.steps_of(tracer, run), run.result
+    if goes_on and (last := choosing.sequel(tracer, run, steps)) is not None:
+        steps |= choosing.whole_runs(tracer, tracer.graph.behind(last))
+        result = Tensor(tracer.graph.steps[last].output_shape, source=last)
+    return _Traced(result, steps | choosing.earlier_faults(tracer, run.model))
+
+
+def _of_layers(tracer: Reader, layers: list[Any]) -> _Traced:
+    start = len(tracer.graph.steps)
+    if len(layers) > 1:
+        _assume_order(tracer)
+        tracer.order_doubt = "the text does not show what comes before it"
+    result = choosing.apply(tracer, layers) if layers else None
+    faults = choosing.earlier_faults(tracer, layers[0] if len(layers) == 1 else None)
+    return _Traced(result, {*range(start, len(tracer.graph.steps)), *faults})
+
+
+def _of_candidate(tracer: Reader, chosen: Candidate, goes_on: bool) -> _Traced:
+    model, start, count = chosen.model, len(tracer.graph.steps), len(tracer.modules)
+    if not isinstance(model, Object):
+        try:
+            model = choosing.build(tracer, chosen)
+        except modules.ModelRan:
+            model = None
+        if not is_module(model):  # a function that runs layers, or a model, and returns none
+            if tracer.runs and tracer.runs[-1].start >= start:
+                return _of_run(tracer, tracer.runs[-1], True)
+            if len(tracer.graph.steps) > start:
+                traced = _of_script(tracer, start)
+                return replace(traced, result=model) if flowing(model) else traced
+            return _of_layers(
+                tracer,
+                [m for m in choosing.loose_layers(tracer) if m not in tracer.modules[:count]],
+            )
+    if run := choosing.run_of(tracer, model):
+        return _of_run(tracer, run, goes_on)
+    methods = [
+        each
+        for each in model.cls.attributes.values()
+        if isinstance(each, Function) and each.name != "__init__"
+    ]
+    only_holds = (
+        not modules.own_forward(model.cls)
+        and not methods
+        and model.cls.mro[1:2] == [names.TORCH_MODULE]
+        and (model.cls.node or model.cls.is_open)
+        and "(layer)" not in model.cls.attributes
+    )
+    return _of_layers(tracer, choosing.held_by(tracer, model) if only_holds else [model])
+
+
+def _trace(tracer: Reader, parsed: Parsed, entry: str) -> _Traced:
+    if printed_models.is_printout(parsed.source.text):
+        result, title = printed_models.follow(tracer)
+        return _Traced(result, chosen=Candidate(title, None))
+    if calls := _bare_calls(tracer, parsed.statements):
+        return _Traced(_chain(tracer, calls))
+    _follow_script(tracer, parsed.statements)
+    found = choosing.candidates(tracer)
+    usual = choosing.default(tracer, found)
+    if chosen := _asked_for(tracer, entry, found) if entry else usual:
+        traced = _of_candidate(tracer, chosen, chosen == usual)
+    else:
+        traced = (
+            _of_script(tracer)
+            if choosing.has_flow(tracer)
+            else _of_layers(tracer, choosing.loose_layers(tracer))
+        )
+    others = dict.fromkeys(each.text for each in found if not chosen or each.text != chosen.text)
+    return replace(traced, chosen=chosen, others=tuple(others))
+
+
+def network_of(tracer: Reader, traced: _Traced) -> Network:
+    steps = traced.steps
+    runs = [
+        run.notes
+        for run in tracer.runs
+        if steps is None or run.start in steps or run.start == run.end
+    ]
+    network = tracer.graph.network(traced.result, sentences(tracer.notes, *runs), "PyTorch", steps)
+    windows = {step.window.operator.framework.name for step in network.steps if step.window}
+    is_keras = any(
+        tracer.libraries.get(n) == "keras" for n in (tracer.libraries if steps is None else steps)
+    )
+    framework = "Keras" if is_keras else "ONNX" if "ONNX" in windows else "PyTorch"
+    if any(names.not_covered(tracer.uncovered) == step.unknown for step in network.steps):
+        framework = tracer.uncovered
+    entry, model = (traced.chosen.text, traced.chosen.model) if traced.chosen else ("", None)
+    kind = model.cls.name if isinstance(model, Object) else ""
+    title = f"{entry} ({kind})" if entry.isidentifier() and kind else entry
+    return replace(
+        network, framework=framework, source=tracer.source, entry=entry if model else "",
+        entries=traced.others, title=title, work=tracer.spent,
+    )  # fmt: skip
+
+
+def _followed(
+    parsed: Parsed, shape: Shape | None, supplied: Any, lenient: bool, entry: str
+) -> Followed:
+    """Reading starts again when it learns what the input is called, or which tensor it is."""
+    input_name, target, is_settled = "", 0, False
+    while True:
+        tracer = Reader(parsed.source, shape, supplied, lenient)
+        tracer.target = target
+        if input_name:
+            tracer.globals[input_name] = tracer.new_input()
+        try:
+            traced = _trace(tracer, parsed, entry)
+        except InputFound as found:
+            input_name = str(found)
             continue
-        if not run.graph.failure:
-            run.weigh([result], {})
-        printed_models.note_hidden_flags(run)
+        sources = (n for index in traced.steps or () for n in tracer.graph.steps[index].inputs)
+        first = -1 - max((n for n in sources if n is not None and n < 0), default=-1)
+        if shape and first != target and not is_settled:
+            target, is_settled, entry = first, True, traced.chosen.text if traced.chosen else ""
+            continue
+        printed_models.note_hidden_flags(tracer)
         if parsed.unread and not lenient:
-            run.graph.note(
+            tracer.assume(
                 f"Text that is not Python was skipped, from line {parsed.unread[0].line}."
             )
         return Followed(
-            run.graph.finish(None if run.graph.failure else result, parsed.source),
-            run,
-            parsed,
-            is_assumed,
+            network_of(tracer, traced), tracer, parsed, bool(tracer.order_doubt or tracer.previous)
         )
 
 
@@ -181,19 +279,18 @@ def follow(
     shape: Shape | None,
     supplied: Supplied | None = None,
     lenient: bool = False,
+    entry: str = "",
 ) -> Followed:
     """`lenient` leaves an argument that has no default unknown, and does not ask for it."""
     limits.MODEL_TEXT.check(len(text))
     if printed_models.is_printout(text):
         parsed = Parsed(printed_models.source_of(text))
-    elif calls := node_text.as_calls(text):
-        parsed = pasted_text.statements(calls)
     else:
-        parsed = pasted_text.statements(text)
+        parsed = pasted_text.statements(node_text.as_calls(text) or text)
     if not lenient and (broken := next((each for each in parsed.unread if each.is_code), None)):
         raise broken.error()
     try:
-        return _followed(parsed, shape, lenient, supplied)
+        return _followed(parsed, shape, supplied, lenient, entry.strip())
     except RecursionError:
         raise Error(
             f"The text nests deeper than the limit of {limits.NESTING.most}. "
@@ -206,10 +303,10 @@ def _no_model(followed: Followed) -> Error:
         each for each in followed.parsed.unread if "(" in each.text or ")" in each.text
     ]:
         return brackets[0].error()
-    built = followed.run.globals.names.get("model")
+    built = followed.tracer.globals.get("model")
     if isinstance(built, Unknown) and built.site:
         return Error(
-            f"{followed.run.quoted(built.site.node)} builds a model that is not defined here. "
+            f"“{built.site.text()}” builds a model that is not defined here. "
             "Paste its source too, or what print(model) gives."
         )
     return Error(
@@ -217,21 +314,28 @@ def _no_model(followed: Followed) -> Error:
     )
 
 
-def read_model(text: str, shape: Shape | None = None, supplied: Supplied | None = None) -> Network:
+def read_model(
+    text: str, shape: Shape | None = None, supplied: Supplied | None = None, entry: str = ""
+) -> Network:
     """`shape` replaces the text's own input shape. `supplied` are shapes for unknown steps."""
     limits.MODEL_TEXT.check(len(text))
     if told := error_messages.network(text, shape):
         return told
-    followed = follow(text, shape, supplied)
-    network = followed.network
+    followed = follow(text, shape, supplied, entry=entry)
+    network, tracer = followed.network, followed.tracer
+    if tracer.uncovered and not any(step.output_shape for step in network.steps):
+        tracer.node, x = None, tracer.graph.input(shape or network.input_shape or ())
+        y = tracer.unknown_step("model", "…", [x], names.not_covered(tracer.uncovered))
+        alone = tracer.graph.network(y, (), tracer.uncovered, [len(tracer.graph.steps) - 1])
+        return replace(alone, entry=network.entry, entries=network.entries, title=network.title)
     if node_text.as_calls(text):
         network = replace(network, source=None)  # its places are in the calls, not in the text
-    if not network.steps:
+    if not network.steps and not (network.entry and network.input_shape):
         raise _no_model(followed)
     if network.input_shape is None and not network.failure:
         window = next((step.window for step in network.steps if step.window), None)
         channels = window.args.get("in_channels", 3) if window else 3
         sizes = (32,) * ((window and window.operator.rank) or 2)
-        example = (1, *sizes, channels) if followed.run.is_keras else (1, channels, *sizes)
+        example = (1, *sizes, channels) if network.framework == "Keras" else (1, channels, *sizes)
         raise Error(f"The input shape is missing. Give one, such as {example}.")
     return network

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import excerpt
-from stridelens.ops.graph.places import LINE_BREAK, Source
+from stridelens.ops.interpreter.source import LINE_BREAK, Source
 
 _PUNCTUATION = str.maketrans(
     dict.fromkeys("‘’‚′", "'")
@@ -62,7 +62,7 @@ class Parsed:
 
 
 def plain(text: str) -> str:
-    """ASCII punctuation and digits for their full-width and typographic twins."""
+    """ASCII punctuation and digits for their full-width and typographic forms."""
     return unicodedata.normalize("NFKC", text).translate(_PUNCTUATION)
 
 

@@ -7,14 +7,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stridelens.ops.base import limits
-from stridelens.ops.graph.places import Source
-from stridelens.ops.graph.rules import FUNCTIONS
-from stridelens.ops.graph.steps import Label
-from stridelens.ops.graph.tensors import Tensor, Unknown
+from stridelens.ops.graph.tensors import Tensor
+from stridelens.ops.interpreter import objects, statements
+from stridelens.ops.interpreter.expressions import value
+from stridelens.ops.interpreter.source import Source
+from stridelens.ops.interpreter.values import Class, Object, Unknown
+from stridelens.ops.libraries.declare import OPERATIONS
+from stridelens.ops.libraries.tracer import Tracer
 
-from . import choosing, modules, pasted_text
-from .statements import Statements
-from .values import ANY_DTYPE, Instance
+from . import choosing, pasted_text
 
 _NAMED = re.compile(r"^[ \t>]*+\([\w.-]++\): (\d++ x )?\w++\(", re.MULTILINE)
 _ENTRY = re.compile(r"\s*+(?:\(([\w.-]++)\): (?:(\d{1,9}) x )?)?([A-Za-z_]\w*+)\((.*)")
@@ -22,6 +23,7 @@ _AVERAGE = re.compile(
     r"(?<![.\w])AvgPool\dd\(kernel_size=[^=]{1,40}, stride=[^=]{1,40}, padding=[^=]{1,40}\)"
 )
 _TENSOR = re.compile(r"\w++ ?= ?(torch|np)\.")
+_GATE = re.compile(r"SqueezeExcit\w*|SE(Module|Layer|Block)?")
 _SHORTCUTS = ("downsample", "shortcut")
 _HIDDEN_FLAGS = (
     "print() leaves out an average pool's ceil_mode, count_include_pad and divisor_override. "
@@ -54,9 +56,9 @@ def is_printout(text: str) -> bool:
     )
 
 
-def note_hidden_flags(run: Statements) -> None:
-    if _AVERAGE.search(run.source.text):
-        run.graph.note(_HIDDEN_FLAGS)
+def note_hidden_flags(tracer: Tracer) -> None:
+    if _AVERAGE.search(tracer.source.text):
+        tracer.assume(_HIDDEN_FLAGS)
 
 
 def _tree(lines: list[str]) -> _Entry:
@@ -88,12 +90,12 @@ def _tree(lines: list[str]) -> _Entry:
     return top
 
 
-def _built(run: Statements, entry: _Entry) -> Any:
+def _built(tracer: Tracer, entry: _Entry) -> Any:
     """The entry's layer. Parametrizations change its class's name, and not its shapes."""
     title = entry.title.removeprefix("Parametrized")
     code = title + pasted_text.first_bracket(entry.arguments or "()")
     if entry.parsed is None:
-        line = run.source.parsed[entry.line - 1]
+        line = tracer.source.parsed[entry.line - 1]
         column = len(line[: max(line.find(code), 0)].encode())
         entry.parsed = pasted_text.parse(pasted_text.in_column(code, column), entry.line)
         if isinstance(entry.parsed, pasted_text.Unread):
@@ -101,62 +103,86 @@ def _built(run: Statements, entry: _Entry) -> Any:
     parsed = entry.parsed
     if not isinstance(parsed, list) or not isinstance(statement := parsed[0], ast.Expr):
         return Unknown()
-    run.statement = statement
-    layer = run.value(statement.value)
-    if not isinstance(layer, Instance):
-        return Unknown(site=run.site())
-    layer.dtype = ANY_DTYPE
-    return layer
+    tracer.statement = statement
+    layer = value(tracer, statement.value)
+    return layer if isinstance(layer, Object) else Unknown(site=tracer.site())
 
 
-def _flattened(run: Statements, layer: Any, x: Tensor, name: str) -> Any:
+def _function(tracer: Tracer, path: str, name: str, call: str, *args: Any) -> Any:
+    """A call that the hidden forward is taken to make."""
+    operation, label = OPERATIONS[path], tracer.label(name.lstrip("."), call)
+    return tracer.add(operation, label, list(args), lambda: operation.bind(path, list(args), {}))
+
+
+def _flattened(tracer: Tracer, layer: Any, x: Tensor, name: str) -> Any:
     """Under a hidden forward, a Linear that fits the flattened tensor is taken to get that."""
-    features = layer.settings.get("in_features") if isinstance(layer, Instance) else None
+    features = layer.attributes.get("in_features") if isinstance(layer, Object) else None
     shape = x.shape or ()
     if len(shape) < 3 or features == shape[-1] or features != math.prod(shape[1:]):
         return x
-    run.graph.note(f"A flatten is assumed before {name}, whose size fits one.")
-    label = Label(".".join([*name.split(".")[:-1], "flatten"]))
-    return run.graph.apply(label, FUNCTIONS["flatten"], [x, 1], {}, "torch.flatten(x, 1)")
+    tracer.assume(f"A flatten is assumed before {name}, whose size fits one.")
+    own = f"{name.rpartition('.')[0]}.flatten"
+    return _function(tracer, "torch.flatten", own, "torch.flatten(x, 1)", x, 1)
 
 
-def _leaf(run: Statements, entry: _Entry, name: str, x: Any) -> Any:
-    layer = _built(run, entry)
-    layer.name = name or entry.title.lower()
-    if run.graph.doubt:
-        x = _flattened(run, layer, x, name)
-    run.node = None
-    result = run.call(layer, [x], {})
+def _leaf(tracer: Tracer, entry: _Entry, name: str, x: Any) -> Any:
+    layer = _built(tracer, entry)
+    tracer.names[id(layer)], tracer.node = name or entry.title.lower(), None
+    tracer.unknown_layers.append(layer)  # this keeps its id in use
+    result = objects.call(
+        tracer, layer, [_flattened(tracer, layer, x, name) if tracer.order_doubt else x]
+    )
     if isinstance(result, tuple):  # a pool's indices, or a recurrent layer's state
         result = result[0]
     return result if isinstance(result, Tensor) else Tensor(source=x.source)
 
 
-def _applied(run: Statements, entry: _Entry, name: str, x: Tensor) -> Tensor:
+def _assume_order(tracer: Tracer) -> None:
+    tracer.order_doubt, tracer.graph.assumed = _DOUBT, "forward() runs the layers as printed"
+    tracer.assume(_HIDDEN_FORWARD)
+
+
+def _is_gate(entry: _Entry) -> bool:
+    """A squeeze-and-excitation block: it works out a weight for each channel of its input."""
+    titles = " ".join(each.title for child in entry.children for each in (child, *child.children))
+    return bool(_GATE.fullmatch(entry.title)) and "igmoid" in titles
+
+
+def _applied(tracer: Tracer, entry: _Entry, name: str, x: Tensor) -> Any:
     title = entry.title.removeprefix("Parametrized")
     is_container = title in ("Sequential", "ModuleList", "ModuleDict")
-    is_layer = modules.is_library_class(run, title) and not title.startswith("TransformerEncoder")
+    is_layer = (
+        isinstance(tracer.outside(f"torch.nn.{title}"), Class) and "TransformerEncoder" not in title
+    )
     if not is_container and (not entry.children or (is_layer and entry.arguments)):
-        result: Tensor = _leaf(run, entry, name, x)
-        return result
+        return _leaf(tracer, entry, name, x)
     if title != "Sequential":
-        run.graph.doubt = _DOUBT
-        run.graph.note(_HIDDEN_FORWARD)
-    given = x
+        _assume_order(tracer)
+    given, is_gate = x, _is_gate(entry)
+    if is_gate and "AvgPool" not in entry.children[0].title and x.shape:
+        x = _function(
+            tracer, "torch.mean", f"{name}.mean", "x.mean(…)", x, tuple(range(2, x.rank)), True
+        )
     for child in entry.children:
         first = child.name.partition("-")[0]
         for repeat in range(child.repeats):
-            run.spend(4)
+            tracer.spend(4)
             own = (
                 str(int(first) + repeat) if child.repeats > 1 and first.isdecimal() else child.name
             )
             path = ".".join(filter(None, [name, own]))
             if not is_container and child.name in _SHORTCUTS and child is not entry.children[0]:
-                run.graph.note(f"A block's {child.name} is taken to be added to its output.")
-                skip = _applied(run, child, path, given)
-                x = run.graph.apply(Label(f"{name}.add"), FUNCTIONS["add"], [x, skip], {}, "x + y")
+                tracer.assume(f"A block's {child.name} is taken to be added to its output.")
+                skip = _applied(tracer, child, path, given)
+                x = _function(tracer, "torch.add", f"{name}.add", "x + y", x, skip)
             else:
-                x = _applied(run, child, path, x)
+                x = _applied(tracer, child, path, x)
+    if is_gate:
+        tracer.assume(f"A {entry.title} is taken to multiply its input by its gate.")
+        if x.shape and given.shape and x.rank < given.rank:
+            shape = (*x.shape, *[1] * (given.rank - x.rank))
+            x = _function(tracer, "torch.reshape", f"{name}.reshape", "x.reshape(…)", x, shape)
+        return _function(tracer, "torch.mul", f"{name}.mul", "x * y", given, x)
     return x
 
 
@@ -164,17 +190,16 @@ def source_of(text: str) -> Source:
     return Source(text, pasted_text.cleaned(text))
 
 
-def follow(run: Statements) -> Tensor:
-    top = _tree(list(run.source.parsed))
+def follow(tracer: Tracer) -> tuple[Tensor, str]:
+    """The model's output, and the name of its class."""
+    top = _tree(list(tracer.source.parsed))
     # Lines before the model, such as the `print(model)` that gave it, are no part of it.
     starts = (i for i, each in enumerate(top.children) if each.name or each.children)
     top.children = top.children[next(starts, 0) :]
-    for number, line in enumerate(run.source.parsed, 1):
+    for number, line in enumerate(tracer.source.parsed, 1):
         if _TENSOR.match(line) and isinstance(made := pasted_text.parse(line, number), list):
-            run.block(made)
-    x = choosing.new_input(run, None)
+            statements.block(tracer, made)
+    x, tracer.checks_dtypes = choosing.new_input(tracer, None), False
     if sum(each.repeats for each in top.children) > 1:
-        run.graph.doubt = _DOUBT
-        run.graph.note(_HIDDEN_FORWARD)
-    run.applying, run.graph.running = 1, True
-    return _applied(run, top, "", x)
+        _assume_order(tracer)
+    return _applied(tracer, top, "", x), top.children[0].title if len(top.children) == 1 else ""

@@ -1,14 +1,14 @@
-"""Which of our operators or rules a live layer is, and its arguments."""
+"""Which of our operators or declared layers a live layer is, and its arguments."""
 
 from typing import Any
 
 import numpy as np
 
 from stridelens.ops.dialects import OPERATORS
-from stridelens.ops.graph.rules import LAYERS, Rule
+from stridelens.ops.libraries.declare import LAYERS, Layer
+from stridelens.ops.libraries.torch.layers import sizes_of_weight
 from stridelens.ops.operators.request import Operator
 from stridelens.ops.operators.signature import Kind
-from stridelens.ops.reading.code.windows import sizes_of_weight
 
 _OWN_PARTS = ("parametrizations", "out_proj")  # child modules that only hold a layer's weights
 
@@ -21,10 +21,10 @@ def is_module(thing: object) -> bool:
     return any(map(_is_pytorchs, type(thing).__mro__)) and hasattr(thing, "modules")
 
 
-def library_class(module: Any) -> tuple[str, Operator | Rule] | None:
+def library_class(module: Any) -> tuple[str, Operator | Layer] | None:
     """The name and meaning of the nearest of its classes that is known here."""
     for name in (cls.__name__ for cls in type(module).__mro__ if _is_pytorchs(cls)):
-        if known := OPERATORS.get(f"nn.{name}") or LAYERS.get(name):
+        if known := OPERATORS.get(f"nn.{name}") or LAYERS.get(f"torch.nn.{name}"):
             return f"nn.{name}", known
     return None
 
@@ -42,10 +42,10 @@ def plain(value: Any) -> Any:
     return tuple(map(plain, value)) if isinstance(value, tuple | list) else value
 
 
-def settings(module: Any, known: Operator | Rule, weight: Any) -> dict[str, Any]:
+def settings(module: Any, known: Operator | Layer, weight: Any) -> dict[str, Any]:
     """A layer computes with the `weight` that it holds, whatever it was built with."""
-    if isinstance(known, Rule):
-        names = list(known.settings)
+    if isinstance(known, Layer):
+        names = [name for name in known.signature.names if name not in ("device", "dtype")]
     else:
         names = [p.name for p in known.params if p.kind is not Kind.IGNORED and not p.applied]
     found = {name: plain(getattr(module, name)) for name in names if hasattr(module, name)}
@@ -53,8 +53,6 @@ def settings(module: Any, known: Operator | Rule, weight: Any) -> dict[str, Any]
         found["bias"] = found["bias"] is not None and found["bias"] is not False
     if "add_bias_kv" in names:
         found["add_bias_kv"] = module.bias_k is not None
-    if "in_features" in names:
-        found |= zip(("out_features", "in_features"), weight.shape, strict=False)
     if isinstance(known, Operator) and "in_channels" in names and len(weight.shape) > 2:
         found |= sizes_of_weight(known, tuple(weight.shape), module.groups)
     return found

@@ -1,11 +1,13 @@
-"""PyTorch's calls, turned into steps as a twin runs on tensors that are only shapes.
+"""PyTorch's calls, turned into steps as a copy of a model runs on tensors that are only shapes.
 
-Our rules give each step its meaning and the words of its refusal, which PyTorch checks less
+Our declarations give each step its meaning and the words of its error, which PyTorch checks less
 strictly without values. Wherever PyTorch gives a shape, that shape wins.
 """
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -13,16 +15,18 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.dialects import OPERATORS
-from stridelens.ops.graph import binding
+from stridelens.ops.graph import binding, windows
 from stridelens.ops.graph.graph import Graph
-from stridelens.ops.graph.rules import FUNCTIONS, LAYERS, Rule
-from stridelens.ops.graph.shown import shown_call
+from stridelens.ops.graph.operation import Operation
+from stridelens.ops.graph.shown import shown_call, shown_operation
 from stridelens.ops.graph.steps import Label
-from stridelens.ops.graph.tensors import CONTIGUOUS, Tensor, tensors_in
+from stridelens.ops.graph.tensors import Tensor, tensors_in
+from stridelens.ops.interpreter.values import MISSING, Fault, Symbol, Unsupported
+from stridelens.ops.libraries.declare import OPERATIONS
 from stridelens.ops.operators.request import Operator
 
 from . import layers
-from .twins import Twins
+from .meta_copy import MetaCopy
 
 Keywords = dict[str, Any]
 _MOVES = ("to", "cpu", "cuda", "xpu", "npu", "pin_memory")
@@ -31,19 +35,14 @@ _SAME_CELLS = (
     *("contiguous", "clone", "detach", "data", "requires_grad_", "type", "type_as"),
     *("float", "double", "half", "bfloat16", "long", "int", "bool"),
 )
-_SPECIAL_METHODS = {
-    "__getitem__": "slice",
-    **{f"__r{name}__": name for name in ("sub", "div", "pow", "matmul")},
-    **dict.fromkeys(("__floordiv__", "__rfloordiv__"), "floor_divide"),
-    **{"__eq__": "eq", "__and__": "logical_and", "__or__": "logical_or"},
-}
+_MODULES = {"F": "torch.nn.functional", "x": "torch.Tensor"}
 
 
 class Lost(BaseException):
     """Shapes are not known from here. The model's own handlers must not catch this."""
 
 
-class Refused(RuntimeError):
+class Failed(RuntimeError):
     """What the real layer would raise, for a model that catches it."""
 
 
@@ -51,11 +50,15 @@ def _name_of(function: Any) -> str:
     name = getattr(function, "__name__", "call")
     if name == "__get__":
         return str(getattr(function.__self__, "__name__", name))
-    return _SPECIAL_METHODS.get(name, name)
+    return name
 
 
 def _tensors(value: Any) -> list[Any]:
     return [each for each in tree_leaves(value) if isinstance(each, torch.Tensor)]
+
+
+def _strides(tensor: Any) -> tuple[int, ...] | None:
+    return tuple(tensor.stride()) if tensor.layout is torch.strided else None
 
 
 def _shape_only(function: Callable[..., Any], name: str, args: Any, keywords: Keywords) -> Any:
@@ -74,10 +77,11 @@ def _shape_only(function: Callable[..., Any], name: str, args: Any, keywords: Ke
 class Recorder(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
     """`owners` are the names of the modules that are running, innermost last."""
 
-    def __init__(self, twins: Twins) -> None:
+    def __init__(self, copies: MetaCopy) -> None:
         super().__init__()
-        self.graph, self.twins = Graph(), twins
-        self.owners = [""]
+        self.graph, self.copies = Graph(), copies
+        self.owners, self.notes = [""], list[str]()
+        self._is_paused = False
         self._flowing: dict[int, tuple[Any, Tensor]] = {}  # holding a tensor keeps its id unique
 
     def enter(self, shape: Sequence[int], dtype: Any) -> Any:
@@ -89,7 +93,9 @@ class Recorder(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         """The same arguments or result, with our tensors in place of PyTorch's."""
         if isinstance(value, torch.Tensor):
             known = self._flowing.get(id(value))
-            return known[1] if known else Tensor(tuple(value.shape), strides=None)
+            return known[1] if known else Tensor(tuple(value.shape), "", _strides(value))
+        if isinstance(value, torch.dtype | torch.memory_format):
+            return Symbol(str(value))
         if isinstance(value, dict):
             return {key: self.ours(each) for key, each in value.items()}
         if isinstance(value, tuple | list):
@@ -97,37 +103,65 @@ class Recorder(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
             return items if isinstance(value, list) else tuple(items)
         return layers.plain(value)
 
-    def label(self, name: str) -> Label:
-        return Label(".".join(filter(None, [self.owners[-1], name])))
+    def label(self, name: str, call: str) -> Label:
+        return Label(".".join(filter(None, [self.owners[-1], name])), call)
 
     def go_on(self) -> None:
-        """A model that is still running has caught the refusal."""
-        if self.graph.failure:
-            self.graph.truncate(self.graph.failure.index)
+        """A model that is still running has caught the error."""
+        if self.graph.steps and self.graph.steps[-1].fault:
+            self.graph.steps.pop()
 
-    def layer(self, module: Any, title: str, known: Operator | Rule, *args: Any, **kw: Any) -> Any:
+    def _unrecorded(self, function: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
+        self._is_paused = True
+        try:
+            return function(*args, **keywords)
+        finally:
+            self._is_paused = False
+
+    def layer(self, module: Any, *args: Any, **kw: Any) -> Any:
         """In place of a known layer's forward."""
-        if not self._has_flowing([args, kw]):
-            return type(module).forward(module, *args, **kw)
-        label = Label(self.owners[-1] or title.removeprefix("nn.").lower())
+        if getattr(module, "has_uninitialized_params", bool)():
+            self._unrecorded(module.initialize_parameters, *args, **kw)
+            module.__class__ = module.cls_to_become
+        forward, found = partial(type(module).forward, module), layers.library_class(module)
+        if self._is_paused or not found or not self._has_flowing([args, kw]):
+            return forward(*args, **kw)
+        (title, known), given, named = found, self.ours(args), self.ours(kw)
         settings = layers.settings(module, known, getattr(module, "weight", None))
-        result = self._follow(label, title, known, self.ours(args), self.ours(kw), settings)
-        if result is None:
-            return type(module).forward(module, *args, **kw)
+        label = Label(self.owners[-1] or title[3:].lower(), shown_call(title, (), settings))
+
+        def attribute(name: str) -> Any:
+            """What only training rejects is no fault of the model's shapes."""
+            if name == "add_bias_kv" or not hasattr(module, name):
+                return settings.get(name, MISSING)
+            return False if name == "training" else self.ours(getattr(module, name))
+
+        def add() -> Any:
+            if isinstance(known, Operator):
+                return self._window(label, known, given, named, settings)
+            bound = known.call_signature.given(title, given, named) | known.arguments(attribute)
+            return known.operation.apply(self.graph, label, bound, args=settings)
+
+        if (result := self._follow(add)) is None:
+            return forward(*args, **kw)
         x, weight = _tensors([args, kw])[0], next(module.parameters(), None)
-        multiplies = isinstance(known, Operator) or known is LAYERS["Linear"]
-        if multiplies and weight is not None and weight.dtype != x.dtype:
-            self.graph.note(
-                f"{label.name} gets {x.dtype} and has weights of {weight.dtype}. "
-                "Unless autocast converts them, PyTorch refuses that."
+        if self.graph.steps[-1].kind in ("conv", "linear") and weight.dtype != x.dtype:  # type: ignore[union-attr]
+            self.notes.append(
+                f"{label.name} gets {x.dtype} and has weights of {weight.dtype}. "  # type: ignore[union-attr]
+                "Unless autocast converts them, PyTorch raises an error."
             )
+        if (first := next(tensors_in(result))).strides is None:
+            with contextlib.suppress(Exception):
+                first.strides = _strides(_tensors(self._unrecorded(forward, *args, **kw))[0])
         return self._made(result, (x if weight is None else weight).dtype)
 
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Keywords | None = None
     ) -> Any:
         name = _name_of(function)
-        args, keywords = tree_map_only(torch.Tensor, self.twins.in_place_of, (args, kwargs or {}))
+        args, keywords = tree_map_only(torch.Tensor, self.copies.in_place_of, (args, kwargs or {}))
+        if self._is_paused:
+            return _shape_only(function, name, args, keywords)
         if function == torch.Tensor.data.__set__ and self._has_flowing(args[1]):
             self._flowing[id(args[0])] = args[0], self.ours(args[1])
             return self._run(function, "data", args, keywords)
@@ -137,8 +171,10 @@ class Recorder(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
             return self._step(function, name, args, keywords)
         result = self._run(function, name, args, keywords)
         if is_step and isinstance(result, torch.Tensor) and result is not args[0]:
-            packed = CONTIGUOUS if result.is_contiguous() else None
-            self._flowing[id(result)] = result, replace(self.ours(args[0]), strides=packed)
+            self._flowing[id(result)] = (
+                result,
+                replace(self.ours(args[0]), strides=_strides(result)),
+            )
         return result
 
     def _has_flowing(self, value: Any) -> bool:
@@ -154,87 +190,75 @@ class Recorder(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
             reason = f"PyTorch cannot work out {name} from shapes alone ({said})"
             inputs = [t for t in tensors_in(self.ours([args, keywords])) if t.source is not None]
             self.go_on()
-            latest = self.graph.latest()
-            inputs = inputs or latest or [next(iter(self._flowing.values()))[1]]
-            self.graph.opaque(self.label(name.strip("_")), f"{name}(…)", inputs, reason)
+            inputs = inputs or self.graph.latest()
+            self.graph.unknown(self.label(name.strip("_"), f"{name}(…)"), inputs, reason)
             raise Lost from None
 
     def _step(self, function: Any, name: str, args: Any, keywords: Keywords) -> Any:
         is_method = getattr(function, "__qualname__", "").startswith(("Tensor", "getset"))
+        is_functional = getattr(torch.nn.functional, name, None) is function or not hasattr(
+            torch, name
+        )
+        place = "x" if is_method else "F" if is_functional else "torch"
+        title, given = f"{place}.{name}", self.ours(args)
+        named = {key: v for key, v in self.ours(keywords).items() if key != "out" or v is not None}
+        shown = {key: value for key, value in named.items() if not key.startswith("_")}
+        label = self.label(*shown_operation(title, given, shown))
         operator = None if is_method else OPERATORS.get(f"F.{name.removesuffix('_with_indices')}")
-        rule = FUNCTIONS.get("__getitem__" if name == "slice" else name)
-        known = operator or rule or FUNCTIONS.get(name.removesuffix("_"))
-        is_functional = hasattr(torch.nn.functional, name)
-        title = f"{'x' if is_method else 'F' if is_functional else 'torch'}.{name}"
-        label, given, named = self.label(name.strip("_")), self.ours(args), self.ours(keywords)
-        followed = known and self._follow(label, title, known, given, named, {})
-        if followed and operator:
-            return self._made(followed, _tensors([args, keywords])[0].dtype)
+        operation = OPERATIONS.get(f"{_MODULES.get(place, place)}.{name}")
+        dtype, count = _tensors([args, keywords])[0].dtype, len(self.graph.steps)
+        if operator and (
+            result := self._follow(partial(self._window, label, operator, given, named, {}))
+        ):
+            return self._made(result, dtype)
+        followed = operation and self._follow(
+            partial(self._declared, label, operation, given, named)
+        )
         try:
-            result = (
-                _shape_only(function, name, args, keywords)
-                if followed
-                else self._run(function, name, args, keywords)
-            )
+            run = _shape_only if followed else self._run
+            result = run(function, name, args, keywords)
         except Exception:
-            return self._made(followed, _tensors([args, keywords])[0].dtype)
+            if not followed:
+                raise
+            return self._made(followed, dtype)
         theirs = _tensors(args[0] if name == "__setitem__" else result)
         results = list(tensors_in(followed))
-        if [each.shape for each in results] != [tuple(each.shape) for each in theirs]:
-            if followed:
-                self.graph.truncate(len(self.graph.steps) - 1)
-            results = self._unruled(label, title, given, named, theirs)
-        for tensor, ours in zip(theirs, results, strict=True):
+        if theirs and [each.shape for each in results] != [tuple(each.shape) for each in theirs]:
+            self.go_on()
+            del self.graph.steps[count if followed else len(self.graph.steps) :]
+            made = tuple(Tensor(tuple(each.shape)) for each in theirs)
+            results = self.graph.add(label, "other", [*tensors_in([given, named])], lambda _: made)
+        for tensor, ours in zip(theirs, results, strict=False):
+            ours.strides, ours.dtype = ours.strides or _strides(tensor), ""
             self._flowing[id(tensor)] = tensor, ours
         if isinstance(out := keywords.get("out"), torch.Tensor) and results:
             self._flowing[id(out)] = out, results[0]
-            self.twins.remembered(out, result)
+            self.copies.remembered(out, result)
         return result
 
-    def _unruled(
-        self, label: Label, title: str, args: Any, keywords: Keywords, theirs: list[Any]
-    ) -> list[Tensor]:
-        if not theirs:
-            return []
-        self.go_on()
-        call, inputs = _shown(title, args, keywords), list(tensors_in([args, keywords]))
-        first = self.graph.opaque(label, call, inputs, "", tuple(theirs[0].shape))
-        return [replace(first, shape=tuple(each.shape)) for each in theirs]
-
-    def _follow(
-        self,
-        label: Label,
-        title: str,
-        known: Operator | Rule,
-        args: Any,
-        keywords: Keywords,
-        settings: Keywords,
-    ) -> Any:
+    def _follow(self, add: Callable[[], Any]) -> Any:
         """Our result, or None, and no step, where we cannot tell it."""
         self.go_on()
         count = len(self.graph.steps)
-        if isinstance(known, Rule):
-            call = _shown(title, () if title.startswith("nn.") else args, settings or keywords)
-            result = self.graph.apply(label, known, args, settings | keywords, call)
-        else:
-            result = self._window(label, known, args, keywords, settings)
-        if failure := self.graph.failure:
-            raise Refused(failure.fault.words if failure.fault else "")
-        if result is None or any(each.shape is None for each in tensors_in(result)):
-            self.graph.truncate(count)
+        try:
+            result = add()
+        except (Error, Fault, Unsupported):
+            return None
+        if fault := next((step.fault for step in self.graph.steps[count:]), None):
+            raise Failed(fault.message)
+        if any(each.shape is None for each in tensors_in(result)):
+            del self.graph.steps[count:]
             return None
         return result
+
+    def _declared(self, label: Label, operation: Operation, args: Any, keywords: Keywords) -> Any:
+        return operation.apply(self.graph, label, operation.bind(label.name, list(args), keywords))
 
     def _window(
         self, label: Label, operator: Operator, args: Any, keywords: Keywords, settings: Keywords
     ) -> Any:
-        try:
-            given = binding.matched(operator, args, keywords, applied=not operator.functional)
-            call, tensors = binding.bound(operator, settings | given)
-        except Error:
-            return None
-        others = map(tensors.get, ("weight", "bias", "indices"))
-        return self.graph.window(label, call, tensors["input"], *others)
+        given = binding.matched(operator, args, keywords, applied=not operator.functional)
+        return windows.add(self.graph, label, *binding.bound(operator, settings | given))
 
     def _made(self, result: Any, dtype: Any) -> Any:
         """PyTorch's tensors for a result of ours."""
@@ -243,11 +267,7 @@ class Recorder(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         if result is None:
             return None
         dtype = torch.int64 if result.dtype == "int64" else dtype
-        tensor = torch.empty(result.shape, dtype=dtype, device="meta")
+        tensor = torch.empty_strided(result.shape, result.steps, dtype=dtype, device="meta")
+        result.dtype = ""
         self._flowing[id(tensor)] = tensor, result
         return tensor
-
-
-def _shown(title: str, args: Any, keywords: Keywords) -> str:
-    given = {key: value for key, value in keywords.items() if not key.startswith("_")}
-    return shown_call(title, args[1:] if title.startswith("x.") else args, given)

@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,12 +11,12 @@ import torch
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.geometry.axis import Shape
-from stridelens.ops.graph.steps import Fault, Network
-from stridelens.ops.graph.tensors import INPUT, Tensor
+from stridelens.ops.graph.steps import Network
+from stridelens.ops.interpreter.values import Fault
 
 from . import layers
-from .recorder import Lost, Recorder, Refused
-from .twins import Twins
+from .meta_copy import MetaCopy
+from .recorder import Failed, Lost, Recorder
 
 
 def _named(
@@ -34,7 +35,7 @@ def _named(
 def _instrument(twin: Any, recorder: Recorder) -> None:
     for name, module in twin.named_modules():
         known = layers.is_plain(module) and layers.library_class(module)
-        forward = partial(recorder.layer, module, *known) if known else module.forward
+        forward = partial(recorder.layer, module) if known else module.forward
         vars(module)["forward"] = partial(_named, recorder, name, forward)
 
 
@@ -60,12 +61,17 @@ def _input_dtype(twin: Any) -> Any:
 
 
 def _note_training(twin: Any, recorder: Recorder) -> None:
-    """What only training refuses is no fault of the model's shapes."""
+    """What only training rejects is no fault of the model's shapes."""
     modules = dict(twin.named_modules())
     for step in recorder.graph.steps:
         shape, is_training = step.output_shape, getattr(modules.get(step.name), "training", False)
-        if step.rule == "batch_norm" and is_training and shape and math.prod(shape) == shape[1]:
-            recorder.graph.note(
+        if (
+            "running_mean" in vars(modules.get(step.name, twin))["_buffers"]
+            and is_training
+            and shape
+            and math.prod(shape) == shape[1]
+        ):
+            recorder.notes.append(
                 f"In training mode {step.name} needs more than one value for each channel: "
                 "call eval() first, or use a larger batch."
             )
@@ -77,10 +83,11 @@ def _fail(recorder: Recorder, error: Exception) -> None:
     graph, raises = recorder.graph, type(error).__name__
     recorder.go_on()
     recorder.owners.append(getattr(error, "raised_in", ""))
-    latest = graph.latest()
-    label = recorder.label("assert" if isinstance(error, AssertionError) else raises)
+    label = recorder.label(
+        "assert" if isinstance(error, AssertionError) else raises, f"raise {raises}"
+    )
     fault = Fault(str(error)[:300], "The model's own code raises here", raises)
-    graph.fail(label, f"raise {raises}", latest or [Tensor(graph.input_shape, source=INPUT)], fault)
+    graph.fail(label, graph.latest(), fault)
 
 
 def network(module: Any, shape: Shape | None) -> Network:
@@ -88,8 +95,8 @@ def network(module: Any, shape: Shape | None) -> Network:
         raise Error(
             "A live module has no input shape of its own. Give one, such as (1, 3, 64, 64)."
         )
-    twins = Twins()
-    twin, recorder, result = twins.of(module), Recorder(twins), None
+    copies = MetaCopy()
+    twin, recorder, result = copies.of(module), Recorder(copies), None
     _check_one_input(twin)
     _instrument(twin, recorder)
     x = recorder.enter(shape, _input_dtype(twin))
@@ -97,11 +104,12 @@ def network(module: Any, shape: Shape | None) -> Network:
         with torch.random.fork_rng(devices=[]), torch.no_grad(), recorder:
             result = twin(x)
         recorder.go_on()
-    except (Lost, Refused):
+    except (Lost, Failed):
         pass
     except Error:
         raise
     except Exception as error:
         _fail(recorder, error)
     _note_training(twin, recorder)
-    return recorder.graph.finish(recorder.ours(result))
+    traced = recorder.graph.network(recorder.ours(result), recorder.notes, "PyTorch")
+    return replace(traced, title=type(module).__name__)

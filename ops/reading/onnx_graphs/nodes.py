@@ -1,5 +1,6 @@
-"""One node as a step. Our rules say what it means, and ONNX's own inference has the last word."""
+"""One node as a step. Our declarations say what it means, and ONNX's own inference has the last word."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,10 +11,12 @@ import onnx
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import excerpt
+from stridelens.ops.graph import windows
 from stridelens.ops.graph.graph import Graph
 from stridelens.ops.graph.shown import shown_call
-from stridelens.ops.graph.steps import Fault, Label, Unclear
-from stridelens.ops.graph.tensors import Tensor, tensors_in
+from stridelens.ops.graph.steps import Label, Step
+from stridelens.ops.graph.tensors import Tensor
+from stridelens.ops.interpreter.values import Fault, Unsupported
 
 from . import meanings, values
 from .meanings import Attributes, Node
@@ -43,6 +46,12 @@ def _constant(node: Any, given: Node) -> Value | None:
         numbers = np.asarray(next(iter(given.attributes.values()), ""))
         dtype = {"i": np.int64, "f": np.float32}.get(numbers.dtype.kind)
         return values.of_array(numbers.astype(dtype)) if dtype else None
+    if node.op_type == "Size" and given.tensors and (shape := given.tensors[0].shape) is not None:
+        return (
+            values.of_array(np.array(math.prod(shape), np.int64))
+            if math.prod(shape) < 2**63
+            else None
+        )
     if node.op_type == "Shape" and given.tensors and (shape := given.tensors[0].shape) is not None:
         start, end = given.attributes.get("start", 0), given.attributes.get("end", len(shape))
         if isinstance(start, int) and isinstance(end, int):
@@ -51,7 +60,7 @@ def _constant(node: Any, given: Node) -> Value | None:
 
 
 def _judged(node: Any, given: Node) -> tuple[list[Value], Fault | None, str]:
-    """What ONNX infers, its refusal, and why any shape is missing."""
+    """What ONNX infers, its error, and why any shape is missing."""
     unknown = [Value(Tensor()) for _ in node.output]
     if node.domain not in ("", "ai.onnx"):
         return unknown, None, f"{node.op_type} of {node.domain} is no standard operator"
@@ -71,61 +80,92 @@ def _judged(node: Any, given: Node) -> tuple[list[Value], Fault | None, str]:
 
 def _window(graph: Graph, label: Label, node: Any, given: Node) -> list[Value] | None:
     """None, and no step, unless it is one of our operators in a form that is covered."""
-    operator, count = meanings.operator_of(node.op_type), len(graph.steps)
-    if operator is None or node.domain not in ("", "ai.onnx") or not given.inputs[:1]:
+    (operator, own), count = meanings.as_window(node.op_type, given), len(graph.steps)
+    if (
+        operator is None
+        or node.domain not in ("", "ai.onnx")
+        or not own.inputs
+        or not own.inputs[0]
+    ):
         return None
     try:
-        call, tensors = meanings.window_call(operator, given, len(list(filter(None, node.output))))
-    except (Error, Unclear):
+        call, tensors = meanings.window_call(operator, own, len(list(filter(None, node.output))))
+    except (Error, Unsupported):
         return None
-    if given.inputs[0] is None or tensors["input"].source is None:
+    if tensors["input"].source is None:
         return None
-    y = graph.window(label, call, tensors["input"], tensors.get("weight"), tensors.get("bias"))
-    if y.shape is None and tensors["input"].shape is not None and not graph.failure:
-        graph.truncate(count)
+    y = windows.add(graph, label, call, tensors)
+    if graph.steps[-1].unknown and tensors["input"].shape is not None:
+        del graph.steps[count:]
         return None
-    return [Value(y, given.inputs[0].element), Value(replace(y), onnx.TensorProto.INT64)]
+    element = onnx.TensorProto.INT32 if node.op_type == "ConvInteger" else own.inputs[0].element
+    return [Value(y, element), Value(replace(y), onnx.TensorProto.INT64)]
 
 
-def _by_rule(
-    graph: Graph, label: Label, call: str, use: meanings.Use, judged: Value, fault: Fault | None
+def _declared(
+    graph: Graph, label: Label, node: Any, given: Node, judged: Value, fault: Fault | None
 ) -> Tensor | None:
-    """None, and no step, where the rule and ONNX disagree."""
-    count, (rule, args, keywords) = len(graph.steps), use
-    result: Tensor = next(tensors_in(graph.apply(label, rule, args, keywords, call)))
-    if (step := graph.failure) and step.fault:
-        # ONNX's inference takes a Reshape's shape and a norm's channels on trust.
-        if fault or rule.id in ("reshape", "batch_norm", "linear"):
-            words, raises = (fault.words, fault.raises) if fault else ("", "RuntimeError")
-            step.fault = Fault(words, step.fault.cause, raises)
-            return result
+    """None, and no step, where it has no meaning here, or that and ONNX disagree."""
+    is_known = all(each.shape is not None for each in given.tensors)
+    if not (found := is_known and meanings.meaning(node.op_type, given, judged)):
+        return None
+    count, result = len(graph.steps), found[0].apply(graph, label, found[1])
+    if ours := next((step.fault for step in graph.steps[count:]), None):
+        if fault or (node.op_type in meanings.UNCHECKED and ours.raises == "RuntimeError"):
+            ours.message, ours.raises = (
+                (fault.message, fault.raises) if fault else ("", ours.raises)
+            )
+            return Tensor(source=count)
     elif not fault and result.shape == judged.shape is not None:
-        return result
-    graph.truncate(count)
+        return replace(result, dtype="", values=None)  # type: ignore[no-any-return]
+    del graph.steps[count:]
     return None
+
+
+def _name(node: Any) -> str:
+    """The newer exporter numbers its nodes, and keeps the path of each one's module aside."""
+    scopes = (
+        each.value for each in node.metadata_props if each.key == "pkg.torch.onnx.name_scopes"
+    )
+    *modules, own = re.findall(r"'([^']*)'", next(scopes, "")) or [""]
+    if modules and modules[-1]:
+        classes = (
+            each.value
+            for each in node.metadata_props
+            if each.key == "pkg.torch.onnx.class_hierarchy"
+        )
+        is_layer = re.search(
+            r"'torch\.nn\.modules\.(?!container)[\w.]+', '[^']*'\]$", next(classes, "")
+        )
+        return str(modules[-1] if is_layer else f"{modules[-1]}.{own}")
+    return (
+        str(node.name or next(iter(node.output), "") or node.op_type).strip("/").replace("/", ".")
+    )
 
 
 def add(graph: Graph, node: Any, inputs: Sequence[Value | None], opset: int) -> list[Value]:
     given = Node(inputs, _attributes(node), opset)
     if constant := _constant(node, given):
         return [constant]
-    name = str(node.name or next(iter(node.output), "") or node.op_type)
-    label = Label(name.strip("/").replace("/", ".")[-200:])
+    label = Label(
+        _name(node)[-200:], shown_call(f"onnx.{str(node.op_type)[:60]}", (), given.attributes)
+    )
     if windowed := _window(graph, label, node, given):
         return windowed
     outputs, fault, reason = _judged(node, given)
     flowing = [each for each in given.tensors if each.source is not None]
     if not outputs or not (flowing or fault):
         return outputs
-    call = shown_call(f"onnx.{str(node.op_type)[:60]}", (), given.attributes)
-    is_known = not graph.failure and all(each.shape is not None for each in given.tensors)
-    use = meanings.rule_use(node.op_type, given, outputs[0]) if is_known and flowing else None
-    y = use and _by_rule(graph, label, call, use, outputs[0], fault)
-    if y is None and fault:
-        graph.fail(label, call, flowing, fault)
-        return outputs
-    if y is None:
-        y = graph.opaque(label, call, flowing, reason, outputs[0].shape)
-        graph.steps[-1].kind = meanings.KINDS.get(node.op_type, "other")
-    rest = [Value(Tensor(each.shape, source=y.source), each.element) for each in outputs[1:]]
+
+    def compute(step: Step) -> Tensor:
+        if fault or outputs[0].shape is None:
+            raise fault or Unsupported(reason)
+        return Tensor(outputs[0].shape)
+
+    y = _declared(graph, label, node, given, outputs[0], fault) if flowing else None
+    y = y or graph.add(label, meanings.KINDS.get(node.op_type, "other"), flowing, compute)
+    rest = [
+        Value(Tensor(each.shape, source=y.source, is_side=True), each.element)
+        for each in outputs[1:]
+    ]
     return [Value(y, outputs[0].element or onnx.TensorProto.FLOAT), *rest]

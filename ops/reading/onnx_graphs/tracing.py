@@ -3,6 +3,7 @@
 from typing import Any
 
 import onnx
+import onnx.inliner
 from google.protobuf.message import DecodeError
 
 from stridelens.ops.base import limits
@@ -42,14 +43,14 @@ def _shown(sizes: list[int | str]) -> str:
     return f"({', '.join(str(size)[:30] or '?' for size in sizes)})"
 
 
-def _input_shape(graph: Graph, declared: Any, shape: Shape | None) -> Shape:
+def _input_shape(notes: list[str], declared: Any, shape: Shape | None) -> Shape:
     sizes, name = values.sizes(declared.type), excerpt(str(declared.name))
     if shape is None:
         if sizes is None or any(isinstance(size, str) for size in sizes[1:]):
             left_open = f"as {_shown(sizes)}" if sizes else "with no shape"
             raise Error(f"The file declares the input {name} {left_open}. Give its whole shape.")
         if sizes and isinstance(sizes[0], str):
-            graph.note("The file leaves the batch size open; it is taken to be 1.")
+            notes.append("The file leaves the batch size open; it is taken to be 1.")
         return tuple(size if isinstance(size, int) else 1 for size in sizes)
     if sizes is not None and len(sizes) != len(shape):
         raise Error(
@@ -58,18 +59,20 @@ def _input_shape(graph: Graph, declared: Any, shape: Shape | None) -> Shape:
     if any(
         isinstance(old, int) and old != new for old, new in zip(sizes or (), shape, strict=False)
     ):
-        graph.note(
+        notes.append(
             f"The file fixes the input at {_shown(sizes or [])}, "
-            f"so a runtime refuses {shape} until the model is exported for it."
+            f"so a runtime rejects {shape} until the model is exported for it."
         )
     return shape
 
 
-def _inputs(graph: Graph, declared: list[Any], shape: Shape | None) -> dict[str, Value]:
+def _inputs(
+    graph: Graph, notes: list[str], declared: list[Any], shape: Shape | None
+) -> dict[str, Value]:
     """`shape` is the first one's. Another takes the sizes of the axes that it names alike."""
     if not declared:
         raise Error("This ONNX model has no graph with an input. Export it again.")
-    first = _input_shape(graph, declared[0], shape)
+    first = _input_shape(notes, declared[0], shape)
     symbols = dict(zip(values.sizes(declared[0].type) or (), first, strict=False))
     found = {}
     for each in declared:
@@ -78,19 +81,39 @@ def _inputs(graph: Graph, declared: list[Any], shape: Shape | None) -> dict[str,
         whole = tuple(size for size in known if size is not None)
         own = whole if sizes is not None and len(whole) == len(sizes) else None
         if each is not declared[0]:
-            graph.note(f"The input {excerpt(str(each.name))} is {own or 'of no known shape'}.")
+            notes.append(f"The input {excerpt(str(each.name))} is {own or 'of no known shape'}.")
         tensor = graph.input(first if each is declared[0] else own)
         found[each.name] = Value(tensor, each.type.tensor_type.elem_type)
     return found
 
 
+def _inlined(model: Any) -> Any:
+    """With the nodes of its own functions in place of their calls."""
+    sizes: dict[tuple[str, str], int] = {}
+    for _ in range(limits.NESTING.most if model.functions else 0):  # a cycle grows past the limit
+        for each in model.functions:
+            count = 1 + sum(sizes.get((node.domain, node.op_type), 1) for node in each.node)
+            limits.MODEL_STEPS.check(sizes.setdefault((each.domain, each.name), count))
+            sizes[each.domain, each.name] = count
+    if not sizes:
+        return model
+    limits.MODEL_STEPS.check(sum(sizes.get((n.domain, n.op_type), 1) for n in model.graph.node))
+    try:
+        return onnx.inliner.inline_local_functions(model)
+    except (RuntimeError, ValueError, onnx.checker.ValidationError):
+        return model  # the calls are then unknown steps
+
+
 def network(model: Any, shape: Shape | None, supplied: Supplied | None = None) -> Network:
+    model = _inlined(model)
     limits.MODEL_STEPS.check(len(model.graph.node))
-    graph = Graph("ONNX", supplied)
+    graph, notes = Graph(supplied), list[str]()
     edges = {each.name: values.stored(each) for each in model.graph.initializer}
     for sparse in model.graph.sparse_initializer:
         edges[sparse.values.name] = Value(Tensor(tuple(sparse.dims)), sparse.values.data_type)
-    edges |= _inputs(graph, [each for each in model.graph.input if each.name not in edges], shape)
+    edges |= _inputs(
+        graph, notes, [each for each in model.graph.input if each.name not in edges], shape
+    )
     opset = next((each.version for each in model.opset_import if each.domain in ("", "ai.onnx")), 0)
     if not 0 < opset <= onnx.defs.onnx_opset_version():
         raise Error(
@@ -107,6 +130,5 @@ def network(model: Any, shape: Shape | None, supplied: Supplied | None = None) -
             graph, node, [edges.get(name) if name else None for name in node.input], opset
         )
         edges.update(zip(node.output, outputs, strict=False))
-    return graph.finish(
-        [edges[each.name].tensor for each in model.graph.output if each.name in edges]
-    )
+    outputs = [edges[each.name].tensor for each in model.graph.output if each.name in edges]
+    return graph.network(outputs, notes, "ONNX")

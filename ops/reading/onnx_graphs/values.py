@@ -17,7 +17,8 @@ _ARITHMETIC = (
     *("Identity", "Gather", "Slice", "Concat", "Unsqueeze", "Squeeze", "Reshape", "Transpose"),
     *("Cast", "CastLike", "Add", "Sub", "Mul", "Div", "Mod", "Neg", "Floor", "Ceil", "Round"),
     *("Sqrt", "Abs", "Min", "Max", "Equal", "Less", "Greater", "Not", "And", "Or", "Where"),
-    *("ConstantOfShape", "Expand", "Range", "ReduceProd", "Split", "Flatten"),
+    *("ConstantOfShape", "Expand", "Range", "ReduceProd", "Split", "Flatten", "Pow", "Clip"),
+    *("Reciprocal", "ReduceSum", "ReduceMax", "ReduceMin", "GreaterOrEqual", "LessOrEqual", "Tile"),
 )
 
 

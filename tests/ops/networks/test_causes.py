@@ -91,4 +91,4 @@ class Net(nn.Module):
         skip = self.pool(x)
         return F.interpolate(self.pool(skip), scale_factor=2) + skip
 """
-    assert "125 became 62 at the second pool" in stridelens.trace(model, (1, 1, 250, 250)).summary
+    assert "125 became 62 at pool#2" in stridelens.trace(model, (1, 1, 250, 250)).summary

@@ -103,7 +103,7 @@ def test_through_other_steps(forward):
 
 
 @pytest.mark.parametrize(
-    "forward", ["x.flip(3)", "x.roll(3, 2)", "x.flatten(1)", "x.softmax(3)", "torch.cat([x, x], 3)"]
+    "forward", ["x.flip(3)", "x.roll(3, 2)", "x.flatten(1)", "torch.cat([x, x], 3)"]
 )
 def test_a_field_that_is_not_followed_is_not_guessed(forward):
     found = find(module(CONV, f"x = self.a(x)\nreturn {forward}"), (1, 4, 8, 8))

@@ -11,8 +11,8 @@ import pytest
 
 import stridelens
 from stridelens.ops.base import limits
-from stridelens.ops.graph.rules import FUNCTIONS, KERAS_FUNCTIONS, KERAS_LAYERS, LAYERS
-from stridelens.ops.reading.code import makers, python
+from stridelens.ops.interpreter.values import LIBRARY
+from stridelens.ops.libraries.torch.module import TORCH_MODULE
 
 from .test_source import CLASS, MODELS, SHAPE, with_forward
 
@@ -137,7 +137,7 @@ def mutated(draw):
         if isinstance(n, ast.expr) and not isinstance(getattr(n, "ctx", None), ast.Store)
     ]
     attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
-    names = [*(node.attr for node in attributes), *FUNCTIONS, *LAYERS][: draw.choice([40, 999])]
+    names = [*(node.attr for node in attributes), *NAMES][: draw.choice([40, 999])]
     for _ in range(draw.randint(1, 4)):
         if attributes and draw.random() < 0.3:
             draw.choice(attributes).attr = draw.choice(names)
@@ -166,14 +166,8 @@ def stray_call(draw):
 
 
 NAMES = [
-    *(
-        *FUNCTIONS,
-        *LAYERS,
-        *KERAS_FUNCTIONS,
-        *KERAS_LAYERS,
-        *python.FUNCTIONS,
-        *sorted(makers.NAMES),
-    ),
+    *sorted(filter(str.isidentifier, {path.rpartition(".")[2] for path in LIBRARY})),
+    *TORCH_MODULE.attributes,
     *("Sequential", "ModuleDict", "TransformerEncoder", "Model", "Input", "TimeDistributed", "to"),
     *("size", "new_full", "add_module", "insert", "index", "format", "join", "make_node", "Size"),
     *("_pair", "_assert", "checkpoint", "conv2d", "Conv2d", "interpolate", "pad", "_conv_forward"),

@@ -17,6 +17,7 @@ self.chain = nn.Sequential(nn.Conv2d(3, 3, 3), nn.MaxPool2d(3), nn.AvgPool2d(2))
 """
 BOTH = "return F.max_pool2d(self.chain(self.pool(x)), self.k, ceil_mode=True)"
 HOOK = "self.pool.register_forward_hook"
+TWICE = "for k in sizes: x = F.max_pool2d(x, k)\n" * 2 + "return x"
 FOLLOWED = [
     (f"{HOOK}(lambda m, x, y: y[..., ::2])", BOTH),
     (f"{HOOK}(lambda m, x, y: y[..., ::2]).remove()", BOTH),
@@ -41,15 +42,22 @@ FOLLOWED = [
     ("", "y = torch.empty(0)\ntorch.cat([x, x], out=y)\nreturn self.pool(y)"),
     ("", "x.data = x.data[:, :1]\nreturn x"),
     ("", "y = x.new_zeros(2, 3, 40, 40)\ny[..., 1:30, :37] = x[:1]\nreturn self.pool(y)"),
-]
-TWICE = "for k in sizes: x = F.max_pool2d(x, k)\n" * 2 + "return x"
-NOT_KNOWN = [
-    (f"{HOOK}(lambda m, x, kw, y: y[0], with_kwargs=True)", "return self.pool(x)"),
     ("", f"sizes = (k for k in (2, 2))\n{TWICE}"),
     ("", f"sizes = map(int, '22')\n{TWICE}"),
     ("", f"sizes = {{2, 2}}\n{TWICE}"),
     ("", f"sizes = same = [2]\nsame *= 2\n{TWICE}"),
     ("", "try:\n    return self.chain(x[:, :2])\nexcept RuntimeError:\n    return x"),
+]
+NOT_KNOWN = [
+    (f"{HOOK}(lambda m, x, kw, y: y[0], with_kwargs=True)", "return self.pool(x)"),
+    ("", f"sizes = {{1, 2}}\n{TWICE}"),
+    ("exec('self.k = 3')", BOTH),
+    ("import random\nfor m in random.sample([self.pool], 1) and [self.pool]: m.stride = 1", BOTH),
+    ("import os\n(self.pool if os.sep else self.chain).stride = 1", BOTH),
+    (
+        "import os\nself.sizes = [2]\n(self.sizes if os.sep else []).append(2)",
+        f"sizes = self.sizes\n{TWICE}",
+    ),
 ]
 
 

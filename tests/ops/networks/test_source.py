@@ -7,6 +7,7 @@ import pytest
 
 import stridelens
 from stridelens.cli import main
+from stridelens.ops.networks.fixing.code import Code, argument
 from stridelens.ops.networks.sources import network_of
 from stridelens.ops.reading.shapes import read_shape
 from tests.support import networks
@@ -55,6 +56,9 @@ def test_a_model_has_pytorchs_shapes_or_its_error(name, shape):
         "x = [x][1]",
         "x = torch.cat(x, x)",
         "x = self.forward()",
+        "x = self.inherited(x)",
+        "x = nn.ReLU(x).flatten(1)",
+        "x = self.conv(nn.ReLU(x))",
         "x = nn.Sequential([self.pool])(x)",
         "x = nn.Sequential(nn.ReLU)(x)",
         "x = nn.ModuleList([self.pool])(x)",
@@ -146,10 +150,8 @@ def test_what_cannot_be_traced_says_what_to_do(text, shape, words):
     "line",
     [
         "x = kornia.filters.sobel(x)",
-        "x = self.inherited(x)",
         "x = Mystery(3)(x)",
         "x = x.frobnicate()",
-        "x = nn.ReLU(x)",
         "x = x[x > 0]",
         "x = F.max_pool2d(x, settings.kernel)",
         "x = self.pool(x) if random.random() < 0.5 else x",
@@ -190,7 +192,7 @@ def test_under_an_unknown_condition_only_what_every_way_gives_is_known(lines, ex
 @pytest.mark.framework
 def test_a_batch_norm_on_one_value_fails_only_in_training():
     text = "model = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.BatchNorm2d(3))"
-    assert "In training, 1 would refuse" in stridelens.trace(text, SHAPE).summary
+    assert "In training, 1 would fail" in stridelens.trace(text, SHAPE).summary
     scope = networks.namespace(text)
     with pytest.raises(ValueError, match="more than 1 value") as error:
         scope["model"](scope["torch"].ones(SHAPE))
@@ -233,10 +235,10 @@ def test_steps_after_the_failure_are_kept_as_not_reached():
 def test_a_step_knows_its_place_in_the_text_as_it_was_given(lead, end):
     lines = CLASS.replace("self.fc = ", "é = 'é'; self.fc = ").splitlines()
     text = "".join(lead + line + end for line in lines)
-    place = network_of(text, SHAPE).steps[-1].place
+    place = (step := network_of(text, SHAPE).steps[-1]).place
     assert place.line == 6
     assert text[slice(*place.call.span)] == "self.fc(x.flatten(1))"
-    assert text[slice(*place.arguments["in_features"])] == "width * 64"
+    assert Code(place.call.source).text(argument(step, "in_features")) == "width * 64"
 
 
 def test_a_window_step_explains_itself():

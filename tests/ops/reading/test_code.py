@@ -118,7 +118,7 @@ def test_shape_forms(shape):
         ("nn.MaxPool2d(k)", "1,8,8", "k, whose value is not known"),
         ("k = 2\nfor k in sizes:\n  nn.MaxPool2d(k)", "1,8,8", "k, whose value is not known"),
         *(
-            (f"k = [2, 2]\n{change}\nnn.MaxPool2d(k)", "1,8,8", "k, whose value is not known")
+            (f"k = [2, 3]\n{change}\nnn.MaxPool2d(k)", "1,8,8", "k, whose value is not known")
             for change in ("k[i] = 3", "if big: k.reverse()", "if big: k = 4", "while go: k *= 2")
         ),
         ("x = torch.rand(1, 8, 8)\nF.max_pool2d(enlarge(x), 2)", None, "shape is missing"),

@@ -122,7 +122,7 @@ def test_a_failure_has_pytorchs_words(kind):
     with pytest.raises((RuntimeError, AssertionError)) as real:
         model(x)
     failure = network(model, x.shape).failure
-    assert (failure.kind, failure.fault.words) == (kind, str(real.value))
+    assert (failure.kind, failure.fault.message) == (kind, str(real.value))
 
 
 @pytest.mark.parametrize(

@@ -106,7 +106,7 @@ def test_what_the_runtime_refuses_fails(nodes, kind):
     with pytest.raises(Exception, match="ONNXRuntimeError"):
         in_runtime(model_of(nodes), (1, 3, 9, 8))
     failure = tracing.network(model_of(nodes), (1, 3, 9, 8)).failure
-    assert failure.kind == kind and "Sizes of tensors" not in failure.fault.words
+    assert failure.kind == kind and "Sizes of tensors" not in failure.fault.message
 
 
 @pytest.mark.parametrize("node", ["a = NonZero(x)", "a = mine.Thing(x)"])

@@ -10,7 +10,6 @@ from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import excerpt
 from stridelens.ops.graph.steps import Step
 from stridelens.ops.layers.layer import Layer
-from stridelens.ops.networks.answer import unknown_step
 from stridelens.ops.networks.findings import Findings
 from stridelens.ops.reading.code.models import MissingArguments
 from stridelens.viz.draw import network
@@ -111,7 +110,7 @@ def _whole(study: Study, findings: Findings) -> None:
     is_mendable = findings.network.failure and findings.network.input_shape
     fixes = st.container(key="remedies" if is_mendable else "no-remedies")
     with st.container():
-        remedies.draw_supply(study, unknown_step(findings.network))
+        remedies.draw_supply(study, findings.network.unknown)
     with reruns.guarded():
         _figure(study, findings)
     if is_mendable:

@@ -6,7 +6,6 @@ import streamlit as st
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.graph.steps import Step
-from stridelens.ops.networks.answer import unknown_step
 from stridelens.ops.networks.findings import Findings
 from stridelens.ops.reading.shapes import shape_text
 from stridelens.viz.learning import catalogue
@@ -27,7 +26,7 @@ def _marks(study: Study, findings: Findings) -> list[tuple[int, str]]:
     marked: list[tuple[Step | None, str]] = [
         (study.step_in(network), "shown"),
         (network.failure, "failure"),
-        (unknown_step(network), "cause"),
+        (network.unknown, "cause"),
         *((network.steps[index], "cause") for index in sorted(scene.origins(findings))),
     ]
     lines: dict[int, str] = {}

@@ -9,9 +9,8 @@ import streamlit as st
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.graph.steps import Step
-from stridelens.ops.networks.answer import unknown_step
 from stridelens.ops.networks.findings import Findings
-from stridelens.ops.networks.mending.search import Fix
+from stridelens.ops.networks.fixing.search import Fix
 from stridelens.ops.reading.code.models import MissingArguments
 from stridelens.viz.state.study import SAME, Model, Study, supplied_shape
 from stridelens.viz.ui.runtime import slow
@@ -83,7 +82,7 @@ def draw_fixes(study: Study, place: Any) -> None:
 def draw_sizes(study: Study, findings: Findings) -> None:
     """The search takes seconds on a long model, so one that runs waits to be asked."""
     network = findings.network
-    if not findings.input_dims or unknown_step(network):
+    if not findings.input_dims or network.unknown:
         return
     if network.failure or len(network.steps) <= _MOST_STEPS_UNASKED or study.asks_sizes:
         if sentence := _searched("sizes", Model.sizes, study, "Trying other input sizes…"):

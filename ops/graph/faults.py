@@ -1,0 +1,63 @@
+"""The kinds of fault that carry their numbers. Causes, sizes and fixes start from these."""
+
+from dataclasses import KW_ONLY, dataclass
+
+from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.interpreter.values import Fault
+
+from .tensors import Reshape, Tensor
+
+
+@dataclass(eq=False)
+class Typed(Fault):
+    _: KW_ONLY
+    message: str = ""
+    cause: str = ""
+    raises: str = "RuntimeError"
+
+
+@dataclass(eq=False)
+class ShapeMismatch(Typed):
+    """Two tensors differ in `dims`, which count from the end. `numbers` are theirs as inputs."""
+
+    tensors: tuple[Tensor, Tensor]
+    dims: Shape
+    is_join: bool = False
+    numbers: tuple[int, int] = (0, 1)
+
+
+@dataclass(eq=False)
+class WrongSize(Typed):
+    """A layer's `param` says how large `dim` of its input is, and it is not."""
+
+    param: str
+    dim: int
+    expected: int
+    given: int
+
+
+@dataclass(eq=False)
+class TooSmall(Typed):
+    """The window does not fit on these `dims` of its input."""
+
+    dims: Shape
+    spans: Shape
+
+
+@dataclass(eq=False)
+class BadReshape(Typed):
+    """The shape that is asked for has another number of cells."""
+
+    reshape: Reshape
+
+
+class NotContiguous(Fault):
+    """A view needs cells that follow one another in memory."""
+
+
+class NotInteger(Fault):
+    """A size is a float."""
+
+
+class UnsuitedSize(Fault):
+    """Any other fault that another height or width of the input might cure."""

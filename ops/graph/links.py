@@ -1,0 +1,96 @@
+"""Where each dimension of a step's input goes, and which of its cells an output cell reads."""
+
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from itertools import accumulate
+from operator import mul
+from typing import Literal, NamedTuple
+
+from stridelens.ops.geometry.axis import Axis, Shape
+from stridelens.ops.geometry.plan import Plan
+
+Reads = Literal["same", "window", "all", "statistics", "earlier", "folded", "unknown"]
+
+
+class Link(NamedTuple):
+    """`dim` is the output's dimension, or None where it has none for this one.
+
+    Along it an output cell reads: the input cell at its own position ("same"), the window of `axis`
+    ("window"), every cell ("all"), its own cell and the mean or spread of all ("statistics"), or
+    every cell up to its own ("earlier"). A "folded" dimension has been flattened into `dim` with
+    others, and "unknown" is never guessed at.
+    """
+
+    reads: Reads
+    dim: int | None = None
+    axis: Axis | None = None
+
+
+Links = Sequence[Link]
+UNKNOWN = Link("unknown")
+
+
+@lru_cache(maxsize=64)
+def same(rank: int) -> Links:
+    return tuple(Link("same", dim) for dim in range(rank))
+
+
+def mixed(rank: int, dims: Collection[int], reads: Reads = "all") -> Links:
+    return [Link(reads if dim in dims else "same", dim) for dim in range(rank)]
+
+
+def unfollowed(shape: Shape, out: Shape) -> Links:
+    """Sizes can still be traced back through a step that keeps its dimensions."""
+    return [Link("unknown", dim if len(shape) == len(out) else None) for dim in range(len(shape))]
+
+
+def broadcast(shape: Shape, out: Shape) -> Links:
+    pairs = enumerate(shape, len(out) - len(shape))
+    return [Link("same" if size == out[dim] else "all", dim) for dim, size in pairs]
+
+
+def reshaped(shape: Shape, out: Shape) -> Links:
+    if 0 in shape:
+        return [UNKNOWN] * len(shape)
+    before, after = (list(accumulate(sizes, mul, initial=1)) for sizes in (shape, out))
+    links = []
+    for dim, size in enumerate(shape):
+        holders = [
+            at
+            for at in range(len(out))
+            if before[dim] % after[at] == 0 and after[at + 1] % before[dim + 1] == 0
+        ]
+        if size == 1:
+            links.append(Link("same", dim) if shape[dim:] == out[dim:] else Link("all"))
+        elif holders:
+            links.append(Link("same" if out[holders[0]] == size else "folded", holders[0]))
+        else:
+            links.append(UNKNOWN)
+    return links
+
+
+def taken(size: int, cells: range, dim: int | None) -> Link:
+    if dim is not None and cells == range(size):
+        return Link("same", dim)
+    if not cells or cells.step < 0:
+        return Link("unknown", dim)
+    return Link("window", dim, Axis(size, stride=cells.step, low=-cells.start, count=len(cells)))
+
+
+def spatial_dims(plan: Plan) -> Shape:
+    return tuple(plan.order or range(len(plan.input_shape)))[-plan.rank :]
+
+
+def of_plan(plan: Plan) -> Links:
+    order = plan.order or tuple(range(len(plan.input_shape)))
+    if plan.reduction.columns:
+        return [UNKNOWN] * len(order)
+    leading = order[: -plan.rank]
+    links = {dim: Link("same", at if plan.squeezed else dim) for at, dim in enumerate(leading)}
+    if plan.filters:
+        links[leading[-1]] = Link("all", leading[-1])
+    for dim, axis in zip(spatial_dims(plan), plan.axes, strict=True):
+        # A cell that wraps around comes from the far end, which no sliding field describes.
+        wraps = axis.pad_mode == "circular" and max(axis.low, axis.high) > 0
+        links[dim] = Link("unknown" if wraps else "window", None if plan.squeezed else dim, axis)
+    return [links[dim] for dim in range(len(order))]

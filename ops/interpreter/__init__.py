@@ -1,0 +1,1 @@
+"""A small Python that reads code and runs none of it. It knows no framework."""

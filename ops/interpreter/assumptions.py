@@ -1,0 +1,20 @@
+"""All that is taken on trust in reading code. An answer states each one that it rests on."""
+
+from enum import Enum
+
+
+class Assumption(Enum):
+    """Each value is a sentence, with a place for the names that it applies to."""
+
+    HELPER = "The source of {} is not here, so it is taken to change nothing that it is given."
+    DECORATOR = "The decorator {} is taken to change nothing."
+    BASE = "The base class {} is not here, so it is taken to be a plain module."
+    CHECK = "The check on line {} depends on values, and is taken to pass."
+    ARGUMENTS = "Command-line arguments are taken at their defaults."
+    DEFAULTS = "The text builds no model, so {} is taken, with its defaults."
+    BIAS = "{} is not known, and is left at its default: no shape needs it."
+    EVAL = (
+        "Eval mode is assumed. In training, {} would fail on this batch of one, "
+        "which leaves one value in each channel."
+    )
+    FRAMEWORK = "The code imports no framework, and is read as {}."

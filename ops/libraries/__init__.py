@@ -1,0 +1,1 @@
+"""What the interpreter needs in order to follow each library: its names and its base classes."""

@@ -1,0 +1,1 @@
+"""Keras 3, and the TensorFlow functions that its models use."""

@@ -1,0 +1,235 @@
+"""What the layers and models of every library share: being named, being called, and being built."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from stridelens.ops.base import limits
+from stridelens.ops.graph.shown import shown, shown_call
+from stridelens.ops.graph.steps import Label
+from stridelens.ops.graph.tensors import DEFAULT_FLOAT, Tensor, constant
+from stridelens.ops.interpreter.assumptions import Assumption
+from stridelens.ops.interpreter.values import (
+    MISSING,
+    MORE,
+    Class,
+    Fault,
+    Function,
+    Keywords,
+    Object,
+    Unknown,
+    Unsupported,
+)
+
+from .declare import Layer
+from .tracer import Run, Tracer, callee_name, flowing, is_module
+
+ENTRY_POINTS = ("__call__", "forward", "call", "construct")
+
+
+class ModelRan(Exception):
+    """The script goes on to run its model again and again, as training does. That adds nothing."""
+
+
+def own_forward(cls: Class) -> Function | None:
+    """The text's own method that a call of such an object runs."""
+    found = (cls.find(name) for name in ENTRY_POINTS)
+    return next((each for each in found if isinstance(each, Function) and each.node), None)
+
+
+def is_model(module: Object) -> bool:
+    """More than one layer of a library."""
+    return own_forward(module.cls) is not None or module.cls.find("(layer)") is MISSING
+
+
+def parts(module: Object) -> Iterator[tuple[str, Any]]:
+    """The layers that it holds, also in plain lists, which PyTorch would not register."""
+    for name, value in module.attributes.items():
+        pairs: Any = [("", value)]
+        if isinstance(value, list | tuple | dict):
+            pairs = value.items() if isinstance(value, dict) else enumerate(value)
+        for key, each in pairs:
+            if is_module(each) or (isinstance(each, Unknown) and each.site):
+                key = key if isinstance(key, str) else shown(key)
+                yield ".".join(filter(None, [name * (name != "_modules"), key])), each
+
+
+def descendants(
+    tracer: Tracer, root: Object, prefix: str = "", inner: Any = parts
+) -> list[tuple[str, Any]]:
+    """The module and all within it, each once, under its first name."""
+    found: dict[int, tuple[str, Any]] = {}
+    pending: list[tuple[str, Any]] = [(prefix, root)]
+    while pending:
+        path, each = pending.pop()
+        if id(each) not in found:
+            found[id(each)] = path, each
+            within = list(inner(each)) if isinstance(each, Object) else []
+            tracer.spend(2 + len(within))
+            pending += [(f"{path}.{name}".lstrip(".")[-200:], part) for name, part in within[::-1]]
+    return list(found.values())
+
+
+def name_of(tracer: Tracer, module: Object) -> str:
+    """Its path from the model. One that several blocks hold is named after the block that runs."""
+    caller, owner = tracer.running[-1] if tracer.running else (None, "")
+    if caller is module or module.state.get("name"):
+        return owner if caller is module else str(module.state["name"])
+    first = tracer.names.get(id(module))
+    if first is not None and caller and owner and not first.startswith(f"{owner}."):
+        tracer.spend(len(caller.attributes))
+        own = next((name for name, each in parts(caller) if each is module), None)
+        return f"{owner}.{own}" if own and id(caller) in tracer.names else first
+    if first is not None:
+        return first
+    called = callee_name(tracer.node) if not caller else ""
+    usable = called if called not in (*ENTRY_POINTS, "predict") else ""
+    return ".".join(filter(None, [owner, usable or module.cls.name.lower()]))
+
+
+def within(
+    tracer: Tracer, module: Object, args: list[Any], keywords: Keywords, run: Callable[..., Any]
+) -> Any:
+    """Do `run(args, keywords)` as a call of the module."""
+    if tracer.running and tracer.running[-1][0] is module:
+        with tracer.deeper():
+            return run(args, keywords)
+    name, is_outermost = name_of(tracer, module), not tracer.running and not tracer.building
+    tracer.weigh(args, keywords)
+    if is_outermost:
+        given = tracer.entering([*args, *keywords.values()], is_model(module))
+        args, keywords = given[: len(args)], dict(zip(keywords, given[len(args) :], strict=True))
+        if is_model(module) and flowing(given):
+            return _as_a_model(tracer, module, name, given, lambda: run(args, keywords))
+    return _named(tracer, module, name, lambda: run(args, keywords))
+
+
+def _named(tracer: Tracer, module: Object, name: str, run: Callable[[], Any]) -> Any:
+    limits.CALL_DEPTH.check(len(tracer.running) + 1)
+    tracer.running.append((module, name))
+    try:
+        return run()
+    finally:
+        tracer.running.pop()
+
+
+def _as_a_model(
+    tracer: Tracer, model: Object, name: str, given: list[Any], run: Callable[[], Any]
+) -> Any:
+    is_first = all((each.source or 0) < 0 for each in flowing(given))
+    if is_first and any(
+        r.model is model and r.site and r.site.node is tracer.node for r in tracer.runs
+    ):
+        raise ModelRan
+    held = descendants(tracer, model, "" if is_first else name)
+    tracer.names.update({id(each): path for path, each in held})
+    call = tracer.run = Run(model, tracer.site(), len(tracer.graph.steps))
+    tracer.runs.append(call)
+    # Whatever condition or handler the script puts around its model, that run is the one in question.
+    before = tracer.doubt, tracer.journal, tracer.handlers
+    if is_first:
+        tracer.doubt, tracer.journal, tracer.handlers = "", None, []
+    try:
+        call.result = _named(tracer, model, held[0][0], run)
+        _finish(tracer, call, held)
+    finally:
+        tracer.doubt, tracer.journal, tracer.handlers = before
+        tracer.run, call.end = None, len(tracer.graph.steps)
+    if "loop" in tracer.doubt:
+        raise ModelRan
+    return call.result
+
+
+def _finish(tracer: Tracer, call: Run, held: list[tuple[str, Any]]) -> None:
+    if call.result is None:
+        tracer.assume(f"{call.model.cls.name} returns nothing: its forward may lack a return.")
+    is_told = any(step.fault or step.unknown for step in tracer.graph.steps[call.start :])
+    if tracer.lost or (isinstance(call.result, Unknown) and not is_told):
+        reason = tracer.lost or "it rests on a value that the text does not give"
+        call.result = tracer.unknown_step("output", "…", [], reason)
+    for name, each in held:  # a constructor raises even if its layer is never used
+        if isinstance(each, Object) and isinstance(fault := each.state.get("fault"), Fault):
+            label = tracer.label(name, each.state["text"], built=each.site)
+            tracer.graph.fail(label, [], fault, operation="call", keep=True)
+    tracer.weigh(call.result)
+
+
+def call_in_order(
+    tracer: Tracer, container: Object, layers: list[tuple[str, Any]], x: Any, call: Any
+) -> Any:
+    """One layer may stand at several places, so each is named by its place."""
+    for key, layer in layers:
+        if id(container) in tracer.names:
+            tracer.names[id(layer)] = ".".join(filter(None, [tracer.owner, key]))
+        x = call(layer, x)
+    return x
+
+
+def parameter(shape: Any, dtype: str = DEFAULT_FLOAT) -> Tensor:
+    if min(shape, default=0) < 0:
+        raise Fault("", f"Its weight would be {shape}, which has a negative size")
+    made = constant(shape, dtype)
+    made.is_parameter = True
+    return made
+
+
+def set_up(
+    tracer: Tracer, layer: Layer, module: Object, title: str, args: list[Any], keywords: Keywords
+) -> None:
+    """A declared layer's constructor. What it would raise waits for the layer's step."""
+    tracer.weigh(args, keywords)
+    module.state["text"] = shown_call(title, args, keywords)
+    try:
+        if MORE in keywords:
+            raise Unsupported("the arguments after * or ** are not known")
+        settings = layer.signature.bind(title, args, keywords)
+    except (Fault, Unsupported) as error:
+        module.state["fault"] = error
+        return
+    if isinstance(settings.get("bias"), Unknown):
+        settings["bias"] = True
+        tracer.assume(Assumption.BIAS, "bias")
+    module.attributes.update(settings)
+
+
+def build(layer: Layer, module: Object, dtype: str = DEFAULT_FLOAT) -> None:
+    if not layer.build or "fault" in module.state:
+        return
+    try:
+        made = layer.build.run(module.attributes)
+        for name, value in made.items():
+            module.attributes[name] = parameter(value, dtype) if isinstance(value, tuple) else value
+    except (Fault, Unsupported) as error:
+        module.state["fault"] = error
+
+
+def label_of(tracer: Tracer, module: Object, names: tuple[str, ...]) -> Label:
+    text = module.state.get("text", f"{module.cls.name}(…)")
+    name = name_of(tracer, module) or module.cls.name.lower()
+    return tracer.label(name, text, names, module.site or tracer.site())
+
+
+def apply_layer(
+    tracer: Tracer, layer: Layer, module: Object, args: list[Any], keywords: Keywords, **fixed: Any
+) -> Any:
+    """A declared layer's call. `fixed` arguments stand in for attributes."""
+    label, attributes = label_of(tracer, module, layer.signature.positional), module.attributes
+    held = attributes | attributes.get("_modules", {}) | fixed
+
+    def bind() -> Keywords:
+        if fault := module.state.get("fault"):
+            raise fault
+        given = layer.call_signature.given(module.cls.name, args, keywords)
+        return given | layer.arguments(lambda name: tracer.known(held.get(name, MISSING)))
+
+    given = [*args, *keywords.values()]
+    if given and not isinstance(given[0], Tensor | tuple | list | Object | None):
+        reason = "what it is given is not known"
+        return (
+            tracer.unknown_step(label.name, label.call, [], reason, module.site)
+            if tracer.run
+            else Unknown()
+        )
+    settings = {name: attributes.get(name) for name in layer.signature.names}
+    return tracer.add(
+        layer.operation, label, given, bind, args=settings, keep=bool(tracer.run) or None
+    )

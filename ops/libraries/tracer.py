@@ -1,0 +1,343 @@
+"""The interpreter joined to a graph: what happens to tensors becomes steps."""
+
+import ast
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from stridelens.ops.base.wording import listed
+from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.graph import layout, links
+from stridelens.ops.graph.graph import Graph, Supplied
+from stridelens.ops.graph.operation import Operation
+from stridelens.ops.graph.shown import shown_call, shown_operation
+from stridelens.ops.graph.steps import Label, Place, Step
+from stridelens.ops.graph.tensors import Tensor, tensors_in
+from stridelens.ops.interpreter.assumptions import Assumption
+from stridelens.ops.interpreter.machine import Machine
+from stridelens.ops.interpreter.source import Site, Source
+from stridelens.ops.interpreter.values import (
+    Class,
+    Fault,
+    Function,
+    Keywords,
+    Object,
+    Unknown,
+    Unsupported,
+    unsupported,
+)
+
+from .declare import TENSORS
+
+MODULE = Class("module")  # what every library's layers and models inherit from
+_STEP_COST = 24
+_CHANGES_LISTS = re.compile("append|extend|insert|pop|remove|reverse|sort|clear|update|shuffle")
+_RESIZES = ("resize_", "resize_as_", "set_", "as_strided_", "swapaxes_")
+# These are known to leave the shapes of a model alone.
+_HARMLESS = re.compile(
+    r"(torch\.(optim|save|onnx|cuda|nn\.(init|utils\.clip))|logg|torchinfo|torchsummary"
+    r"|keras\.(utils|optimizers))|(load_)?state_dict$|(named_)?(parameters|buffers)$|zero_grad$"
+    r"|(flatten|reset)_parameters$|compile$|summary$|fit$|save|backward$"
+)
+Notes = dict[Assumption | str, dict[str, None]]
+
+
+class InputFound(Exception):
+    """A variable that the text never sets turns out to be the input, so reading starts again."""
+
+
+@dataclass(eq=False)
+class Run:
+    """A call of a whole model from the script, which added the steps from `start` to `end`."""
+
+    model: Object
+    site: Site | None
+    start: int
+    end: int = 0
+    result: Any = None
+    notes: Notes = field(default_factory=dict)
+
+
+def is_module(value: Any) -> bool:
+    return isinstance(value, Object) and MODULE in value.cls.mro
+
+
+def flowing(*values: Any) -> list[Tensor]:
+    return [each for each in tensors_in(values, 4) if each.source is not None]
+
+
+def sentences(*notes: Notes) -> list[str]:
+    merged: Notes = {}
+    for kind, names in (pair for each in notes for pair in each.items()):
+        merged.setdefault(kind, {}).update(names)
+    return [
+        kind if isinstance(kind, str) else kind.value.format(listed(list(names)[:4]))
+        for kind, names in merged.items()
+    ]
+
+
+class Tracer(Machine):
+    """`shape` replaces that of the input with the number `target`.
+
+    A `lenient` reading is after one layer, and overlooks how its name is spelt and what is missing
+    around it.
+    """
+
+    def __init__(
+        self, source: Source, shape: Shape | None, supplied: Supplied | None, lenient: bool
+    ) -> None:
+        super().__init__(source)
+        self.graph, self.shape, self.target, self.lenient = Graph(supplied), shape, 0, lenient
+        self.modules: list[Object] = []  # in the order in which they were built
+        self.unknown_layers: list[Unknown] = []
+        self.unknown_names: list[str] = []
+        self.running: list[tuple[Object, str]] = []  # the modules being called, with their names
+        self.names: dict[int, str] = {}  # each module's first place in its model, by its id
+        self.runs: list[Run] = []
+        self.run: Run | None = None
+        self.notes: Notes = {}
+        self.faults: list[tuple[int, Object | None]] = []  # outside runs, and what was being built
+        self.libraries: dict[int, str] = {}  # by step
+        self.state: Keywords = {}  # for each library's own use
+        self.previous: Tensor | None = None  # in a list of bare calls, the result so far
+        self.checks_dtypes = True
+        self.order_doubt = ""
+
+    @property
+    def owner(self) -> str:
+        return self.running[-1][1] if self.running else ""
+
+    def assume(self, assumption: Assumption | str, name: str = "") -> None:
+        (self.run.notes if self.run else self.notes).setdefault(assumption, {})[name] = None
+
+    def type_of(self, value: Any) -> Class | None:
+        return TENSORS[value.library] if isinstance(value, Tensor) else super().type_of(value)
+
+    def built(self, instance: Object) -> None:
+        if is_module(instance):
+            instance.state["identity"] = True
+            self.modules.append(instance)
+
+    def label(
+        self, name: str, call: str, names: tuple[str, ...] = (), built: Site | None = None
+    ) -> Label:
+        """For the step that is added next. A layer's name is whole; any other's is not yet."""
+        self.spend(_STEP_COST)
+        self.graph.doubt, self.graph.lost = self.doubt or self.order_doubt, self.lost
+        self.graph.is_running = self.run is not None
+        whole = f"{self.owner}.{name}" if self.owner and not built else name
+        return Label(whole[-200:], call, Place(self.site(), built, self.callers, names))
+
+    def added(self, result: Any, count: int) -> Any:
+        """Call this with what the graph gave, and the number of steps that it had before."""
+        for step in self.graph.steps[count:]:
+            if step.fault and self.catches(step.fault):
+                self.graph.steps.pop()
+                self.fail(step.fault)
+            if step.fault and not self.run and not step.sources:
+                self.faults.append((step.index, next(iter(self.building), None)))
+            self.guesses += step.output_shape is None
+            self.libraries[step.index] = next(tensors_in(result), Tensor()).library
+        return result
+
+    def weigh(self, *values: Any) -> list[Any]:
+        """Pay for arguments that will be searched for tensors, and give what they hold."""
+        level, found = list(values), []
+        for _ in range(5):
+            found += level
+            inner = [each for each in level if isinstance(each, tuple | list | dict)]
+            self.spend(sum(map(len, inner)))
+            level = [x for v in inner for x in (v.values() if isinstance(v, dict) else v)]
+        return found
+
+    def unknown_step(
+        self, name: str, call: str, inputs: list[Tensor], reason: str, built: Site | None = None
+    ) -> Any:
+        count, label = len(self.graph.steps), self.label(name, call, built=built)
+        return self.added(self.graph.unknown(label, inputs or self.graph.latest(), reason), count)
+
+    def apply(self, operation: Operation, title: str, args: list[Any], keywords: Keywords) -> Any:
+        """A function or a method of a tensor."""
+        held = self.weigh(args, keywords)
+        name, call = shown_operation(title, args, keywords)
+        unknown = next((each for each in held if isinstance(each, Unknown)), None)
+        if unknown and not flowing(args, keywords) and not operation.writes(keywords):
+            if self.run and operation.listed and not any(tensors_in([args, keywords])):
+                return self.unknown_step(name, call, [], str(unsupported(unknown)))
+            if not self.running and operation.takes_tensor_first:
+                return Unknown(
+                    origin=unknown.origin if unknown is held[2] or operation.kind == "merge" else ""
+                )
+        label = self.label(name, call, operation.signature.positional[operation.is_method :])
+        return self.add(operation, label, args, lambda: operation.bind(title, args, keywords))
+
+    def add(
+        self, operation: Operation, label: Label, args: list[Any], bind: Any, /, **fields: Any
+    ) -> Any:
+        count = len(self.graph.steps)
+        try:
+            given = bind()
+            if operation.library == "torch" and any(
+                t.library != "torch" for t in tensors_in(given)
+            ):
+                raise Unsupported("it is given a tensor of another library")
+        except Fault as fault:
+            inputs = list(tensors_in(args))
+            return self.added(
+                self.graph.fail(label, inputs, fault, operation="call", keep=True), count
+            )
+        except Unsupported as reason:
+            return self.added(self.graph.unknown(label, flowing(args), str(reason)), count)
+        target = given.get("out") or (operation.writes(given) and next(iter(given.values())))
+        if not self.checks_dtypes:
+            given = {key: self.without_dtype(value) for key, value in given.items()}
+        result = self.added(operation.apply(self.graph, label, given, **fields), count)
+        self.spend(len(result) if isinstance(result, tuple) else 0)
+        if isinstance(target, Tensor) and isinstance(result, Tensor):
+            self.write(target, result, operation.kind == "reshape" or "out" in given)
+            return target
+        return result
+
+    def without_dtype(self, value: Any) -> Any:
+        return (
+            replace(value, dtype="")
+            if isinstance(value, Tensor) and "float" in value.dtype
+            else value
+        )
+
+    def write(self, target: Tensor, result: Tensor, may_reshape: bool) -> None:
+        """Change a tensor in place, and with it the one that it is a view of."""
+        if may_reshape and (result.shape, result.strides) != (target.shape, target.strides):
+            if target.is_shared and result.shape:
+                self.lose("reshapes in place a tensor that may have another name")
+            target.shape, target.strides = None if self.doubt else result.shape, result.strides
+        target.source, target.values, target.is_side = result.source, None, result.is_side
+        if base := target.base:
+            base.values = None
+            if result.source is not None and not may_reshape:
+                base.source, base.is_side = result.source, True
+
+    def new_input(
+        self, shape: Shape | None = None, dtype: str = "", library: str = "torch"
+    ) -> Tensor:
+        is_target = len(self.graph.input_shapes) == self.target or shape is None
+        made = self.graph.input(self.shape if self.shape and is_target else shape, dtype)
+        made.library = library
+        self.graph.uses.clear()
+        return made
+
+    def entering(self, args: list[Any], is_model: bool = False) -> list[Any]:
+        """The arguments of a layer or a model. Those that the script itself gives it are inputs."""
+        if self.running or self.building or flowing(args):
+            return args
+        if args and isinstance(first := args[0], Unknown):
+            if self.graph.input_shapes and not is_model:
+                return args
+            if first.origin and not self.graph.input_shapes:
+                raise InputFound(first.origin)
+            made = self.new_input()
+            self.frame.names.update({n: made for n, v in self.frame.names.items() if v is first})
+            return [made, *args[1:]]
+        for number, tensor in enumerate(dict.fromkeys(tensors_in(args))):
+            made = self.graph.input(tensor.shape) if number else self.new_input(tensor.shape)
+            if made.shape != tensor.shape:
+                tensor.shape, tensor.strides, tensor.values = made.shape, made.strides, None
+            tensor.source = made.source
+        return args
+
+    def report(self, fault: Fault) -> None:
+        if self.run or not self.doubt:
+            name = "assert" if isinstance(self.statement, ast.Assert) else fault.raises
+            text = Site(self.source, self.statement, self.statement).text()
+            count, inputs = len(self.graph.steps), self.graph.latest() if self.run else []
+            self.added(self.graph.fail(self.label(name, text), inputs, fault, keep=True), count)
+
+    def part_of(self, value: Any) -> Any:
+        if not isinstance(value, Tensor):
+            return super().part_of(value)
+        if value.shape is None or value.source is None:
+            return Tensor(source=value.source, library=value.library)
+        reason = "it is taken apart, and may be a list of tensors that each need a shape"
+        return self.unknown_step("item", "x[…]", [value], reason)
+
+    def either(self, first: Any, second: Any) -> Any:
+        if not (isinstance(first, Tensor) and isinstance(second, Tensor)):
+            return super().either(first, second)
+
+        def compute(step: Step) -> Tensor:
+            if first.shape != second.shape:
+                raise Unsupported(
+                    f"it is {first.shape} or {second.shape}, by a condition that is not known"
+                )
+            is_packed = all(
+                t.strides and layout.matches(t.sizes, t.strides, layout.packed(t.sizes))
+                for t in (first, second)
+            )
+            strides = first.strides if is_packed or first.strides == second.strides else None
+            reads = dict.fromkeys(map(id, (first, second)), links.same(first.rank))
+            return Tensor(
+                first.shape, first.dtype * (first.dtype == second.dtype), strides, reads=reads
+            )
+
+        word = "loop" if isinstance(self.statement, ast.For | ast.While) else "if"
+        count, label = len(self.graph.steps), self.label(word, "x if … else y")
+        return self.added(self.graph.add(label, "other", [first, second], compute), count)
+
+    def unknown_call(self, callee: Any, args: list[Any], keywords: Keywords, reason: str) -> Any:
+        held = self.weigh(args, keywords)
+        if (
+            getattr(callee, "name", "") in ("forward", "call")
+            and isinstance(callee, Function)
+            and self.run
+        ):
+            return self.unknown_step(
+                "output", "…", flowing(args), reason or "its call is not followed"
+            )
+        if not isinstance(
+            callee, Unknown | Tensor | Object
+        ):  # one of ours, on values that it cannot use
+            return Unknown(holders=tuple(args[:8]))
+        site, name = getattr(callee, "site", None), getattr(callee, "name", "") or "call"
+        holders, last = getattr(callee, "holders", (callee,)), name.rpartition(".")[2]
+        inputs = flowing(args, keywords, [each for each in holders if isinstance(each, Tensor)])
+        if _CHANGES_LISTS.fullmatch(last):
+            for each in args if last == "shuffle" else holders:
+                self.invalidate(each)
+        is_in_place = last.endswith("_") and not last.startswith("_")
+        for each in tensors_in([*holders, *args[:1]], 1) if is_in_place else ():
+            self.write(each, Tensor(source=each.source, is_side=True), last in _RESIZES)
+        is_statement = isinstance(self.statement, ast.Expr) and self.statement.value is self.node
+        if inputs and (site or is_in_place or not is_statement):
+            return self._unfollowed(callee, name, inputs, shown_call(name[-60:], args, keywords))
+        at_risk = any(map(is_module, (*held, *holders))) or (
+            is_statement
+            and (self.run or self.building)
+            and any(isinstance(v, Tensor | list | dict) for v in args)
+        )
+        if at_risk and not _HARMLESS.match(name) and (is_statement or not last[:1].isupper()):
+            self.assume(Assumption.HELPER, name[-60:])
+        origin = getattr(callee, "origin", "")
+        if origin and origin != name and last in TENSORS["torch"].attributes:
+            return Unknown(origin=origin)
+        result = Unknown(site=self.site(), holders=holders if not site else ())
+        if getattr(callee, "path", "") and len(self.unknown_names) < 100:
+            self.unknown_names.append(name)
+        if re.search(r"\b(nn|layers)\.(?!\w*Loss)[A-Z]\w*$", name) and not self.building:
+            self.unknown_layers.append(result)
+        return result
+
+    def _unfollowed(self, callee: Any, name: str, inputs: list[Tensor], call: str) -> Any:
+        if not (site := getattr(callee, "site", None)):
+            last = name.rpartition(".")[2]
+            return self.unknown_step(last, call, inputs, f"{last} is not a function known here")
+        title = site.text().partition("(")[0]
+        own = self.names.get(id(callee)) or callee_name(self.node) or title
+        return self.unknown_step(
+            own, site.text(), inputs, f"{title} is not a layer known here", site
+        )
+
+
+def callee_name(node: ast.AST | None) -> str:
+    """The last name of what a call calls, such as `conv` in `self.conv(x)`."""
+    function = node.func if isinstance(node, ast.Call) else None
+    return function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")

@@ -1,0 +1,208 @@
+"""Finding things in the user's text, and making edits that keep its style."""
+
+import ast
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from stridelens.ops.graph.steps import Step
+from stridelens.ops.interpreter.source import LINE_BREAK, Site, Source, Span
+from stridelens.ops.networks.edits import Edit
+
+_PRINTED_LAYER = re.compile(r"\s*\([\w.-]+\): ")
+_SIMPLE_STATEMENTS = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Return, ast.Expr)
+_SCOPES = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.GeneratorExp, ast.DictComp)
+
+
+def last_name(node: ast.expr) -> str:
+    """`Conv2d` of `nn.Conv2d`."""
+    return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
+
+
+def is_plain(node: ast.expr) -> bool:
+    """Whether it can be written a second time without doing anything twice."""
+    return not any(isinstance(each, ast.Call | ast.NamedExpr) for each in ast.walk(node))
+
+
+def call_of(step: Step) -> ast.Call | None:
+    """The call that holds a step's settings."""
+    site = step.place.constructor or step.place.call
+    return site.node if site and isinstance(site.node, ast.Call) else None
+
+
+def argument(step: Step, name: str) -> ast.expr | None:
+    if not (call := call_of(step)):
+        return None
+    for each, node in zip(step.place.names, call.args, strict=False):
+        if isinstance(node, ast.Starred):
+            break
+        if each == name:
+            return node
+    return next((each.value for each in call.keywords if each.arg == name), None)
+
+
+class Code:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
+    @cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        nodes = (node for statement in self.source.statements for node in ast.walk(statement))
+        return {child: node for node in nodes for child in ast.iter_child_nodes(node)}
+
+    @cached_property
+    def nodes(self) -> list[ast.AST]:
+        return [*self.source.statements, *self.parents]
+
+    def around(self, node: ast.AST) -> Iterator[ast.AST]:
+        """What holds a node, from the inside out."""
+        while node in self.parents:
+            yield (node := self.parents[node])
+
+    def function_of(self, node: ast.AST) -> ast.FunctionDef | None:
+        return next((each for each in self.around(node) if isinstance(each, ast.FunctionDef)), None)
+
+    def class_of(self, node: ast.AST) -> ast.ClassDef | None:
+        return next((each for each in self.around(node) if isinstance(each, ast.ClassDef)), None)
+
+    def text(self, node: ast.expr) -> str:
+        span = self.source.span(node)
+        return self.source.text[span.start : span.end] if span else ast.unparse(node)
+
+    def operand(self, node: ast.expr) -> str:
+        """Its text, ready for a dot or an index after it."""
+        tight = isinstance(node, ast.Name | ast.Call | ast.Attribute | ast.Subscript)
+        return self.text(node) if tight else f"({self.text(node)})"
+
+    @cached_property
+    def _imported(self) -> dict[str, str]:
+        """The name under which the text knows each module. With no import, its use tells."""
+        usual = {"F": "torch.nn.functional", "nn": "torch.nn", "torch": "torch"}
+        found = {}
+        for node in self.nodes:
+            if isinstance(node, ast.Name) and node.id in usual:
+                found[usual[node.id]] = node.id
+            for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+                path = ".".join(filter(None, [getattr(node, "module", ""), alias.name]))
+                found[path] = alias.asname or alias.name
+        return found
+
+    @property
+    def nn(self) -> str:
+        return self._imported.get("torch.nn") or f"{self._imported.get('torch', 'torch')}.nn"
+
+    @property
+    def functional(self) -> str:
+        return self._imported.get("torch.nn.functional") or f"{self.nn}.functional"
+
+    def with_imports(self, text: str, additions: list[str]) -> str:
+        """The edited text, with any import that it now needs. A text with no import gets none."""
+        imports = [
+            each for each in self.source.statements if isinstance(each, ast.Import | ast.ImportFrom)
+        ]
+        bound = {(n.asname or n.name).partition(".")[0] for each in imports for n in each.names}
+        for name in ("torch", "keras"):
+            is_needed = re.search(rf"(?<![\w.]){name}\.", " ".join(additions)) and name not in bound
+            usual = [each for each in imports if getattr(each, "module", "") != "__future__"]
+            if is_needed and usual and (edit := self.before(usual[0], f"import {name}")):
+                is_bundled = name == "keras" and "tensorflow" in self.source.text
+                line = (
+                    edit.text.replace("import", "from tensorflow import")
+                    if is_bundled
+                    else edit.text
+                )
+                text = text[: edit.span.start] + line + text[edit.span.start :]
+        return text
+
+    def fresh_name(self, wanted: str) -> str:
+        taken = set(re.findall(rf"\b{wanted}\d*\b", self.source.text))
+        names = (wanted, *(f"{wanted}{number}" for number in range(2, len(taken) + 3)))
+        return next(name for name in names if name not in taken)
+
+    def is_printed(self, step: Step) -> bool:
+        line = step.place.line
+        return bool(line and _PRINTED_LAYER.match("".join(self.source.lines[line - 1 : line])))
+
+    def replace(self, node: ast.expr | None, text: str) -> Edit | None:
+        span = node and self.source.span(node)
+        return Edit(span, text) if span else None
+
+    def set_argument(self, step: Step, name: str, text: str) -> Edit | None:
+        if node := argument(step, name):
+            return self.replace(node, text)
+        call = call_of(step)
+        if not call or not (whole := self.source.span(call)):
+            return None
+        given: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
+        if any(isinstance(each, ast.Starred) or getattr(each, "arg", 1) is None for each in given):
+            return None
+        if not given:
+            return Edit(Span(whole.end - 1, whole.end - 1), f"{name}={text}")
+        last = self.source.span(max(given, key=lambda each: (each.lineno, each.col_offset)))
+        if not last:
+            return None
+        # The span of an argument leaves out any brackets around it.
+        closing = re.match(r"(\s*\))*", self.source.text[last.end : whole.end - 1])
+        end = last.end + (closing.end() if closing else 0)
+        return Edit(Span(end, end), f", {name}={text}")
+
+    def _new_line(self, beside: ast.expr | ast.stmt) -> str | None:
+        """A line break and the indent of a node that starts its line."""
+        if not (span := self.source.span(beside)):
+            return None
+        text = self.source.text
+        indent = text[text.rfind("\n", 0, span.start) + 1 : span.start]
+        line_break = LINE_BREAK.search(text)
+        return None if indent.strip() else (line_break[0] if line_break else "\n") + indent
+
+    def before(self, statement: ast.stmt, text: str) -> Edit | None:
+        span, new_line = self.source.span(statement), self._new_line(statement)
+        return Edit(Span(span.start, span.start), text + new_line) if span and new_line else None
+
+    def hoist(self, site: Site, node: ast.expr, name: str) -> list[Edit | None]:
+        """Give part of a statement a name, on the line before."""
+        movable = isinstance(site.statement, _SIMPLE_STATEMENTS)
+        if not movable or any(isinstance(each, _SCOPES) for each in self.around(node)):
+            return [None]
+        return [
+            self.before(site.statement, f"{name} = {self.text(node)}"),
+            self.replace(node, name),
+        ]
+
+    def input_of(self, step: Step) -> ast.expr | None:
+        """The expression that a step is applied to, unless a Sequential hands that over."""
+        node = step.place.call.node if step.place.call else None
+        if not isinstance(node, ast.Call) or self._is_listed(step):
+            return None
+        if step.place.constructor or not isinstance(node.func, ast.Attribute):
+            return node.args[0] if node.args else None
+        owner = ast.unparse(node.func.value)
+        is_function = owner in (*self._imported.values(), self.functional)
+        return node.args[0] if is_function and node.args else node.func.value
+
+    def _is_listed(self, step: Step) -> bool:
+        holder = self.parents.get(step.place.constructor.node) if step.place.constructor else None
+        if isinstance(holder, ast.Call):
+            return last_name(holder.func) == "Sequential"
+        return isinstance(holder, ast.List)
+
+    def in_front(self, step: Step, template: str, layer: str = "") -> Edit | None:
+        """Pass a step's input, written {}, through `template`, or else through `layer`."""
+        if node := self.input_of(step):
+            plain = self.operand(node) if template.startswith("{}") else self.text(node)
+            return self.replace(node, template.replace("{}", plain))
+        call = call_of(step)
+        if not (layer and call and self._is_listed(step)) or self.is_printed(step):
+            return None
+        span, gap = self.source.span(call), self._new_line(call) or " "
+        return Edit(Span(span.start, span.start), f"{self.nn}.{layer},{gap}") if span else None
+
+    def at_entry(self, step: Step, template: str) -> Edit | None:
+        """Pass the model's input through `template` on the first line of the outermost forward."""
+        sites = filter(None, (*step.place.callers, step.place.call))
+        function = next(filter(None, (self.function_of(site.node) for site in sites)), None)
+        if not function or function.name != "forward" or len(function.args.args) < 2:
+            return None
+        name, body = function.args.args[1].arg, function.body
+        first = body[1] if ast.get_docstring(function) and len(body) > 1 else body[0]
+        return self.before(first, f"{name} = {template.replace('{}', name)}")
