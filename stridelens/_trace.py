@@ -125,12 +125,8 @@ class Step:
 class Trace(Pictured):
     """A network on one input shape. Get one from `trace`."""
 
-    def __init__(self, model: object, network: steps.Network, entry: str = "") -> None:
-        def retrace(text: str | None, shape: Shape | None) -> steps.Network:
-            chosen = entry or network.entry * bool(network.entries)
-            return sources.network_of(model if text is None else text, shape, entry=chosen)
-
-        self._network, self._findings = network, Findings(network, retrace)
+    def __init__(self, findings: Findings) -> None:
+        self._network, self._findings = findings.network, findings
 
     @property
     def verdict(self) -> str:
@@ -235,5 +231,6 @@ def trace(model: object, shape: Any = None, *, entry: str | None = None) -> Trac
     model = sources.loaded(model)
     if not isinstance(entry := entry or "", str):
         raise Error(f'entry must be text, such as "UNet(3, 2)", not {type(entry).__name__}.')
-    network = sources.network_of(model, None if is_blank else read_shape(shape), entry=entry)
-    return Trace(model, network, entry)
+    return Trace(
+        Findings(*sources.traced(model, None if is_blank else read_shape(shape), None, entry))
+    )

@@ -120,12 +120,11 @@ class Graph:
         """Add the steps behind a tensor once more, on other inputs of the same shapes."""
         places = dict(inputs)
         for index in sorted(each for each in self.behind(result.source) if each >= 0):
-            old, places[index] = self.steps[index], len(self.steps)
+            old, at = self.steps[index], len(self.steps)
+            places[index] = at
             limits.MODEL_STEPS.check(len(self.steps) + 1)
             name, sources = f"{prefix}.{old.name}", tuple(places.get(n, n) for n in old.inputs)
-            self.steps.append(
-                replace(old, index=places[index], name=name, module=name, inputs=sources)
-            )
+            self.steps.append(replace(old, index=at, name=name, module=name, inputs=sources))
         return replace(result, source=places.get(result.source, result.source))
 
     def _record(self, step: Step, fault: Fault, inputs: Sequence[Tensor]) -> None:

@@ -101,7 +101,7 @@ class Operation:
 
     def run(self, given: Keywords) -> Any:
         """The result on these arguments, whose tensors all have a shape."""
-        args, keywords = [], {}
+        args, keywords = list[Any](), dict[str, Any]()
         try:
             for name, parameter in self.parameters.items():
                 value = self._converters[name](given[name]) if name in given else parameter.default

@@ -75,7 +75,10 @@ class Tensor(Opaque):
 
     def like(self, shape: Sequence[int], links: Links | None = (), **changes: Any) -> "Tensor":
         """A new, contiguous tensor that is computed from this one."""
-        made = {"dtype": self.dtype, "strides": layout.packed(tuple(shape))} | changes
+        made: dict[str, Any] = {
+            "dtype": self.dtype,
+            "strides": layout.packed(tuple(shape)),
+        } | changes
         made.setdefault("reads", {} if links == () else {id(self): links})
         return Tensor(tuple(shape), **made)
 

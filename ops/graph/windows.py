@@ -109,7 +109,7 @@ def add(
             plan = step.plan = graph.plans.get(key) or call.operator.lower(request)
         except Error as error:
             step.error = error.with_traceback(None)
-            raise Unsupported(str(error)) if x.sizes[:1] == (0,) else fault_of(error) from None
+            raise Unsupported(str(error)) if 0 in x.sizes[:2] else fault_of(error) from None
         graph.plans[key] = plan
         if call.operator.framework is TORCH and bias and len({bias.dtype, x.dtype} - {""}) > 1:
             raise Unsupported("its bias has another dtype than its input")

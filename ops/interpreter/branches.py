@@ -1,4 +1,4 @@
-"""Code under a condition that is not known: each way is followed, and only what they share holds."""
+"""Code under a condition that is not known: each way is followed, and what they share holds."""
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
@@ -67,8 +67,6 @@ def _shared(vm: Machine, container: Any, states: list[Any]) -> Any:
         if any(list(state) != keys for state in states):
             vm.invalidate(container)
         return {key: merge([state.get(key, MISSING) for state in states]) for key in keys}
-    if isinstance(container, list) and len(set(map(len, states))) == 1:
-        return list(map(merge, zip(*states, strict=True)))
     if len(states) > 1:
         vm.invalidate(container)
     return states[0]

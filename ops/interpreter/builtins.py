@@ -332,8 +332,8 @@ _METHODS: list[tuple[type, Native, str]] = [
     (str, _on_text, "lower upper title capitalize startswith endswith find index count isdigit"),
     (str, _on_text, "removeprefix removesuffix"),
 ]
-for _host, _run, _names in _METHODS:
+for _type_of_data, _run, _names in _METHODS:
     for _name in _names.split():
-        class_for(_host).attributes[_name] = native(partial(_run, _name), _name)
+        class_for(_type_of_data).attributes[_name] = native(partial(_run, _name), _name)
 method(class_for(float), "is_integer")(on_numbers(float.is_integer))
 method(class_for(int), "bit_length")(on_numbers(int.bit_length))

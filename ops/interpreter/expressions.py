@@ -15,7 +15,7 @@ def value(vm: Machine, node: ast.expr) -> Any:
     """Unknown for whatever is not followed."""
     vm.spend(1)
     try:
-        result = _HANDLERS.get(type(node), _other)(vm, node)
+        result = (_HANDLERS.get(type(node)) or _other)(vm, node)
     except Fault as fault:
         vm.node = node
         return vm.fail(fault)

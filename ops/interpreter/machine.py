@@ -183,7 +183,7 @@ class Machine:
             if isinstance(each, Opaque) or (
                 isinstance(each, Object)
                 and (each.cls.find("__eq__") is not MISSING or each.cls.may_have_more)
-                and "identity" not in each.state
+                and not each.is_plain
             ):
                 raise unsupported(each)
         return value

@@ -1,6 +1,6 @@
 """Python's object model: attributes, calls, truth, iteration and subscripts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, MappingView
 from typing import Any
 
 from stridelens.ops.base import limits
@@ -28,7 +28,7 @@ from .values import (
 
 # What our own code raises on arguments in a form that it does not expect.
 HOST_ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
-_PLAIN_ITERABLES = (list, tuple, dict, range, str, type({}.keys()), type({}.values()))
+_PLAIN_ITERABLES = (list, tuple, dict, range, str, MappingView)
 
 
 def _bound(vm: Machine, found: Any, receiver: Any, cls: Class) -> Any:
@@ -196,8 +196,8 @@ def truth(vm: Machine, value: Any) -> bool | None:
     for name in ("__bool__", "__len__"):
         if (found := special(vm, value, name)) is not MISSING:
             return bool(found) if isinstance(found, int) else None
-    is_open = isinstance(value, Object) and value.cls.may_have_more
-    return None if is_open and "identity" not in value.state else True
+    is_open = isinstance(value, Object) and value.cls.may_have_more and not value.is_plain
+    return None if is_open else True
 
 
 def iterate(vm: Machine, value: Any) -> Iterator[Any]:
@@ -206,7 +206,7 @@ def iterate(vm: Machine, value: Any) -> Iterator[Any]:
         if vm.journal is not None and id(value) not in vm.journal:
             vm.invalid[id(value)] = value  # it may or may not be used up
         return value.items
-    if isinstance(value, _PLAIN_ITERABLES) or type(value) is type({}.items()):
+    if isinstance(value, _PLAIN_ITERABLES):
         return _checked(vm, value)
     if isinstance(value, set | frozenset) and len(value) < 2:  # a longer one has no fixed order
         return iter(value)

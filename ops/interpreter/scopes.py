@@ -94,7 +94,7 @@ def define(
     title = f"{owner.class_name}.{name}" if owner and vm.frame is owner else name
 
     def run(vm: Machine, args: list[Any], keywords: Keywords) -> Any:
-        function.was_called = True
+        made.was_called = True
         names, (local, yields) = vm.new(signature.bind(title, args, keywords)), survey(node)
         vm.spend(len(names) // 2)
         frame = Frame(names, parent, owner, args[0] if args else MISSING, local)
@@ -106,5 +106,5 @@ def define(
         finally:
             vm.frame, vm.statement, vm.node, vm.callers = outer
 
-    function = Function(name, run, node, signature.required, signature.positional)
-    return function
+    made: Function = Function(name, run, node, signature.required, signature.positional)
+    return made

@@ -302,8 +302,8 @@ def _generate(vm: Machine, statements: Sequence[ast.stmt]) -> Iterator[Any]:
         match node:
             case ast.Expr(ast.Yield(ast.expr() as item)):
                 yield value(vm, item)
-            case ast.Expr(ast.YieldFrom(source)):
-                yield from objects.iterate(vm, value(vm, source))
+            case ast.Expr(ast.YieldFrom(inner)):
+                yield from objects.iterate(vm, value(vm, inner))
             case _ if not scopes.survey(node)[1]:
                 if block(vm, [node]):
                     raise Unsupported

@@ -118,6 +118,7 @@ def deepcopy(vm: Machine, original: Any) -> Any:
 
     def of(value: Any) -> Any:
         vm.spend(1)
+        twin: Any
         if id(value) in copies or isinstance(value := vm.known(value), Unknown):
             return copies.get(id(value), value)
         if isinstance(value, Object) and value.cls.find("__deepcopy__") is not MISSING:

@@ -12,6 +12,7 @@ from .source import Site
 
 MISSING: Any = object()
 Keywords = dict[str, Any]
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 MORE = "**"  # among keywords, it stands for arguments after a * or ** that are not known
 
 
@@ -105,12 +106,16 @@ class Class:
 
 @dataclass(eq=False, repr=False)
 class Object:
-    """`site` is where it was built. `state` is for its library, and the text cannot reach it."""
+    """`site` is where it was built. `state` is for its library, and the text cannot reach it.
+
+    One that `is_plain` is true, and equal only to itself, whatever else its class may have.
+    """
 
     cls: Class
     attributes: Keywords = field(default_factory=dict)
     site: Site | None = None
     state: Keywords = field(default_factory=dict)
+    is_plain: bool = False
 
 
 class Record(tuple[Any, ...]):
@@ -181,7 +186,7 @@ def native(function: Callable[..., Any], name: str = "", binds: bool = True) -> 
     return Function(name or function.__name__.strip("_"), run, binds=binds)
 
 
-def method(cls: Class, names: str, kind: str = "") -> Callable[[Callable[..., Any]], Any]:
+def method(cls: Class, names: str, kind: str = "") -> Decorator:
     """Give a library's class a method under each of these names. `kind` is a descriptor's."""
 
     def register(function: Callable[..., Any]) -> Any:
@@ -197,7 +202,7 @@ def method(cls: Class, names: str, kind: str = "") -> Callable[[Callable[..., An
 LIBRARY: dict[str, Any] = {}
 
 
-def provide(prefix: str, names: str) -> Callable[[Callable[..., Any]], Any]:
+def provide(prefix: str, names: str) -> Decorator:
     """Put a function in a module under each of these names."""
 
     def register(function: Callable[..., Any]) -> Any:

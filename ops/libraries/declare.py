@@ -39,7 +39,10 @@ def operation(
         for place in places.split():
             module, is_method = _PLACES.get(place, place), place.split(".")[-1] in ("x", "x_")
             library = _library(module)
-            usual = {"is_compiled": place in ("torch", "x", "x_"), "in_place": place == "x_"}
+            usual: Keywords = {
+                "is_compiled": place in ("torch", "x", "x_"),
+                "in_place": place == "x_",
+            }
             made = Operation(
                 function, kind, also, library=library, is_method=is_method, **usual | traits
             )

@@ -124,7 +124,7 @@ def _as_a_model(
     tracer.names.update({id(each): path for path, each in held})
     call = tracer.run = Run(model, tracer.site(), len(tracer.graph.steps))
     tracer.runs.append(call)
-    # Whatever condition or handler the script puts around its model, that run is the one in question.
+    # Whatever condition or handler the script puts around its model, this run is in question.
     before = tracer.doubt, tracer.journal, tracer.handlers
     if is_first:
         tracer.doubt, tracer.journal, tracer.handlers = "", None, []

@@ -30,11 +30,11 @@ keras_layers.register()
 # Other ways to the same module.
 _ALIASES = {
     r"^(tensorflow(\.python|\.compat\.v\d)?\.keras|tf_keras)\b": "keras",
-    r"^keras\.models\b|^keras(?=\.layers\.(Sequential|Model)$)": "keras",
-    r"^(torch\.nn\.modules(\.[a-z_]+)?|torch\.nn\.parameter|timm(\.models)?\.layers)(?=\.)": "torch.nn",
+    r"^keras\.models\b": "keras",
+    r"^torch\.nn\.(modules(\.[a-z_]+)?|parameter)(?=\.)": "torch.nn",
+    r"^timm(\.models)?\.layers(?=\.(DropPath|to_2tuple)$)": "torch.nn",
     r"^torchvision\.ops(?=\.StochasticDepth$)": "torch.nn",
     r"^torchvision\.transforms\.v2\b": "torchvision.transforms",
-    r"^torch\.nn\.functional(?=\.upsample$)": "torch.nn.functional",
     r"^\.+(?=_(utils|api)\.)": "torchvision.models.",
     r"^\.+(?=utils\._log_api)": "torchvision.",
 }
@@ -46,17 +46,16 @@ _USUAL_IMPORTS = {
     **{name: name for name in ("torch", "torchvision", "keras", "numpy", "einops", "onnx", "math")},
     **{name: name for name in ("copy", "functools", "itertools", "collections", "tensorflow")},
 }  # fmt: skip
-_HELPERS = ("collections", "functools", "copy", "dataclasses", "einops", "einops.layers.torch", "onnx.helper")  # fmt: skip
+_HELPERS = (
+    *("collections", "functools", "copy", "dataclasses"),
+    *("einops", "einops.layers.torch", "onnx.helper"),
+)
 _HOMES = {"PyTorch": ("torch.nn", "torch.autograd"), "Keras": ("keras.layers", "keras")}
-_CONSTANTS = {"true": True, "false": False, "none": None, "null": None, "nullptr": None, "inf": math.inf, "nan": math.nan}  # fmt: skip
-# Frameworks with no overlay, by their package and by a name that only they have in `nn`.
-_UNCOVERED = {"paddle": "Paddle", "flax": "Flax", "haiku": "Haiku", "mindspore": "MindSpore", "mlx": "MLX", "mxnet": "MXNet"}  # fmt: skip
-_TELLING = {
-    "Layer": "paddle",
-    "compact": "flax",
-    "Cell": "mindspore",
-    "SequentialCell": "mindspore",
-}
+_CONSTANTS: Keywords = {"true": True, "false": False, "inf": math.inf, "nan": math.nan}
+_CONSTANTS |= dict.fromkeys(("none", "null", "nullptr"))
+# Frameworks with no overlay, by their package, and by a name that only they have in `nn`.
+_UNCOVERED = {name.lower(): name for name in ("Paddle", "Flax", "Haiku", "MindSpore", "MLX")}
+_TELLING = {"Layer": "paddle", "compact": "flax", "Cell": "mindspore"}
 _KERAS_NAMES = re.compile(r"keras|tf|layers|Dense|Input|(Max|Average)Pooling\dD|BatchNormalization")
 
 

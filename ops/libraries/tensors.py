@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 from stridelens.ops.compute.formats import DTYPES, known_dtype
@@ -12,6 +12,7 @@ from stridelens.ops.interpreter import objects
 from stridelens.ops.interpreter.values import (
     LIBRARY,
     Class,
+    Decorator,
     Record,
     Symbol,
     Unknown,
@@ -41,8 +42,10 @@ for _name in ("channels_last", "contiguous_format", "preserve_format"):
     LIBRARY[f"torch.{_name}"] = Symbol(f"torch.{_name}")
 
 
-def every(names: str, kind: str = "") -> Any:
-    return lambda function: [method(cls, names, kind)(function) for cls in TENSORS.values()][0]
+def every(names: str, kind: str = "") -> Decorator:
+    return lambda function: reduce(
+        lambda f, c: method(c, names, kind)(f), TENSORS.values(), function
+    )
 
 
 def _sizes(x: Tensor) -> tuple[int, ...]:

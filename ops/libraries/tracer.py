@@ -115,7 +115,7 @@ class Tracer(Machine):
 
     def built(self, instance: Object) -> None:
         if is_module(instance):
-            instance.state["identity"] = True
+            instance.is_plain = True
             self.modules.append(instance)
 
     def label(

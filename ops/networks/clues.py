@@ -52,7 +52,7 @@ def lacks_flatten(network: Network, step: Step) -> bool:
     if step.kind != "linear" or len(shape) < 3:
         return False
     is_image = len(shape) > 3 and lineage.maker_of(network, step, 0, -1) == INPUT
-    fits_flat = math.prod(shape[1:]) == step.args.get("in_features")
+    fits_flat = isinstance(step.fault, WrongSize) and math.prod(shape[1:]) == step.fault.expected
     return is_image or fits_flat or -1 in spatial_dims(network, step)
 
 

@@ -111,7 +111,7 @@ class Findings:
                 if len(field.span) == 1 and field.ahead:
                     return f"{sees}, and looks {counted(field.ahead[0], 'position')} ahead."
                 if field.local:
-                    return f"{sees} through a norm or a gate, and {by(field.local)} through its windows alone."
+                    return f"{sees} through a norm or gate, and {by(field.local)} by windows alone."
                 return f"{sees}."
         return ""
 

@@ -14,6 +14,7 @@ from stridelens.ops.reading.data.text import decoded
 from stridelens.ops.reading.live.layers import is_module
 
 from . import gc_pause
+from .trials import Retrace
 
 _MOST_BYTES_A_CHARACTER = 4
 
@@ -83,3 +84,16 @@ def network_of(
         "A model must be text, a pathlib.Path, a torch.nn.Module or an onnx.ModelProto, "
         f"not {type(model).__name__}."
     )
+
+
+def traced(
+    model: object, shape: Shape | None, supplied: Supplied | None = None, entry: str = ""
+) -> tuple[Network, Retrace]:
+    """The network, and a way to trace the same model again in other text or on another input."""
+    network = network_of(model, shape, supplied, entry)
+
+    def retrace(text: str | None, shape: Shape | None) -> Network:
+        chosen = entry or (network.entry if network.entries else "")
+        return network_of(model if text is None else text, shape, supplied, chosen)
+
+    return network, retrace

@@ -4,7 +4,10 @@ python -m tests.support.record_keras_models
 """
 
 import json
+import re
 from pathlib import Path
+
+import numpy as np
 
 PATH = Path(__file__).parent.parent / "recordings" / "keras-models.json"
 IMPORTS = "import keras\nfrom keras import layers\nfrom keras.layers import *\n"
@@ -63,6 +66,21 @@ model = keras.Sequential([
     layers.MaxPooling1D(5), layers.Dropout(0.5),
 ])
 """
+# Each is what a functional model does to x, which is (2, 6, 6, 4).
+CALLS = """
+keras.ops.concatenate([x, x]) | keras.ops.concatenate([x, x], -1) | concatenate([x, x])
+GroupNormalization()(x) | GroupNormalization(2)(x) | (d := Dense(3))(d(x))
+(c := Conv2D(3, 1))(c(x)) | Dense(2, unit=1)(x)
+(n := BatchNormalization())(n(x)[..., :2]) | (c := Conv2D(4, 3))(c(x)) | Subtract()([x, x, x])
+Subtract()([x, x]) | CenterCrop(2, 3, "channels_first")(x) | CenterCrop(2, 3)(x)
+Conv2D(2, 3, autocast=False, lora_rank=2)(x) | Dense(2, autocast=False, lora_rank=2)(x)
+keras.ops.sqrt(keras.ops.exp(x)) | keras.ops.matmul(x, keras.ops.transpose(x, (0, 1, 3, 2)))
+keras.ops.matmul(x, x) | keras.ops.stack([x, x], 1) | keras.ops.mean(x, (1, 2), keepdims=True)
+keras.ops.squeeze(x, 1) | keras.ops.expand_dims(x, -1) | keras.ops.reshape(x, (-1, 36, 4))
+Permute((0, 1, 2))(x) | Add()([x, x[:, :1]]) | Add()([x, x[:, :2]]) | Add()(x) | LSTM(3)(x)
+SpatialDropout1D(0.1)(x) | Resizing(3, 5)(x) | Softmax(1)(x) | x * 2 + x | Dropout()(x)
+LSTM(3, return_state=True)(x[:, 0])[2] | LayerNormalization(epsilon=1e-6)(x) | Reshape((5, -1))(x)
+"""
 LAYERS = {
     "Conv2D(4, (3, 5), 2, 'same', activation='relu')": (1, 9, 9, 3),
     "Conv1D(4, 3, dilation_rate=2, padding='causal', use_bias=False)": (1, 9, 3),
@@ -88,6 +106,15 @@ def _model(text):
     return {"text": text, "output_shape": shape} | ({"json": model.to_json()} if is_plain else {})
 
 
+def _call(call):
+    text = f"{IMPORTS}x = Input((6, 6, 4), batch_size=2)\nmodel = keras.Model(x, {call})"
+    try:
+        exec(text, scope := {})
+        return {"text": text, "output_shape": list(scope["model"](np.ones((2, 6, 6, 4))).shape)}
+    except Exception as error:
+        return {"text": text, "raises": type(error).__name__}
+
+
 def _layer(call, shape):
     exec(f"{IMPORTS}layer = {call}", scope := {})
     layer = scope["layer"]
@@ -104,4 +131,5 @@ if __name__ == "__main__":
     texts = (IMPORTS + each for each in (U_NET, RESIDUAL, SEQUENTIAL, SUBCLASS, plain))
     models = [_model(text.replace("SIDE", side)) for text in texts for side in ("20", "23")]
     found = {"models": models, "layers": [_layer(*each) for each in LAYERS.items()]}
+    found["calls"] = [_call(each) for each in re.split(r" \| |\n", CALLS.strip())]
     PATH.write_text(json.dumps(found, indent=1) + "\n")

@@ -197,6 +197,7 @@ def _legend(diagram: Diagram, clickable: bool) -> str:
     sentences = {
         "Click a step to see its windows.": clickable,
         "A + stands for folded steps.": any(row.fold for row in rows),
+        "A * marks a shape that is assumed.": any(r.output.endswith(scene.ASSUMED) for r in rows),
         "Arcs are skips.": bool(network_spine.arcs(diagram)),
         f"A bar is as long as the {diagram.axis_name}, and thicker with more channels.": any(
             row.size for row in rows

@@ -7,7 +7,9 @@ from typing import Any
 
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
+from stridelens.ops.networks.answer import assumption
 from stridelens.ops.networks.findings import Findings
+from stridelens.viz.canvas.chart import Chart
 from stridelens.viz.draw import network
 from stridelens.viz.scene.network import heading, sentence
 from stridelens.viz.scene.view import NARROWEST
@@ -32,6 +34,13 @@ class NetworkJob(Job):
     @property
     def answer(self) -> str:
         return str(sentence(self.findings))
+
+    def finished(self, chart: Chart, note: str = "") -> Chart:
+        """A figure travels without its page, so it carries what its shapes rest on."""
+        traced = self.findings.network
+        assumed = assumption(traced)
+        said = [f"The shapes marked * hold if {assumed}.", *traced.notes] if assumed else []
+        return super().finished(chart, " ".join(filter(None, [note, *said])))
 
 
 def network_job(findings: Findings, settings: Mapping[str, Any]) -> NetworkJob:

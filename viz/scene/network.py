@@ -9,8 +9,10 @@ from typing import Literal
 
 from stridelens.ops.base.wording import Phrase, Stressed, axis_words, by, counted
 from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.graph.faults import WrongSize
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT
+from stridelens.ops.networks.answer import assumption
 from stridelens.ops.networks.findings import Findings
 from stridelens.ops.networks.lineage import called
 
@@ -19,6 +21,7 @@ from .folds import Fold
 
 State = Literal["plain", "cause", "failure", "unknown", "idle"]
 _MOST_ROWS, _MOST_ROWS_AT_A_FAILURE = 24, 16
+ASSUMED = " *"
 _MOST_SIDES = 4
 _LONGEST_QUOTE = 48
 
@@ -81,7 +84,7 @@ def heading(network: Network) -> Phrase:
     if network.failure:
         end: str = Stressed(f"fails at {named(network.failure)}")
     elif network.output_shape is not None:
-        end = str(network.output_shape)
+        end = f"{network.output_shape}{', if the assumptions hold' * bool(assumption(network))}"
     elif unknown := network.unknown:
         end = f"unknown from {named(unknown)}"
     else:
@@ -95,11 +98,13 @@ def sentence(findings: Findings) -> Phrase:
     network = findings.network
     if cause := findings.cause or next(iter(findings.warnings), None):
         return cause.sentence
+    if step := network.unknown:
+        return Phrase([f"The shape after {called(step)} is not known: {step.unknown}."])
     if network.output_shape is None:
-        if step := network.unknown:
-            return Phrase([f"The shape after {called(step)} is not known: {step.unknown}."])
         return findings.answer
-    return Phrase([f"It runs, in {counted(len(network.steps), 'step')}. {findings.sight}".rstrip()])
+    start = f"If {assumed}, the" if (assumed := assumption(network)) else "The"
+    steps = counted(len(network.steps), "step")
+    return Phrase([f"{start} shapes fit, in {steps}. {findings.sight}".rstrip()])
 
 
 def short_call(step: Step) -> str:
@@ -132,10 +137,9 @@ def _contents(fold: Fold, steps: Sequence[Step]) -> str:
 
 def _features(step: Step) -> tuple[tuple[int, str], ...]:
     """What reaches a Linear, beside what it was built for."""
-    expected, shape = step.args.get("in_features"), next(iter(step.input_shapes), None)
-    if not isinstance(expected, int) or not shape or expected < 0 or expected == shape[-1]:
+    if not isinstance(fault := step.fault, WrongSize) or step.kind != "linear":
         return ()
-    return (shape[-1], f"{shape[-1]} arrive"), (expected, f"{expected} expected")
+    return (fault.given, f"{fault.given} arrive"), (fault.expected, f"{fault.expected} expected")
 
 
 class _Rows:
@@ -223,7 +227,7 @@ class _Rows:
         field, (size, channels) = self.findings.fields[last.index], self._step_bar(last)
         return replace(
             row,
-            output=str(last.output_shape),
+            output=f"{last.output_shape}{ASSUMED * bool(last.assumed)}",
             sees=by(field.span) if field and field.span else "",
             flag=self._flag(fold),
             size=size,

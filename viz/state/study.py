@@ -32,7 +32,8 @@ _LONGEST_PACKED = 7_500  # many proxies refuse a request line of more than 8 KB
 class Model:
     """Source text, or else an ONNX file's `name` and its `content` without the weights.
 
-    `supplied` has the user's own output shape for each unknown step, by the step's name.
+    `supplied` has the user's own output shape for each unknown step, by the step's name. `entry`
+    picks one of several models in the text.
     """
 
     text: str = ""
@@ -40,6 +41,7 @@ class Model:
     supplied: tuple[tuple[str, str], ...] = ()
     content: bytes = field(default=b"", repr=False)
     name: str = ""
+    entry: str = ""
 
     @property
     def nbytes(self) -> int:
@@ -49,6 +51,7 @@ class Model:
     def id(self) -> str:
         digest = hashlib.sha256(self.content)
         digest.update(ascii((self.text, self.shape, self.supplied)).encode())
+        digest.update(self.entry.encode(errors="replace"))
         return digest.hexdigest()[:10]
 
     def outcome(self) -> Findings | Error:
@@ -84,10 +87,7 @@ def _outcome(model: Model) -> Findings | Error:
         shape = read_shape(model.shape) if model.shape.strip() else None
         source = sources.of_bytes(model.content, model.name) if model.content else model.text
 
-        def traced(text: str | None, shape: Shape | None) -> Network:
-            return sources.network_of(source if text is None else text, shape, supplied)
-
-        return Findings(traced(None, shape), traced)
+        return Findings(*sources.traced(source, shape, supplied, model.entry))
     except Error as error:
         return error.with_traceback(None)
 
@@ -164,7 +164,8 @@ class Study(Part):
         if KEPT in query:
             faults.append("This link's model was too large for a link. Paste or upload it here.")
         pairs = (line.rpartition("=") for line in query.get("gives", "").splitlines())
-        model = Model(text, query.get("shape", ""), tuple((a, b) for a, _, b in pairs if a))
+        supplied = tuple((a, b) for a, _, b in pairs if a)
+        model = Model(text, query.get("shape", ""), supplied, entry=query.get("entry", ""))
         return cls(
             model,
             query.get("step", ""),
@@ -178,6 +179,7 @@ class Study(Part):
     def query(self) -> Query:
         model = self.model
         others = {
+            "entry": model.entry,
             "step": self.step,
             "cell": ",".join(map(str, self.cell or ())),
             "gives": "\n".join(f"{name}={shape}" for name, shape in model.supplied),
@@ -206,7 +208,13 @@ class Study(Part):
     def type_model(self, text: str) -> None:
         """A supplied shape belongs to its model, and outlives only an edit of other steps."""
         old, supplied = self.supplied_for or self.model, self.model.supplied
-        self._bring(Model(text))
+        self._bring(Model(text, entry=old.entry))
+        if (
+            old.entry
+            and isinstance(self.model.outcome(), Error)
+            and old.entry.partition("(")[0] not in text
+        ):
+            self._bring(Model(text))
         new = replace(self.model, supplied=supplied)
         if supplied and isinstance(new.outcome(), Error):
             self.change(model=new, supplied_for=old)
@@ -224,6 +232,9 @@ class Study(Part):
     def type_shape(self, text: str) -> None:
         self.change(model=replace(self.model, shape=text), view=self.view.unplaced(), remarks=())
 
+    def choose(self, entry: str) -> None:
+        self._bring(replace(self.model, shape="", supplied=(), entry=entry))
+
     def load(self, name: str, content: bytes) -> None:
         """A file that cannot be read raises, and changes nothing."""
         found = sources.kept(content, name)
@@ -236,6 +247,8 @@ class Study(Part):
             self.change(remarks=(WITHDRAWN,))
             return
         model = replace(self.model, text=fix.model or "", shape=shape_text(fix.shape))
+        if isinstance(found := found_for.outcome(), Findings) and found.network.entries:
+            model = replace(model, entry=found.network.entry)  # another may fail, and come first
         self.pose(model, f"Applied: {fix.summary} The browser's Back undoes it.")
 
     def supply(self, name: str, shape: str) -> None:
@@ -246,7 +259,9 @@ class Study(Part):
     def construct(self, owner: str, arguments: dict[str, str]) -> None:
         call = f"{owner}({', '.join(f'{name}={text}' for name, text in arguments.items())})"
         text = f"{self.model.text.rstrip()}\n\nmodel = {call}\n"
-        self.pose(replace(self.model, text=text), f"model = {call} is now the text's last line.")
+        self.pose(
+            replace(self.model, text=text, entry=""), f"model = {call} is now the text's last line."
+        )
 
     def show_step(self, index: int | None) -> None:
         self.change(step="" if index is None else str(index), view=View(), cell=None, remarks=())

@@ -129,6 +129,7 @@ def _layers(rank: int) -> Iterator[Operator]:
     window = (FILTERS, params.KERNEL, STRIDES)
     padding = replace(PADDING, choices=("valid", "same", "causal")) if rank == 1 else PADDING
     forward = (*window, padding, DATA_FORMAT, DILATION, params.GROUPS, *AFTER_SUMS)
+    forward += params.ignored("lora_rank", "lora_alpha")
     yield layer("Conv{}D", "Conv", forward, _lower_conv, rank, "Convolution{}D")
     # Conv3DTranspose alone takes data_format before output_padding.
     middle = (replace(params.OUTPUT_PADDING, default=None), DATA_FORMAT)[:: -1 if rank == 3 else 1]

@@ -14,6 +14,7 @@ from stridelens.ops.interpreter.objects import call, items
 from stridelens.ops.interpreter.values import (
     LIBRARY,
     Class,
+    Decorator,
     Fault,
     Function,
     Keywords,
@@ -34,7 +35,10 @@ LAYER = LIBRARY["keras.layers.Layer"] = LIBRARY["keras.Layer"] = Class(
 )
 MODEL = LIBRARY["keras.Model"] = Class("Model", (LAYER,))
 SEQUENTIAL = LIBRARY["keras.Sequential"] = Class("Sequential", (MODEL,))
-_COMMON = ("name", "dtype", "trainable", "autocast", "activity_regularizer", "input_shape", "batch_input_shape", "batch_size", "input_dim")  # fmt: skip
+_COMMON = (
+    *("name", "dtype", "trainable", "autocast", "activity_regularizer"),
+    *("input_shape", "batch_input_shape", "batch_size", "input_dim"),
+)
 
 
 def _declared(settings: Keywords) -> Shape | None:
@@ -47,7 +51,7 @@ def _declared(settings: Keywords) -> Shape | None:
     if isinstance(batched, tuple | list) and batched:
         settings, sample = {"batch_size": batched[0]}, batched[1:]
     sizes = (settings.get("batch_size") or 1, *sample) if isinstance(sample, tuple | list) else None
-    return sizes if is_integers(sizes) and min(sizes) >= 0 and len(sizes) < 9 else None
+    return tuple(sizes) if is_integers(sizes) and min(sizes) >= 0 and len(sizes) < 9 else None
 
 
 def declared_shape(module: Any) -> Shape | None:
@@ -252,7 +256,7 @@ def _functional(tracer: Tracer, self: Object, inputs: Any, **options: Any) -> An
     return tracer.graph.repeat(outputs, sources, tracer.owner or "model")
 
 
-def _wrapper(name: str, settings: str) -> Any:
+def _wrapper(name: str, settings: str) -> Decorator:
     """A layer that holds what it is given, and whose `call` is the function below."""
     cls = LIBRARY[f"keras.layers.{name}"] = Class(name, (LAYER,), {"(layer)": True})
 
@@ -274,7 +278,7 @@ def _lambda(tracer: Tracer, self: Object, inputs: Any, **options: Any) -> Any:
 
 
 def _resized(tracer: Tracer, self: Object, y: Any, shape: Any) -> Any:
-    def compute(step: Step) -> Tensor:
+    def compute(step: Step) -> Any:
         covered(new := shape(y.sizes), "what it wraps is not followed")
         return y.like(new)
 

@@ -1,4 +1,4 @@
-"""Keras's layers and functions that are no windows. Where it agrees with PyTorch, that code serves."""
+"""Keras's layers and functions that are no windows, on PyTorch's code where the two agree."""
 
 import math
 from functools import partial
@@ -137,6 +137,7 @@ def group_norm(inputs: Tensor, groups: int, axis: int) -> Tensor:
     return along(inputs, tuple(range(1, inputs.rank)))
 
 
+_TABLE = _for_weights("embeddings") + _options("mask_zero weights input_length")
 _KERNEL = _for_weights("kernel bias")
 _LORA = _options("lora_rank lora_alpha quantization_config")
 
@@ -152,7 +153,7 @@ def dense(inputs: Tensor, units: int) -> Tensor:
 
 @layer(
     "Embedding",
-    f"input_dim, output_dim{_for_weights('embeddings')}{_options('mask_zero weights input_length')}{_LORA}",
+    f"input_dim, output_dim{_TABLE}{_LORA}",
 )
 def embedding(inputs: Tensor, output_dim: int) -> Tensor:
     covered(output_dim > 0)
@@ -347,15 +348,17 @@ def _recurrent(states: int) -> Any:
 
 
 _SEQUENCES = _options(
-    "return_sequences return_state go_backwards stateful unroll dropout recurrent_dropout seed"
+    "return_sequences return_state go_backwards stateful unroll",
+    "use_bias dropout recurrent_dropout seed",
 )
-_RECURRENT = f"units, activation='tanh', *{_options('use_bias')}{_for_weights('kernel recurrent bias')}{_SEQUENCES}"
+_RECURRENT = f"units, activation='tanh', *{_for_weights('kernel recurrent bias')}{_SEQUENCES}"
 _GATED = _options("recurrent_activation use_cudnn implementation")
 layer("SimpleRNN", _RECURRENT, inputs=2, lazy=-1)(_recurrent(1))
 layer("GRU", f"{_RECURRENT}{_GATED}, reset_after=True", inputs=2, lazy=-1)(_recurrent(1))
 layer("LSTM", f"{_RECURRENT}{_GATED}, unit_forget_bias=True", inputs=2, lazy=-1)(_recurrent(2))
 _HEADS = _options(
-    "value_dim dropout use_bias output_shape attention_axes sliding_window flash_attention use_gate seed"
+    "value_dim dropout use_bias output_shape attention_axes",
+    "sliding_window flash_attention use_gate seed",
 )
 
 

@@ -10,6 +10,7 @@ from stridelens.ops.interpreter.objects import call, items, stream
 from stridelens.ops.interpreter.values import (
     MISSING,
     MORE,
+    Decorator,
     Function,
     Keywords,
     Object,
@@ -27,7 +28,7 @@ SEQUENTIAL, LIST, DICTIONARY = map(subclass, ("Sequential", "ModuleList", "Modul
 provide("torch.nn", "ParameterList")(lambda tracer, values=(): tracer.new(items(tracer, values)))
 
 
-def both(names: str) -> Any:
+def both(names: str) -> Decorator:
     return lambda function: method(LIST, names)(method(SEQUENTIAL, names)(function))
 
 

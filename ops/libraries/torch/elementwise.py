@@ -193,6 +193,7 @@ def _arithmetic(calculate: Any, name: str, mirrored: bool = False) -> Callable[.
         input: Operand, other: Operand, *, alpha: float = 1, rounding_mode: Any = None
     ) -> Tensor:
         a, b = (other, input) if mirrored else (input, other)
+        covered(not (a.dtype.startswith("python") and b.dtype.startswith("python")))
         covered(rounding_mode in (None, "floor", "trunc"))
         result = combine(a, b)
         is_whole = result.dtype != "" and "float" not in result.dtype

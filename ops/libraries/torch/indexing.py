@@ -309,7 +309,7 @@ def stack(tensors: Tensors, dim: int = 0) -> Tensor:
             raise ShapeMismatch((first, each), dims, message=message, cause=cause)
     shape = (*first.sizes[:axis], len(tensors), *first.sizes[axis:])
     reads = dict.fromkeys(
-        map(id, tensors), [Link("same", d + (d >= axis)) for d in range(first.rank)]
+        map(id, tensors), tuple(Link("same", d + (d >= axis)) for d in range(first.rank))
     )
     is_plain = len(shape) < 4 or all(each.strides == layout.packed(each.sizes) for each in tensors)
     return Tensor(

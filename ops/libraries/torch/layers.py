@@ -1,4 +1,4 @@
-"""The classes of PyTorch's layers, made from their declarations and from the dialect's operators."""
+"""The classes of PyTorch's layers, from their declarations and the dialect's operators."""
 
 import math
 from dataclasses import replace
@@ -140,7 +140,7 @@ def _construct_window(
     """Its attributes are its settings, in the form in which PyTorch keeps them."""
     if "Lazy" in operator.name and args[:1] == [0] and "kernel_size" in keywords:
         args = args[1:]  # print() shows the input channels, which it does not know yet
-    settings, own = windows.set_up(tracer, operator, module, args, keywords), {}
+    settings, own = windows.set_up(tracer, operator, module, args, keywords), dict[str, Any]()
     for param in (each for each in operator.params if not each.applied):
         value = settings.get(param.name, param.default)
         value = settings.get("kernel_size") if value is None and param.role == "stride" else value

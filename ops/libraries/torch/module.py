@@ -32,8 +32,8 @@ from .creation import dtype_among
 
 TORCH_MODULE = LIBRARY["torch.nn.Module"] = Class("Module", (MODULE,), {"training": False})
 _NOT_FOLLOWED = """
-    parameters named_parameters buffers named_buffers state_dict load_state_dict zero_grad extra_repr
-    get_parameter get_buffer compile dump_patches call_super_init get_extra_state set_extra_state
+    parameters named_parameters buffers named_buffers state_dict load_state_dict zero_grad
+    extra_repr get_parameter get_buffer compile dump_patches get_extra_state set_extra_state
 """
 _NO_SUPER = "Its constructor must call super().__init__() first"
 
@@ -313,7 +313,10 @@ provide("torch", "device")(lambda tracer, *args: Unknown("device"))
 provide("torch.utils.checkpoint", "checkpoint")(lambda t, f, *args, **options: call(t, f, [*args]))
 provide("torch.nn.parallel", "data_parallel")(lambda t, f, x, *devices: call(t, f, [x]))
 provide("torchvision.utils", "_log_api_usage_once")(lambda tracer, caller: None)
-_INITIALISERS = "normal uniform constant ones zeros trunc_normal orthogonal xavier_normal xavier_uniform kaiming_normal kaiming_uniform"
+_INITIALISERS = """
+    normal uniform constant ones zeros trunc_normal orthogonal xavier_normal xavier_uniform
+    kaiming_normal kaiming_uniform
+"""
 for _name in _INITIALISERS.split():
     provide("torch.nn.init", f"{_name}_")(lambda tracer, tensor, *args, **options: tensor)
 

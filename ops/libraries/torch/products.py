@@ -144,7 +144,10 @@ def mm(input: Tensor, mat2: Tensor) -> Tensor:
 def bmm(input: Tensor, mat2: Tensor) -> Tensor:
     require(input.rank == mat2.rank == 3, "It takes two batches of matrices")
     expected, given = [input.sizes[0], input.sizes[2]], list(mat2.sizes[:2])
-    message = f"Expected size for first two dimensions of batch2 tensor to be: {expected} but got: {given}."
+    message = (
+        "Expected size for first two dimensions of batch2 tensor to be: "
+        f"{expected} but got: {given}."
+    )
     require(expected == given, "", message=message)
     return matmul(input, mat2)
 

@@ -35,7 +35,7 @@ def _inferred(shape: Shape, asked: Reshape) -> Shape:
         raise BadReshape(
             asked,
             message=f"shape '{list(wanted)}' is invalid for input of size {cells}",
-            cause=f"The {cells} cells of {by(shape) or 'one number'} do not fill the shape {wanted}",
+            cause=f"The {cells} cells of {by(shape) or 'a number'} do not fill the shape {wanted}",
         )
     return tuple(cells // given if size == -1 else size for size in wanted)
 

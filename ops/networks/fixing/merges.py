@@ -200,7 +200,8 @@ def _lined_up(code: Code, step: Step, mismatch: ShapeMismatch) -> Iterator[Propo
     """Broadcasting lines shapes up from the end, so a size for each channel needs axes after it."""
     number, missing = clues.missing_axes(step, mismatch) or (0, 0)
     if missing and (operands := _operands(step)):
-        index = f"[{', '.join(['...' if len(step.input_shapes[number] or ()) > 1 else ':', *['None'] * missing])}]"
+        whole = "..." if len(step.input_shapes[number] or ()) > 1 else ":"
+        index = f"[{whole}{', None' * missing}]"
         edit = code.replace(operands[number], code.operand(operands[number]) + index)
         yield from proposed(
             Way.AXES, f"index {code.text(operands[number])[:40]} with {index}", edit

@@ -58,7 +58,9 @@ def dotted(node: ast.expr) -> str:
 
 def _roots(tracer: Tracer) -> list[Object]:
     """The modules that are no part of another, in the order in which they were built."""
-    held = {id(part) for each in tracer.modules for _, part in modules.parts(each)}
+    held = {
+        id(part) for each in tracer.modules for _, part in modules.parts(each) if part is not each
+    }
     return [each for each in tracer.modules if id(each) not in held]
 
 

@@ -18,6 +18,7 @@ from stridelens.ops.interpreter.values import Class, Function, Object, Unknown
 from stridelens.ops.libraries import modules, names, onnx_nodes
 from stridelens.ops.libraries.keras.layers import declared_shape
 from stridelens.ops.libraries.names import Reader
+from stridelens.ops.libraries.torch.module import TORCH_MODULE
 from stridelens.ops.libraries.tracer import InputFound, Run, flowing, is_module, sentences
 
 from . import choosing, error_messages, keras_configs, node_text, pasted_text, printed_models
@@ -132,7 +133,7 @@ def _asked_for(tracer: Reader, entry: str, found: list[Candidate]) -> Candidate:
 
 
 def _of_script(tracer: Reader, start: int = 0) -> _Traced:
-    """No model object holds the steps. They are those behind the first failure, or the last step."""
+    """With no model object, the steps are those behind the first failure or the last step."""
     flow = [step for step in tracer.graph.steps[start:] if step.sources] or tracer.graph.steps
     ends = [step.index for step in flow if step.fault][:1] + [step.index for step in flow[-1:]]
     inputs = {n for n in tracer.graph.behind(*ends[:1]) if n < 0}
@@ -192,7 +193,7 @@ def _of_candidate(tracer: Reader, chosen: Candidate, goes_on: bool) -> _Traced:
     only_holds = (
         not modules.own_forward(model.cls)
         and not methods
-        and model.cls.mro[1:2] == [names.TORCH_MODULE]
+        and model.cls.mro[1:2] == [TORCH_MODULE]
         and (model.cls.node or model.cls.is_open)
         and "(layer)" not in model.cls.attributes
     )

@@ -24,7 +24,9 @@ def is_module(thing: object) -> bool:
 def library_class(module: Any) -> tuple[str, Operator | Layer] | None:
     """The name and meaning of the nearest of its classes that is known here."""
     for name in (cls.__name__ for cls in type(module).__mro__ if _is_pytorchs(cls)):
-        if known := OPERATORS.get(f"nn.{name}") or LAYERS.get(f"torch.nn.{name}"):
+        if known := OPERATORS.get(f"nn.{name}") or LAYERS.get(
+            f"torch.nn.{name.removeprefix('Lazy')}"
+        ):
             return f"nn.{name}", known
     return None
 

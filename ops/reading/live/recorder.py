@@ -63,6 +63,8 @@ def _strides(tensor: Any) -> tuple[int, ...] | None:
 
 def _shape_only(function: Callable[..., Any], name: str, args: Any, keywords: Keywords) -> Any:
     """One tensor without values leaves the others no use for theirs."""
+    if args and torch.nn.parameter.is_lazy(args[0]):
+        return function(*args, **keywords)
     if name in _MOVES:
         wanted = [*args[1:], *keywords.values()]
         dtypes = [getattr(each, "dtype", each) for each in wanted]

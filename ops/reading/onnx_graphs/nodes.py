@@ -1,4 +1,4 @@
-"""One node as a step. Our declarations say what it means, and ONNX's own inference has the last word."""
+"""One node as a step. We say what it means, and ONNX's own inference has the last word."""
 
 import math
 import re

@@ -130,5 +130,5 @@ def network(model: Any, shape: Shape | None, supplied: Supplied | None = None) -
             graph, node, [edges.get(name) if name else None for name in node.input], opset
         )
         edges.update(zip(node.output, outputs, strict=False))
-    outputs = [edges[each.name].tensor for each in model.graph.output if each.name in edges]
-    return graph.network(outputs, notes, "ONNX")
+    results = [edges[each.name].tensor for each in model.graph.output if each.name in edges]
+    return graph.network(results, notes, "ONNX")

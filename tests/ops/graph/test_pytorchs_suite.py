@@ -1,5 +1,6 @@
 """PyTorch's own sample and error inputs, traced as text and judged by running that text."""
 
+import contextlib
 import inspect
 import itertools
 import re
@@ -79,12 +80,9 @@ def judged(text):
 def limited(make):
     """Some generators stop on the way, as they expect a GPU or a test case."""
     found = []
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), contextlib.suppress(Exception):
         warnings.simplefilter("ignore")
-        try:
-            found += itertools.islice(make(), MOST_SAMPLES)
-        except Exception:
-            pass
+        found += itertools.islice(make(), MOST_SAMPLES)
     return found
 
 

@@ -7,14 +7,11 @@ import warnings
 import torch
 
 from stridelens.ops.networks.findings import Findings
-from stridelens.ops.networks.sources import network_of
+from stridelens.ops.networks.sources import traced
 
 
 def find(text, shape=None):
-    def retrace(edited, other):
-        return network_of(edited or text, other)
-
-    return Findings(network_of(text, shape), retrace)
+    return Findings(*traced(text, shape))
 
 
 def module(layers, forward):

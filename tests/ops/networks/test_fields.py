@@ -187,3 +187,36 @@ def test_steps_that_read_a_whole_axis_keep_the_jump():
         -1
     ]
     assert (field.span, field.jump, field.ahead) == ((40, 36), (2, 2), None)
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        "y = torch.zeros_like(x)\ny[..., :-4] = x[..., 4:]\nreturn self.a(y)",
+        "y = x.clone()\ny[..., :-4] = x[..., 4:]\nreturn self.a(y)",
+        "y = x.clone()\ny[..., :-4].copy_(x[..., 4:])\nreturn self.a(y)",
+        "return self.a(F.pad(x, (2, 0), 'circular'))",
+    ],
+)
+def test_a_shift_or_a_wrap_is_not_called_causal(forward):
+    found = find(module("self.a = nn.Conv1d(4, 4, 1)", forward), (1, 4, 16))
+    assert found.network.verdict == "fits"
+    assert found.fields[-1] is None
+
+
+@pytest.mark.parametrize(
+    "norm",
+    ["F.batch_norm(x, torch.ones(4), torch.ones(4))", "nn.SyncBatchNorm(4)(x)"],
+)
+def test_a_batch_norm_keeps_the_field(norm):
+    found = find(module(CONV, f"x = self.a(x)\nreturn self.a({norm})"), (1, 4, 8, 8))
+    assert found.fields[-1].span == (5, 5)
+
+
+@pytest.mark.parametrize(
+    "mix", ["F.group_norm(x, 2)", "x * x.mean((2, 3), keepdim=True).sigmoid()"]
+)
+def test_beside_a_global_field_stands_that_of_the_windows_alone(mix):
+    found = find(module(CONV, f"x = self.a(x)\nreturn self.a({mix})"), (1, 4, 16, 16))
+    assert (found.fields[-1].span, found.fields[-1].local) == ((16, 16), (5, 5))
+    assert "5 × 5 by windows alone" in found.summary

@@ -46,3 +46,12 @@ def test_a_pools_configuration_that_does_not_tell_its_kind_asks_for_it():
 def test_a_layers_dtype_may_be_a_librarys_name_for_it():
     found = stridelens.explain("layers.MaxPool2D(dtype=tf.float64)", (1, 8, 8, 3))
     assert found.call == 'keras.layers.MaxPooling2D(dtype="float64")'
+
+
+@pytest.mark.parametrize(
+    "case", RECORDED["calls"], ids=lambda case: case["text"].split("(x, ", 1)[1]
+)
+def test_a_call_works_exactly_where_kerass_does(case):
+    found = stridelens.trace(case["text"])
+    assert found.verdict == ("fails" if "raises" in case else "fits"), found.summary
+    assert found.to_dict()["output_shape"] == case.get("output_shape")

@@ -88,3 +88,26 @@ def test_under_a_hidden_forward_a_misfit_is_unknown_and_no_failure():
     assert found.steps[2].output_shape == (1, 3, 4, 4)
     assert (found.output_shape, found.failure) == (None, None)
     assert "hides what forward() does" in found.summary
+
+
+@pytest.mark.framework
+@pytest.mark.parametrize("name", ["mobilenet_v3_small", "efficientnet_b0"])
+def test_a_printed_gate_scales_its_input_and_every_shape_is_marked_as_assumed(name):
+    model, outcome, layers = ran(name, IMAGE)
+    found = stridelens.trace(str(model), IMAGE)
+    ours = {step.name: step.output_shape for step in found.steps}
+    convolutions = [
+        pair for pair in layers if "Conv" in type(model.get_submodule(pair[0])).__name__
+    ]
+    assert len(convolutions) > 40
+    assert all(ours[path] == shape for path, shape in convolutions)
+    assert (found.output_shape, found.verdict) == (outcome, "unknown")
+    assert all(step.assumed for step in found.steps)
+    assert found.summary.startswith("If forward() runs the layers as printed")
+    assert "Eval mode" not in found.summary
+
+
+def test_the_figure_of_a_printout_carries_its_assumptions(tmp_path):
+    printed = "Net(\n  (conv): Conv2d(3, 4, kernel_size=(3, 3))\n  (act): ReLU()\n)"
+    stridelens.trace(printed, (1, 3, 8, 8)).save(path := tmp_path / "net.svg")
+    assert "hold if forward() runs" in path.read_text()

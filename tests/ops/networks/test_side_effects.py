@@ -52,10 +52,10 @@ NOT_KNOWN = [
     (f"{HOOK}(lambda m, x, kw, y: y[0], with_kwargs=True)", "return self.pool(x)"),
     ("", f"sizes = {{1, 2}}\n{TWICE}"),
     ("exec('self.k = 3')", BOTH),
-    ("import random\nfor m in random.sample([self.pool], 1) and [self.pool]: m.stride = 1", BOTH),
-    ("import os\n(self.pool if os.sep else self.chain).stride = 1", BOTH),
+    ("for m in [self.pool][: id(0)]: m.stride = 1", BOTH),
+    ("(self.pool if id(0) else self.chain).stride = 1", BOTH),
     (
-        "import os\nself.sizes = [2]\n(self.sizes if os.sep else []).append(2)",
+        "self.sizes = [2]\n(self.sizes if id(0) else []).append(2)",
         f"sizes = self.sizes\n{TWICE}",
     ),
 ]

@@ -158,3 +158,78 @@ def test_trace_takes_a_path_or_a_model(tmp_path):
     (tmp_path / "text.onnx").write_text("not a model")
     with pytest.raises(Error, match=r"text\.onnx: This is not an ONNX model"):
         stridelens.trace(tmp_path / "text.onnx")
+
+
+SMALL = """
+    float[3] three = {1, 1, 1}, float[2] pair = {1, 1}, float[1] zero = {0}, float half = {0.5},
+    float[2, 1, 1] slopes = {1, 1}, uint8 point = {0}, uint8[1, 2, 1, 1] narrow = {1, 1},
+    uint8[1, 3, 1, 1] wide = {1, 1, 1}, float top = {6}, int64 columns = {3},
+"""
+QUANTISED = "q = QuantizeLinear(x, half, point)"
+QLINEAR = QUANTISED + " y = QLinearConv(q, half, point, {}, half, point, half, point)"
+
+
+def small_model(nodes, opset=18, functions=""):
+    header = f'<ir_version: 9, opset_import: ["" : {opset}, "mine" : 1]>'
+    graph = f"g (float[1, 3, 8, 8] x) => (y) <{SMALL} {CONSTANTS}> {{ {nodes} }}"
+    return onnx.parser.parse_model(f"{header} {graph} {functions}")
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        QLINEAR.format("narrow"),
+        f"{QUANTISED} y = ConvInteger(q, narrow)",
+        "y = InstanceNormalization(x, pair, pair)",
+        "y = PRelu(x, slopes)",
+    ],
+)
+def test_wrong_channels_fail_as_in_the_runtime(nodes):
+    with pytest.raises(Exception, match="ONNXRuntimeError"):
+        in_runtime(small_model(nodes), (1, 3, 8, 8))
+    assert stridelens.trace(small_model(nodes)).verdict == "fails"
+
+
+HALVE = '<domain: "mine", opset_import: ["" : 18]> Halve (a) => (b) {\n'
+HALVE += "b = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(a) }"
+BY_SIZE = """
+    n = Size(x)  m = Div(n, columns)  f = Cast<to = 1>(m)  r = Pow(f, half)  c = Ceil(r)
+    k = Clip(c, half, top)  i = Cast<to = 7>(k)  v = Reshape(i, one)
+    t = Concat<axis = 0>(v, minus)  y = Reshape(x, t)
+"""
+
+
+@pytest.mark.parametrize(
+    ("nodes", "opset", "field"),
+    [
+        (QLINEAR.format("wide"), 18, (1, 1)),
+        ("y = Pad(x, sides, zero)", 18, (1, 1)),
+        ('y = MaxPool<kernel_shape = [2, 2], auto_pad = "">(x)', 18, (2, 2)),
+        ("y = mine.Halve(x)", 18, (2, 2)),
+        (BY_SIZE, 18, None),
+        (
+            "a = MaxPool<kernel_shape = [2, 2]>(x) y = InstanceNormalization(a, three, three)",
+            18,
+            (8, 8),
+        ),
+        ("a = MaxPool<kernel_shape = [2, 2]>(x) y = Resize(a, twice)", 10, (2, 2)),
+    ],
+)
+def test_what_the_runtime_runs_fits_and_keeps_its_field(nodes, opset, field):
+    model = small_model(nodes, opset, HALVE if "Halve" in nodes else "")
+    found = stridelens.trace(model)
+    assert (found.verdict, found.steps[-1].field) == ("fits", field)
+    assert found.output_shape == in_runtime(model, (1, 3, 8, 8))["y"]
+
+
+def test_a_numbered_node_is_named_after_its_module():
+    model = small_model("[node_relu_3] a = Relu(x) [node_add_4] y = Add(a, x)")
+    scopes = (["", "block", "block.act", "relu"], ["", "block", "add"])
+    classes = (
+        ["Net", "Block", "torch.nn.modules.activation.ReLU", "aten.relu"],
+        ["Net", "Block", "aten.add"],
+    )
+    for node, scope, kinds in zip(model.graph.node, scopes, classes, strict=True):
+        node.metadata_props.add(key="pkg.torch.onnx.name_scopes", value=repr(scope))
+        node.metadata_props.add(key="pkg.torch.onnx.class_hierarchy", value=repr(kinds))
+    assert [step.name for step in stridelens.trace(model).steps] == ["block.act", "block.add"]

@@ -68,7 +68,9 @@ def _notices(study: Study, findings: Findings | None) -> str:
 
 
 def _answer(study: Study, findings: Findings) -> str:
-    asides = [findings.quote, *findings.network.notes]
+    title = findings.network.title or study.model.name or "the text as it stands"
+    asides = [findings.quote, " ".join([f"Traced: {title}.", *findings.network.notes[:1]])]
+    asides += findings.network.notes[1:]
     if not study.fits_link:
         asides.append("This model is too large for a link. It stays in this tab, also on reload.")
     heading = scene.heading(findings.network)
@@ -107,13 +109,13 @@ def _whole(study: Study, findings: Findings) -> None:
     with reruns.guarded():
         markup.write(_answer(study, findings))
     sizes = st.container(key="sizes")
-    is_mendable = findings.network.failure and findings.network.input_shape
-    fixes = st.container(key="remedies" if is_mendable else "no-remedies")
+    is_fixable = findings.network.failure and findings.network.input_shape
+    fixes = st.container(key="remedies" if is_fixable else "no-remedies")
     with st.container():
         remedies.draw_supply(study, findings.network.unknown)
     with reruns.guarded():
         _figure(study, findings)
-    if is_mendable:
+    if is_fixable:
         with reruns.guarded():
             remedies.draw_fixes(study, fixes)
     with sizes, reruns.guarded():

@@ -55,6 +55,9 @@ def draw(study: Study, findings: Findings | None) -> None:
         lambda chosen: study.pose(examples[chosen]),
         placeholder="Choose an example",
     )
+    if findings and (network := findings.network).entries:
+        names = {network.entry: network.entry or "the script"} | {e: e for e in network.entries}
+        inputs.select("Model to trace", "model-entry", names, network.entry, study.choose)
     inputs.text(
         "Input shape",
         "model-shape",
