@@ -33,7 +33,9 @@ from .values import (
     provide,
 )
 
-for _name in "ceil floor trunc sqrt log log2 log10 exp pow fabs gcd sin cos tan isclose".split():  # noqa: SIM905
+for (
+    _name
+) in "ceil floor trunc sqrt log log2 log10 exp pow fabs gcd isqrt sin cos tan isclose".split():  # noqa: SIM905
     provide("math", _name)(on_numbers(getattr(math, _name)))
 for _name in set(arithmetic.NAMES.values()) - {"neg", "pos", "invert"}:
     provide("operator", _name)(

@@ -1,6 +1,7 @@
 """NumPy's arrays and numbers, as scripts use them to make an input or work out a size."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -45,7 +46,7 @@ def random_array(*sizes: Any) -> Tensor:
     return _made("numpy", as_sizes(sizes))
 
 
-@quiet("numpy.random", "random")
+@quiet("numpy.random", "random standard_normal")
 def random_of_size(size: Dims) -> Tensor:
     return _made("numpy", size)
 
@@ -69,7 +70,12 @@ def array(data: Any, dtype: Any = None) -> Tensor:
     return made
 
 
+@quiet("tensorflow", "constant")
+def keras_constant(value: Any, dtype: Any = None) -> Tensor:
+    return replace(array(value, dtype), library="keras")
+
+
 @quiet("tensorflow keras.ops", "zeros ones")
-@quiet("tensorflow.random keras.random", "uniform normal")
+@quiet("tensorflow.random keras.random", "uniform normal truncated_normal")
 def keras_tensor(shape: Dims, *args: Any, dtype: Any = None, **options: Any) -> Tensor:
     return _made("keras", shape, dtype)

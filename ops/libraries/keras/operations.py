@@ -59,6 +59,7 @@ for _names, _settings in {
     "ReLU": "max_value=None, negative_slope=0.0, threshold=0.0",
     "LeakyReLU": "negative_slope=0.3, *, alpha=None",
     "ELU": "alpha=1.0",
+    "ThresholdedReLU": "theta=1.0",
     "Dropout AlphaDropout": "rate, noise_shape=None, seed=None",
     "GaussianDropout": "rate, seed=None",
     "GaussianNoise": "stddev, seed=None",

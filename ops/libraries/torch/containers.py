@@ -28,6 +28,14 @@ SEQUENTIAL, LIST, DICTIONARY = map(subclass, ("Sequential", "ModuleList", "Modul
 provide("torch.nn", "ParameterList")(lambda tracer, values=(): tracer.new(items(tracer, values)))
 
 
+@provide("torch.nn", "ParameterDict")
+def _parameters(tracer: Tracer, parameters: Any = ()) -> dict[str, Any]:
+    """PyTorch sorts a plain dictionary and not an ordered one, and both are one class here."""
+    found = as_dict(tracer, parameters)
+    covered(list(found) == sorted(found))
+    return found
+
+
 def both(names: str) -> Decorator:
     return lambda function: method(LIST, names)(method(SEQUENTIAL, names)(function))
 

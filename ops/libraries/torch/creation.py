@@ -20,7 +20,7 @@ from stridelens.ops.graph.arguments import (
     require,
 )
 from stridelens.ops.graph.tensors import DEFAULT_FLOAT, Tensor, constant
-from stridelens.ops.interpreter.values import Symbol, Unknown, unsupported
+from stridelens.ops.interpreter.values import Record, Symbol, Unknown, unsupported
 from stridelens.ops.libraries.declare import operation
 
 quiet = partial(operation, listed=False)
@@ -67,6 +67,14 @@ def random_integers(
 @maker("torch", "randperm")
 def permutation(n: int, *, dtype: Dtype | None = None) -> Tensor:
     return filled((n,), dtype=dtype or "int64")
+
+
+@maker("torch", "normal")
+def normal(
+    mean: Any = 0.0, std: Any = 1.0, size: Sizes | None = None, *, dtype: Dtype | None = None
+) -> Tensor:
+    covered(size and isinstance(mean, int | float) and isinstance(std, int | float) and std >= 0)
+    return random(size or (), dtype=dtype)
 
 
 @maker("torch", "eye")
@@ -140,6 +148,18 @@ def new_filled(input: Tensor, size: Spread, *, dtype: Dtype | None = None) -> Te
     made = filled(size)
     made.dtype = dtype or input.dtype
     return _sized_like(input, made)
+
+
+@maker("x", "new_tensor")
+def new_tensor(input: Tensor, data: Any, dtype: Dtype | None = None) -> Tensor:
+    made = from_data(data, dtype or input.dtype or DEFAULT_FLOAT)
+    made.dtype = dtype or input.dtype
+    return _sized_like(input, made)
+
+
+@quiet("x", "new")
+def new(input: Tensor, *sizes: Any) -> Tensor:
+    return new_filled(input, as_sizes(sizes[0] if isinstance(sizes[0], Record) else sizes))
 
 
 @maker("x", "new_full")

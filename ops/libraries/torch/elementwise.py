@@ -12,6 +12,7 @@ from stridelens.ops.graph import layout, links
 from stridelens.ops.graph.arguments import Floats, Operand, covered, require
 from stridelens.ops.graph.faults import ShapeMismatch
 from stridelens.ops.graph.tensors import DEFAULT_FLOAT, Tensor
+from stridelens.ops.interpreter.values import Unsupported
 from stridelens.ops.libraries.declare import nn, operation
 
 _FLOAT_FUNCTIONS = """
@@ -94,6 +95,11 @@ def to_float(input: Tensor) -> Tensor:
 
 
 @operation("torch x x_", "round", also="*, decimals=0")
+@operation("torch x x_", "frac")
+@operation("torch x", "hardshrink", also="lambd=0.5")
+@operation("torch", "selu")
+@operation("torch", "celu", also="alpha=1.0")
+@operation("torch", "threshold", also="threshold, value")
 def activation(input: Floats, *, inplace: Any = False) -> Tensor:
     return combine(input)
 
@@ -150,6 +156,7 @@ def identity(input: Any) -> Any:
 
 
 @operation("F", "dropout alpha_dropout", also="training=True, inplace=False")
+@operation("torch", "dropout alpha_dropout", also="train=True")
 @nn("Dropout AlphaDropout", "p=0.5, inplace=False")
 @operation("torchvision.ops", "stochastic_depth", also="mode=None, training=True")
 @nn("StochasticDepth", "p, mode")
@@ -174,6 +181,15 @@ def _channel_dropout(ranks: tuple[int, ...]) -> Callable[..., Tensor]:
 for _name, _ranks in {"1d": (2, 3), "2d": (2, 3, 4, 5), "3d": (2, 3, 4, 5)}.items():
     _function = nn(f"Dropout{_name}", "p=0.5, inplace=False")(_channel_dropout(_ranks))
     operation("F", f"dropout{_name}", also="training=True, inplace=False")(_function)
+
+
+_function = nn("FeatureAlphaDropout", "p=0.5, inplace=False")(_channel_dropout((2, 3, 4, 5)))
+operation("F", "feature_alpha_dropout", also="training=False, inplace=False")(_function)
+
+
+@operation("torch x", "bernoulli", also="*, generator=None", unfollowed="p")
+def bernoulli(input: Floats) -> Tensor:
+    return input.like(input.sizes, links.same(input.rank), strides=None)
 
 
 @operation("torch x", "isnan isinf isfinite logical_not")
@@ -243,6 +259,11 @@ def power(input: Operand, exponent: Operand) -> Tensor:
     return _arithmetic(None, "pow")(input, exponent)
 
 
+@operation("torch x", "fmod", "merge")
+def modulo(input: Tensor, other: Operand) -> Tensor:
+    return _arithmetic(None, "fmod")(input, other)
+
+
 @operation("torch x", "maximum minimum", "merge")
 def extreme_of_two(input: Tensor, other: Tensor) -> Tensor:
     return combine(input, other)
@@ -295,10 +316,16 @@ def _is_mask(mask: Tensor) -> None:
 
 
 @operation("torch", "where", "merge")
-def where(condition: Tensor, input: Operand = None, other: Operand = None) -> Tensor:  # type: ignore[assignment]
-    covered(input and other, "the cells that it finds depend on values")
+def where(condition: Tensor, input: Operand | None = None, other: Operand | None = None) -> Tensor:
+    if not input or not other:
+        raise Unsupported("the cells that it finds depend on values")
     _is_mask(condition)
     return combine(condition, input, other, dtype=promoted(input, other))
+
+
+@operation("x", "where", "merge")
+def where_method(input: Tensor, condition: Tensor, other: Operand) -> Tensor:
+    return where(condition, input, other)
 
 
 @operation("torch x x_", "masked_fill", "merge")

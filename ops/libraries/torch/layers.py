@@ -10,7 +10,15 @@ from stridelens.ops.compute.formats import known_dtype
 from stridelens.ops.dialects import OPERATORS
 from stridelens.ops.graph.tensors import DEFAULT_FLOAT, Tensor
 from stridelens.ops.interpreter.assumptions import Assumption
-from stridelens.ops.interpreter.values import LIBRARY, Class, Fault, Function, Keywords, Object
+from stridelens.ops.interpreter.values import (
+    LIBRARY,
+    Class,
+    Fault,
+    Function,
+    Keywords,
+    Object,
+    method,
+)
 from stridelens.ops.libraries import modules, windows
 from stridelens.ops.libraries.declare import LAYERS, Layer
 from stridelens.ops.libraries.tracer import Tracer
@@ -99,7 +107,7 @@ def class_of_layer(path: str) -> Class:
 def _lazy_class(layer: Layer) -> Class:
     """It takes its first setting from its first input, and is then the ordinary layer."""
     first, _, rest = layer.settings.partition(", ")
-    waiting = replace(layer, settings=rest)
+    waiting = replace(layer, settings=rest.replace("=False", "=True"))  # so are its flags
 
     def construct(tracer: Tracer, module: Object, args: Any, keywords: Any) -> None:
         modules.set_up(tracer, waiting, module, f"nn.Lazy{layer.name}", args, keywords)
@@ -221,5 +229,8 @@ def register() -> None:
             LIBRARY[path] = class_of_layer(path)
             if layer.lazy is not None:
                 LIBRARY[f"torch.nn.Lazy{layer.name}"] = _lazy_class(layer)
+    LIBRARY["torch.nn.NonDynamicallyQuantizableLinear"] = LIBRARY["torch.nn.Linear"]
+    same = method(LIBRARY["torch.nn.SyncBatchNorm"], "convert_sync_batchnorm", "staticmethod")
+    same(lambda tracer, module, process_group=None: module)
     for name in _BASES.values():
         _base(name)

@@ -306,6 +306,9 @@ for _module, _names in {
     "torch.nn.utils.parametrizations": "weight_norm spectral_norm orthogonal",
 }.items():
     provide(_module, _names)(lambda tracer, wrapped, *args, **options: wrapped)
+provide("torch.nn.utils.parametrize", "register_parametrization")(
+    lambda tracer, module, *args: module
+)
 provide("torch.jit", "is_scripting is_tracing")(lambda tracer: False)
 provide("torch.jit", "annotate")(lambda tracer, kind, value: value)
 provide("torch", "no_grad inference_mode enable_grad")(lambda tracer: stdlib.UNCHANGED)

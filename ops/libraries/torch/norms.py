@@ -176,9 +176,13 @@ for _rank, _ranks in {1: range(2, 4), 2: range(4, 5), 3: range(5, 6)}.items():
     nn(f"BatchNorm{_rank}d", _settings(True), build=_statistics, lazy=1, base="_BatchNorm")(
         _batch_layer(_ranks)
     )
-    nn(f"InstanceNorm{_rank}d", _settings(False), build=_statistics, base="_InstanceNorm")(
-        _instance_layer(_rank)
-    )
+    nn(
+        f"InstanceNorm{_rank}d",
+        _settings(False),
+        build=_statistics,
+        lazy=-_rank - 1,
+        base="_InstanceNorm",
+    )(_instance_layer(_rank))
 nn("SyncBatchNorm", _settings(True, "process_group=None, "), build=_statistics, base="_BatchNorm")(
     _batch_layer(range(2, 17))
 )
@@ -272,7 +276,7 @@ def _slopes(num_parameters: int) -> Keywords:
     return {"weight": (num_parameters,)}
 
 
-@operation("F torch", "prelu")
+@operation("F torch x", "prelu")
 @nn("PReLU", f"num_parameters=1, init=0.25, {FACTORY}", build=_slopes)
 def prelu(input: Floats, weight: Floats) -> Tensor:
     slopes, channels = math.prod(weight.sizes), math.prod(input.sizes[1:2])

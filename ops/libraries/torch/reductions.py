@@ -217,6 +217,23 @@ def running(input: Tensor, dim: int, *, dtype: Dtype | None = None) -> Tensor:
     return result
 
 
+@operation("torch x", "logcumsumexp")
+def running_logarithm(input: Floats, dim: int) -> Tensor:
+    return running(input, dim)
+
+
+@operation("torch x", "fliplr")
+def flip_columns(input: Tensor) -> Tensor:
+    require(input.rank > 1, f"It takes matrices, not {input.shape}")
+    return flip(input, (1,))
+
+
+@operation("torch x", "flipud")
+def flip_rows(input: Tensor) -> Tensor:
+    require(input.rank, "It needs a dimension")
+    return flip(input, (0,))
+
+
 @operation("F", "normalize", also="eps=1e-12", unfollowed="out")
 def normalize(input: Floats, p: float = 2, dim: Dims = (1,)) -> Tensor:
     _filled(input)

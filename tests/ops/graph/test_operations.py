@@ -2,6 +2,9 @@
 
 import random
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -95,3 +98,17 @@ def traced(template, cases):
 @pytest.mark.parametrize("template", TEMPLATES)
 def test_an_operation_gives_pytorchs_shape_or_its_error(template):
     assert len(list(traced(template, 40))) == 40
+
+
+@pytest.mark.framework
+def test_the_example_in_the_docs_adds_an_operation():
+    docs = (Path(__file__).parents[3] / "docs" / "architecture.md").read_text()
+    example = docs.partition("## Adding an operation")[2].split("```")[1].removeprefix("python")
+    script = f"""
+import stridelens, torch
+from stridelens.ops.libraries.torch.reductions import *
+{example}
+text = "class Net(nn.Module):\\n  def forward(self, x): return x.diff(2, dim=1)"
+assert stridelens.trace(text, (2, 5)).output_shape == torch.ones(2, 5).diff(2, dim=1).shape
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -98,7 +98,8 @@ def test_the_first_fix_is_the_usual_one(layer, forward, written):
 
 
 def test_a_fix_adds_the_import_that_it_needs():
-    text = "from torch.nn import Conv2d, Linear, Sequential\nmodel = Sequential(Conv2d(4, 2, 1), Linear(128, 3))"
+    text = "from torch.nn import Conv2d, Linear, Sequential\n"
+    text += "model = Sequential(Conv2d(4, 2, 1), Linear(128, 3))"
     fixes = stridelens.trace(text, IMAGES).fixes
     assert "Flatten" in fixes[0].model
     assert all(output_in_torch(fix.model, fix.shape) == fix.output_shape for fix in fixes)
@@ -116,9 +117,12 @@ try: k = [1][3]~except LookupError: k = 2
 try: raise NotImplementedError~except RuntimeError: k = 3
 try: k = self.k~except AttributeError: k = 2~else: k = 1~finally: k += 1
 for k in range(4):~  if k == 2: break~else: k = 1
-class A:~  def __init__(s): s.__k = 1~  def k(s): return s.__k~class B(A):~  def __init__(s): super().__init__(); s.__k = 3~k = B().k()
-class A:~  @property~  def k(s): return s._k~  @k.setter~  def k(s, n): s._k = n + 1~a = A(); a.k = 2; k = a.k
-import dataclasses~@dataclasses.dataclass~class C:~  a: int = 1~  b: list = dataclasses.field(default_factory=list)~k = C(3).a + len(C().b)
+class A:~  def __init__(s): s.__k = 1~  def k(s): return s.__k\
+~class B(A):~  def __init__(s): super().__init__(); s.__k = 3~k = B().k()
+class A:~  @property~  def k(s): return s._k~  @k.setter\
+~  def k(s, n): s._k = n + 1~a = A(); a.k = 2; k = a.k
+import dataclasses~@dataclasses.dataclass~class C:~  a: int = 1\
+~  b: list = dataclasses.field(default_factory=list)~k = C(3).a + len(C().b)
 import collections; P = collections.namedtuple("P", "a b"); k = P(1, b=3).b
 import enum~class E(enum.Enum):~  A = 1~  B = 2~k = E.B.value if E.A is not E.B else 1
 a = [1]; b = a; b += [2]; k = len(a)

@@ -87,7 +87,8 @@ def test_a_comment_does_not_choose_the_framework():
         ("Paddle", "class Net(nn.Layer):\n  def forward(self, x): return nn.Conv2D(3, 4, 3)(x)"),
         (
             "Flax",
-            "import flax.linen as nn\nclass Net(nn.Module):\n  def __call__(self, x): return nn.Conv(4, 3)(x)",
+            "import flax.linen as nn\nclass Net(nn.Module):\n"
+            "  def __call__(self, x): return nn.Conv(4, 3)(x)",
         ),
     ],
 )
