@@ -80,7 +80,7 @@ class Graph:
         vars(step).update(fields, module=label.name)
         result: Any = Tensor()
         try:
-            if None not in shapes and self.lost:
+            if inputs and None not in shapes and self.lost:
                 raise Unsupported(self.lost)
             if None not in shapes:
                 result = compute(step)
@@ -115,17 +115,6 @@ class Graph:
                 found.add(source)
                 pending += self.steps[source].inputs if source >= 0 else ()
         return found
-
-    def repeat(self, result: Tensor, inputs: dict[int | None, int | None], prefix: str) -> Tensor:
-        """Add the steps behind a tensor once more, on other inputs of the same shapes."""
-        places = dict(inputs)
-        for index in sorted(each for each in self.behind(result.source) if each >= 0):
-            old, at = self.steps[index], len(self.steps)
-            places[index] = at
-            limits.MODEL_STEPS.check(len(self.steps) + 1)
-            name, sources = f"{prefix}.{old.name}", tuple(places.get(n, n) for n in old.inputs)
-            self.steps.append(replace(old, index=at, name=name, module=name, inputs=sources))
-        return replace(result, source=places.get(result.source, result.source))
 
     def _record(self, step: Step, fault: Fault, inputs: Sequence[Tensor]) -> None:
         if self.doubt:

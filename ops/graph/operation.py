@@ -7,16 +7,16 @@ result cannot be told. Its annotations are from `arguments.py`, and check what i
 import inspect
 import typing
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.interpreter.objects import HOST_ERRORS
 from stridelens.ops.interpreter.signature import Signature
-from stridelens.ops.interpreter.values import MORE, Fault, Keywords, Unsupported
+from stridelens.ops.interpreter.values import MORE, Fault, Keywords, Unknown, Unsupported
 
-from .arguments import CONVERTERS, Spread, covered
+from .arguments import CONVERTERS, Dtype, Spread, covered
 from .graph import Graph
 from .steps import Kind, Label, Step
 from .tensors import Tensor, tensors_in
@@ -44,7 +44,8 @@ class Operation:
     `unfollowed` are keywords that it has, and that make its result unknown.
 
     One that is not `listed`, such as a cast, leaves no step. One that works `in_place` must give
-    its first argument's shape. Another `library` than PyTorch has messages of its own.
+    its first argument's shape. Another `library` than PyTorch has messages of its own. One that
+    `converts` takes any library's tensors.
     """
 
     function: Callable[..., Any]
@@ -56,6 +57,7 @@ class Operation:
     is_compiled: bool = False
     is_method: bool = False
     in_place: bool = False
+    converts: bool = False
 
     @cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
@@ -64,6 +66,10 @@ class Operation:
     @cached_property
     def _converters(self) -> dict[str, Callable[[Any], Any]]:
         return {name: _converter(each.annotation) for name, each in self.parameters.items()}
+
+    @cached_property
+    def _takes_a_dtype(self) -> bool:
+        return "dtype" in self.parameters and self.parameters["dtype"].annotation == Dtype | None
 
     @cached_property
     def signature(self) -> Signature:
@@ -101,6 +107,9 @@ class Operation:
 
     def run(self, given: Keywords) -> Any:
         """The result on these arguments, whose tensors all have a shape."""
+        if isinstance(given.get("dtype"), Unknown) and self._takes_a_dtype:
+            made = self.run({name: value for name, value in given.items() if name != "dtype"})
+            return replace(made, dtype="", values=None)
         args, keywords = list[Any](), dict[str, Any]()
         try:
             for name, parameter in self.parameters.items():

@@ -1,7 +1,7 @@
 """What flows through a graph: tensors that are only a shape, a dtype and a layout."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from stridelens.ops.geometry.axis import Array, Shape
@@ -18,6 +18,7 @@ class _Unstated(str):
 
 
 DEFAULT_FLOAT: str = _Unstated("float32")
+NUMPY_FLOAT: str = _Unstated("float64")
 
 
 class Join(NamedTuple):
@@ -97,6 +98,14 @@ def constant(shape: Sequence[int], dtype: str = DEFAULT_FLOAT) -> Tensor:
     return Tensor(tuple(shape), dtype, layout.packed(tuple(shape)))
 
 
+def in_library(library: str, x: Tensor) -> Tensor:
+    """Of another library's tensors, only the layout of those that are no views is known."""
+    if x.library == library:
+        return x
+    strides = x.strides if x.library == "torch" or not x.base else None
+    return replace(x, library=library, strides=strides, values=None)
+
+
 def tensors_in(value: Any, depth: int = 3) -> Iterator[Tensor]:
     """The tensors in an argument or a result, which may be lists of them."""
     if isinstance(value, Tensor):
@@ -107,3 +116,14 @@ def tensors_in(value: Any, depth: int = 3) -> Iterator[Tensor]:
                 yield item
             elif isinstance(item, tuple | list | dict):
                 yield from tensors_in(item, depth - 1)
+
+
+def mapped(value: Any, function: Callable[[Tensor], Any], depth: int = 4) -> Any:
+    """A copy of nested lists, tuples and dictionaries, with each tensor replaced."""
+    if isinstance(value, Tensor):
+        return function(value)
+    if depth and type(value) is dict:
+        return {key: mapped(each, function, depth - 1) for key, each in value.items()}
+    if depth and type(value) in (list, tuple):
+        return type(value)(mapped(each, function, depth - 1) for each in value)
+    return value

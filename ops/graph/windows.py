@@ -117,6 +117,7 @@ def add(
             raise Fault("", f"Its indices are {indices.shape}, and its input {x.shape}")
         y = x.like(plan.output_shape, strides=_strides(call, plan, x, weight))
         y.dtype = x.dtype if plan.output_dtype == (x.dtype or "float32") else plan.output_dtype
+        y.dtype = y.dtype or (weight.dtype if weight and call.operator.framework is TORCH else "")
         y.reads, y.multiply_adds = {id(indices): None}, plan.work if plan.filters else 0
         return (y, Tensor(y.shape, "int64", y.strides, reads=y.reads)) if has_indices else y
 

@@ -17,4 +17,7 @@ class Assumption(Enum):
         "Eval mode is assumed. In training, {} would fail on this batch of one, "
         "which leaves one value in each channel."
     )
+    MODE = (
+        "Eval mode is assumed, and the model branches on its mode. Add model.train() to change it."
+    )
     FRAMEWORK = "The code imports no framework, and is read as {}."

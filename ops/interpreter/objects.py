@@ -125,12 +125,12 @@ def set_attribute(vm: Machine, owner: Any, name: str, value: Any) -> None:
 def store(vm: Machine, owner: Any, name: str, value: Any = MISSING) -> None:
     if not isinstance(owner, Object):
         raise Unsupported
-    if isinstance(found := owner.cls.find(name), Descriptor) and found.kind == "property":
+    if isinstance(found := owner.cls.find(name), Object) or name in ("__class__", "__dict__"):
+        vm.lose(f"sets {name}")
+    elif isinstance(found, Descriptor) and found.kind == "property":
         if found.setter is None or value is MISSING:
             raise Fault("", f"The property {name} cannot be set", "AttributeError")
         call(vm, found.setter, [owner, value])
-    elif name in ("__class__", "__dict__") or isinstance(found, Object):
-        vm.lose(f"sets {name}")
     elif value is MISSING:
         vm.touch(owner.attributes).pop(name, None)
     else:

@@ -11,6 +11,7 @@ from .branches import Exit, Way
 from .expressions import assign, doubt, value
 from .machine import Frame, Machine
 from .signature import Signature
+from .stdlib import SUPPRESS
 from .values import (
     CLASSES,
     EXCEPTIONS,
@@ -263,13 +264,17 @@ def _try(vm: Machine, node: ast.Try) -> Exit | None:
 
 
 def _with(vm: Machine, node: ast.With) -> Exit | None:
-    managers = []
+    managers, suppressed = [], []
     for item in node.items:
         managers.append(manager := value(vm, item.context_expr))
+        if isinstance(manager, Object) and isinstance(item.context_expr, ast.Call):
+            suppressed += item.context_expr.args if manager.cls is SUPPRESS else []
         entered = objects.special(vm, manager, "__enter__")
         if item.optional_vars:
             assign(vm, item.optional_vars, Unknown() if entered is MISSING else entered)
-    end = block(vm, node.body)
+    handlers = [ast.ExceptHandler(each, None, []) for each in suppressed]
+    guarded = ast.copy_location(ast.Try(node.body, handlers, [], []), node)
+    end = _try(vm, guarded) if handlers else block(vm, node.body)
     for manager in managers[::-1]:
         objects.special(vm, manager, "__exit__", None, None, None)
     return end

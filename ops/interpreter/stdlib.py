@@ -226,6 +226,8 @@ def _members(vm: Machine, cls: Class) -> None:
     cls.attributes["__new__"] = Unknown()
 
 
+SUPPRESS = LIBRARY["contextlib.suppress"] = Class("suppress")
+method(SUPPRESS, "__init__")(lambda vm, self, *kinds: None)
 _NAMESPACE = LIBRARY["types.SimpleNamespace"] = LIBRARY["argparse.Namespace"] = Class("Namespace")
 method(_NAMESPACE, "__init__")(lambda vm, self, /, **given: self.attributes.update(given))
 _PARSER = LIBRARY["argparse.ArgumentParser"] = Class("ArgumentParser", is_open=True)

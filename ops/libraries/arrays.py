@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from stridelens.ops.graph.arguments import Dims, as_dims, as_dtype, as_sizes
-from stridelens.ops.graph.tensors import Tensor
+from stridelens.ops.graph.tensors import NUMPY_FLOAT, Tensor
 from stridelens.ops.interpreter.builtins import on_numbers
 from stridelens.ops.interpreter.values import LIBRARY, Symbol, provide
 
@@ -27,10 +27,12 @@ for _name in ("min", "max", "sum", "abs"):
 
 
 def _dtype(given: Any) -> str:
+    if given is NUMPY_FLOAT:
+        return NUMPY_FLOAT
     return as_dtype(given) if isinstance(given, str | Symbol) else ""
 
 
-def _made(library: str, sizes: Any, dtype: Any = None) -> Tensor:
+def _made(library: str, sizes: Any, dtype: Any) -> Tensor:
     made = creation.filled(as_dims(sizes))
     made.library, made.dtype = library, _dtype(dtype)
     return made
@@ -38,22 +40,27 @@ def _made(library: str, sizes: Any, dtype: Any = None) -> Tensor:
 
 @quiet("numpy", "zeros ones empty")
 def array_of_shape(shape: Dims, dtype: Any = None) -> Tensor:
-    return _made("numpy", shape, dtype)
+    return _made("numpy", shape, dtype or NUMPY_FLOAT)
 
 
 @quiet("numpy.random", "rand randn")
 def random_array(*sizes: Any) -> Tensor:
-    return _made("numpy", as_sizes(sizes))
+    return _made("numpy", as_sizes(sizes), NUMPY_FLOAT)
 
 
 @quiet("numpy.random", "random standard_normal")
 def random_of_size(size: Dims) -> Tensor:
-    return _made("numpy", size)
+    return _made("numpy", size, NUMPY_FLOAT)
 
 
-@quiet("numpy.random", "uniform normal randint")
+@quiet("numpy.random", "uniform normal")
 def random_between(low: Any = 0, high: Any = 1, size: Dims = ()) -> Tensor:
-    return _made("numpy", size)
+    return _made("numpy", size, NUMPY_FLOAT)
+
+
+@quiet("numpy.random", "randint")
+def random_integers(low: Any, high: Any = None, size: Dims = ()) -> Tensor:
+    return _made("numpy", size, None)
 
 
 @quiet("numpy", "arange")
@@ -63,11 +70,25 @@ def array_range(
     return _made("numpy", creation.arange(start, stop, step).sizes, dtype)
 
 
-@quiet("numpy", "array asarray")
+@quiet("numpy", "array asarray", converts=True)
 def array(data: Any, dtype: Any = None) -> Tensor:
     made = creation.from_data(data, None, "numpy")
-    made.dtype = _dtype(dtype)
+    made.dtype = data.dtype if isinstance(data, Tensor) and dtype is None else _dtype(dtype)
     return made
+
+
+@quiet("keras.ops", "arange")
+def keras_range(
+    start: float, stop: float | None = None, step: float = 1, dtype: Any = None
+) -> Tensor:
+    return _made("keras", array_range(start, stop, step).sizes, dtype)
+
+
+@quiet("tensorflow", "range")
+def tensorflow_range(
+    start: float, limit: float | None = None, delta: float = 1, dtype: Any = None
+) -> Tensor:
+    return keras_range(start, limit, delta, dtype)
 
 
 @quiet("tensorflow", "constant")

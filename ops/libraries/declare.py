@@ -22,8 +22,13 @@ def _library(module: str) -> str:
     return {"tensorflow": "keras", "torchvision": "torch"}.get(root, root)
 
 
-def _run(operation: Operation, title: str, tracer: Any, args: Any, keywords: Any) -> Any:
-    return tracer.apply(operation, title, args, keywords)
+def _function(name: str, operation: Operation, title: str) -> Function:
+    def run(tracer: Any, args: list[Any], keywords: Keywords) -> Any:
+        result = tracer.apply(operation, title, args, keywords)
+        return tracer.record(made, args, keywords, result)
+
+    made = Function(name, run, binds=operation.is_method)
+    return made
 
 
 def operation(
@@ -48,7 +53,7 @@ def operation(
             )
             for name in (f"{each}_" if place == "x_" else each for each in names.split()):
                 title = f"{'x' if is_method else place}.{name}"
-                run = Function(name, partial(_run, made, title), binds=is_method)
+                run = _function(name, made, title)
                 OPERATIONS[f"{module}.{name}"], LIBRARY[f"{module}.{name}"] = made, run
                 if is_method:
                     TENSORS[library].attributes[name] = run

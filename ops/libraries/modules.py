@@ -21,13 +21,10 @@ from stridelens.ops.interpreter.values import (
 )
 
 from .declare import Layer
-from .tracer import Run, Tracer, callee_name, flowing, is_module
+from .tracer import ModelRan, Run, Tracer, callee_name, flowing, is_module
 
 ENTRY_POINTS = ("__call__", "forward", "call", "construct")
-
-
-class ModelRan(Exception):
-    """The script goes on to run its model again and again, as training does. That adds nothing."""
+MODEL_NAMES = ("model", "net")
 
 
 def own_forward(cls: Class) -> Function | None:
@@ -96,9 +93,10 @@ def within(
     name, is_outermost = name_of(tracer, module), not tracer.running and not tracer.building
     tracer.weigh(args, keywords)
     if is_outermost:
-        given = tracer.entering([*args, *keywords.values()], is_model(module))
+        is_whole = is_model(module) or any(tracer.globals.get(n) is module for n in MODEL_NAMES)
+        given = tracer.entering([*args, *keywords.values()], is_whole)
         args, keywords = given[: len(args)], dict(zip(keywords, given[len(args) :], strict=True))
-        if is_model(module) and flowing(given):
+        if is_whole and flowing(given):
             return _as_a_model(tracer, module, name, given, lambda: run(args, keywords))
     return _named(tracer, module, name, lambda: run(args, keywords))
 
@@ -120,9 +118,10 @@ def _as_a_model(
         r.model is model and r.site and r.site.node is tracer.node for r in tracer.runs
     ):
         raise ModelRan
-    held = descendants(tracer, model, "" if is_first else name)
+    held = descendants(tracer, model, "" if is_first and is_model(model) else name)
     tracer.names.update({id(each): path for path, each in held})
-    call = tracer.run = Run(model, tracer.site(), len(tracer.graph.steps))
+    is_direct = is_first and all(each.shape is not None for each in flowing(given))
+    call = tracer.run = Run(model, tracer.site(), len(tracer.graph.steps), is_direct=is_direct)
     tracer.runs.append(call)
     # Whatever condition or handler the script puts around its model, this run is in question.
     before = tracer.doubt, tracer.journal, tracer.handlers

@@ -21,7 +21,7 @@ from .tracer import Tracer, flowing
 
 # Importing these declares what they hold.
 from . import arrays, einops, onnx_nodes, tensors  # noqa: F401  # isort: skip
-from .keras import operations  # noqa: F401  # isort: skip
+from .keras import models, operations  # noqa: F401  # isort: skip
 from .torch import containers, creation, norms, products, reductions, sampling, sequences  # noqa: F401  # isort: skip
 
 torch_layers.register()

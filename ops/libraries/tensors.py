@@ -7,12 +7,13 @@ from typing import Any
 
 from stridelens.ops.compute.formats import DTYPES, known_dtype
 from stridelens.ops.graph.arguments import as_int, axis_of, covered, require
-from stridelens.ops.graph.tensors import Tensor
+from stridelens.ops.graph.tensors import Tensor, in_library
 from stridelens.ops.interpreter import objects
 from stridelens.ops.interpreter.values import (
     LIBRARY,
     Class,
     Decorator,
+    Object,
     Record,
     Symbol,
     Unknown,
@@ -109,13 +110,10 @@ def _transposed(order: Any, tracer: Tracer, x: Tensor) -> Any:
 
 
 def _as_library(library: str, tracer: Tracer, x: Any) -> Any:
-    if not isinstance(x, Tensor):
-        return Unknown(origin=getattr(x, "origin", ""))
-    return replace(
-        x,
-        library=library,
-        strides=x.strides if x.library == "torch" or not x.base else None,
-        values=None,
+    return (
+        in_library(library, x)
+        if isinstance(x, Tensor)
+        else Unknown(origin=getattr(x, "origin", ""))
     )
 
 
@@ -138,6 +136,13 @@ provide("tensorflow", "convert_to_tensor")(partial(_as_library, "keras"))
 method(TORCH, "__new__")(
     lambda tracer, cls, *args: objects.call(tracer, LIBRARY["torch.(Tensor)"], [*args])
 )
+
+
+@provide("torch", "finfo iinfo")
+def _limits_of_dtype(tracer: Tracer, dtype: Any = None) -> Object:
+    """Each is one number, whose value no shape needs."""
+    numbers = {name: Tensor((), "", ()) for name in ("min", "max", "eps", "tiny")}
+    return Object(Class("finfo", is_open=True), numbers)
 
 
 @provide("torch", "is_tensor")

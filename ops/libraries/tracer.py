@@ -3,7 +3,8 @@
 import ast
 import re
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from stridelens.ops.base.wording import listed
 from stridelens.ops.geometry.axis import Shape
@@ -12,7 +13,7 @@ from stridelens.ops.graph.graph import Graph, Supplied
 from stridelens.ops.graph.operation import Operation
 from stridelens.ops.graph.shown import shown_call, shown_operation
 from stridelens.ops.graph.steps import Label, Place, Step
-from stridelens.ops.graph.tensors import Tensor, tensors_in
+from stridelens.ops.graph.tensors import Tensor, in_library, mapped, tensors_in
 from stridelens.ops.interpreter.assumptions import Assumption
 from stridelens.ops.interpreter.machine import Machine
 from stridelens.ops.interpreter.source import Site, Source
@@ -31,7 +32,8 @@ from .declare import TENSORS
 
 MODULE = Class("module")  # what every library's layers and models inherit from
 _STEP_COST = 24
-_CHANGES_LISTS = re.compile("append|extend|insert|pop|remove|reverse|sort|clear|update|shuffle")
+_CHANGES_LISTS = re.compile("append|extend|insert|pop|remove|reverse|sort|clear|update")
+_CHANGES_ITS_LIST = re.compile(r"shuffle|heap\w+|insort\w*")
 _RESIZES = ("resize_", "resize_as_", "set_", "as_strided_", "swapaxes_")
 # These are known to leave the shapes of a model alone.
 _HARMLESS = re.compile(
@@ -46,6 +48,10 @@ class InputFound(Exception):
     """A variable that the text never sets turns out to be the input, so reading starts again."""
 
 
+class ModelRan(Exception):
+    """The script goes on to run its model again and again, as training does. That adds nothing."""
+
+
 @dataclass(eq=False)
 class Run:
     """A call of a whole model from the script, which added the steps from `start` to `end`."""
@@ -55,7 +61,18 @@ class Run:
     start: int
     end: int = 0
     result: Any = None
+    is_direct: bool = False  # it is given inputs of known shapes, and not what other steps made
     notes: Notes = field(default_factory=dict)
+
+
+class Call(NamedTuple):
+    """One that can be made again, on other tensors."""
+
+    callee: Any
+    args: list[Any]
+    keywords: Keywords
+    result: Any
+    site: Site | None
 
 
 def is_module(value: Any) -> bool:
@@ -100,7 +117,11 @@ class Tracer(Machine):
         self.libraries: dict[int, str] = {}  # by step
         self.state: Keywords = {}  # for each library's own use
         self.previous: Tensor | None = None  # in a list of bare calls, the result so far
+        self.entered_at: ast.AST | None = None  # the call whose unknown argument became an input
         self.checks_dtypes = True
+        self.is_scripted = False  # the text makes the calls, so a new module is training
+        self.declared: dict[int | None, Any] = {}  # the shape of each symbolic input, by its source
+        self.tape: list[Call] = []  # what is done to Keras's tensors outside any layer
         self.order_doubt = ""
 
     @property
@@ -150,6 +171,12 @@ class Tracer(Machine):
             level = [x for v in inner for x in (v.values() if isinstance(v, dict) else v)]
         return found
 
+    def record(self, callee: Any, args: list[Any], keywords: Keywords, result: Any) -> Any:
+        if not self.running and any(each.library == "keras" for each in tensors_in(result)):
+            given = mapped([args, keywords], lambda each: each)  # a list may change later
+            self.tape.append(Call(callee, given[0], given[1], result, self.site()))
+        return result
+
     def unknown_step(
         self, name: str, call: str, inputs: list[Tensor], reason: str, built: Site | None = None
     ) -> Any:
@@ -177,6 +204,8 @@ class Tracer(Machine):
         count = len(self.graph.steps)
         try:
             given = bind()
+            if operation.converts:
+                given = mapped(given, partial(in_library, operation.library))
             if operation.library == "torch" and any(
                 t.library != "torch" for t in tensors_in(given)
             ):
@@ -231,13 +260,17 @@ class Tracer(Machine):
         if self.running or self.building or flowing(args):
             return args
         if args and isinstance(first := args[0], Unknown):
+            if self.node and self.node is self.entered_at and "loop" in self.doubt:
+                raise ModelRan
             if self.graph.input_shapes and not is_model:
                 return args
             if first.origin and not self.graph.input_shapes:
                 raise InputFound(first.origin)
-            made = self.new_input()
+            made, self.entered_at = self.new_input(), self.node
             self.frame.names.update({n: made for n, v in self.frame.names.items() if v is first})
             return [made, *args[1:]]
+        if self.declared and not is_model and all(t.library == "keras" for t in tensors_in(args)):
+            return args  # a constant among symbolic tensors, such as positions to embed
         for number, tensor in enumerate(dict.fromkeys(tensors_in(args))):
             made = self.graph.input(tensor.shape) if number else self.new_input(tensor.shape)
             if made.shape != tensor.shape:
@@ -300,9 +333,10 @@ class Tracer(Machine):
         site, name = getattr(callee, "site", None), getattr(callee, "name", "") or "call"
         holders, last = getattr(callee, "holders", (callee,)), name.rpartition(".")[2]
         inputs = flowing(args, keywords, [each for each in holders if isinstance(each, Tensor)])
-        if _CHANGES_LISTS.fullmatch(last):
-            for each in args if last == "shuffle" else holders:
-                self.invalidate(each)
+        for each in holders if _CHANGES_LISTS.fullmatch(last) else ():
+            self.invalidate(each)
+        for each in args if _CHANGES_ITS_LIST.fullmatch(last) else ():
+            self.invalidate(each)
         is_in_place = last.endswith("_") and not last.startswith("_")
         for each in tensors_in([*holders, *args[:1]], 1) if is_in_place else ():
             self.write(each, Tensor(source=each.source, is_side=True), last in _RESIZES)

@@ -10,7 +10,7 @@ from stridelens.ops.graph import binding, windows
 from stridelens.ops.graph.arguments import as_tensor
 from stridelens.ops.graph.shown import shown_call
 from stridelens.ops.graph.steps import Label
-from stridelens.ops.graph.tensors import Tensor
+from stridelens.ops.graph.tensors import NUMPY_FLOAT, Tensor
 from stridelens.ops.interpreter.assumptions import Assumption
 from stridelens.ops.interpreter.values import Class, Function, Keywords, Object, Symbol, Unknown
 from stridelens.ops.operators.request import Operator
@@ -115,10 +115,11 @@ def _add(tracer: Tracer, label: Label, operator: Operator, x: Tensor, bind: Any)
     except Error as error:
         return tracer.added(windows.reject(graph, label, operator, x, error), count)
     tensors = tensors | {"input": x}
-    if not tracer.checks_dtypes:
-        tensors = {
-            role: replace(t, dtype="") if role == "weight" else t for role, t in tensors.items()
-        }
+    for role, each in tensors.items():
+        # Keras casts an array that names no dtype, and an ONNX script may convert it out of sight.
+        is_cast = each.dtype is NUMPY_FLOAT and each.library != "torch"
+        if is_cast or (role != "input" and not tracer.checks_dtypes):
+            tensors[role] = replace(each, dtype="")
     result = windows.add(graph, label, call, tensors, keep=bool(tracer.run) or None)
     tracer.spend(_BINDING_COST if len(graph.plans) == known and not graph.doubt else _LOWERING_COST)
     return tracer.added(result, count)
@@ -130,9 +131,9 @@ def apply_layer(
     args: list[Any],
     keywords: Keywords,
     changes: Mapping[str, Any],
-    weight: Tensor | None = None,
+    held: Mapping[str, Tensor] | None = None,
 ) -> Any:
-    """`changes` are the settings that are no longer as they were typed."""
+    """`changes` are the settings that are no longer as typed; `held` are its parameters."""
     operator = layer.state["operator"]
     x = _entered(tracer, args[0] if args else next(iter(keywords.values()), None))
     names = tuple(param.name for param in operator.params if not param.applied)
@@ -143,7 +144,7 @@ def apply_layer(
         given = binding.matched(operator, args, keywords, True, tracer.lenient)
         settings = {**layer.state["settings"], **changes, **given}
         call, tensors = binding.bound(operator, settings, layer.state["by_position"])
-        return call, ({"weight": weight} if weight else {}) | tensors
+        return call, {**(held or {}), **tensors}
 
     return _add(tracer, modules.label_of(tracer, layer, names), operator, x, bind)
 

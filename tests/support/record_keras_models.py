@@ -7,10 +7,8 @@ import json
 import re
 from pathlib import Path
 
-import numpy as np
-
 PATH = Path(__file__).parent.parent / "recordings" / "keras-models.json"
-IMPORTS = "import keras\nfrom keras import layers\nfrom keras.layers import *\n"
+IMPORTS = "import numpy as np, keras\nfrom keras import layers\nfrom keras.layers import *\n"
 U_NET = """
 def block(x, n):
     for _ in range(2):
@@ -80,6 +78,24 @@ keras.ops.squeeze(x, 1) | keras.ops.expand_dims(x, -1) | keras.ops.reshape(x, (-
 Permute((0, 1, 2))(x) | Add()([x, x[:, :1]]) | Add()([x, x[:, :2]]) | Add()(x) | LSTM(3)(x)
 SpatialDropout1D(0.1)(x) | Resizing(3, 5)(x) | Softmax(1)(x) | x * 2 + x | Dropout()(x)
 LSTM(3, return_state=True)(x[:, 0])[2] | LayerNormalization(epsilon=1e-6)(x) | Reshape((5, -1))(x)
+Multiply()([x, GlobalAveragePooling2D()(x)]) | Add()([Dense(3)(Flatten()(x)), x])
+x + Embedding(6, 4)(keras.ops.arange(0, 6)) | Dense(2, name="a")(Dense(2, name="a")(x))
+"""
+# A script is one of these models, followed by one of the uses.
+BUILT = """
+model = keras.Sequential([Input((6, 6, 1)), Conv2D(2, 3), Flatten(), Dense(3)])
+model = keras.Sequential([Conv2D(2, 3, input_shape=(6, 6, 1)), GlobalAveragePooling2D()])
+model = keras.Sequential([Flatten(), Dense(3)]); model.build((None, 6, 6, 1))
+model = keras.Model(x := Input((6, 6, 1)), Dense(3)(Flatten()(Conv2D(2, 3)(x) * 2)))
+model = keras.Model(x := Input((None, None, 1)), concatenate([x, Conv2D(2, 1)(x)])[:, 1:])
+"""
+USES = """
+out = model(np.ones((4, 6, 6, 1))) | out = model(np.ones((4, 7, 6, 1)))
+out = model.predict(np.ones((4, 6, 6))) | out = model.predict(np.ones((4, 6, 6, 1, 1)))
+out = model(np.ones((4, 36)))
+model = keras.Model(y := Input((6, 6, 1), batch_size=5), Dense(1)(model(y))); out = model.output
+model = keras.Model(y := Input((6, 8, 1), batch_size=5), Dense(1)(model(y))); out = model.output
+model.compile(loss="mse"); model.fit(np.ones((4, 5, 5, 2)), np.ones((4, 3)), verbose=0)
 """
 LAYERS = {
     "Conv2D(4, (3, 5), 2, 'same', activation='relu')": (1, 9, 9, 3),
@@ -106,13 +122,16 @@ def _model(text):
     return {"text": text, "output_shape": shape} | ({"json": model.to_json()} if is_plain else {})
 
 
-def _call(call):
-    text = f"{IMPORTS}x = Input((6, 6, 4), batch_size=2)\nmodel = keras.Model(x, {call})"
+def _script(text):
     try:
         exec(text, scope := {})
-        return {"text": text, "output_shape": list(scope["model"](np.ones((2, 6, 6, 4))).shape)}
     except Exception as error:
         return {"text": text, "raises": type(error).__name__}
+    return {"text": text, "output_shape": list(scope["out"].shape)}
+
+
+def _each(table):
+    return re.split(r" \| |\n", table.strip())
 
 
 def _layer(call, shape):
@@ -131,5 +150,9 @@ if __name__ == "__main__":
     texts = (IMPORTS + each for each in (U_NET, RESIDUAL, SEQUENTIAL, SUBCLASS, plain))
     models = [_model(text.replace("SIDE", side)) for text in texts for side in ("20", "23")]
     found = {"models": models, "layers": [_layer(*each) for each in LAYERS.items()]}
-    found["calls"] = [_call(each) for each in re.split(r" \| |\n", CALLS.strip())]
+    start = f"{IMPORTS}x = Input((6, 6, 4), batch_size=2)\n"
+    end = "\nout = model(np.ones((2, 6, 6, 4)))"
+    scripts = [f"{start}model = keras.Model(x, {call}){end}" for call in _each(CALLS)]
+    scripts += [f"{IMPORTS}{model}\n{use}" for model in _each(BUILT) for use in _each(USES)]
+    found["scripts"] = list(map(_script, scripts))
     PATH.write_text(json.dumps(found, indent=1) + "\n")

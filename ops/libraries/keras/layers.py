@@ -1,16 +1,15 @@
-"""Keras's `Layer` and `Model`, their containers, and the classes of the declared layers."""
+"""Keras's `Layer`, the classes of the declared layers, and the layers that wrap others."""
 
 import math
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.arguments import covered
 from stridelens.ops.graph.steps import Step
 from stridelens.ops.graph.tensors import Tensor, tensors_in
 from stridelens.ops.interpreter import objects
-from stridelens.ops.interpreter.objects import call, items
+from stridelens.ops.interpreter.objects import call
 from stridelens.ops.interpreter.values import (
     LIBRARY,
     Class,
@@ -20,29 +19,27 @@ from stridelens.ops.interpreter.values import (
     Keywords,
     Object,
     Unknown,
-    Unsupported,
     method,
     provide,
 )
 from stridelens.ops.libraries import modules, windows
 from stridelens.ops.libraries.declare import LAYERS, Layer
-from stridelens.ops.libraries.tracer import MODULE, Run, Tracer, flowing
+from stridelens.ops.libraries.tracer import MODULE, Tracer, flowing
 from stridelens.ops.operators.request import Operator
-from stridelens.ops.operators.signature import is_integers
+from stridelens.ops.operators.signature import is_integer, is_integers
 
 LAYER = LIBRARY["keras.layers.Layer"] = LIBRARY["keras.Layer"] = Class(
     "Layer", (MODULE,), is_open=True
 )
-MODEL = LIBRARY["keras.Model"] = Class("Model", (LAYER,))
-SEQUENTIAL = LIBRARY["keras.Sequential"] = Class("Sequential", (MODEL,))
+Pattern = tuple[int | None, ...]  # a shape in which None is any size
 _COMMON = (
     *("name", "dtype", "trainable", "autocast", "activity_regularizer"),
     *("input_shape", "batch_input_shape", "batch_size", "input_dim"),
 )
 
 
-def _declared(settings: Keywords) -> Shape | None:
-    """The input that the arguments of `Input` or of a first layer declare. None stands for 1."""
+def declared(settings: Keywords) -> Pattern | None:
+    """The input that the arguments of `Input` or of a first layer declare."""
     batched = settings.get("batch_input_shape") or settings.get("batch_shape")
     length = settings.get("input_length") or (
         "output_dim" not in settings and settings.get("input_dim")
@@ -50,25 +47,10 @@ def _declared(settings: Keywords) -> Shape | None:
     sample = settings.get("input_shape") or settings.get("shape") or (length and [length])
     if isinstance(batched, tuple | list) and batched:
         settings, sample = {"batch_size": batched[0]}, batched[1:]
-    sizes = (settings.get("batch_size") or 1, *sample) if isinstance(sample, tuple | list) else None
-    return tuple(sizes) if is_integers(sizes) and min(sizes) >= 0 and len(sizes) < 9 else None
-
-
-def declared_shape(module: Any) -> Shape | None:
-    for _ in range(8):
-        if not isinstance(module, Object) or module.state.get("shape"):
-            break
-        module = next(iter(module.state.get("layers", ())), None)
-    return getattr(module, "state", {}).get("shape") or getattr(module, "shape", None)
-
-
-@provide("keras", "Input")
-@provide("keras.layers", "Input InputLayer")
-def _input(
-    tracer: Tracer, shape: Any = None, batch_size: Any = None, dtype: Any = None, **others: Any
-) -> Tensor:
-    sizes = _declared({"shape": shape, "batch_size": batch_size} | others)
-    return tracer.new_input(sizes, dtype if isinstance(dtype, str) else "", "keras")
+    if not isinstance(sample, tuple | list) or len(sample) > 7:
+        return None
+    sizes = (settings.get("batch_size") or None, *sample)
+    return sizes if all(n is None or (is_integer(n) and n >= 0) for n in sizes) else None
 
 
 @provide("keras.backend", "set_image_data_format")
@@ -78,12 +60,12 @@ def _set_format(tracer: Tracer, data_format: Any) -> None:
 
 
 @method(LAYER, "__init__")
-def _initialise(tracer: Tracer, self: Object, *args: Any, **settings: Any) -> None:
+def initialise(tracer: Tracer, self: Object, *args: Any, **settings: Any) -> None:
     name = settings.get("name")
-    self.state |= {"shape": _declared(settings), "name": name if isinstance(name, str) else ""}
+    self.state |= {"declared": declared(settings), "name": name if isinstance(name, str) else ""}
 
 
-def _call(tracer: Tracer, args: list[Any], keywords: Keywords) -> Any:
+def call_layer(tracer: Tracer, args: list[Any], keywords: Keywords) -> Any:
     self = args[0]
 
     def run(args: list[Any], keywords: Keywords) -> Any:
@@ -105,13 +87,13 @@ def _call(tracer: Tracer, args: list[Any], keywords: Keywords) -> Any:
             keywords = {name: value for name, value in keywords.items() if name != "training"}
         return call(tracer, objects.get_attribute(tracer, self, "call"), args, keywords)
 
-    return modules.within(tracer, self, args[1:], keywords, run)
+    result = modules.within(tracer, self, args[1:], keywords, run)
+    return tracer.record(self, args[1:], keywords, result)
 
 
-LAYER.attributes["__call__"] = Function("__call__", _call)
-method(MODEL, "predict")(lambda tracer, self, x, *args, **options: _call(tracer, [self, x], {}))
+LAYER.attributes["__call__"] = Function("__call__", call_layer)
 method(LAYER, "build")(
-    lambda _, self, input_shape: self.state.update(shape=_declared({"batch_shape": input_shape}))
+    lambda _, self, input_shape: self.state.update(declared=declared({"batch_shape": input_shape}))
 )
 
 
@@ -153,9 +135,11 @@ def _class_of_layer(layer: Layer) -> Class:
     def construct(tracer: Tracer, module: Object, args: list[Any], keywords: Keywords) -> None:
         own = {k: v for k, v in keywords.items() if k not in _COMMON or k in layer.signature.names}
         modules.set_up(tracer, layer, module, f"keras.layers.{layer.name}", args, own)
-        _initialise(tracer, module, **module.attributes | keywords)
+        initialise(tracer, module, **module.attributes | keywords)
         if isinstance(fault := module.state.get("fault"), Fault) and hasattr(fault, "keyword"):
             fault.raises = "ValueError"
+        if module.attributes.get("stateful"):
+            tracer.assume("A stateful layer needs a fixed batch size, which is not checked.")
         if module.attributes.get("data_format", "") is None:
             module.attributes["data_format"] = tracer.state.get("data_format")
 
@@ -171,7 +155,7 @@ def _class_of_layer(layer: Layer) -> Class:
 def class_of_operator(operator: Operator) -> Class:
     def construct(tracer: Tracer, module: Object, args: list[Any], keywords: Keywords) -> None:
         settings = windows.set_up(tracer, operator, module, args, keywords)
-        _initialise(tracer, module, **settings)
+        initialise(tracer, module, **settings)
         if operator.with_role("layout") and not settings.get("data_format"):
             settings["data_format"] = tracer.state.get("data_format")
 
@@ -186,83 +170,13 @@ def class_of_operator(operator: Operator) -> Class:
     return _class(operator.name.rpartition(".")[2], construct, apply, channels)
 
 
-@method(SEQUENTIAL, "__init__")
-def _sequential(
-    tracer: Tracer, self: Object, layers: Any = None, trainable: Any = True, name: Any = None
-) -> None:
-    self.state["layers"] = self.attributes["layers"] = tracer.new([])
-    try:
-        self.attributes["layers"] += items(tracer, layers or ())
-    except Unsupported:
-        tracer.invalidate(self.attributes["layers"])
-
-
-method(SEQUENTIAL, "add")(lambda t, self, layer: t.touch(self.attributes["layers"]).append(layer))
-method(SEQUENTIAL, "pop")(lambda t, self: t.touch(self.attributes["layers"]).pop())
-
-
-@method(SEQUENTIAL, "call")
-def _in_order(tracer: Tracer, self: Object, inputs: Any, **options: Any) -> Any:
-    if not isinstance(layers := tracer.known(self.attributes["layers"]), list):
-        return tracer.unknown_step(
-            "layers", "Sequential(…)", flowing(inputs), "its list of layers is not known"
-        )
-    pairs = [(str(at), each) for at, each in enumerate(layers) if not isinstance(each, Tensor)]
-    return modules.call_in_order(
-        tracer, self, pairs, inputs, lambda layer, x: call(tracer, layer, [x])
-    )
-
-
-@method(MODEL, "__init__")
-def _model(
-    tracer: Tracer, self: Object, inputs: Any = None, outputs: Any = None, **settings: Any
-) -> None:
-    """A functional model was followed when its layers were joined."""
-    _initialise(tracer, self, name=None)
-    if outputs is not None:
-        tracer.weigh(inputs, outputs)
-        self.state |= {"inputs": inputs, "outputs": outputs}
-        self.attributes |= {"input": inputs, "output": outputs}
-        count = len(tracer.graph.steps)
-        tracer.runs.append(Run(self, tracer.site(), count, count, outputs))
-        used = {
-            each for each in tracer.graph.behind(*(t.source for t in flowing(outputs))) if each < 0
-        }
-        if (given := {t.source for t in flowing(inputs)}) and max(given) < 0 and used - given:  # type: ignore[type-var, operator]
-            raise Fault(
-                "", "Its outputs depend on an Input that is not among its inputs", "ValueError"
-            )
-
-
-@method(MODEL, "call")
-def _functional(tracer: Tracer, self: Object, inputs: Any, **options: Any) -> Any:
-    own, new, outputs = (
-        flowing(self.state.get("inputs")),
-        list(tensors_in(inputs)),
-        self.state.get("outputs"),
-    )
-    is_input = all((each.source or 0) < 0 for each in own)
-    if (
-        not own
-        or not is_input
-        or [t.shape for t in own] != [t.shape for t in new]
-        or not isinstance(outputs, Tensor)
-    ):
-        return tracer.unknown_step(
-            "model", "Model(…)", flowing(inputs), "it was built for another input"
-        )
-    sources = {old.source: each.source for old, each in zip(own, new, strict=True)}
-    tracer.spend(len(tracer.graph.steps))
-    return tracer.graph.repeat(outputs, sources, tracer.owner or "model")
-
-
 def _wrapper(name: str, settings: str) -> Decorator:
     """A layer that holds what it is given, and whose `call` is the function below."""
     cls = LIBRARY[f"keras.layers.{name}"] = Class(name, (LAYER,), {"(layer)": True})
 
     @method(cls, "__init__")
     def construct(tracer: Tracer, self: Object, *args: Any, **keywords: Any) -> None:
-        _initialise(tracer, self, **keywords)
+        initialise(tracer, self, **keywords)
         self.attributes |= dict(zip(settings.split(), args, strict=False)) | keywords
 
     return method(cls, "call")

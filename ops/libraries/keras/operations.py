@@ -299,13 +299,14 @@ _MERGES = "Add Multiply Average Maximum Minimum"
 def merge(inputs: Any) -> Tensor:
     """It lines samples up from their ends, and not whole shapes."""
     tensors = _listed(inputs)
-    covered(
-        len({each.rank for each in tensors}) == 1,
-        "its tensors differ in their number of dimensions",
-    )
+    rank = max(each.rank for each in tensors)
+    covered(all(each.rank for each in tensors))
     covered(len({each.sizes[0] for each in tensors}) == 1, "its tensors differ in their batch")
     try:
-        return elementwise.combine(*tensors)
+        if all(each.rank == rank for each in tensors):
+            return elementwise.combine(*tensors)
+        lined = (t.like((t.sizes[0], *(1,) * (rank - t.rank), *t.sizes[1:])) for t in tensors)
+        return tensors[0].like(elementwise.broadcast_shape(*lined))
     except ShapeMismatch as fault:
         first, second = (each.sizes[1:] for each in fault.tensors)
         fault.message = f"Inputs have incompatible shapes. Received shapes {first} and {second}"

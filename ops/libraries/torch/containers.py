@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from stridelens.ops.graph.arguments import covered
-from stridelens.ops.interpreter import objects, stdlib
+from stridelens.ops.interpreter import arithmetic, objects, stdlib
 from stridelens.ops.interpreter.builtins import as_dict
 from stridelens.ops.interpreter.objects import call, items, stream
 from stridelens.ops.interpreter.values import (
@@ -86,6 +86,26 @@ def _sequential(tracer: Tracer, args: list[Any], keywords: Keywords) -> None:
 
 
 SEQUENTIAL.attributes["__init__"] = Function("Sequential", _sequential)
+
+
+@both("__add__")
+def _joined(tracer: Tracer, self: Object, other: Object) -> Any:
+    kind = LIST if LIST in self.cls.mro else SEQUENTIAL
+    covered(kind is LIST or SEQUENTIAL in other.cls.mro)
+    return _extend(tracer, call(tracer, kind, []), [*items(tracer, self), *items(tracer, other)])
+
+
+@method(SEQUENTIAL, "__mul__ __rmul__")
+def _repeated(tracer: Tracer, self: Object, count: int) -> Any:
+    covered(type(count) is int and count > 0)
+    return call(tracer, SEQUENTIAL, arithmetic.binary(tracer, "mul", items(tracer, self), count))
+
+
+method(SEQUENTIAL, "__imul__")(
+    lambda tracer, self, count: _extend(
+        tracer, self, items(tracer, _repeated(tracer, self, count))[len(_held(tracer, self)) :]
+    )
+)
 
 
 @both("__getitem__")

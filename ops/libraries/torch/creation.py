@@ -12,6 +12,7 @@ from stridelens.ops.graph import layout, links
 from stridelens.ops.graph.arguments import (
     Dtype,
     Floats,
+    Operand,
     Sizes,
     Spread,
     as_dtype,
@@ -49,8 +50,11 @@ def _dtype_of(values: Any) -> str:
 
 
 @maker("torch", "full")
-def full(size: Sizes, fill_value: float, *, dtype: Dtype | None = None) -> Tensor:
-    return filled(size, dtype=dtype or _dtype_of(fill_value))
+def full(size: Sizes, fill_value: Operand, *, dtype: Dtype | None = None) -> Tensor:
+    covered(not fill_value.sizes)
+    made = filled(size)
+    made.dtype = dtype or ("" if fill_value.cells is None else _dtype_of(fill_value.cells))
+    return made
 
 
 @maker("torch", "randint")
@@ -80,6 +84,11 @@ def normal(
 @maker("torch", "eye")
 def eye(n: int, m: int | None = None, *, dtype: Dtype | None = None) -> Tensor:
     return filled((n, n if m is None else m), dtype=dtype)
+
+
+@quiet("torch.nn.Transformer", "generate_square_subsequent_mask")
+def causal_mask(sz: int, device: Any = None, dtype: Dtype | None = None) -> Tensor:
+    return filled((sz, sz), dtype=dtype)
 
 
 @maker("torch", "linspace")
@@ -124,14 +133,14 @@ def from_data(data: Any, dtype: str | None, library: str = "torch") -> Tensor:
     return _with_values(made, values)
 
 
-@maker("torch", "tensor as_tensor")
+@maker("torch", "tensor as_tensor", converts=True)
 def tensor(data: Any, dtype: Dtype | None = None) -> Tensor:
     return from_data(data, dtype)
 
 
 for _name in ("Float", "Double", "Half", "Long", "Int", "Bool", ""):
 
-    @quiet("torch", f"{_name}Tensor" if _name else "(Tensor)")
+    @quiet("torch", f"{_name}Tensor" if _name else "(Tensor)", converts=True)
     def typed(*args: Any, dtype: Any = known_dtype(_name) or DEFAULT_FLOAT) -> Tensor:  # noqa: B008
         is_data = len(args) == 1 and (type(args[0]) in (list, tuple) or isinstance(args[0], Tensor))
         sizes = args[0] if len(args) == 1 and isinstance(args[0], tuple) else args or (0,)
@@ -164,8 +173,9 @@ def new(input: Tensor, *sizes: Any) -> Tensor:
 
 @maker("x", "new_full")
 def new_full(
-    input: Tensor, size: Sizes, fill_value: float, *, dtype: Dtype | None = None
+    input: Tensor, size: Sizes, fill_value: Operand, *, dtype: Dtype | None = None
 ) -> Tensor:
+    covered(not fill_value.sizes)
     return new_filled(input, size, dtype=dtype)
 
 
@@ -183,7 +193,8 @@ def random_like(input: Floats, *, dtype: Dtype | None = None) -> Tensor:
 
 
 @maker("torch", "full_like")
-def full_like(input: Tensor, fill_value: float, *, dtype: Dtype | None = None) -> Tensor:
+def full_like(input: Tensor, fill_value: Operand, *, dtype: Dtype | None = None) -> Tensor:
+    covered(not fill_value.sizes)
     return filled_like(input, dtype=dtype)
 
 

@@ -226,7 +226,7 @@ def _arithmetic(calculate: Any, name: str, mirrored: bool = False) -> Callable[.
             if (
                 is_small
                 and result.dtype == "int64"
-                and b.cells.all()
+                and (b.cells.all() or name in ("add", "sub", "mul"))
                 and np.prod(result.sizes) < 4096
             ):
                 result.values = np.asarray(calculate(a.cells, b.cells))

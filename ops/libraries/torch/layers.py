@@ -77,7 +77,7 @@ def _construct(
 def _forward(
     layer: Layer, tracer: Tracer, module: Object, args: list[Any], keywords: Keywords
 ) -> Any:
-    training = module.attributes.get("training", False)
+    training = module.attributes.get("training", tracer.is_scripted)
     y = modules.apply_layer(tracer, layer, module, args, keywords, training=training)
     is_untold = layer.base == "_BatchNorm" and "training" not in module.attributes
     if (
@@ -165,6 +165,7 @@ def _construct_window(
             module.state["fault"] = Fault(
                 "", "Its channels must be divisible by groups", "ValueError"
             )
+        module.state["weight_shape"] = shape
     module.state["built"] = own
     module.attributes.update(own if "error" not in module.state else {})
 
@@ -188,7 +189,12 @@ def _forward_window(
     }
     changes |= {"bias": changes["bias"] is not None} if "bias" in changes else {}
     shape = getattr(weight, "shape", None)
-    if shape and shape != built["weight"].shape and len(shape) > 2 and "in_channels" in built:
+    if (
+        shape
+        and shape != module.state["weight_shape"]
+        and len(shape) > 2
+        and "in_channels" in built
+    ):
         changes |= sizes_of_weight(operator, shape, now["groups"])
     if now.get("padding_mode", "zeros") != "zeros" and changes.keys() & {
         "padding",
@@ -203,8 +209,9 @@ def _forward_window(
         if channels != x.shape[-operator.rank - 1 :][0]:
             module.state["operator"] = OPERATORS[operator.name.replace("Lazy", "")]
             module.state["settings"] = module.state["settings"] | {"in_channels": channels}
-    weight = weight if isinstance(weight, Tensor) else Tensor()
-    return windows.apply_layer(tracer, module, args, keywords, changes, weight)
+    held = {"weight": weight if isinstance(weight, Tensor) else Tensor()}
+    held |= {"bias": bias} if isinstance(bias := now.get("bias"), Tensor) else {}
+    return windows.apply_layer(tracer, module, args, keywords, changes, held)
 
 
 @cache
@@ -230,6 +237,8 @@ def register() -> None:
             if layer.lazy is not None:
                 LIBRARY[f"torch.nn.Lazy{layer.name}"] = _lazy_class(layer)
     LIBRARY["torch.nn.NonDynamicallyQuantizableLinear"] = LIBRARY["torch.nn.Linear"]
+    mask = "generate_square_subsequent_mask"
+    LIBRARY["torch.nn.Transformer"].attributes[mask] = LIBRARY[f"torch.nn.Transformer.{mask}"]
     same = method(LIBRARY["torch.nn.SyncBatchNorm"], "convert_sync_batchnorm", "staticmethod")
     same(lambda tracer, module, process_group=None: module)
     for name in _BASES.values():

@@ -1,5 +1,6 @@
 """`nn.Module`, and the helpers that take or give one."""
 
+import ast
 from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
@@ -8,6 +9,7 @@ from stridelens.ops.compute.formats import known_dtype
 from stridelens.ops.graph.arguments import covered, require
 from stridelens.ops.graph.tensors import Tensor, tensors_in
 from stridelens.ops.interpreter import objects, stdlib
+from stridelens.ops.interpreter.assumptions import Assumption
 from stridelens.ops.interpreter.builtins import is_true
 from stridelens.ops.interpreter.objects import call, items, stream
 from stridelens.ops.interpreter.values import (
@@ -30,7 +32,7 @@ from stridelens.ops.libraries.tracer import MODULE, Tracer, callee_name, flowing
 
 from .creation import dtype_among
 
-TORCH_MODULE = LIBRARY["torch.nn.Module"] = Class("Module", (MODULE,), {"training": False})
+TORCH_MODULE = LIBRARY["torch.nn.Module"] = Class("Module", (MODULE,))
 _NOT_FOLLOWED = """
     parameters named_parameters buffers named_buffers state_dict load_state_dict zero_grad
     extra_repr get_parameter get_buffer compile dump_patches get_extra_state set_extra_state
@@ -103,6 +105,11 @@ def _get_attribute(tracer: Tracer, self: Object, name: str) -> Any:
     held = self.attributes.get("_modules", {})
     if name in held:
         return held[name]
+    if name == "training":
+        is_tested = any(isinstance(each, ast.If | ast.IfExp) for each in ast.walk(tracer.statement))
+        if is_tested and not tracer.is_scripted:
+            tracer.assume(Assumption.MODE)
+        return tracer.is_scripted
     is_private = name.startswith(("_", "register_"))
     if is_private or name in _NOT_FOLLOWED.split() or id(held) in tracer.invalid:
         return Unknown(name, holders=(self,))
@@ -316,12 +323,20 @@ provide("torch", "device")(lambda tracer, *args: Unknown("device"))
 provide("torch.utils.checkpoint", "checkpoint")(lambda t, f, *args, **options: call(t, f, [*args]))
 provide("torch.nn.parallel", "data_parallel")(lambda t, f, x, *devices: call(t, f, [x]))
 provide("torchvision.utils", "_log_api_usage_once")(lambda tracer, caller: None)
-_INITIALISERS = """
-    normal uniform constant ones zeros trunc_normal orthogonal xavier_normal xavier_uniform
-    kaiming_normal kaiming_uniform
-"""
-for _name in _INITIALISERS.split():
-    provide("torch.nn.init", f"{_name}_")(lambda tracer, tensor, *args, **options: tensor)
+provide("torch.nn.init", "normal_ uniform_ constant_ ones_ zeros_ trunc_normal_")(
+    lambda tracer, tensor, *args, **options: tensor
+)
+
+
+@provide(
+    "torch.nn.init", "orthogonal_ xavier_normal_ xavier_uniform_ kaiming_normal_ kaiming_uniform_"
+)
+def _initialise_matrix(tracer: Tracer, tensor: Any, *args: Any, **options: Any) -> Any:
+    if isinstance(tensor, Tensor) and tensor.shape is not None:
+        require(
+            tensor.rank > 1, f"It needs at least 2 dimensions, not {tensor.shape}", "ValueError"
+        )
+    return tensor
 
 
 @provide("torch", "autocast")

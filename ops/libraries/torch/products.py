@@ -48,7 +48,8 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         require(False, f"Its bias is {bias.shape}, for {features} features")
     same_dtype(input, weight, bias)
     reads, work = links.mixed(input.rank, [input.rank - 1]), math.prod(input.sizes) * features
-    return input.like((*leading, features), reads, multiply_adds=work)
+    dtype = input.dtype or weight.dtype
+    return input.like((*leading, features), reads, dtype=dtype, multiply_adds=work)
 
 
 def _bilinear_weights(

@@ -12,6 +12,7 @@ from stridelens.ops.graph.arguments import (
     Sizes,
     Spread,
     as_dims,
+    as_tensors,
     axes_of,
     axis_of,
     covered,
@@ -22,6 +23,8 @@ from stridelens.ops.graph.faults import BadReshape, NotContiguous, UnsuitedSize
 from stridelens.ops.graph.links import Link
 from stridelens.ops.graph.tensors import Reshape, Tensor
 from stridelens.ops.libraries.declare import nn, operation
+
+from .elementwise import same_dtype
 
 
 def _inferred(shape: Shape, asked: Reshape) -> Shape:
@@ -297,3 +300,13 @@ def channel_shuffle(input: Tensor, groups: int) -> Tensor:
     require(input.sizes[1] % groups == 0, f"{input.sizes[1]} channels do not make {groups} groups")
     strides = input.strides if input.strides == layout.packed(input.sizes) else None
     return input.like(input.sizes, links.mixed(input.rank, [1]), strides=strides)
+
+
+@operation("torch", "meshgrid")
+def meshgrid(*tensors: Any, indexing: str | None = None) -> tuple[Tensor, ...]:
+    lines = as_tensors(tensors[0] if isinstance(tensors[0], list | tuple) else tensors)
+    covered(indexing in (None, "ij", "xy") and all(each.rank == 1 for each in lines))
+    same_dtype(*lines)
+    sizes = [each.sizes[0] for each in lines]
+    sizes[:2] = sizes[:2][::-1] if indexing == "xy" else sizes[:2]
+    return tuple(each.like(sizes, strides=None) for each in lines)

@@ -19,8 +19,7 @@ from stridelens.ops.interpreter import objects
 from stridelens.ops.interpreter.expressions import value
 from stridelens.ops.interpreter.values import Class, Function, Object, Unknown
 from stridelens.ops.libraries import onnx_nodes
-from stridelens.ops.libraries.modules import ModelRan
-from stridelens.ops.libraries.tracer import InputFound, Tracer, sentences
+from stridelens.ops.libraries.tracer import InputFound, ModelRan, Tracer, sentences
 from stridelens.ops.operators.request import Call
 
 from . import choosing, error_messages, models, pasted_text

@@ -14,12 +14,12 @@ from stridelens.ops.interpreter import objects
 from stridelens.ops.interpreter.assumptions import Assumption
 from stridelens.ops.interpreter.values import Class, Function, Object, Unknown
 from stridelens.ops.libraries import modules
-from stridelens.ops.libraries.keras.layers import LAYER, MODEL, declared_shape
+from stridelens.ops.libraries.keras.layers import LAYER
+from stridelens.ops.libraries.keras.models import MODEL, declared_shape
 from stridelens.ops.libraries.torch.containers import LIST
 from stridelens.ops.libraries.torch.module import TORCH_MODULE
 from stridelens.ops.libraries.tracer import MODULE, Run, Tracer, flowing, is_module
 
-_MODEL_NAMES = ("model", "net")
 _TENSOR_NAME = re.compile(r"(x|t|z|inp|input|img|image|tensor|data|feat|feature)s?(_\w+|\d)?", re.I)
 _LAYER_NAME = re.compile(r"(nn|layers)\.[A-Z]\w*|Sequential|Dense|Model")
 
@@ -90,7 +90,9 @@ def _built(tracer: Tracer) -> list[Candidate]:
         name = names.get(id(each), "")
         is_part = has_keras_model and MODEL not in each.cls.mro and LAYER in each.cls.mro
         is_loose = each is tracer.globals.get("self") or each.cls is LIST
-        is_whole = name in _MODEL_NAMES or (modules.is_model(each) and not is_part and not is_loose)
+        is_whole = name in modules.MODEL_NAMES or (
+            modules.is_model(each) and not is_part and not is_loose
+        )
         span = each.site.span if each.site else None
         text = " ".join(tracer.source.text[span.start : span.end].split()) if span else ""
         if is_whole and (
@@ -150,12 +152,13 @@ def candidates(tracer: Tracer) -> list[Candidate]:
 
 
 def run_of(tracer: Tracer, model: Any) -> Run | None:
-    """The first of its runs that fails, or else the first."""
+    """The first of its runs that fails, or else the first on the script's own data."""
     runs = [each for each in tracer.runs if each.model is model]
     failing = (
         run for run in runs if any(tracer.graph.steps[n].fault for n in steps_of(tracer, run))
     )
-    return next(failing, None) or next(iter(runs), None)
+    direct = (run for run in runs if run.is_direct)
+    return next(failing, None) or next(direct, None) or next(iter(runs), None)
 
 
 def has_flow(tracer: Tracer) -> bool:
@@ -175,7 +178,7 @@ def default(tracer: Tracer, found: list[Candidate]) -> Candidate | None:
     named = [
         each
         for each in built
-        if each.text in _MODEL_NAMES
+        if each.text in modules.MODEL_NAMES
         and (each in runs or modules.is_model(each.model) or not has_flow(tracer))
     ]
     later = [
@@ -260,7 +263,7 @@ def held_by(tracer: Tracer, holder: Object) -> list[Any]:
 def new_input(tracer: Tracer, first: Any) -> Tensor:
     """The script's only tensor is the input of a model that the script never applies."""
     lone = [each for each in tracer.globals.values() if isinstance(each, Tensor) and each.shape]
-    shape, dtype = declared_shape(first), ""
+    shape, dtype = declared_shape(tracer, first), ""
     if not shape and len(lone) == 1:
         # Nor does the script say how the two are made to agree in dtype.
         shape, dtype, tracer.checks_dtypes = lone[0].shape, lone[0].dtype, False
@@ -269,7 +272,9 @@ def new_input(tracer: Tracer, first: Any) -> Tensor:
 
 
 def apply(tracer: Tracer, layers: list[Any]) -> Any:
+    """Run what the text itself never runs, in eval mode."""
     x: Any = new_input(tracer, layers[0])
+    tracer.is_scripted = False
     for layer in layers:
         forward = modules.own_forward(layer.cls) if is_module(layer) else None
         if names := forward.required[2:] if forward else ():
@@ -286,6 +291,9 @@ def apply(tracer: Tracer, layers: list[Any]) -> Any:
 def steps_of(tracer: Tracer, run: Run) -> set[int]:
     """Those of a run, and all that its input came through."""
     own = [*range(run.start, run.end), *(each.source for each in flowing(run.result))]
+    # The statement that calls a model may fail on what it gets, as `out, aux = model(x)` does.
+    calls = ((n, tracer.graph.steps[n].place.call) for n, _ in tracer.faults if n >= run.end)
+    own += [n for n, call in calls if call and run.site and call.statement is run.site.statement]
     return whole_runs(tracer, tracer.graph.behind(*own))
 
 

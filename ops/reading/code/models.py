@@ -16,10 +16,10 @@ from stridelens.ops.interpreter import objects, statements
 from stridelens.ops.interpreter.expressions import value
 from stridelens.ops.interpreter.values import Class, Function, Object, Unknown
 from stridelens.ops.libraries import modules, names, onnx_nodes
-from stridelens.ops.libraries.keras.layers import declared_shape
+from stridelens.ops.libraries.keras.models import declared_shape
 from stridelens.ops.libraries.names import Reader
 from stridelens.ops.libraries.torch.module import TORCH_MODULE
-from stridelens.ops.libraries.tracer import InputFound, Run, flowing, is_module, sentences
+from stridelens.ops.libraries.tracer import InputFound, ModelRan, Run, flowing, is_module, sentences
 
 from . import choosing, error_messages, keras_configs, node_text, pasted_text, printed_models
 from .choosing import Candidate, MissingArguments
@@ -86,7 +86,7 @@ def _chain(tracer: Reader, calls: list[tuple[ast.stmt, ast.expr]]) -> Any:
         tracer.globals["x"] = tracer.previous = x
         found = value(tracer, call)
         if x.shape is None and x is first:
-            x.shape = tracer.graph.input_shapes[0] = declared_shape(found)
+            x.shape = tracer.graph.input_shapes[0] = declared_shape(tracer, found)
         if is_module(found) or (isinstance(found, Unknown) and found.site):
             tracer.node = None
             found = objects.call(tracer, found, [x])
@@ -96,11 +96,12 @@ def _chain(tracer: Reader, calls: list[tuple[ast.stmt, ast.expr]]) -> Any:
 
 
 def _follow_script(tracer: Reader, nodes: list[ast.stmt]) -> None:
+    tracer.is_scripted = True
     try:
         for statement in nodes:
             statements.block(tracer, [statement])
         onnx_nodes.apply_all(tracer)
-    except modules.ModelRan:
+    except ModelRan:
         pass
     except Error:
         # Past a failure, a loop on a shape may never end; and training adds nothing.
@@ -171,7 +172,7 @@ def _of_candidate(tracer: Reader, chosen: Candidate, goes_on: bool) -> _Traced:
     if not isinstance(model, Object):
         try:
             model = choosing.build(tracer, chosen)
-        except modules.ModelRan:
+        except ModelRan:
             model = None
         if not is_module(model):  # a function that runs layers, or a model, and returns none
             if tracer.runs and tracer.runs[-1].start >= start:
@@ -217,6 +218,9 @@ def _trace(tracer: Reader, parsed: Parsed, entry: str) -> _Traced:
             if choosing.has_flow(tracer)
             else _of_layers(tracer, choosing.loose_layers(tracer))
         )
+    for name in modules.MODEL_NAMES if not entry else ():
+        if isinstance(tracer.globals.get(name), Unknown):
+            tracer.assume(f"What the text assigns to {name} is not followed, and is not traced.")
     others = dict.fromkeys(each.text for each in found if not chosen or each.text != chosen.text)
     return replace(traced, chosen=chosen, others=tuple(others))
 

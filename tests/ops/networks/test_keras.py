@@ -5,7 +5,7 @@ import json
 import pytest
 
 import stridelens
-from tests.support.record_keras_models import PATH
+from tests.support.record_keras_models import BUILT, IMPORTS, PATH
 
 RECORDED = json.loads(PATH.read_text())
 
@@ -48,10 +48,27 @@ def test_a_layers_dtype_may_be_a_librarys_name_for_it():
     assert found.call == 'keras.layers.MaxPooling2D(dtype="float64")'
 
 
-@pytest.mark.parametrize(
-    "case", RECORDED["calls"], ids=lambda case: case["text"].split("(x, ", 1)[1]
-)
-def test_a_call_works_exactly_where_kerass_does(case):
+@pytest.mark.parametrize("case", RECORDED["scripts"])
+def test_a_script_works_exactly_where_kerass_does(case):
     found = stridelens.trace(case["text"])
     assert found.verdict == ("fails" if "raises" in case else "fits"), found.summary
     assert found.to_dict()["output_shape"] == case.get("output_shape")
+
+
+@pytest.mark.parametrize("use", ["model.predict(data)", "model.fit(data, labels)", "model(data)"])
+@pytest.mark.parametrize("model", BUILT.strip().split("\n")[:4])
+def test_data_that_is_not_shown_leaves_the_declared_input(model, use):
+    found = stridelens.trace(f"{IMPORTS}{model}\n{use}")
+    assert (found.verdict, found.to_dict()["input_shape"]) == ("fits", [1, 6, 6, 1])
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("Sequential([Input((None, 3)), Flatten(), Dense(2)])", "sizes that are None"),
+        ("Sequential([Input((4, 3)), LSTM(2, stateful=True)])", "fixed batch size"),
+        ("keras.Model(x := Input((4, 3)), tf.reshape(x, (-1, 12)))", "Keras 3 needs keras.ops"),
+    ],
+)
+def test_what_keras_may_refuse_in_building_is_stated(text, said):
+    assert said in stridelens.trace(f"model = {text}", (1, 4, 3)).summary

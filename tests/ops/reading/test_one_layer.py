@@ -173,7 +173,7 @@ def test_a_layer_and_an_input_of_one_dtype_run_in_it():
 
 
 def test_a_weight_replaced_in_the_text_decides_the_kernel():
-    text = "m = nn.Conv2d(1, 1, 3)\nm.weight = nn.Parameter(torch.ones(2, 1, 5, 5))"
+    text = "m = nn.Conv2d(1, 1, 3, bias=False)\nm.weight = nn.Parameter(torch.ones(2, 1, 5, 5))"
     assert stridelens.explain(text, (1, 1, 8, 8)).output_shape == (1, 2, 4, 4)
 
 

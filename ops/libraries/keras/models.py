@@ -1,0 +1,232 @@
+"""Keras's `Input`, and its models: sequential, functional and subclassed."""
+
+from collections import Counter
+from typing import Any
+
+from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.graph.arguments import require
+from stridelens.ops.graph.tensors import Tensor, mapped, tensors_in
+from stridelens.ops.interpreter.objects import call, items
+from stridelens.ops.interpreter.values import (
+    LIBRARY,
+    Class,
+    Function,
+    Keywords,
+    Object,
+    Unknown,
+    Unsupported,
+    method,
+    provide,
+)
+from stridelens.ops.libraries import modules
+from stridelens.ops.libraries.tracer import Call, Run, Tracer, flowing
+
+from .layers import LAYER, Pattern, call_layer, declared, initialise
+
+MODEL = LIBRARY["keras.Model"] = Class("Model", (LAYER,))
+SEQUENTIAL = LIBRARY["keras.Sequential"] = Class("Sequential", (MODEL,))
+_OPEN_SIZES = (
+    "An input has sizes that are None, and is traced at fixed ones. "
+    "Keras refuses a Dense after a Flatten of such sizes."
+)
+_ONLY_KERAS_2 = "A tf function is given a symbolic tensor, as in Keras 2. Keras 3 needs keras.ops."
+
+
+def _shape_of(pattern: Pattern | None) -> Shape | None:
+    """An open batch size is taken as 1."""
+    sizes = pattern and (pattern[0] or 1, *pattern[1:])
+    return tuple(n for n in sizes if n is not None) if sizes and None not in sizes else None
+
+
+def _pattern(tracer: Tracer, first: Any) -> Pattern | None:
+    """What a model, a layer or an `Input` declares."""
+    for _ in range(8):
+        if not isinstance(first, Object) or first.state.get("declared"):
+            break
+        first = next(iter(first.state.get("layers", ())), None)
+    if isinstance(first, Tensor):
+        return tracer.declared.get(first.source)
+    return first.state.get("declared") if isinstance(first, Object) else None
+
+
+def declared_shape(tracer: Tracer, first: Any) -> Shape | None:
+    return _shape_of(_pattern(tracer, first))
+
+
+def _note_open_sizes(tracer: Tracer, pattern: Pattern | None) -> None:
+    if pattern and None in pattern[1:] and any(m.cls.name == "Flatten" for m in tracer.modules):
+        tracer.assume(_OPEN_SIZES)
+
+
+@provide("keras", "Input")
+@provide("keras.layers", "Input InputLayer")
+def _input(
+    tracer: Tracer, shape: Any = None, batch_size: Any = None, dtype: Any = None, **others: Any
+) -> Tensor:
+    pattern = declared({"shape": shape, "batch_size": batch_size} | others)
+    made = tracer.new_input(_shape_of(pattern), dtype if isinstance(dtype, str) else "", "keras")
+    is_replaced = made.shape != _shape_of(pattern) and None not in (pattern or ())[1:]
+    tracer.declared[made.source] = made.shape if is_replaced else pattern
+    return made
+
+
+def _is_symbolic(tracer: Tracer, x: Tensor) -> bool:
+    tracer.spend(len(behind := tracer.graph.behind(x.source)))
+    return not behind.isdisjoint(tracer.declared)
+
+
+def _admitted(tracer: Tracer, x: Any, pattern: Pattern | None, checks_sizes: bool) -> Any:
+    """Keras adds a last axis of 1 to real data, or drops one, to reach the declared rank."""
+    if not (isinstance(x, Tensor) and x.shape and pattern):
+        return x
+    if x.rank != len(pattern) and not _is_symbolic(tracer, x):
+        if x.rank == len(pattern) - 1 and pattern[-1] == 1:
+            x = call(tracer, LIBRARY["keras.ops.expand_dims"], [x, -1])
+        elif x.rank == len(pattern) + 1 and x.sizes[-1] == 1:
+            x = call(tracer, LIBRARY["keras.ops.squeeze"], [x, -1])
+    pairs = zip(pattern[1:] if checks_sizes else (), x.sizes[1:], strict=False)
+    require(
+        x.rank == len(pattern) and all(wanted in (None, size) for wanted, size in pairs),
+        f"The model was built for the input {pattern}, and gets {x.shape}",
+        "ValueError",
+    )
+    return x
+
+
+def _check_names(layers: list[Any]) -> None:
+    once = dict.fromkeys(each for each in layers if isinstance(each, Object))
+    for name, count in Counter(each.state.get("name") for each in once).items():
+        require(not name or count == 1, f"Two layers are named {str(name)[:40]}", "ValueError")
+
+
+@method(SEQUENTIAL, "__init__")
+def _sequential(
+    tracer: Tracer, self: Object, layers: Any = None, trainable: Any = True, name: Any = None
+) -> None:
+    self.state["layers"] = self.attributes["layers"] = tracer.new([])
+    try:
+        self.attributes["layers"] += items(tracer, layers or ())
+    except Unsupported:
+        tracer.invalidate(self.attributes["layers"])
+
+
+method(SEQUENTIAL, "add")(lambda t, self, layer: t.touch(self.attributes["layers"]).append(layer))
+method(SEQUENTIAL, "pop")(lambda t, self: t.touch(self.attributes["layers"]).pop())
+
+
+def _build(tracer: Tracer, self: Object, x: Any) -> None:
+    """Keras makes a Sequential's weights for its declared input, whatever it is given later."""
+    shape, given = declared_shape(tracer, self), getattr(x, "shape", None) or ()
+    if not shape or shape[1:] == given[1:] or any(run.model is self for run in tracer.runs):
+        return
+    node, tracer.node = tracer.node, None
+    call_layer(tracer, [self, tracer.graph.input(shape)], {})
+    tracer.node, tracer.runs[-1].is_direct = node, False
+
+
+def _call_sequential(tracer: Tracer, args: list[Any], keywords: Keywords) -> Any:
+    if tracer.is_scripted and not tracer.running and not tracer.building and args[1:]:
+        _build(tracer, *args[:2])
+    return call_layer(tracer, args, keywords)
+
+
+SEQUENTIAL.attributes["__call__"] = Function("__call__", _call_sequential)
+
+
+@method(SEQUENTIAL, "call")
+def _in_order(tracer: Tracer, self: Object, inputs: Any, **options: Any) -> Any:
+    if not isinstance(layers := tracer.known(self.attributes["layers"]), list):
+        return tracer.unknown_step(
+            "layers", "Sequential(…)", flowing(inputs), "its list of layers is not known"
+        )
+    _check_names(layers)
+    _note_open_sizes(tracer, pattern := _pattern(tracer, self))
+    if tracer.is_scripted and pattern and isinstance(inputs, Tensor):
+        inputs = _admitted(tracer, inputs, pattern, _is_symbolic(tracer, inputs))
+    pairs = [(str(at), each) for at, each in enumerate(layers) if not isinstance(each, Tensor)]
+    return modules.call_in_order(
+        tracer, self, pairs, inputs, lambda layer, x: call(tracer, layer, [x])
+    )
+
+
+def _calls_behind(tracer: Tracer, outputs: Any) -> list[Call]:
+    tracer.spend(len(tracer.tape))
+    needed, found = set(map(id, tensors_in(outputs))), []
+    for each in tracer.tape[::-1]:
+        if not needed.isdisjoint(map(id, tensors_in(each.result))):
+            needed.update(map(id, flowing(each.args, each.keywords)))
+            found.append(each)
+    return found[::-1]
+
+
+@method(MODEL, "__init__")
+def _model(
+    tracer: Tracer, self: Object, inputs: Any = None, outputs: Any = None, **settings: Any
+) -> None:
+    """A functional model was followed when its layers were joined."""
+    initialise(tracer, self)
+    if outputs is None:
+        return
+    tracer.weigh(inputs, outputs)
+    calls, count = _calls_behind(tracer, outputs), len(tracer.graph.steps)
+    self.state |= {"inputs": inputs, "outputs": outputs, "calls": calls}
+    self.attributes |= {"input": inputs, "output": outputs}
+    tracer.runs.append(Run(self, tracer.site(), count, count, outputs))
+    used = {n for n in tracer.graph.behind(*(t.source for t in flowing(outputs))) if n < 0}
+    given = {t.source or 0 for t in flowing(inputs)}
+    is_whole = not given or max(given) >= 0 or used <= given
+    require(is_whole, "Its outputs depend on an Input that is not among its inputs", "ValueError")
+    _check_names([each.callee for each in calls])
+    for source in given:
+        _note_open_sizes(tracer, tracer.declared.get(source))
+    if any(LIBRARY.get(f"tensorflow.{getattr(c.callee, 'name', '')}") is c.callee for c in calls):
+        tracer.assume(_ONLY_KERAS_2)
+
+
+@method(MODEL, "call")
+def _functional(tracer: Tracer, self: Object, inputs: Any, **options: Any) -> Any:
+    """Make the calls that joined its layers once more."""
+    own, new = flowing(self.state.get("inputs")), list(tensors_in(inputs))
+    if not own or len(own) != len(new) or (isinstance(inputs, dict) and len(new) > 1):
+        return tracer.unknown_step("model", "Model(…)", new, "its inputs are not followed")
+    now = {
+        id(old): _admitted(tracer, x, _pattern(tracer, old), True)
+        for old, x in zip(own, new, strict=True)
+    }
+
+    def current(old: Tensor) -> Any:
+        if old.source is None or id(old) in now:
+            return now.get(id(old), old)
+        return tracer.unknown_step("layers", "…", new, "a part of this model is not followed")
+
+    outer = tracer.node, tracer.statement
+    for each in self.state["calls"]:
+        if not now.keys().isdisjoint(map(id, flowing(each.args, each.keywords))):
+            tracer.node, tracer.statement = (
+                (each.site.node, each.site.statement) if each.site else outer
+            )
+            result = call(tracer, each.callee, *mapped([each.args, each.keywords], current))
+            now.update(zip(map(id, tensors_in(each.result)), tensors_in(result), strict=False))
+    tracer.node, tracer.statement = outer
+    return mapped(self.state["outputs"], current)
+
+
+def _has_input(tracer: Tracer, self: Object) -> bool:
+    return "inputs" in self.state or declared_shape(tracer, self) is not None
+
+
+@method(MODEL, "predict")
+def _predict(tracer: Tracer, self: Object, x: Any, *args: Any, **options: Any) -> Any:
+    """Data that the text does not show says less than a declared input does."""
+    is_shown = any(each.shape for each in tensors_in(x))
+    return call(tracer, self, [x]) if is_shown or not _has_input(tracer, self) else Unknown()
+
+
+@method(MODEL, "fit evaluate")
+def _fit(tracer: Tracer, self: Object, x: Any = None, *args: Any, **options: Any) -> Unknown:
+    """Data of the declared shape adds nothing."""
+    if isinstance(x, Tensor) and x.shape:
+        first = self.state.get("inputs", self)
+        if (declared_shape(tracer, first) or ())[1:] != x.shape[1:]:
+            call(tracer, self, [x])
+    return Unknown()
