@@ -120,8 +120,8 @@ def _as_a_model(
         raise ModelRan
     held = descendants(tracer, model, "" if is_first and is_model(model) else name)
     tracer.names.update({id(each): path for path, each in held})
-    is_direct = is_first and all(each.shape is not None for each in flowing(given))
-    call = tracer.run = Run(model, tracer.site(), len(tracer.graph.steps), is_direct=is_direct)
+    call = tracer.run = Run(model, tracer.site(), len(tracer.graph.steps), inputs=flowing(given))
+    call.is_direct = is_first and all(each.shape is not None for each in call.inputs)
     tracer.runs.append(call)
     # Whatever condition or handler the script puts around its model, this run is in question.
     before = tracer.doubt, tracer.journal, tracer.handlers

@@ -61,6 +61,7 @@ class Run:
     start: int
     end: int = 0
     result: Any = None
+    inputs: list[Tensor] = field(default_factory=list)
     is_direct: bool = False  # it is given inputs of known shapes, and not what other steps made
     notes: Notes = field(default_factory=dict)
 
@@ -171,6 +172,11 @@ class Tracer(Machine):
             level = [x for v in inner for x in (v.values() if isinstance(v, dict) else v)]
         return found
 
+    def latest(self) -> list[Tensor]:
+        """What a step that names no input gets. It is never another model's last step."""
+        is_first = self.run and self.run.start == len(self.graph.steps)
+        return self.run.inputs[:1] if self.run and is_first else self.graph.latest()
+
     def record(self, callee: Any, args: list[Any], keywords: Keywords, result: Any) -> Any:
         if not self.running and any(each.library == "keras" for each in tensors_in(result)):
             given = mapped([args, keywords], lambda each: each)  # a list may change later
@@ -181,7 +187,7 @@ class Tracer(Machine):
         self, name: str, call: str, inputs: list[Tensor], reason: str, built: Site | None = None
     ) -> Any:
         count, label = len(self.graph.steps), self.label(name, call, built=built)
-        return self.added(self.graph.unknown(label, inputs or self.graph.latest(), reason), count)
+        return self.added(self.graph.unknown(label, inputs or self.latest(), reason), count)
 
     def apply(self, operation: Operation, title: str, args: list[Any], keywords: Keywords) -> Any:
         """A function or a method of a tensor."""
@@ -282,7 +288,7 @@ class Tracer(Machine):
         if self.run or not self.doubt:
             name = "assert" if isinstance(self.statement, ast.Assert) else fault.raises
             text = Site(self.source, self.statement, self.statement).text()
-            count, inputs = len(self.graph.steps), self.graph.latest() if self.run else []
+            count, inputs = len(self.graph.steps), self.latest() if self.run else []
             self.added(self.graph.fail(self.label(name, text), inputs, fault, keep=True), count)
 
     def part_of(self, value: Any) -> Any:

@@ -217,7 +217,7 @@ def test_every_figure_option_is_taken():
         ([CALL, ":shape: 1,7,7", ":shape: 1,8,8", "```"], "given twice"),
         ([CALL, ":shape: 1,7,7", ":width: wide", "```"], "Give a whole number"),
         ([MODEL, ":shape: 1,3,8,8", ":expect: 1,73", "```"], "expects the output .1, 73"),
-        ([MODEL, ":shape: 1,4,8,8", ":expect: 1,72", "```"], "the model fails"),
+        ([MODEL, ":shape: 1,4,8,8", ":expect: 1,72", "```"], "fails at layer 0"),
         ([MODEL, ":shape: 1,3,8,8", ":window: 0,0", "```"], "not an option of this figure"),
         ([MODEL, ":model: net.py", "```"], "Give the model once"),
         ([CALL, ":input: nowhere.csv", "```"], "cannot be read"),

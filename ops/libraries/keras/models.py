@@ -10,6 +10,7 @@ from stridelens.ops.interpreter.objects import call, items
 from stridelens.ops.interpreter.values import (
     LIBRARY,
     Class,
+    Fault,
     Function,
     Keywords,
     Object,
@@ -85,12 +86,11 @@ def _admitted(tracer: Tracer, x: Any, pattern: Pattern | None, checks_sizes: boo
         elif x.rank == len(pattern) + 1 and x.sizes[-1] == 1:
             x = call(tracer, LIBRARY["keras.ops.squeeze"], [x, -1])
     pairs = zip(pattern[1:] if checks_sizes else (), x.sizes[1:], strict=False)
-    require(
-        x.rank == len(pattern) and all(wanted in (None, size) for wanted, size in pairs),
-        f"The model was built for the input {pattern}, and gets {x.shape}",
-        "ValueError",
-    )
-    return x
+    if x.rank == len(pattern) and all(wanted in (None, size) for wanted, size in pairs):
+        return x
+    fault = Fault("", f"The model is built for the input {pattern}", "ValueError")
+    count, label = len(tracer.graph.steps), tracer.label("Input", f"Input({pattern[1:]})")
+    return tracer.added(tracer.graph.fail(label, [x], fault, operation="call"), count)
 
 
 def _check_names(layers: list[Any]) -> None:

@@ -210,7 +210,9 @@ def _forward_window(
             module.state["operator"] = OPERATORS[operator.name.replace("Lazy", "")]
             module.state["settings"] = module.state["settings"] | {"in_channels": channels}
     held = {"weight": weight if isinstance(weight, Tensor) else Tensor()}
-    held |= {"bias": bias} if isinstance(bias := now.get("bias"), Tensor) else {}
+    outputs = (built | changes)["out_channels"]
+    if isinstance(bias := now.get("bias"), Tensor) and bias.shape not in (None, (outputs,)):
+        held["bias"] = bias  # one that fits follows from the layer's settings
     return windows.apply_layer(tracer, module, args, keywords, changes, held)
 
 

@@ -120,7 +120,7 @@ def reading_of(network: Network, steps: list[Step], order_is_assumed: bool = Fal
         step.window,
         network.input_shape,
         reaching,
-        weight.shape if weight else None,
+        weight.shape if weight and not is_module else None,
         bias.shape if bias else None,
         windows.dtypes_of(x, weight),
         weight.dtype if weight and is_module and weight.dtype is not DEFAULT_FLOAT else "",

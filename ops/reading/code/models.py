@@ -243,6 +243,7 @@ def network_of(tracer: Reader, traced: _Traced) -> Network:
     entry, model = (traced.chosen.text, traced.chosen.model) if traced.chosen else ("", None)
     kind = model.cls.name if isinstance(model, Object) else ""
     title = f"{entry} ({kind})" if entry.isidentifier() and kind else entry
+    title = f"{kind}(…)" if kind and not entry.isidentifier() and len(entry) > 30 else title
     return replace(
         network, framework=framework, source=tracer.source, entry=entry if model else "",
         entries=traced.others, title=title, work=tracer.spent,

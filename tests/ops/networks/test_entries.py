@@ -61,6 +61,12 @@ def test_two_models_never_share_a_graph():
     assert stridelens.trace(KERAS, (4, 5, 5, 1), entry="encoder").output_shape == (4, 2)
 
 
+def test_a_model_that_fails_at_once_has_no_step_of_the_one_before():
+    text = f"{TWO}class Picky(nn.Module):\n  def forward(self, x): assert x.dim() == 2\n"
+    found = stridelens.trace(f"{text}Small()(torch.ones(1, 3, 8, 8))\nPicky()(torch.ones(5))")
+    assert ([step.name for step in found.steps], found.to_dict()["input_shape"]) == (["assert"], [5])
+
+
 def test_a_model_made_of_two_has_the_steps_of_both():
     found = stridelens.trace(f"{KERAS}both = keras.Model(a, decoder(encoder(a)))")
     assert (found.entry, found.output_shape, len(found.steps)) == ("both", (1, 7), 3)

@@ -108,6 +108,21 @@ def test_a_step_opens_its_windows_and_its_field_and_the_model_stays(visit):
     expect(field).to_contain_text(seen)
 
 
+def test_the_menu_offers_the_other_model_and_the_link_keeps_the_choice(visit):
+    text = "small = nn.Sequential(nn.MaxPool2d(2))\nlarge = nn.Sequential(nn.Upsample(None, 2))"
+    page = answers(visit("network", model=text, shape="1,1,8,8"), "→ (1, 1, 16, 16)")
+    page.wait_for_url("**/network?*")
+    page.get_by_role("combobox", name="Model to trace").click()
+    page.get_by_role("option", name="small").click()
+    answers(page, "→ (1, 1, 4, 4)").wait_for_url("**entry=small*")
+    page.reload()
+    expect(answers(page, "→ (1, 1, 4, 4)").locator(".answer")).to_contain_text("Traced: small")
+    page.go_back()
+    answers(page, "→ (1, 1, 16, 16)")
+    enter(page, "Model", CHAIN)
+    expect(page.get_by_role("combobox", name="Model to trace")).to_have_count(0)
+
+
 def test_a_fold_opens_and_closes(visit):
     page = visit("network", model=RESNET, shape="1,3,224,224")
     inner = page.locator(f"{FIGURE} text", has_text="stage3.0.shrink")
