@@ -37,6 +37,13 @@ class WrongSize(Typed):
 
 
 @dataclass(eq=False)
+class WrongInput(Typed):
+    """The model declares its input, in which None is any size, and gets another."""
+
+    declared: tuple[int | None, ...]
+
+
+@dataclass(eq=False)
 class TooSmall(Typed):
     """The window does not fit on these `dims` of its input."""
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.arguments import require
+from stridelens.ops.graph.faults import WrongInput
 from stridelens.ops.graph.tensors import Tensor, mapped, tensors_in
 from stridelens.ops.interpreter.objects import call, items
 from stridelens.ops.interpreter.values import (
     LIBRARY,
     Class,
-    Fault,
     Function,
     Keywords,
     Object,
@@ -88,7 +88,7 @@ def _admitted(tracer: Tracer, x: Any, pattern: Pattern | None, checks_sizes: boo
     pairs = zip(pattern[1:] if checks_sizes else (), x.sizes[1:], strict=False)
     if x.rank == len(pattern) and all(wanted in (None, size) for wanted, size in pairs):
         return x
-    fault = Fault("", f"The model is built for the input {pattern}", "ValueError")
+    fault = WrongInput(pattern, cause=f"The model is built for {pattern}", raises="ValueError")
     count, label = len(tracer.graph.steps), tracer.label("Input", f"Input({pattern[1:]})")
     return tracer.added(tracer.graph.fail(label, [x], fault, operation="call"), count)
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from stridelens.ops.geometry.axis import Shape
-from stridelens.ops.graph.faults import Typed, WrongSize
+from stridelens.ops.graph.faults import Typed, WrongInput, WrongSize
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT
 from stridelens.ops.interpreter.values import Fault
@@ -68,6 +68,8 @@ def other_layouts(network: Network, step: Step, fault: Fault | None) -> Iterator
             yield (shape[0], shape[-1], *shape[1:-1])
         else:
             yield replaced(shape, fault.dim, fault.expected)
+    elif isinstance(fault, WrongInput) and len(fault.declared) == len(shape):
+        yield tuple(wanted or size for wanted, size in zip(fault.declared, shape, strict=True))
     elif isinstance(fault, Typed):
         return
     elif isinstance(step.error, Refusal):

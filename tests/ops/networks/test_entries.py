@@ -64,7 +64,10 @@ def test_two_models_never_share_a_graph():
 def test_a_model_that_fails_at_once_has_no_step_of_the_one_before():
     text = f"{TWO}class Picky(nn.Module):\n  def forward(self, x): assert x.dim() == 2\n"
     found = stridelens.trace(f"{text}Small()(torch.ones(1, 3, 8, 8))\nPicky()(torch.ones(5))")
-    assert ([step.name for step in found.steps], found.to_dict()["input_shape"]) == (["assert"], [5])
+    assert ([step.name for step in found.steps], found.to_dict()["input_shape"]) == (
+        ["assert"],
+        [5],
+    )
 
 
 def test_a_model_made_of_two_has_the_steps_of_both():

@@ -72,3 +72,11 @@ def test_data_that_is_not_shown_leaves_the_declared_input(model, use):
 )
 def test_what_keras_may_refuse_in_building_is_stated(text, said):
     assert said in stridelens.trace(f"model = {text}", (1, 4, 3)).summary
+
+
+def test_the_fix_for_data_of_another_shape_is_the_declared_one():
+    model = BUILT.strip().split("\n")[3]
+    found = stridelens.trace(f"{IMPORTS}{model}\nout = model(np.ones((4, 7, 6, 1)))")
+    assert found.failure.name == found.steps[0].name == "Input"
+    (fix,) = found.fixes
+    assert fix.model in [case["text"] for case in RECORDED["scripts"] if "raises" not in case]
