@@ -67,7 +67,7 @@ class Source:
         return None if start is None or end is None else Span(start, end)
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Site:
     """An expression of the text, within its statement. `source.span` places any part of either."""
 

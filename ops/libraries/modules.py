@@ -25,6 +25,7 @@ from .tracer import ModelRan, Run, Tracer, callee_name, flowing, is_module
 
 ENTRY_POINTS = ("__call__", "forward", "call", "construct")
 MODEL_NAMES = ("model", "net")
+_NO_PARTS = (int, float, str, type(None), Tensor)
 
 
 def own_forward(cls: Class) -> Function | None:
@@ -41,6 +42,8 @@ def is_model(module: Object) -> bool:
 def parts(module: Object) -> Iterator[tuple[str, Any]]:
     """The layers that it holds, also in plain lists, which PyTorch would not register."""
     for name, value in module.attributes.items():
+        if isinstance(value, _NO_PARTS):
+            continue
         pairs: Any = [("", value)]
         if isinstance(value, list | tuple | dict):
             pairs = value.items() if isinstance(value, dict) else enumerate(value)

@@ -1,4 +1,4 @@
-"""Keeping Python's garbage gc_pause from making long models slower than their length."""
+"""Keeping Python's garbage collector from making long models slower than their length."""
 
 import gc
 from collections.abc import Iterator

@@ -7,6 +7,7 @@ different amounts, so a reach is a table: of one period where it repeats, or els
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
@@ -32,11 +33,11 @@ class Reach:
     repeats: bool = True
     fixed: bool = False
 
-    @property
+    @cached_property
     def span(self) -> int:
         return int(max(0, (self.last - self.first).max() + 1))
 
-    @property
+    @cached_property
     def ahead(self) -> int:
         """The most cells by which cell i sees past input position i × jump."""
         places = np.floor(np.arange(len(self.last)) * float(self.jump) + 1e-9)

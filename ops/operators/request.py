@@ -63,11 +63,19 @@ class Operator:
     def __repr__(self) -> str:
         return self.name
 
+    @cached_property
+    def _by_name(self) -> dict[str, Param]:
+        return {param.name: param for param in self.params}
+
+    @cached_property
+    def _by_role(self) -> dict[str, Param]:
+        return {param.role: param for param in reversed(self.params)}
+
     def param(self, name: str) -> Param:
-        return next(param for param in self.params if param.name == name)
+        return self._by_name[name]
 
     def with_role(self, role: str) -> Param | None:
-        return next((param for param in self.params if param.role == role), None)
+        return self._by_role.get(role)
 
     @property
     def has_weight(self) -> bool:

@@ -9,7 +9,7 @@ from stridelens.ops.graph.arguments import Dims, Flag, Floats, Sizes, covered, r
 from stridelens.ops.graph.faults import UnsuitedSize, WrongSize
 from stridelens.ops.graph.links import Links
 from stridelens.ops.graph.tensors import Tensor
-from stridelens.ops.interpreter.values import Keywords
+from stridelens.ops.interpreter.values import Fault, Keywords
 from stridelens.ops.libraries.declare import nn, operation
 
 from .elementwise import combine
@@ -123,9 +123,10 @@ def instance_norm(
 
 
 def _need_rank(x: Tensor, allowed: range) -> None:
-    ranks = " or ".join(f"{each}D" for each in allowed)
-    message = f"expected {ranks} input (got {x.rank}D input)" if len(allowed) < 3 else ""
-    require(x.rank in allowed, f"It takes {ranks} input", "ValueError", message)
+    if x.rank not in allowed:
+        ranks = " or ".join(f"{each}D" for each in allowed)
+        message = f"expected {ranks} input (got {x.rank}D input)" if len(allowed) < 3 else ""
+        raise Fault(message, f"It takes {ranks} input", "ValueError")
 
 
 def _batch_layer(ranks: range) -> Callable[..., Tensor]:

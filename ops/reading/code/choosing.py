@@ -324,9 +324,8 @@ def sequel(tracer: Tracer, run: Run, steps: set[int]) -> int | None:
 
 def earlier_faults(tracer: Tracer, model: Any) -> set[int]:
     """What the script would raise in building this model, or before it has run any."""
-    parts = (
-        {id(each) for _, each in modules.descendants(tracer, model)} if is_module(model) else set()
-    )
+    held = modules.descendants(tracer, model) if tracer.faults and is_module(model) else []
+    parts = {id(each) for _, each in held}
     first = min((run.start for run in tracer.runs), default=len(tracer.graph.steps))
     return {
         n

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 _WORD = r'[\w.:/%"-]++'
 # Protobuf's text format: print(node).
-_OP_TYPE = re.compile(r'\bop_type: *"(\w+)"')
+_OP_TYPE = re.compile(r'op_type: *"(\w+)"')
 _FIELD = re.compile(r'\b(\w+) *+(?:(\{)|: *+("[^"\n]*+"|[\w.+-]++|\[[^\[\]\n]*+\]))|(\})')
 # onnx.printer, then helper.printable_graph and torch.onnx's verbose output.
 _LINES = re.compile(

@@ -57,7 +57,7 @@ def is_printout(text: str) -> bool:
 
 
 def note_hidden_flags(tracer: Tracer) -> None:
-    if _AVERAGE.search(tracer.source.text):
+    if "AvgPool" in tracer.source.text and _AVERAGE.search(tracer.source.text):
         tracer.assume(_HIDDEN_FLAGS)
 
 
