@@ -20,4 +20,6 @@ class Assumption(Enum):
     MODE = (
         "Eval mode is assumed, and the model branches on its mode. Add model.train() to change it."
     )
+    LOSS = "Losses are not checked against their targets."
+    LOOP = "The script is followed as far as the loop around line {}."
     FRAMEWORK = "The code imports no framework, and is read as {}."

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from stridelens.ops.graph.arguments import Dims, as_dims, as_dtype, as_sizes
-from stridelens.ops.graph.tensors import NUMPY_FLOAT, Tensor
+from stridelens.ops.graph.tensors import DEFAULT_FLOAT, NUMPY_FLOAT, Tensor
 from stridelens.ops.interpreter.builtins import on_numbers
 from stridelens.ops.interpreter.values import LIBRARY, Symbol, provide
 
@@ -70,10 +70,20 @@ def array_range(
     return _made("numpy", creation.arange(start, stop, step).sizes, dtype)
 
 
+@quiet("numpy", "linspace", unfollowed="retstep axis")
+def evenly_spaced(
+    start: float, stop: float, num: int = 50, endpoint: Any = True, *, dtype: Any = None
+) -> Tensor:
+    return _made("numpy", num, dtype or NUMPY_FLOAT)
+
+
 @quiet("numpy", "array asarray", converts=True)
 def array(data: Any, dtype: Any = None) -> Tensor:
     made = creation.from_data(data, None, "numpy")
-    made.dtype = data.dtype if isinstance(data, Tensor) and dtype is None else _dtype(dtype)
+    own = (
+        NUMPY_FLOAT if made.dtype is DEFAULT_FLOAT and not isinstance(data, Tensor) else made.dtype
+    )
+    made.dtype = own if dtype is None else _dtype(dtype)
     return made
 
 
@@ -93,7 +103,7 @@ def tensorflow_range(
 
 @quiet("tensorflow", "constant")
 def keras_constant(value: Any, dtype: Any = None) -> Tensor:
-    return replace(array(value, dtype), library="keras")
+    return replace(array(value), dtype=_dtype(dtype), library="keras")
 
 
 @quiet("tensorflow keras.ops", "zeros ones")

@@ -21,10 +21,11 @@ from stridelens.ops.interpreter.values import (
 )
 
 from .declare import Layer
-from .tracer import ModelRan, Run, Tracer, callee_name, flowing, is_module
+from .tracer import Run, Tracer, callee_name, flowing, is_module
 
 ENTRY_POINTS = ("__call__", "forward", "call", "construct")
 MODEL_NAMES = ("model", "net")
+_MOST_REPEATS = 12  # of one call in a loop, such as a few batches with a short last one
 _NO_PARTS = (int, float, str, type(None), Tensor)
 
 
@@ -113,14 +114,21 @@ def _named(tracer: Tracer, module: Object, name: str, run: Callable[[], Any]) ->
         tracer.running.pop()
 
 
+def _alike(first: list[Tensor], second: list[Tensor]) -> bool:
+    return [(t.shape, t.dtype) for t in first] == [(t.shape, t.dtype) for t in second]
+
+
 def _as_a_model(
     tracer: Tracer, model: Object, name: str, given: list[Any], run: Callable[[], Any]
 ) -> Any:
     is_first = all((each.source or 0) < 0 for each in flowing(given))
-    if is_first and any(
-        r.model is model and r.site and r.site.node is tracer.node for r in tracer.runs
-    ):
-        raise ModelRan
+    here = [r for r in tracer.runs if r.model is model and r.site and r.site.node is tracer.node]
+    if is_first and here:
+        if len(here) + sum(each.repeats for each in here) > _MOST_REPEATS:
+            tracer.leave_loop()
+        if same := next((r for r in here if _alike(r.inputs, flowing(given))), None):
+            same.repeats += 1
+            return same.result
     held = descendants(tracer, model, "" if is_first and is_model(model) else name)
     tracer.names.update({id(each): path for path, each in held})
     call = tracer.run = Run(model, tracer.site(), len(tracer.graph.steps), inputs=flowing(given))
@@ -137,7 +145,7 @@ def _as_a_model(
         tracer.doubt, tracer.journal, tracer.handlers = before
         tracer.run, call.end = None, len(tracer.graph.steps)
     if "loop" in tracer.doubt:
-        raise ModelRan
+        tracer.leave_loop()
     return call.result
 
 

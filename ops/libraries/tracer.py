@@ -4,7 +4,7 @@ import ast
 import re
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from stridelens.ops.base.wording import listed
 from stridelens.ops.geometry.axis import Shape
@@ -34,6 +34,7 @@ MODULE = Class("module")  # what every library's layers and models inherit from
 _STEP_COST = 24
 _CHANGES_LISTS = re.compile("append|extend|insert|pop|remove|reverse|sort|clear|update")
 _CHANGES_ITS_LIST = re.compile(r"shuffle|heap\w+|insort\w*")
+_LOSS = re.compile(r"^(torch\.nn|keras)\..*(Loss|_loss|cross_?entropy\w*)$")
 _RESIZES = ("resize_", "resize_as_", "set_", "as_strided_", "swapaxes_")
 # These are known to leave the shapes of a model alone.
 _HARMLESS = re.compile(
@@ -62,6 +63,7 @@ class Run:
     end: int = 0
     result: Any = None
     inputs: list[Tensor] = field(default_factory=list)
+    repeats: int = 0
     is_direct: bool = False  # it is given inputs of known shapes, and not what other steps made
     notes: Notes = field(default_factory=dict)
 
@@ -177,6 +179,10 @@ class Tracer(Machine):
         is_first = self.run and self.run.start == len(self.graph.steps)
         return self.run.inputs[:1] if self.run and is_first else self.graph.latest()
 
+    def leave_loop(self) -> NoReturn:
+        self.assume(Assumption.LOOP, str(self.statement.lineno))
+        raise ModelRan
+
     def record(self, callee: Any, args: list[Any], keywords: Keywords, result: Any) -> Any:
         if not self.running and any(each.library == "keras" for each in tensors_in(result)):
             given = mapped([args, keywords], lambda each: each)  # a list may change later
@@ -197,7 +203,8 @@ class Tracer(Machine):
         if unknown and not flowing(args, keywords) and not operation.writes(keywords):
             if self.run and operation.listed and not any(tensors_in([args, keywords])):
                 return self.unknown_step(name, call, [], str(unsupported(unknown)))
-            if not self.running and operation.takes_tensor_first:
+            only_moves = isinstance(held[2], Tensor) and not operation.listed  # as `to` does
+            if not self.running and operation.takes_tensor_first and not only_moves:
                 return Unknown(
                     origin=unknown.origin if unknown is held[2] or operation.kind == "merge" else ""
                 )
@@ -267,7 +274,7 @@ class Tracer(Machine):
             return args
         if args and isinstance(first := args[0], Unknown):
             if self.node and self.node is self.entered_at and "loop" in self.doubt:
-                raise ModelRan
+                self.leave_loop()
             if self.graph.input_shapes and not is_model:
                 return args
             if first.origin and not self.graph.input_shapes:
@@ -338,6 +345,8 @@ class Tracer(Machine):
             return Unknown(holders=tuple(args[:8]))
         site, name = getattr(callee, "site", None), getattr(callee, "name", "") or "call"
         holders, last = getattr(callee, "holders", (callee,)), name.rpartition(".")[2]
+        if _LOSS.search(name):
+            self.assume(Assumption.LOSS)
         inputs = flowing(args, keywords, [each for each in holders if isinstance(each, Tensor)])
         for each in holders if _CHANGES_LISTS.fullmatch(last) else ():
             self.invalidate(each)

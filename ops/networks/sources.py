@@ -92,8 +92,8 @@ def traced(
     """The network, and a way to trace the same model again in other text or on another input."""
     network = network_of(model, shape, supplied, entry)
 
-    def retrace(text: str | None, shape: Shape | None) -> Network:
+    def retrace(text: str | None, other: Shape | None) -> Network:
         chosen = entry or (network.entry if network.entries else "")
-        return network_of(model if text is None else text, shape, supplied, chosen)
+        return network_of(model if text is None else text, other or shape, supplied, chosen)
 
     return network, retrace

@@ -11,7 +11,7 @@ from stridelens.ops.interpreter.values import Fault
 
 from . import flags
 
-# Text of None stands for the model as it is.
+# None stands for the model, or for the input, as it was given.
 Retrace = Callable[[str | None, Shape | None], Network]
 
 # Work is counted in steps, so that a model gets the same answer on any machine.

@@ -92,7 +92,7 @@ model = keras.Model(x := Input((None, None, 1)), concatenate([x, Conv2D(2, 1)(x)
 USES = """
 out = model(np.ones((4, 6, 6, 1))) | out = model(np.ones((4, 7, 6, 1)))
 out = model.predict(np.ones((4, 6, 6))) | out = model.predict(np.ones((4, 6, 6, 1, 1)))
-out = model(np.ones((4, 36)))
+out = model(np.ones((4, 36))) | model.layers.pop(); out = model.predict([np.ones((4, 6, 6, 1))])
 model = keras.Model(y := Input((6, 6, 1), batch_size=5), Dense(1)(model(y))); out = model.output
 model = keras.Model(y := Input((6, 8, 1), batch_size=5), Dense(1)(model(y))); out = model.output
 model.compile(loss="mse"); model.fit(np.ones((4, 5, 5, 2)), np.ones((4, 3)), verbose=0)

@@ -7,6 +7,7 @@ from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.arguments import require
 from stridelens.ops.graph.faults import WrongInput
 from stridelens.ops.graph.tensors import Tensor, mapped, tensors_in
+from stridelens.ops.interpreter.assumptions import Assumption
 from stridelens.ops.interpreter.objects import call, items
 from stridelens.ops.interpreter.values import (
     LIBRARY,
@@ -110,6 +111,14 @@ def _sequential(
         tracer.invalidate(self.attributes["layers"])
 
 
+@method(SEQUENTIAL, "layers", "property")
+def _layers(tracer: Tracer, self: Object) -> Any:
+    """A copy, so changing it changes nothing."""
+    return tracer.new(
+        [v for v in items(tracer, self.attributes["layers"]) if not isinstance(v, Tensor)]
+    )
+
+
 method(SEQUENTIAL, "add")(lambda t, self, layer: t.touch(self.attributes["layers"]).append(layer))
 method(SEQUENTIAL, "pop")(lambda t, self: t.touch(self.attributes["layers"]).pop())
 
@@ -140,6 +149,8 @@ def _in_order(tracer: Tracer, self: Object, inputs: Any, **options: Any) -> Any:
             "layers", "Sequential(…)", flowing(inputs), "its list of layers is not known"
         )
     _check_names(layers)
+    if isinstance(inputs, list | tuple) and len(inputs) == 1 and _pattern(tracer, self):
+        (inputs,) = inputs
     _note_open_sizes(tracer, pattern := _pattern(tracer, self))
     if tracer.is_scripted and pattern and isinstance(inputs, Tensor):
         inputs = _admitted(tracer, inputs, pattern, _is_symbolic(tracer, inputs))
@@ -215,18 +226,20 @@ def _has_input(tracer: Tracer, self: Object) -> bool:
     return "inputs" in self.state or declared_shape(tracer, self) is not None
 
 
-@method(MODEL, "predict")
+@method(MODEL, "predict predict_on_batch")
 def _predict(tracer: Tracer, self: Object, x: Any, *args: Any, **options: Any) -> Any:
     """Data that the text does not show says less than a declared input does."""
     is_shown = any(each.shape for each in tensors_in(x))
     return call(tracer, self, [x]) if is_shown or not _has_input(tracer, self) else Unknown()
 
 
-@method(MODEL, "fit evaluate")
+@method(MODEL, "fit evaluate train_on_batch test_on_batch")
 def _fit(tracer: Tracer, self: Object, x: Any = None, *args: Any, **options: Any) -> Unknown:
     """Data of the declared shape adds nothing."""
-    if isinstance(x, Tensor) and x.shape:
-        first = self.state.get("inputs", self)
-        if (declared_shape(tracer, first) or ())[1:] != x.shape[1:]:
-            call(tracer, self, [x])
+    tracer.assume(Assumption.LOSS)
+    own = declared_shape(tracer, self.state.get("inputs", self)) or ()
+    held_out = options.get("validation_data")
+    for data in (x, *(held_out[:1] if isinstance(held_out, list | tuple) else ())):
+        if isinstance(data, Tensor) and data.shape and data.shape[1:] != own[1:]:
+            call(tracer, self, [data])
     return Unknown()

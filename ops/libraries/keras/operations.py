@@ -191,9 +191,13 @@ def permute_samples(inputs: Tensor, dims: Sizes) -> Tensor:
 
 
 @function(f"{_OPS} numpy", "transpose", "reshape")
-@declare.operation("numpy.x", "transpose", "reshape")
-def transpose(x: Tensor, axes: Spread | None = None) -> Tensor:
+def transpose(x: Tensor, axes: Sizes | None = None) -> Tensor:
     return reshaping.permute(x, axes or tuple(range(x.rank))[::-1])
+
+
+@declare.operation("numpy.x", "transpose", "reshape")
+def transpose_array(x: Tensor, axes: Spread = ()) -> Tensor:
+    return transpose(x, axes)
 
 
 @function("tensorflow", "transpose", "reshape")

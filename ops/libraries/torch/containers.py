@@ -8,6 +8,7 @@ from stridelens.ops.interpreter import arithmetic, objects, stdlib
 from stridelens.ops.interpreter.builtins import as_dict
 from stridelens.ops.interpreter.objects import call, items, stream
 from stridelens.ops.interpreter.values import (
+    LIBRARY,
     MISSING,
     MORE,
     Decorator,
@@ -170,6 +171,22 @@ def _in_order(tracer: Tracer, container: Any, x: Any, *more: Any) -> Any:
 def _forward(tracer: Tracer, self: Object, input: Any) -> Any:
     return modules.within(tracer, self, [input], {}, lambda args, _: _in_order(tracer, self, *args))
 
+
+def _wrap(tracer: Tracer, self: Object, module: Any, *args: Any, **options: Any) -> None:
+    """It adds no part to the names of the steps."""
+    initialise(tracer, self)
+    self.attributes["_modules"][""] = self.attributes["module"] = module
+
+
+for _name in ("DataParallel", "DistributedDataParallel"):
+    _wrapper = LIBRARY[f"torch.nn.parallel.{_name}"] = subclass(_name)
+    method(_wrapper, "__init__")(_wrap)
+    method(_wrapper, "forward")(
+        lambda t, m, *args, **named: call(t, m.attributes["module"], [*args], named)
+    )
+    _wrapper.attributes |= {
+        name: Unknown(name) for name in ("device_ids", "output_device", "dim", "no_sync")
+    }
 
 _ENCODER, _DECODER = (
     subclass(f"Transformer{name}", is_open=True) for name in ("Encoder", "Decoder")

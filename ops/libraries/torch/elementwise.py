@@ -11,7 +11,7 @@ from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph import layout, links
 from stridelens.ops.graph.arguments import Floats, Operand, covered, require
 from stridelens.ops.graph.faults import ShapeMismatch
-from stridelens.ops.graph.tensors import DEFAULT_FLOAT, Tensor
+from stridelens.ops.graph.tensors import DEFAULT_FLOAT, NUMPY_FLOAT, Tensor
 from stridelens.ops.interpreter.values import Unsupported
 from stridelens.ops.libraries.declare import nn, operation
 
@@ -25,14 +25,26 @@ def _category(dtype: str) -> int:
     return 2 if "float" in dtype else 0 if "bool" in dtype else 1
 
 
+def _promoted_by_numpy(tensors: tuple[Tensor, ...]) -> str:
+    kinds = (
+        t.cells.item() if t.cells is not None and "python" in t.dtype else t.dtype for t in tensors
+    )
+    name = np.result_type(*kinds).name
+    return NUMPY_FLOAT if name == NUMPY_FLOAT else name
+
+
 def promoted(*tensors: Tensor) -> str:
     """The result's dtype, where the simple rules settle it. A number counts only by its kind."""
     own = [each.dtype for each in tensors if not each.dtype.startswith("python")]
     if "" in own or not own:
         return ""
+    if any(each.library == "numpy" for each in tensors):
+        return _promoted_by_numpy(tensors)
     highest = max(_category(each.dtype) for each in tensors)
     found = {each for each in own if _category(each) == highest}
     usual = DEFAULT_FLOAT if highest == 2 else "int64"
+    if found == {"float32", "float64"} and all(each.sizes for each in tensors):
+        return "float64"
     return "" if len(found) > 1 else next(iter(found), usual)
 
 
@@ -217,7 +229,8 @@ def _arithmetic(calculate: Any, name: str, mirrored: bool = False) -> Callable[.
         if name not in ("add", "mul", "maximum", "minimum"):
             _numbers(a, b)
         if name == "div" and not rounding_mode:
-            result.dtype = _as_float(result.dtype)
+            is_numpys = is_whole and "numpy" in (a.library, b.library)
+            result.dtype = NUMPY_FLOAT if is_numpys else _as_float(result.dtype)
         if name == "pow" and b.cells is not None and is_whole:
             covered((b.cells >= 0).all())
         # Older models work out a pad as `torch.tensor([difference]) // 2`.

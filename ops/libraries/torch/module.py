@@ -307,8 +307,6 @@ for _name in ("to", "type", "half", "float", "double", "bfloat16"):
 for _module, _names in {
     "torch": "compile",
     "torch.jit": "script unused export ignore _script_if_tracing",
-    "torch.nn": "DataParallel",
-    "torch.nn.parallel": "DataParallel DistributedDataParallel",
     "torch.nn.utils": "weight_norm spectral_norm",
     "torch.nn.utils.parametrizations": "weight_norm spectral_norm orthogonal",
 }.items():

@@ -143,8 +143,8 @@ class _Search:
             yield inputs.of_shape(code, network, survey.nearest() or survey.least_not_too_small())
 
     def after(self, state: _State, move: Proposal) -> _State | None:
-        source, shape = state.network.source, move.shape or state.network.input_shape
-        text = state.text
+        source, text = state.network.source, state.text
+        shape = next((each.shape for each in (move, *state.moves[::-1]) if each.shape), None)
         if source and move.edits:
             if (text := edits.applied(source.text, move.edits)) is None:
                 return None
@@ -178,7 +178,7 @@ class _Search:
         return None
 
     def starting_with(self, start: _State, move: Proposal) -> _State | None:
-        self._tries, self._seen = 0, {(None, start.network.input_shape)}
+        self._tries, self._seen = 0, {(None, None), (None, start.network.input_shape)}
         done, failure = self._completed(self.after(start, move)), start.network.failure
         unknown = done and done.network.unknown
         # Losing track of the shape at the failing step fixes nothing.

@@ -306,10 +306,12 @@ def whole_runs(tracer: Tracer, sources: set[int]) -> set[int]:
 
 def _belongs_to_model(step: Step, run: Run) -> bool:
     """After a script has run its model, it may go on to losses and scores."""
-    joins = step.kind == "merge" and len(step.sources) > 1
+    joins = step.kind == "merge" and len(step.sources) > 1 and None not in step.input_shapes
     same_line = step.place.call and run.site and step.place.call.statement is run.site.statement
     is_layer = step.window or step.error or (step.place.constructor and step.operation)
-    return bool(is_layer or joins or (step.operation and (step.fault or same_line)))
+    return bool(
+        is_layer or joins or (step.operation and (step.fault or (same_line and step.output_shape)))
+    )
 
 
 def sequel(tracer: Tracer, run: Run, steps: set[int]) -> int | None:

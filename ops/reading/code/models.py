@@ -201,6 +201,18 @@ def _of_candidate(tracer: Reader, chosen: Candidate, goes_on: bool) -> _Traced:
     return _of_layers(tracer, choosing.held_by(tracer, model) if only_holds else [model])
 
 
+def _note_what_is_left_out(tracer: Reader, traced: _Traced, entry: str) -> None:
+    for index, _ in tracer.faults if not tracer.shape else ():
+        step = tracer.graph.steps[index]
+        if step.fault and step.place.call and index not in (traced.steps or {index}):
+            line, raises = step.place.call.line, step.fault.raises
+            tracer.assume(f"Outside this model, line {line} raises {raises}.")
+            break
+    for name in modules.MODEL_NAMES if not entry else ():
+        if isinstance(tracer.globals.get(name), Unknown):
+            tracer.assume(f"What the text assigns to {name} is not followed, and is not traced.")
+
+
 def _trace(tracer: Reader, parsed: Parsed, entry: str) -> _Traced:
     if printed_models.is_printout(parsed.source.text):
         result, title = printed_models.follow(tracer)
@@ -208,6 +220,7 @@ def _trace(tracer: Reader, parsed: Parsed, entry: str) -> _Traced:
     if calls := _bare_calls(tracer, parsed.statements):
         return _Traced(_chain(tracer, calls))
     _follow_script(tracer, parsed.statements)
+    failing = [step.index for step in tracer.graph.steps if step.fault and step.sources]
     found = choosing.candidates(tracer)
     usual = choosing.default(tracer, found)
     if chosen := _asked_for(tracer, entry, found) if entry else usual:
@@ -218,9 +231,9 @@ def _trace(tracer: Reader, parsed: Parsed, entry: str) -> _Traced:
             if choosing.has_flow(tracer)
             else _of_layers(tracer, choosing.loose_layers(tracer))
         )
-    for name in modules.MODEL_NAMES if not entry else ():
-        if isinstance(tracer.globals.get(name), Unknown):
-            tracer.assume(f"What the text assigns to {name} is not followed, and is not traced.")
+    if failing and not entry and traced.steps is not None and traced.steps.isdisjoint(failing):
+        traced, chosen = _of_script(tracer), None  # it fails where it uses a part of a model
+    _note_what_is_left_out(tracer, traced, entry)
     others = dict.fromkeys(each.text for each in found if not chosen or each.text != chosen.text)
     return replace(traced, chosen=chosen, others=tuple(others))
 

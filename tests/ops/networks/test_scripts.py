@@ -48,8 +48,26 @@ SCRIPTS = [
             "torch.as_tensor(np.random.randn(3, 5).T).float()",
             "torch.FloatTensor(np.ones((5, 3)))",
             "torch.Tensor(np.ones((5, 4)))",
+            "torch.ones(5, 4).to('cpu:0' if torch.cuda.is_available() else 'cpu')",
+            "torch.ones(5, 3).to(torch.device('cpu'))",
+            "torch.from_numpy(np.zeros((3, 5, 2), np.float32).transpose(2, 1, 0))",
+            "torch.from_numpy(np.zeros((5, 3), np.uint8) / 255)",
+            "torch.from_numpy(np.zeros((5, 3), np.float32) / 255.0)",
+            "torch.from_numpy(np.zeros((5, 3), np.float32) - np.array([0.4, 0.5, 0.6]))",
+            "torch.from_numpy(np.linspace(0, 1, 3, dtype=np.float32))",
+            "torch.cat([torch.ones(1, 3), torch.ones(1, 3).double()])",
         )
     ),
+    f"{NORM}\nfor x in torch.ones(9, 3).split(4): out = model(x)",
+    f"{NORM}\nfor _ in range(99): out = model(torch.ones(4, 3))",
+    f"{NORM}\nfor _ in range(3): model(torch.ones(4, 3)).sum().backward()\nmodel(torch.ones(4))",
+    f"{NORM}\nout = model(torch.ones(4, 3))\nmodel[0](torch.ones(4, 2))",
+    f"{NORM}\nmodel[0](model[:1](torch.ones(4, 3)))",
+    f"{NORM}\nout, loss = model(torch.ones(4, 3)), nn.MSELoss()\n"
+    "(loss(out, out) + loss(model(torch.ones(4, 3)), out)).backward()",
+    f"model = nn.DataParallel({PAIR})\n{CALL}",
+    f"model = nn.DataParallel({CONV})\nmodel.stride\n{CALL}",
+    f"model = nn.DataParallel({CONV})\nmodel.stride = model.module.padding = (2, 2)\n{CALL}",
     f"model = {CONV}\nnn.init.xavier_uniform_(model.bias)\n{CALL}",
     f"model = {CONV}\nnn.init.kaiming_normal_(model.weight)\n{CALL}",
     f"model = {CONV}\nmodel.forward = lambda x: x[0]\n{CALL}",
@@ -122,3 +140,21 @@ def test_a_model_that_is_not_followed_is_not_passed_over_in_silence():
     found = stridelens.trace(f"body = {PAIR}\nmodel = Wrapped(body)", (2, 4, 6, 6))
     assert found.entry == "body"
     assert "assigns to model is not followed" in found.summary
+
+
+@pytest.mark.parametrize(
+    ("rest", "said"),
+    [
+        ("for _ in range(99): model(torch.ones(4, 3))", "as far as the loop around line 2"),
+        ("nn.MSELoss()(model(torch.ones(4, 3)), torch.ones(7))", "Losses are not checked"),
+        ("y = model(torch.ones(4, 3))\nassert y.shape == (4, 9)", "line 3 raises AssertionError"),
+    ],
+)
+def test_what_the_verdict_leaves_out_is_stated(rest, said):
+    found = stridelens.trace(f"{NORM}\n{rest}")
+    assert found.output_shape == (4, 2) and said in found.summary
+
+
+def test_no_fix_breaks_an_earlier_call():
+    found = stridelens.trace(f"{IMPORTS}model = {CONV}\n{CALL}\nmodel(torch.ones(2, 1, 6, 6))")
+    assert found.fixes and all(isinstance(outcome(fix.model), tuple) for fix in found.fixes)
