@@ -20,6 +20,7 @@ from stridelens.ops.interpreter.values import (
     Object,
     Unknown,
     method,
+    native,
     provide,
 )
 from stridelens.ops.libraries import modules, windows
@@ -116,6 +117,14 @@ def _check_built_for(tracer: Tracer, module: Object, x: Any, axis: Any) -> Fault
     return Fault("", cause, "ValueError") if expected != given else None
 
 
+def _change(tracer: Tracer, self: Object, name: str, value: Any) -> None:
+    """Whether a new setting counts depends on whether the weights exist yet."""
+    is_setting = name in self.state.get("settings", self.attributes)
+    if is_setting and self not in tracer.building and name not in _COMMON:
+        tracer.lose(f"changes {name} of a Keras layer")
+    objects.store(tracer, self, name, value)
+
+
 def _class(name: str, construct: Any, apply: Any, axis_of: Any) -> Class:
     def initialiser(tracer: Tracer, args: list[Any], keywords: Keywords) -> None:
         construct(tracer, args[0], args[1:], keywords)
@@ -128,7 +137,7 @@ def _class(name: str, construct: Any, apply: Any, axis_of: Any) -> Class:
         return apply(tracer, module, args[1:], keywords)
 
     methods = {"__init__": Function(name, initialiser), "call": Function("call", run)}
-    return Class(name, (LAYER,), methods | {"(layer)": True})
+    return Class(name, (LAYER,), methods | {"(layer)": True, "__setattr__": native(_change)})
 
 
 def _class_of_layer(layer: Layer) -> Class:

@@ -317,8 +317,9 @@ def _belongs_to_model(step: Step, run: Run) -> bool:
 def sequel(tracer: Tracer, run: Run, steps: set[int]) -> int | None:
     """The last step by which the script itself goes on from a model's output, if it does."""
     reached, last = set(steps), None
+    others = {n for r in tracer.runs if r.model is not run.model for n in range(r.start, r.end)}
     for step in tracer.graph.steps[run.end :] if run.end > run.start else ():
-        if not reached.isdisjoint(step.inputs):
+        if not reached.isdisjoint(step.inputs) and step.index not in others:
             reached.add(step.index)
             last = step.index if _belongs_to_model(step, run) else last
     return last

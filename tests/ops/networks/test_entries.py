@@ -70,6 +70,11 @@ def test_a_model_that_fails_at_once_has_no_step_of_the_one_before():
     )
 
 
+def test_a_trace_ends_where_another_model_begins():
+    text = f"{TWO}model, judge = Small(), Large()\njudge(model(torch.ones(1, 3, 8, 8)))"
+    assert stridelens.trace(text).output_shape == (1, 4, 6, 6)
+
+
 def test_a_model_made_of_two_has_the_steps_of_both():
     found = stridelens.trace(f"{KERAS}both = keras.Model(a, decoder(encoder(a)))")
     assert (found.entry, found.output_shape, len(found.steps)) == ("both", (1, 7), 3)

@@ -80,3 +80,9 @@ def test_the_fix_for_data_of_another_shape_is_the_declared_one():
     assert found.failure.name == found.steps[0].name == "Input"
     (fix,) = found.fixes
     assert fix.model in [case["text"] for case in RECORDED["scripts"] if "raises" not in case]
+
+
+def test_a_setting_that_is_changed_later_gives_no_answer():
+    text = "model = Sequential([Input((4,)), Dense(1)])\nmodel.layers[-1].{}"
+    assert stridelens.trace(text.format("units = 5")).verdict == "unknown"
+    assert stridelens.trace(text.format("trainable = False")).verdict == "fits"
