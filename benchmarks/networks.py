@@ -14,7 +14,7 @@ from tests.support import vision
 from .common import print_table
 
 IMAGE = (1, 3, 224, 224)
-RUNS = 7
+RUNS = 21
 LOOPED = """
 class Deep(nn.Module):
     def __init__(self):

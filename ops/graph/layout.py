@@ -21,14 +21,17 @@ def packed(shape: Shape) -> Shape:
     return in_order(shape, range(len(shape) - 1, -1, -1))
 
 
+@lru_cache(maxsize=4096)
 def channels_last(shape: Shape) -> Shape:
     return in_order(shape, [1, *range(len(shape) - 1, 1, -1), 0])
 
 
 def matches(shape: Shape, strides: Shape, wanted: Shape) -> bool:
     """The stride of an axis with one cell moves nothing."""
+    if strides == wanted or 0 in shape:
+        return True
     steps = zip(shape, strides, wanted, strict=True)
-    return 0 in shape or all(size == 1 or found == other for size, found, other in steps)
+    return all(size == 1 or found == other for size, found, other in steps)
 
 
 def is_dense(shape: Shape, strides: Shape) -> bool:

@@ -36,6 +36,8 @@ def same(rank: int) -> Links:
 
 
 def mixed(rank: int, dims: Collection[int], reads: Reads = "all") -> Links:
+    if not dims:
+        return same(rank)
     return [Link(reads if dim in dims else "same", dim) for dim in range(rank)]
 
 
@@ -45,6 +47,8 @@ def unfollowed(shape: Shape, out: Shape) -> Links:
 
 
 def broadcast(shape: Shape, out: Shape) -> Links:
+    if shape == out:
+        return same(len(out))
     pairs = enumerate(shape, len(out) - len(shape))
     return [Link("same" if size == out[dim] else "all", dim) for dim, size in pairs]
 

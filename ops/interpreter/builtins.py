@@ -219,7 +219,8 @@ for _choose in (min, max, sorted):
 @builtin("issubclass")
 def _is_subclass(vm: Machine, cls: Any, classes: Any) -> Any:
     is_sure = isinstance(cls, Class)
-    for wanted in vm.leaves(classes) if is_sure else ():
+    options = [classes] if isinstance(classes, Class) else vm.leaves(classes)
+    for wanted in options if is_sure else ():
         members = wanted.attributes.get("(members)", [wanted]) if isinstance(wanted, Class) else ()
         if wanted is OBJECT or any(each in cls.mro for each in members):
             return True

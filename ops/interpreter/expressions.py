@@ -13,7 +13,7 @@ from .values import MISSING, MORE, Fault, Keywords, Unknown, Unsupported
 
 def value(vm: Machine, node: ast.expr) -> Any:
     """Unknown for whatever is not followed."""
-    vm.spend(1)
+    vm.spent += 1  # whatever repeats an expression checks the budget
     try:
         result = (_HANDLERS.get(type(node)) or _other)(vm, node)
     except Fault as fault:

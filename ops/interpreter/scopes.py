@@ -14,17 +14,16 @@ _SCOPES = (ast.FunctionDef, ast.ClassDef, ast.Lambda, ast.comprehension)
 
 
 def mangled(vm: Machine, name: str) -> str:
-    if name.startswith("__") and not name.endswith("__") and vm.frame.owner:
+    if name[:2] == "__" and not name.endswith("__") and vm.frame.owner:
         return f"_{vm.frame.owner.class_name.lstrip('_')}{name}"
     return name
 
 
 def load(vm: Machine, name: str) -> Any:
     frame: Frame | None = vm.frame
-    name = mangled(vm, name)
+    name = mangled(vm, name) if name[0] == "_" else name
     while frame:
-        names = frame.declared.get(name, frame.names)
-        if name in names:
+        if name in (names := frame.declared.get(name, frame.names)):
             return names[name]
         # An excerpt may use a tensor that it never makes, so only a whole function is held to this.
         if name in frame.local and name not in frame.declared and name in vm.globals:
@@ -51,13 +50,21 @@ def inner(vm: Machine, names: Keywords) -> Frame:
     return Frame(vm.new(names), vm.frame, vm.frame.owner, vm.frame.receiver)
 
 
+def within(node: ast.AST, closed: tuple[type, ...] = ()) -> Iterator[ast.AST]:
+    """As `ast.walk`, but quicker. It does not look inside the `closed` kinds."""
+    pending, closed = list(vars(node).values()), (ast.Name, ast.Constant, *closed)
+    while pending:
+        if isinstance(each := pending.pop(), ast.AST):
+            yield each
+            if not isinstance(each, closed):
+                pending += map(vars(each).get, each._fields)
+        elif type(each) is list:
+            pending += each
+
+
 def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
     """All within it, but for what has a scope of its own."""
-    pending = list(ast.iter_child_nodes(node))
-    while pending:
-        yield (each := pending.pop())
-        if not isinstance(each, _SCOPES):
-            pending += ast.iter_child_nodes(each)
+    return within(node, _SCOPES)
 
 
 @lru_cache(maxsize=1024)

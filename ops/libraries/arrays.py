@@ -27,7 +27,7 @@ for _name in ("min", "max", "sum", "abs"):
 
 
 def _dtype(given: Any) -> str:
-    if given is NUMPY_FLOAT:
+    if isinstance(given, str) and given is NUMPY_FLOAT:
         return NUMPY_FLOAT
     return as_dtype(given) if isinstance(given, str | Symbol) else ""
 

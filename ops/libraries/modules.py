@@ -26,7 +26,6 @@ from .tracer import Run, Tracer, callee_name, flowing, is_module
 ENTRY_POINTS = ("__call__", "forward", "call", "construct")
 MODEL_NAMES = ("model", "net")
 _MOST_REPEATS = 12  # of one call in a loop, such as a few batches with a short last one
-_NO_PARTS = (int, float, str, type(None), Tensor)
 
 
 def own_forward(cls: Class) -> Function | None:
@@ -42,9 +41,8 @@ def is_model(module: Object) -> bool:
 
 def parts(module: Object) -> Iterator[tuple[str, Any]]:
     """The layers that it holds, also in plain lists, which PyTorch would not register."""
-    for name, value in module.attributes.items():
-        if isinstance(value, _NO_PARTS):
-            continue
+    is_leaf = "(layer)" in module.cls.attributes and module.attributes.get("_modules") == {}
+    for name, value in () if is_leaf else module.attributes.items():
         pairs: Any = [("", value)]
         if isinstance(value, list | tuple | dict):
             pairs = value.items() if isinstance(value, dict) else enumerate(value)

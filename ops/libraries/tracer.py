@@ -32,6 +32,7 @@ from .declare import TENSORS
 
 MODULE = Class("module")  # what every library's layers and models inherit from
 _STEP_COST = 24
+_HOLDERS = (tuple, list, dict)
 _CHANGES_LISTS = re.compile("append|extend|insert|pop|remove|reverse|sort|clear|update")
 _CHANGES_ITS_LIST = re.compile(r"shuffle|heap\w+|insort\w*")
 _LOSS = re.compile(r"^(torch\.nn|keras)\..*(Loss|_loss|cross_?entropy\w*)$")
@@ -169,7 +170,8 @@ class Tracer(Machine):
         level, found = list(values), []
         for _ in range(5):
             found += level
-            inner = [each for each in level if isinstance(each, tuple | list | dict)]
+            if not (inner := [each for each in level if isinstance(each, _HOLDERS)]):
+                break
             self.spend(sum(map(len, inner)))
             level = [x for v in inner for x in (v.values() if isinstance(v, dict) else v)]
         return found

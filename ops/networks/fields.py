@@ -9,7 +9,7 @@ import numpy as np
 
 from stridelens.ops.geometry.axis import Array, Axis, Shape
 from stridelens.ops.geometry.placed_axes import AdaptiveAxis
-from stridelens.ops.graph.links import Link, Links, spatial_dims
+from stridelens.ops.graph.links import Link, Links, same, spatial_dims
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT
 from stridelens.ops.operators import layout
@@ -159,6 +159,15 @@ def _field(tracks: Sequence[_Track], out: Shape) -> Field | None:
     )
 
 
+def _passed_on(step: Step) -> int:
+    """The step whose field this one keeps, as an activation does; negative if there is none."""
+    if len(step.sources) != 1 or step.side_inputs or not step.output_shape:
+        return INPUT
+    number, source = step.sources[0]
+    is_alike = step.input_shapes[number] == step.output_shape
+    return source if is_alike and step.links(number) is same(len(step.output_shape)) else INPUT
+
+
 def _fields(network: Network, dims: Shape, is_local: bool) -> list[Field | None]:
     found: list[Field | None] = [None] * len(network.steps)
     if not dims or not network.input_shape:
@@ -166,6 +175,9 @@ def _fields(network: Network, dims: Shape, is_local: bool) -> list[Field | None]
     lengths = tuple(network.input_shape[dim] for dim in dims)
     held = {INPUT: [_Track(dim, reach.START) for dim in dims]}
     for step in network.steps:
+        if (source := _passed_on(step)) in held and source >= 0:
+            held[step.index], found[step.index] = held[source], found[source]
+            continue
         try:
             tracks = _tracks_after(network, step, held, lengths, is_local)
         except reach.TooLarge:

@@ -7,7 +7,7 @@ different amounts, so a reach is a table: of one period where it repeats, or els
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -81,6 +81,7 @@ def _placed(axis: PlacedAxis, windows: Array, repeats: bool) -> Array:
     return np.asarray(np.stack(bounds, axis=1) - 4 * scale.numerator)
 
 
+@lru_cache(maxsize=1)  # the width often repeats the height
 def through(reach: Reach, axis: Axis) -> Reach:
     """The reach of the axis's windows."""
     scale, size = scale_of(axis), len(reach.first)
@@ -115,6 +116,7 @@ def of_earlier(reach: Reach, count: int) -> Reach:
     return reach if reach.fixed else Reach(*seen, reach.jump, repeats=False)
 
 
+@lru_cache(maxsize=1)
 def joined(a: Reach, b: Reach, count: int, length: int) -> Reach:
     """What a cell sees through both of two branches."""
     if a is b:

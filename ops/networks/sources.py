@@ -1,5 +1,6 @@
 """From a model, in whichever form it is given, to its network."""
 
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 
@@ -13,7 +14,7 @@ from stridelens.ops.reading.code.models import read_model
 from stridelens.ops.reading.data.text import decoded
 from stridelens.ops.reading.live.layers import is_module
 
-from . import gc_pause
+from . import gc_pause, stack_room
 from .trials import Retrace
 
 _MOST_BYTES_A_CHARACTER = 4
@@ -70,7 +71,7 @@ def network_of(
     model = loaded(model)
     if isinstance(model, str):
         with gc_pause.paused():
-            return read_model(model, shape, supplied, entry)
+            return stack_room.call(partial(read_model, model, shape, supplied, entry))
     if entry:
         raise Error("entry picks a model in source code. Leave it out for this kind of model.")
     if is_module(model):

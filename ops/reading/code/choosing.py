@@ -10,7 +10,7 @@ from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import listed
 from stridelens.ops.graph.steps import Step
 from stridelens.ops.graph.tensors import Tensor
-from stridelens.ops.interpreter import objects
+from stridelens.ops.interpreter import objects, scopes
 from stridelens.ops.interpreter.assumptions import Assumption
 from stridelens.ops.interpreter.values import Class, Function, Object, Unknown
 from stridelens.ops.libraries import modules
@@ -69,9 +69,13 @@ def variables(tracer: Tracer) -> dict[int, str]:
 
 
 def _names_in(node: ast.AST | None) -> set[str]:
-    parts = list(ast.walk(node)) if node else []
-    names = {each.id for each in parts if isinstance(each, ast.Name)}
-    return names | {dotted(each.func) for each in parts if isinstance(each, ast.Call)}
+    found = set()
+    for each in scopes.within(node) if node else ():
+        if type(each) is ast.Name:
+            found.add(each.id)
+        elif type(each) is ast.Call:
+            found.add(dotted(each.func))
+    return found
 
 
 def definitions(tracer: Tracer, kind: type) -> list[Any]:
