@@ -1,7 +1,7 @@
 """The types with which an operation annotates its parameters. Each checks and converts a value."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 
@@ -108,6 +108,9 @@ Dtype = Annotated[str, as_dtype]
 Flag = Annotated[
     bool, lambda value: bool(_exactly(int, type(None))(value))
 ]  # only tested for truth
+_Value = TypeVar("_Value")
+LOOSE = "is only checked, as a dropout rate is, so its default stands in for an unknown value"
+Loose = Annotated[_Value, LOOSE]
 CONVERTERS: dict[Any, Callable[[Any], Any]] = {
     Tensor: as_tensor,
     int: as_int,

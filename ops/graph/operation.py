@@ -16,7 +16,7 @@ from stridelens.ops.interpreter.objects import HOST_ERRORS
 from stridelens.ops.interpreter.signature import Signature
 from stridelens.ops.interpreter.values import MORE, Fault, Keywords, Unknown, Unsupported
 
-from .arguments import CONVERTERS, Dtype, Spread, covered
+from .arguments import CONVERTERS, LOOSE, Dtype, Spread, covered
 from .graph import Graph
 from .steps import Kind, Label, Step
 from .tensors import Tensor, tensors_in
@@ -32,8 +32,8 @@ def _converter(annotation: Any) -> Callable[[Any], Any]:
     if annotation in CONVERTERS:
         return CONVERTERS[annotation]
     if typing.get_origin(annotation) is typing.Annotated:
-        found: Callable[[Any], Any] = typing.get_args(annotation)[1]
-        return found
+        base, convert, *_ = typing.get_args(annotation)
+        return _converter(base) if convert is LOOSE else typing.cast(Callable[[Any], Any], convert)
     convert = _converter(typing.get_args(annotation)[0])  # of `X | None`
     return lambda value: None if value is None else convert(value)
 
@@ -66,6 +66,12 @@ class Operation:
     @cached_property
     def _converters(self) -> dict[str, Callable[[Any], Any]]:
         return {name: _converter(each.annotation) for name, each in self.parameters.items()}
+
+    @cached_property
+    def loose(self) -> tuple[str, ...]:
+        """The parameters whose values need not be known."""
+        own = self.parameters.values()
+        return tuple(each.name for each in own if LOOSE in typing.get_args(each.annotation))
 
     @cached_property
     def _takes_a_dtype(self) -> bool:

@@ -12,7 +12,8 @@ class Assumption(Enum):
     CHECK = "The check on line {} depends on values, and is taken to pass."
     ARGUMENTS = "Command-line arguments are taken at their defaults."
     DEFAULTS = "The text builds no model, so {} is taken, with its defaults."
-    BIAS = "{} is not known, and is left at its default: no shape needs it."
+    SETTING = "Where the value of {} is not known, its default is taken."
+    ACTIVATION = "An activation that is not known is taken to keep its input's shape."
     EVAL = (
         "Eval mode is assumed. In training, {} would fail on this batch of one, "
         "which leaves one value in each channel."

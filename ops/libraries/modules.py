@@ -193,9 +193,10 @@ def set_up(
     except (Fault, Unsupported) as error:
         module.state["fault"] = error
         return
-    if isinstance(settings.get("bias"), Unknown):
-        settings["bias"] = True
-        tracer.assume(Assumption.BIAS, "bias")
+    for name in ("bias", *(layer.build.loose if layer.build else ())):
+        if isinstance(settings.get(name), Unknown):
+            settings[name] = layer.signature.defaults.get(name, True)
+            tracer.assume(Assumption.SETTING, name)
     module.attributes.update(settings)
 
 

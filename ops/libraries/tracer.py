@@ -219,6 +219,10 @@ class Tracer(Machine):
         count = len(self.graph.steps)
         try:
             given = bind()
+            for name in operation.loose:
+                if isinstance(given.get(name), Unknown):
+                    del given[name]
+                    self.assume(Assumption.SETTING, name)
             if operation.converts:
                 given = mapped(given, partial(in_library, operation.library))
             if operation.library == "torch" and any(

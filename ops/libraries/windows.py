@@ -69,6 +69,19 @@ def _plain(value: Any) -> Any:
     return value.name if isinstance(value, Function | Class) else value
 
 
+def _assume_unknowns(tracer: Tracer, operator: Operator, settings: Keywords) -> None:
+    """A setting that only values depend on need not be known."""
+    for param in operator.params:
+        if not isinstance(value := settings.get(param.name), Unknown):
+            continue
+        if param.role == "bias" or (param.name == "dtype" and param.kind is not Kind.IGNORED):
+            del settings[param.name]
+            tracer.assume(Assumption.SETTING, param.name)
+        elif param.name == "activation":
+            settings[param.name] = value.name or "…"
+            tracer.assume(Assumption.ACTIVATION)
+
+
 def set_up(
     tracer: Tracer, operator: Operator, layer: Object, args: list[Any], keywords: Keywords
 ) -> Keywords:
@@ -80,13 +93,11 @@ def set_up(
         settings = binding.matched(operator, args, keywords, is_loose=tracer.lenient)
     except Error as error:
         layer.state |= {"error": error, "fault": windows.fault_of(error)}
-    if (param := operator.with_role("bias")) and isinstance(settings.get(param.name), Unknown):
-        del settings[param.name]
-        tracer.assume(Assumption.BIAS, param.name)
     for name in settings.keys() & {"activation", "dtype"}:
         if (held := settings[name]) in tracer.modules[-2:] and operator.framework.channels_last:
             layer.attributes[name] = held
         settings[name] = _plain(held)
+    _assume_unknowns(tracer, operator, settings)
     layer.state["settings"] = settings
     return settings
 

@@ -9,10 +9,10 @@ import numpy as np
 from stridelens.ops.compute.formats import FLOATS
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph import layout, links
-from stridelens.ops.graph.arguments import Floats, Operand, covered, require
+from stridelens.ops.graph.arguments import Floats, Loose, Operand, as_operand, covered, require
 from stridelens.ops.graph.faults import ShapeMismatch
 from stridelens.ops.graph.tensors import DEFAULT_FLOAT, NUMPY_FLOAT, Tensor
-from stridelens.ops.interpreter.values import Unsupported
+from stridelens.ops.interpreter.values import Unknown, Unsupported
 from stridelens.ops.libraries.declare import nn, operation
 
 _FLOAT_FUNCTIONS = """
@@ -131,21 +131,21 @@ for _names, _settings in {
 
 @operation("F", "gelu")
 @nn("GELU", "approximate='none'")
-def gelu(input: Floats, *, approximate: str = "none") -> Tensor:
+def gelu(input: Floats, *, approximate: Loose[str] = "none") -> Tensor:
     require(approximate in ("none", "tanh"), "approximate must be 'none' or 'tanh'")
     return combine(input)
 
 
 @operation("F", "hardtanh", also="inplace=False")
 @nn("Hardtanh", "min_val=-1.0, max_val=1.0, inplace=False")
-def hardtanh(input: Floats, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
+def hardtanh(input: Floats, min_val: Loose[float] = -1.0, max_val: Loose[float] = 1.0) -> Tensor:
     covered(min_val < max_val)
     return combine(input)
 
 
 @operation("F", "softshrink")
 @nn("Softshrink", "lambd=0.5")
-def softshrink(input: Floats, lambd: float = 0.5) -> Tensor:
+def softshrink(input: Floats, lambd: Loose[float] = 0.5) -> Tensor:
     covered(0 <= lambd < 65504)
     return combine(input)
 
@@ -154,7 +154,9 @@ def softshrink(input: Floats, lambd: float = 0.5) -> Tensor:
 @nn("LogSigmoid")
 @operation("F", "rrelu", also="training=False, inplace=False")
 @nn("RReLU", "lower=0.125, upper=0.333, inplace=False")
-def in_any_layout(input: Floats, lower: float = 0.125, upper: float = 0.333) -> Tensor:
+def in_any_layout(
+    input: Floats, lower: Loose[float] = 0.125, upper: Loose[float] = 0.333
+) -> Tensor:
     covered(lower <= upper)
     result = combine(input)
     result.strides = result.strides if input.strides == layout.packed(input.sizes) else None
@@ -173,7 +175,7 @@ def identity(input: Any) -> Any:
 @operation("torchvision.ops", "stochastic_depth", also="mode=None, training=True")
 @nn("StochasticDepth", "p, mode")
 @nn("DropPath", "drop_prob=0.0, scale_by_keep=True")
-def dropout(input: Floats, p: float = 0.5) -> Tensor:
+def dropout(input: Floats, p: Loose[float] = 0.5) -> Tensor:
     """It copies in training and not otherwise, which differ only for cells that lie apart."""
     require(0 <= p <= 1, f"The probability {p} is not between 0 and 1", "ValueError")
     is_dense = input.strides is not None and layout.is_dense(input.sizes, input.strides)
@@ -183,7 +185,7 @@ def dropout(input: Floats, p: float = 0.5) -> Tensor:
 
 
 def _channel_dropout(ranks: tuple[int, ...]) -> Callable[..., Tensor]:
-    def channel_dropout(input: Floats, p: float = 0.5) -> Tensor:
+    def channel_dropout(input: Floats, p: Loose[float] = 0.5) -> Tensor:
         covered(input.rank in ranks, f"what it makes of {input.rank} dimensions is not covered")
         return dropout(input, p)
 
@@ -218,7 +220,7 @@ def invert(input: Tensor) -> Tensor:
 
 def _arithmetic(calculate: Any, name: str, mirrored: bool = False) -> Callable[..., Tensor]:
     def arithmetic(
-        input: Operand, other: Operand, *, alpha: float = 1, rounding_mode: Any = None
+        input: Operand, other: Operand, *, alpha: Loose[float] = 1, rounding_mode: Any = None
     ) -> Tensor:
         a, b = (other, input) if mirrored else (input, other)
         covered(not (a.dtype.startswith("python") and b.dtype.startswith("python")))
@@ -342,9 +344,10 @@ def where_method(input: Tensor, condition: Tensor, other: Operand) -> Tensor:
 
 
 @operation("torch x x_", "masked_fill", "merge")
-def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
+def masked_fill(input: Tensor, mask: Tensor, value: Any) -> Tensor:
     _is_mask(mask)
-    require(not value.sizes, f"Its value must be one number, not {value.shape}")
+    shape = () if isinstance(value, Unknown) else as_operand(value).sizes
+    require(not shape, f"Its value must be one number, not {shape}")
     result = combine(mask, input, dtype=input.dtype)
     result.strides = layout.packed(result.sizes)
     return result

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from stridelens.ops.graph import layout, links
-from stridelens.ops.graph.arguments import Dims, Flag, Floats, Sizes, covered, require
+from stridelens.ops.graph.arguments import Dims, Flag, Floats, Loose, Sizes, covered, require
 from stridelens.ops.graph.faults import UnsuitedSize, WrongSize
 from stridelens.ops.graph.links import Links
 from stridelens.ops.graph.tensors import Tensor
@@ -22,7 +22,9 @@ def _weights(size: Any, affine: bool, bias: bool = True) -> Keywords:
     return {"weight": size if affine else None, "bias": size if affine and bias else None}
 
 
-def _statistics(num_features: int, affine: Flag, track_running_stats: Flag, bias: Flag) -> Keywords:
+def _statistics(
+    num_features: int, affine: Loose[Flag], track_running_stats: Flag, bias: Flag
+) -> Keywords:
     running = (num_features,) if track_running_stats else None
     return _weights((num_features,), affine, bias) | {
         "running_mean": running,
@@ -189,7 +191,7 @@ nn("SyncBatchNorm", _settings(True, "process_group=None, "), build=_statistics, 
 )
 
 
-def _group_weights(num_groups: int, num_channels: int, affine: Flag, bias: Flag) -> Keywords:
+def _group_weights(num_groups: int, num_channels: int, affine: Loose[Flag], bias: Flag) -> Keywords:
     message = f"num_channels ({num_channels}) must be divisible by num_groups ({num_groups})"
     require(num_channels % num_groups == 0, "", "ValueError", message)
     return _weights((num_channels,), affine, bias)
@@ -215,7 +217,7 @@ def group_norm(input: Floats, num_groups: int, weight: Maybe = None, bias: Maybe
 
 
 def _layer_weights(
-    normalized_shape: Dims, elementwise_affine: Flag, bias: Flag = False
+    normalized_shape: Dims, elementwise_affine: Loose[Flag], bias: Flag = False
 ) -> Keywords:
     return _weights(normalized_shape, elementwise_affine, bias) | {
         "normalized_shape": list(normalized_shape)

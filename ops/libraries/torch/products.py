@@ -1,15 +1,24 @@
 """Linear layers, matrix products and embeddings."""
 
 import math
+import sys
 from typing import Any
 
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph import links
-from stridelens.ops.graph.arguments import Flag, as_tensors, covered, require
+from stridelens.ops.graph.arguments import (
+    Flag,
+    Loose,
+    as_int,
+    as_tensor,
+    as_tensors,
+    covered,
+    require,
+)
 from stridelens.ops.graph.faults import WrongSize
 from stridelens.ops.graph.links import Link
 from stridelens.ops.graph.tensors import Tensor
-from stridelens.ops.interpreter.values import Keywords
+from stridelens.ops.interpreter.values import Keywords, Unknown
 from stridelens.ops.libraries.declare import nn, operation
 
 from .elementwise import broadcast_shape, same_dtype
@@ -75,12 +84,15 @@ def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None
 
 
 def _embedding_weights(
-    num_embeddings: int, embedding_dim: int, padding_idx: int | None, _weight: Any
+    num_embeddings: Any, embedding_dim: int, padding_idx: Loose[int | None], _weight: Any
 ) -> Keywords:
     covered(_weight is None)
-    fits = padding_idx is None or -num_embeddings <= padding_idx < num_embeddings
+    if isinstance(num_embeddings, Unknown):  # as the size of a vocabulary often is
+        return {"weight": num_embeddings}
+    rows = as_int(num_embeddings)
+    fits = padding_idx is None or -rows <= padding_idx < rows
     require(fits, "padding_idx is not among its rows", "AssertionError")
-    return {"weight": (num_embeddings, embedding_dim)}
+    return {"weight": (rows, embedding_dim)}
 
 
 _LOOKUP = "max_norm=None, norm_type=2.0, scale_grad_by_freq=False, sparse=False"
@@ -88,8 +100,7 @@ _TABLE = f"num_embeddings, embedding_dim, padding_idx=None, {_LOOKUP}, _weight=N
 
 
 @operation("F", "embedding", also=_LOOKUP)
-@nn("Embedding", f"{_TABLE}, {FACTORY}", build=_embedding_weights)
-def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> Tensor:
+def embedding(input: Tensor, weight: Tensor, padding_idx: Loose[int | None] = None) -> Tensor:
     message = (
         "Expected tensor for argument #1 'indices' to have one of the following scalar types: "
         "Long, Int"
@@ -100,6 +111,17 @@ def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> 
     covered(-rows <= (padding_idx or 0) < rows)
     within(input, rows)
     return input.like((*input.sizes, width), links.same(input.rank), dtype=weight.dtype)
+
+
+@nn("Embedding", f"{_TABLE}, {FACTORY}", build=_embedding_weights)
+def embedding_layer(
+    input: Tensor, weight: Any, num_embeddings: Any, embedding_dim: int, padding_idx: int | None
+) -> Tensor:
+    """No shape depends on the number of rows, so a table of unknown length has every index."""
+    if isinstance(weight, Unknown):
+        covered(weight is num_embeddings)
+        return embedding(input, Tensor((sys.maxsize, embedding_dim)))
+    return embedding(input, as_tensor(weight), padding_idx)
 
 
 @operation("F", "one_hot")

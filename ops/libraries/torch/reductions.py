@@ -10,6 +10,7 @@ from stridelens.ops.graph.arguments import (
     Dims,
     Dtype,
     Floats,
+    Loose,
     Spread,
     as_int,
     axes_of,
@@ -98,7 +99,9 @@ def truth(input: Tensor, dim: Dims | None = None, keepdim: bool = False) -> Tens
 
 
 @operation("torch x", "std var", also="*, correction=1")
-def spread(input: Floats, dim: Any = None, unbiased: bool = True, keepdim: bool = False) -> Tensor:
+def spread(
+    input: Floats, dim: Any = None, unbiased: Loose[bool] = True, keepdim: bool = False
+) -> Tensor:
     if dim is None or isinstance(dim, bool):
         return reduced(input, None, keepdim)
     return reduced(
@@ -107,7 +110,9 @@ def spread(input: Floats, dim: Any = None, unbiased: bool = True, keepdim: bool 
 
 
 @operation("torch x", "norm", also="out=None, dtype=None", is_compiled=False)
-def norm(input: Floats, p: Any = "fro", dim: Dims | None = None, keepdim: bool = False) -> Tensor:
+def norm(
+    input: Floats, p: Loose[Any] = "fro", dim: Dims | None = None, keepdim: bool = False
+) -> Tensor:
     covered(isinstance(p, int | float) or (p == "fro" and len(dim or ()) < 3))
     return extreme_value(input, dim, keepdim)
 
@@ -235,7 +240,7 @@ def flip_rows(input: Tensor) -> Tensor:
 
 
 @operation("F", "normalize", also="eps=1e-12", unfollowed="out")
-def normalize(input: Floats, p: float = 2, dim: Dims = (1,)) -> Tensor:
+def normalize(input: Floats, p: Loose[float] = 2, dim: Dims = (1,)) -> Tensor:
     _filled(input)
     return _along(input, dim, "statistics")
 
@@ -254,7 +259,7 @@ def roll(input: Tensor, shifts: Dims, dims: Dims = ()) -> Tensor:
 
 
 @operation("torch x x_", "tril triu")
-def triangle(input: Tensor, diagonal: int = 0) -> Tensor:
+def triangle(input: Tensor, diagonal: Loose[int] = 0) -> Tensor:
     require(input.rank > 1, f"It takes matrices, not {input.shape}")
     return _along(input, ())
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph import layout, links
-from stridelens.ops.graph.arguments import Flag, Floats, as_tensor, covered, require
+from stridelens.ops.graph.arguments import Flag, Floats, Loose, as_tensor, covered, require
 from stridelens.ops.graph.faults import WrongSize
 from stridelens.ops.graph.links import Link
 from stridelens.ops.graph.tensors import Tensor, constant
@@ -46,9 +46,9 @@ def _need_states(hx: Any, *shapes: Shape) -> None:
 def _stack_settings(
     hidden_size: int,
     num_layers: int = 1,
-    dropout: float = 0,
+    dropout: Loose[float] = 0,
     proj_size: int = 0,
-    nonlinearity: str = "tanh",
+    nonlinearity: Loose[str] = "tanh",
 ) -> Keywords:
     fits = hidden_size > proj_size >= 0 and num_layers > 0 and 0 <= dropout <= 1
     require(fits, "Its sizes must be positive, and dropout between 0 and 1", "ValueError")
@@ -132,7 +132,7 @@ def dot_product_attention(
     key: Floats,
     value: Floats,
     attn_mask: Maybe = None,
-    dropout_p: float = 0.0,
+    dropout_p: Loose[float] = 0.0,
     is_causal: bool = False,
     *,
     enable_gqa: bool = False,
@@ -239,7 +239,7 @@ def attention(
     return y, weights if need_weights else None
 
 
-def _block_settings(d_model: int, nhead: int, activation: Any) -> Keywords:
+def _block_settings(d_model: int, nhead: int, activation: Loose[Any]) -> Keywords:
     covered(activation in ("relu", "gelu") or getattr(activation, "name", "") in ("relu", "gelu")
             or (isinstance(activation, Object) and not activation.cls.node))  # fmt: skip
     _attention_settings(d_model, nhead)

@@ -98,3 +98,16 @@ def test_one_pair_pads_every_axis_in_keras():
 def test_keras_casts_floats_to_its_own_dtype(arguments, given, kept):
     layer = stridelens.explain(f"keras.layers.MaxPooling2D({arguments})", (1, 4, 4, 1))
     assert layer.run(np.ones((1, 4, 4, 1), given)).dtype == kept
+
+
+@pytest.mark.parametrize("value", ["act", "self.act", "config['act']", "chosen()"])
+@pytest.mark.parametrize(
+    ("setting", "assumption"),
+    [("activation", "taken to keep its input's shape"), ("dtype", "dtype is not known")],
+)
+def test_a_keras_setting_that_no_shape_needs_may_be_unknown(setting, assumption, value):
+    call = f"keras.layers.Conv2D(2, 3, {setting}={value})"
+    assert stridelens.explain(call, (1, 4, 4, 1)).output_shape == (1, 2, 2, 2)
+    found = stridelens.trace(f"model = keras.Sequential([{call}])", (1, 4, 4, 1))
+    assert found.output_shape == (1, 2, 2, 2)
+    assert assumption in found.summary
