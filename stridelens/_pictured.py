@@ -41,7 +41,7 @@ class Pictured(ABC):
         files.save([(self._job(options), Path(path))])
 
     def interactive(self, **options: Any) -> object:
-        """For a notebook: the app's own picture, with hover and play. It adds about 5 MB."""
+        """For a notebook: the app's own picture, with hover and play."""
         from stridelens.viz.export import notebook
 
         return notebook.Interactive(self._job(options))

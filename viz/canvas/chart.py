@@ -1,14 +1,15 @@
 """An interactive picture: its drawing, what the pointer can light, and its text equivalent."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
-from . import plotly_figure
+from . import plotly_figure, svg
 from .drawing import Drawing
 from .hover import Hover
 from .plotly_figure import Json
-from .styles import MARK_STYLES, ON_AMBER, PILL, SLANT, STYLES, palette
+from .styles import FONT, MARK_STYLES, ON_AMBER, PILL, SLANT, STYLES, palette
 
 _CSS_ROLES = ("ink", "muted", "card", "card-edge", "window", "dropped", "dropped-fill", "on-amber")
 
@@ -30,11 +31,16 @@ class Chart:
     hover: Hover
     alt: str
 
-    def payload(self, theme: str, painted: str = "") -> Json:
+    def payload(self, theme: str, painted: str = "", as_svg: bool = False) -> Json:
         """What web/chart.js paints. It writes the texts itself, on a layer above the marks."""
-        colours = palette(theme)
+        colours, bare = palette(theme), replace(self.drawing, texts=())
+        draw: Callable[..., object] = svg.document if as_svg else plotly_figure.figure
         return {
-            "figure": plotly_figure.figure(replace(self.drawing, texts=()), theme, paper=False),
+            "figure": draw(bare, theme, paper=False),
+            "width": bare.width,
+            "height": bare.height,
+            "margin": bare.margin,
+            "font": FONT,
             "texts": [(*text[:4], colours[text.colour], *text[5:]) for text in self.drawing.texts],
             "theme": _overlay_theme(theme),
             "hover": self.hover.data(),

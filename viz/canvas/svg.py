@@ -54,7 +54,12 @@ def _texts(drawing: Drawing, theme: str) -> Iterator[str]:
 
 
 def document(
-    drawing: Drawing, theme: str, alt: str = "", scale: float = 1, font: str = FONT
+    drawing: Drawing,
+    theme: str,
+    alt: str = "",
+    scale: float = 1,
+    font: str = FONT,
+    paper: bool = True,
 ) -> str:
     """It has no ids and no style sheet, so any number can stand in one page."""
     width, height = pixels(drawing, scale)
@@ -64,7 +69,7 @@ def document(
         f'viewBox="{page.left} {page.top} {page.width} {page.height}">',
         f"<title>{_words(alt)}</title>",
     ]
-    if theme != "transparent":
+    if paper and theme != "transparent":
         # Larger than the page, whose height was rounded up.
         lines.append(f'<rect {_placed(page.inset(-20))} fill="{palette(theme)["paper"]}"/>')
     lines += (

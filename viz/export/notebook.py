@@ -38,7 +38,7 @@ def captioned_svg(job: Job, caption: str) -> str:
 
 @dataclass(frozen=True)
 class Interactive:
-    """Displays with hover and play. It carries Plotly's script, about 5 MB."""
+    """Displays with hover and play."""
 
     job: Job = field(repr=False)
 

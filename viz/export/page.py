@@ -1,6 +1,9 @@
 """A figure as one HTML file that keeps hover and play, and needs no network."""
 
+import base64
 import html
+import json
+import zlib
 from dataclasses import replace
 
 from stridelens.viz.canvas.chart import Chart
@@ -17,16 +20,14 @@ _PAGE = """<!doctype html>
 <title>{title}</title>
 <style>body {{ margin: 12px; background: {paper}; max-width: {width}; }} {css}</style>
 <body>
-<script>{plotly}</script>
 <script>{script}
-start(document.body, Plotly, {pages}, {phone_pages});</script>
+start(document.body, "{pages}");</script>
 </body>
 </html>
 """
 _PHONE_WIDTH = 358
 _NO_NETWORK = (
-    "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; "
-    "img-src data: blob:"
+    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
 )
 
 
@@ -37,6 +38,17 @@ def _phone_pages(job: Job) -> list[Chart]:
     return replace(job, options=replace(job.options, width=_PHONE_WIDTH)).pages()
 
 
+def _packed(job: Job, theme: str) -> str:
+    """Compressed, and in base64, which cannot close the script element that holds it."""
+    layouts = [
+        [page.payload(theme, job.title, as_svg=True) for page in pages]
+        for pages in (job.pages(), _phone_pages(job))
+    ]
+    return base64.b64encode(
+        zlib.compress(json.dumps(layouts, separators=(",", ":")).encode())
+    ).decode()
+
+
 def document(job: Job) -> str:
     theme = "dark" if job.options.theme == "dark" else "light"
     return _PAGE.format(
@@ -45,10 +57,6 @@ def document(job: Job) -> str:
         paper="transparent" if job.options.theme == "transparent" else PALETTES[theme]["paper"],
         width=f"{job.options.width}px" if job.options.width else "none",
         css=scripts.source("chart.css"),
-        plotly=(scripts.plotly_folder() / "plotly.min.js").read_text("utf-8"),
         script=scripts.source(*scripts.PICTURE_FILES, "standalone.js"),
-        pages=scripts.as_script([page.payload(theme, job.title) for page in job.pages()]),
-        phone_pages=scripts.as_script(
-            [each.payload(theme, job.title) for each in _phone_pages(job)]
-        ),
+        pages=_packed(job, theme),
     )

@@ -2,14 +2,14 @@
 
 const PLAY_INTERVAL_MS = 650;
 const CONTROLS_HEIGHT = 34;
-const PLOT_CONFIG = { staticPlot: true, displayModeBar: false, showSendToCloud: false };
 // Each key moves along one axis, counted from the last.
 const AXIS_KEYS = { ArrowUp: [-2, -1], ArrowDown: [-2, 1], PageUp: [-3, -1], PageDown: [-3, 1] };
 
 class Picture {
+  // `draw(node, figure)` paints what lies under the marks and texts.
   // `host.move(view)` asks for another page; `host.pinned(view)` reports a pin on this one.
-  constructor(parent, Plotly, host) {
-    Object.assign(this, { Plotly, host });
+  constructor(parent, draw, host) {
+    Object.assign(this, { draw, host });
     this.root = element("div", "stridelens", parent);
     this.root.dataset.testid = "stridelens-figure";
     this.root.setAttribute("role", "figure");
@@ -56,9 +56,7 @@ class Picture {
       this.pause();
       this.wanted = undefined;
     }
-    // Plotly writes into the layout that it is given.
-    const layout = { ...structuredClone({ ...chart.figure.layout, shapes: [] }), shapes: chart.figure.layout.shapes };
-    await this.Plotly.react(this.plot, { data: chart.figure.data, layout, config: PLOT_CONFIG });
+    await this.draw(this.plot, chart.figure);
     if (turn !== this.turn) return;
     if (chart.theme.css.ink !== this.chart?.theme.css.ink) {
       for (const [role, colour] of Object.entries(chart.theme.css)) this.root.style.setProperty(`--${role}`, colour);
@@ -79,10 +77,9 @@ class Picture {
   }
 
   place() {
-    const { width, height, xaxis, font } = this.chart.figure.layout;
-    const margin = (this.margin = -xaxis.range[0]);
+    const { width, height, margin, font } = this.chart;
     const [left, top, right, bottom] = this.chart.hover.card ?? [0, 0, 0, 0];
-    Object.assign(this.stage.style, { width: `${width}px`, height: `${height}px`, fontFamily: font.family });
+    Object.assign(this.stage.style, { width: `${width}px`, height: `${height}px`, fontFamily: font });
     for (const layer of [this.overlay, this.labels]) {
       layer.setAttribute("viewBox", `${-margin} ${-margin} ${width} ${height}`);
     }
@@ -95,7 +92,7 @@ class Picture {
   // One scale for both directions keeps cells square in any container.
   fit() {
     if (!this.chart || !this.width) return;
-    const { width, height } = this.chart.figure.layout;
+    const { width, height } = this.chart;
     const room = this.host.room?.(this.root, this.width) ?? { zoom: 1, height: Infinity };
     this.scale = Math.min(room.zoom, this.width / width, room.height / height);
     this.stage.style.transform = `scale(${this.scale})`;
@@ -104,7 +101,7 @@ class Picture {
 
   pointOf(event) {
     const { left, top } = this.stage.getBoundingClientRect();
-    return [event.clientX - left, event.clientY - top].map((offset) => offset / this.scale - this.margin);
+    return [event.clientX - left, event.clientY - top].map((offset) => offset / this.scale - this.chart.margin);
   }
 
   spotUnder(event) {

@@ -1,6 +1,5 @@
 """The browser code, assembled from the files beside this one."""
 
-import json
 from functools import cache
 from importlib import resources
 from pathlib import Path
@@ -11,11 +10,6 @@ PICTURE_FILES = ("dom.js", "pointer.js", "overlay.js", "card.js", "chart.js")
 @cache
 def source(*names: str | Path) -> str:
     return "\n".join((Path(__file__).parent / name).read_text("utf-8") for name in names)
-
-
-def as_script(value: object) -> str:
-    """JSON that cannot close the script element that holds it."""
-    return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
 
 
 def plotly_folder() -> Path:

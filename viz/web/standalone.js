@@ -2,14 +2,23 @@
 
 const WIDEST_PHONE = 520;
 
-function start(parent, Plotly, usualPages, phonePages) {
+// The SVG is our own, and holds no text.
+const drawSvg = (node, svg) => (node.innerHTML = svg);
+
+function unpacked(base64) {
+  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+async function start(parent, packed) {
+  const [usualPages, phonePages] = await unpacked(packed);
   const pages = phonePages.length && parent.clientWidth <= WIDEST_PHONE ? phonePages : usualPages;
   for (const target of pages.flatMap(({ hover }) => hover.targets)) {
     if (!target.map && !target.channels) continue;
     // These clicks need a server, so the line that invites one goes too.
     Object.assign(target, { map: undefined, channels: undefined, card: target.card.slice(0, -1) });
   }
-  const picture = new Picture(parent, Plotly, {
+  const picture = new Picture(parent, drawSvg, {
     pinned() {},
     async move({ window: key, slice }) {
       const holding = pages.filter(({ hover }) => findWindow(hover, key));

@@ -20,6 +20,7 @@ from stridelens.viz.canvas.styles import STYLES
 from stridelens.viz.export import files
 from stridelens.viz.export.job import Job
 from stridelens.viz.export.layer_job import layer_job
+from stridelens.viz.web import scripts
 from tests.support.serving import FIGURE, ROOT
 
 LAYERS = [
@@ -85,19 +86,36 @@ def test_the_svg_and_the_picture_on_screen_have_one_geometry(job, new_page, tmp_
     # A pinned window is on the overlay, which the drawing lacks, and darkens the text under it.
     job = replace(job, options=replace(job.options, pinned=False))
     chart = job.pages()[0]
-    (tmp_path / "screen.html").write_bytes(files.content(job, "html"))
+    (tmp_path / "screen.html").write_text(
+        f"<!doctype html><meta charset='utf-8'><style>{scripts.source('chart.css')}</style><body>"
+        f"<script src='{(scripts.plotly_folder() / 'plotly.min.js').as_uri()}'></script>"
+        f"<script>{scripts.source(*scripts.PICTURE_FILES, 'plot.js')}</script>",
+        "utf-8",
+    )
+    (tmp_path / "export.html").write_bytes(files.content(job, "html"))
     (tmp_path / "file.svg").write_text(svg.document(chart.drawing, "light"), "utf-8")
     page = new_page((tmp_path / "screen.html").as_uri(), width=1600)
-    page.wait_for_selector("[data-painted]")
+    paint = (
+        "(text) => new Picture(document.body, drawWithPlotly(Plotly), {}).paint(JSON.parse(text))"
+    )
+    page.evaluate(paint, chart.encoded("light"))
     on_screen = page.locator(f"{FIGURE} .stage").evaluate(GEOMETRY)
+    page.goto((tmp_path / "export.html").as_uri())
+    page.wait_for_selector("[data-painted]")
+    exported = page.locator(f"{FIGURE} .stage").evaluate(GEOMETRY)
     page.goto((tmp_path / "file.svg").as_uri())
     in_file = page.locator("svg").evaluate(GEOMETRY)
     drawing = chart.drawing
     assert len(in_file) == len(drawing.images) + len(drawing.outlines) + len(drawing.texts)
-    assert [each["look"] for each in in_file] == [each["look"] for each in on_screen]
-    np.testing.assert_allclose(
-        [each["box"] for each in in_file], [each["box"] for each in on_screen], atol=1
-    )
+    for shown in (on_screen, exported):
+        assert [each["look"] for each in in_file] == [each["look"] for each in shown]
+        np.testing.assert_allclose(
+            [each["box"] for each in in_file], [each["box"] for each in shown], atol=1
+        )
+
+
+def test_an_html_figure_is_small(job):
+    assert len(files.content(job, "html")) < 200_000
 
 
 def test_any_chart_exports_in_every_format():

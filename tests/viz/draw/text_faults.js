@@ -2,14 +2,14 @@
 // Figures are painted one after another into one place. Plotly draws no text, so it is left out.
 async function textFaults([charts, family, width, smallest]) {
   document.body.style.width = `${width}px`;
-  const picture = (window.picture ??= new Picture(document.body, { react() {} }, {}));
+  const picture = (window.picture ??= new Picture(document.body, () => {}, {}));
   const faults = [];
   for (const [name, chart] of Object.entries(charts)) {
     const fault = (what) => faults.push(`${name}: ${what}`);
-    chart.figure.layout.font.family = family;
+    chart.font = family;
     await picture.paint(chart);
-    const { layout } = chart.figure, { hover } = chart, margin = -layout.xaxis.range[0];
-    if (layout.width > width) fault(`${layout.width} px wide`);
+    const { hover, margin } = chart;
+    if (chart.width > width) fault(`${chart.width} px wide`);
     const texts = [...picture.stage.querySelectorAll("text")].map((node) => {
       const { x, width } = node.getBBox(), size = +node.getAttribute("font-size");
       const baseline = +node.getAttribute("y");
@@ -24,7 +24,7 @@ async function textFaults([charts, family, width, smallest]) {
     texts.forEach(({ text, size, box }, i) => {
       const [x, y] = [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
       if (size < smallest) fault(`“${text}” is ${size} px`);
-      if (!within(box, [-margin, -margin, layout.width - margin, layout.height - margin])) fault(`“${text}” is cut off`);
+      if (!within(box, [-margin, -margin, chart.width - margin, chart.height - margin])) fault(`“${text}” is cut off`);
       if (hover.card && meet(box, [hover.card[0], hover.card[1] - (hover.windows.length ? 34 : 0), ...hover.card.slice(2)])) fault(`“${text}” is under the card`);
       for (const other of texts.slice(0, i)) if (meet(box, other.box)) fault(`“${text}” meets “${other.text}”`);
       const grid = hover.grids.find((each) => inside(x, y, each.box));

@@ -110,6 +110,15 @@ def test_html_keeps_hover_and_play_offline(folder, new_page):
     page.wait_for_selector(".card:has-text('Window (0, 0)')")
 
 
+def test_a_notebooks_frame_is_small_and_plays(new_page, tmp_path):
+    cell = stridelens.explain(CALL, SHAPE).interactive()._repr_html_()
+    assert len(cell.encode()) < 200_000
+    (tmp_path / "cell.html").write_text(f"<meta charset='utf-8'>{cell}", "utf-8")
+    frame = new_page((tmp_path / "cell.html").as_uri(), offline=True).frame_locator("iframe")
+    frame.locator("[data-painted]").get_by_text("Play").click()
+    frame.locator(".card:has-text('Window (0, 0)')").wait_for()
+
+
 def test_html_steps_through_depth(folder, new_page):
     page = new_page((folder / "deep.html").as_uri(), offline=True)
     page.wait_for_selector(".card:has-text('Window (1, 0, 0)')")

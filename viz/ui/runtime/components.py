@@ -35,7 +35,9 @@ def _component(kind: str) -> Any:
     if kind in _KINDS:
         js = _CALL_INTO_LIBRARY.format(kind)
     else:
-        js = _source(*scripts.PICTURE_FILES, *(f"{each}.js" for each in (*_KINDS, "page")))
+        js = _source(
+            *scripts.PICTURE_FILES, "plot.js", *(f"{each}.js" for each in (*_KINDS, "page"))
+        )
     return st.components.v2.component(f"stridelens_{kind}", js=js, isolate_styles=False)
 
 

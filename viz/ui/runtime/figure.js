@@ -27,7 +27,7 @@ function themeOf(node) {
 
 function mountFigure(parent, Plotly) {
   const state = {};
-  state.picture = new Picture(parent, Plotly, {
+  state.picture = new Picture(parent, drawWithPlotly(Plotly), {
     move(view) {
       clearTimeout(state.pinTimer);
       send(state.data.key, view);
