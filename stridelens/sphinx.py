@@ -73,7 +73,8 @@ class _Figure(SphinxDirective):
             _logger.error("stridelens: %s", error, location=self.get_location())
             self.env.note_reread()  # or the next build would pass, with nothing mended
             return [nodes.comment(classes=[_FAILED])]
-        for note in embedded.notes:
+        warning = files.font_warning(next(iter(embedded.jobs.values())))
+        for note in filter(None, (*embedded.notes, warning)):
             _logger.info("stridelens: %s", note, location=self.get_location())
         self.set_source_info(figure)
         self.add_name(figure)

@@ -1,6 +1,8 @@
 """Measuring text and breaking it into lines."""
 
 import re
+import unicodedata
+from collections.abc import Iterator
 from functools import lru_cache
 
 # In ems. An SVG falls back on Arial, which is wider than our own font, so these follow Arial.
@@ -19,9 +21,11 @@ _WIDTHS = {
 }
 _OTHER_WIDTH = 0.76
 _IDEOGRAPHS = chr(0x2E80)
-_WORD_END = re.compile(r"(?<!×) (?!×)")  # a size such as 7 × 7 is one word
+_WORD_END = re.compile(r"(?<= )(?<!× )(?!×)")  # a size such as 7 × 7 is one word
+# Unicode's categories of what cannot end a line, such as “(”, and of what cannot start one.
+_OPENING, _CLOSING = ("Ps", "Pi"), ("Pe", "Pf", "Po", "Lm", "Mn", "Zs")
 # A line breaks best after punctuation, or before the sign of a sum. web/card.js does the same.
-_PHRASE_END = re.compile(r"(?<=[,;:.]) (?![−\d., ]{1,24}\))| (?=[+−=] )")
+_PHRASE_END = re.compile(r"(?<=[,;:.] )(?![−\d., ]{1,24}\))|(?<= )(?=[+−=] )")
 
 
 @lru_cache(maxsize=8192)
@@ -31,11 +35,34 @@ def text_width(text: str, size: float, bold: bool = False) -> float:
     return size * ems * (1.07 if bold else 1)
 
 
+def _unspaced_parts(word: str) -> Iterator[str]:
+    """Chinese and Japanese have no spaces, and break between any two characters."""
+    start = 0
+    for at in range(1, len(word)):
+        before, after = word[at - 1], word[at]
+        if (
+            max(before, after) >= _IDEOGRAPHS
+            and unicodedata.category(before) not in _OPENING
+            and unicodedata.category(after) not in _CLOSING
+        ):
+            yield word[start:at]
+            start = at
+    yield word[start:]
+
+
+def _words(text: str) -> list[str]:
+    words = [word for word in _WORD_END.split(text) if word]
+    if max(text, default="") < _IDEOGRAPHS:
+        return words
+    return [part for word in words for part in _unspaced_parts(word)]
+
+
 def _filled(pieces: list[str], width: float, size: float, bold: bool) -> list[str]:
+    """Each piece, and so each line, keeps the space that follows it."""
     lines = [""]
     for piece in pieces:
-        joined = f"{lines[-1]} {piece}".lstrip()
-        if lines[-1] and text_width(joined, size, bold) > width:
+        joined = f"{lines[-1]}{piece}".lstrip()
+        if lines[-1] and text_width(joined.removesuffix(" "), size, bold) > width:
             lines.append(piece)
         else:
             lines[-1] = joined
@@ -43,11 +70,11 @@ def _filled(pieces: list[str], width: float, size: float, bold: bool) -> list[st
 
 
 def wrap(text: str, width: float, size: float, bold: bool = False) -> list[str]:
-    lines = _filled(_WORD_END.split(text), width, size, bold)
-    if len(lines) > 1 and len(lines[-1]) < 5 and len(words := _WORD_END.split(lines[-2])) > 1:
+    lines = _filled(_words(text), width, size, bold)
+    if len(lines) > 1 and len(lines[-1]) < 5 and len(words := _words(lines[-2])) > 1:
         # No lone number on the last line.
-        lines[-2:] = " ".join(words[:-1]), f"{words[-1]} {lines[-1]}"
-    return lines
+        lines[-2:] = "".join(words[:-1]), words[-1] + lines[-1]
+    return [line.removesuffix(" ") for line in lines]
 
 
 @lru_cache(maxsize=1024)
@@ -57,5 +84,7 @@ def wrap_phrases(text: str, width: float, size: float, bold: bool = False) -> tu
         return (text,)
     lines = _filled(_PHRASE_END.split(text), width, size, bold)
     return tuple(
-        part for line in lines for part in _filled(_WORD_END.split(line), width, size, bold)
+        part.removesuffix(" ")
+        for line in lines
+        for part in _filled(_words(line), width, size, bold)
     )

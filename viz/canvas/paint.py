@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .drawing import Drawing, Text
 
+SHARE_BEFORE_ANCHOR = {"start": 0, "middle": 0.5, "end": 1}
 _NOT_TEXT = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")  # XML allows none of these
 
 

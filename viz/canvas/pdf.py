@@ -11,13 +11,12 @@ from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase import pdfmetrics, ttfonts
 from reportlab.pdfgen.canvas import FILL_NON_ZERO, Canvas
 
-from . import fonts
-from .drawing import Drawing, Outline, Text
-from .paint import baseline, dashes, paint, printable
+from . import fonts, installed_fonts
+from .drawing import Box, Drawing, Outline, Text
+from .paint import SHARE_BEFORE_ANCHOR, baseline, dashes, paint, printable
 from .styles import STYLES, palette
 
 _POINTS_PER_PIXEL = 0.75
-_SHARE_BEFORE_ANCHOR = {"start": 0, "middle": 0.5, "end": 1}
 _one_at_a_time = threading.Lock()  # ReportLab's fonts are shared, and keep a place in their file
 
 
@@ -71,9 +70,20 @@ def _draw_outline(page: Canvas, outline: Outline, theme: str) -> None:
         page.drawPath(path, stroke=1, fill=0)
 
 
+def _draw_image(page: Canvas, box: Box, image: object) -> None:
+    page.saveState()
+    page.setFillAlpha(1)
+    page.transform(1, 0, 0, -1, box.left, box.bottom)
+    page.drawImage(ImageReader(image), 0, 0, box.width, box.height, mask="auto")
+    page.restoreState()
+
+
 def _write(page: Canvas, text: Text, theme: str) -> None:
     words, font = " ".join(printable(text.text).split()), _font(text.bold)
-    left = text.x - _SHARE_BEFORE_ANCHOR[text.anchor] * page.stringWidth(words, font, text.size)
+    if not fonts.covers(words):
+        _draw_image(page, *installed_fonts.printed(text, theme))
+        return
+    left = text.x - SHARE_BEFORE_ANCHOR[text.anchor] * page.stringWidth(words, font, text.size)
     _fill_with(page, palette(theme)[text.colour])
     line = page.beginText()
     line.setFont(font, text.size)
@@ -87,11 +97,7 @@ def _draw(page: Canvas, drawing: Drawing, theme: str) -> None:
         _fill_with(page, palette(theme)["paper"])
         page.rect(-drawing.margin, -drawing.margin, drawing.width, drawing.height, stroke=0, fill=1)
     for box, source in drawing.images:
-        image = ImageReader(io.BytesIO(base64.b64decode(source.partition(",")[2])))
-        page.saveState()
-        page.transform(1, 0, 0, -1, box.left, box.bottom)
-        page.drawImage(image, 0, 0, box.width, box.height, mask="auto")
-        page.restoreState()
+        _draw_image(page, box, io.BytesIO(base64.b64decode(source.partition(",")[2])))
     for outline in drawing.outlines:
         _draw_outline(page, outline, theme)
     for box, colour in drawing.swatches:

@@ -23,18 +23,21 @@ _PNG_HEADER_BYTES = 33
 Progress = Callable[[int, int], None]
 
 
-def _rendered(drawing: Drawing, theme: str, scale: float) -> bytes:
+def rendered(
+    drawing: Drawing, theme: str, scale: float, paper: bool = True, installed: bool = True
+) -> bytes:
+    """A PNG. With `installed`, the machine's fonts stand in for what ours lacks."""
     limits.EXPORT_AREA.check(math.prod(pixels(drawing, scale)))
     return resvg_py.svg_to_bytes(
-        svg.document(drawing, theme, scale=scale, font=fonts.FAMILY),
+        svg.document(drawing, theme, scale=scale, font=fonts.FAMILY, paper=paper),
         font_files=[str(fonts.file(bold)) for bold in (False, True)],
         # The machine's own fonts are slow to list, and needed only for a name in another script.
-        skip_system_fonts=all(fonts.covers(text.text) for text in drawing.texts),
+        skip_system_fonts=not installed or all(fonts.covers(text.text) for text in drawing.texts),
     )
 
 
 def png(drawing: Drawing, theme: str, alt: str, scale: float) -> bytes:
-    drawn = _rendered(drawing, theme, scale)
+    drawn = rendered(drawing, theme, scale)
     # Adding the chunk here saves decoding and encoding the whole picture again.
     chunk = b"iTXtDescription\0\0\0\0\0" + printable(alt).encode()
     framed = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
@@ -53,7 +56,7 @@ def gif(
 
     @cache
     def drawn(index: int) -> bytes:
-        return _rendered(drawings[index], theme, scale)
+        return rendered(drawings[index], theme, scale)
 
     def flattened(index: int) -> Image.Image:
         page = Image.new("RGB", (width, height), palette(theme)["paper"])

@@ -7,12 +7,13 @@ from pathlib import Path
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.safe_write import is_standard_output, write_whole
 from stridelens.ops.base.wording import excerpt, listed
-from stridelens.viz.canvas import raster, svg
+from stridelens.viz.canvas import installed_fonts, raster, svg
 
 from . import page
 from .job import Job
 
 FORMATS = ("svg", "png", "pdf", "gif", "html")
+_NEED_A_FONT = ("png", "pdf", "gif")
 _FEWEST_FRAMES_WITH_PROGRESS = 4
 
 
@@ -43,6 +44,16 @@ def content(job: Job, file_format: str, progress: raster.Progress | None = None)
     return svg.document(drawings[0], theme, job.alt, scale).encode()
 
 
+def font_warning(job: Job) -> str:
+    """Empty unless the figure has characters that no font here can show."""
+    if not (missing := installed_fonts.missing(job.still.drawing)):
+        return ""
+    return (
+        f"No installed font has {excerpt(missing, 12)}, so PNG, GIF and PDF show boxes there. "
+        "Install one, such as Noto Sans CJK for Chinese and Japanese, or export SVG or HTML."
+    )
+
+
 def _report(done: int, total: int) -> None:
     if total >= _FEWEST_FRAMES_WITH_PROGRESS:
         if sys.stderr.isatty():
@@ -58,3 +69,6 @@ def save(files: Sequence[tuple[Job, Path]]) -> None:
     drawn = [(path, content(job, file_format, _report)) for job, file_format, path in wanted]
     for path, each in drawn:
         write_whole(path, each)
+    for job, file_format, path in wanted:
+        if file_format in _NEED_A_FONT and (warning := font_warning(job)):
+            print(f"{path.name}: {warning}", file=sys.stderr)

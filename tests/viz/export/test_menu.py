@@ -72,3 +72,12 @@ def test_a_limit_comes_back_from_the_process_that_draws():
     with pytest.raises(Error, match="pixels in an exported image"):
         slow.result(job)
     slow.stop()
+
+
+@pytest.mark.long
+def test_the_menu_names_characters_that_no_font_has(server, new_page):
+    page = open_menu(new_page(server.url(call="nn.MaxPool2d(2)", shape="1,1,4,4")))
+    enter(page, "Caption", "Four windows \U0010fffd")
+    expect(page.get_by_text("No installed font has")).to_be_visible()
+    enter(page, "Caption", "Four windows")
+    expect(page.get_by_text("No installed font has")).to_have_count(0)

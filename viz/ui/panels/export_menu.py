@@ -76,10 +76,14 @@ def _draw_options() -> None:
 def _menu(make_job: JobMaker, parts: Sequence[Part], stem: str, animated: bool) -> None:
     _draw_options()
     try:
-        alt = make_job(_read(_chosen()), *parts).alt
+        job = make_job(_read(_chosen()), *parts)
+        alt = job.alt
     except Error as error:
         markup.write(markup.notice(str(error), "error"))
         return
+    if warning := files.font_warning(job):
+        with st.container(width=_WIDTH):
+            markup.write(markup.notice(warning))
     with st.container(horizontal=True, gap="xsmall"):
         for file_format in files.FORMATS:
             if animated or file_format != "gif":
