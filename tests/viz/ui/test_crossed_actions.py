@@ -22,10 +22,10 @@ import streamlit as st
 from stridelens.cli import main
 
 owner, name, gate = pkgutil.resolve_name(sys.argv[1]), sys.argv[2], pathlib.Path(sys.argv[3])
-original = getattr(owner, name)
+original, when = getattr(owner, name), sys.argv[5]
 
 def held(*arguments):
-    if gate.exists() and not gate.read_text():
+    if gate.exists() and not gate.read_text() and eval(when):
         gate.write_text(str(st.get_option("runner.fastReruns")))
         while gate.exists():
             time.sleep(0.01)
@@ -41,9 +41,10 @@ def held_at(new_page, tmp_path, fast_reruns):
     """The Network page, and `cross`, which stops one action in that function for a second one."""
 
     @contextlib.contextmanager
-    def make(owner, name, **query):
+    def make(owner, name, when="True", **query):
         gate, port = tmp_path / "gate", serving.free_port()
         command = [sys.executable, "-c", HELD_APP, f"stridelens.{owner}", name, gate, str(port)]
+        command.append(when)
 
         def cross(first, second):
             gate.touch()
@@ -86,7 +87,9 @@ def test_a_slow_action_is_neither_overtaken_nor_cut_short(held_at, owner, name):
 
 @pytest.mark.long
 def test_back_undoes_a_fix_that_is_still_being_drawn(held_at):
-    with held_at("viz.ui.pages.network", "_figure") as (page, cross):
+    # A search that ends late redraws the broken model, and that is not the run to hold.
+    is_fixed = "arguments[1].network.failure is None"
+    with held_at("viz.ui.pages.network", "_figure", is_fixed) as (page, cross):
         box, answer = page.get_by_role("textbox", name="Model"), page.locator(".answer h1")
         page.wait_for_url("**/network?*")
         text, link = box.input_value(), page.url
