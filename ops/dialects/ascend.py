@@ -176,8 +176,8 @@ def _forward_plan(request: Request, axes: list[Axis], conv: Conv, **options: Any
 
 
 def _transposed_plan(request: Request, axes: list[Axis], conv: Conv) -> Plan:
-    given_back = arguments.per_axis(request, "outputPadding", (0,) * request.rank)
-    weights.need_output_padding_below(request, "outputPadding", axes, given_back)
+    output_padding = arguments.per_axis(request, "outputPadding", (0,) * request.rank)
+    weights.need_output_padding_below(request, "outputPadding", axes, output_padding)
     if _is_atlas(request):
         _need_at_most(request, "kernel", conv.weight_shape[2:], _MOST_SIDE, last=2)
     else:
@@ -192,7 +192,7 @@ def _transposed_plan(request: Request, axes: list[Axis], conv: Conv) -> Plan:
             pads = [each.low for each in axes]
             pads[index] = min(max(axis.low, reach - _MOST_SIDE), reach)
             raise refusal(request, cause, request.changed(padding=pads))
-    sized = list(map(size_rules.transposed, axes, given_back))
+    sized = list(map(size_rules.transposed, axes, output_padding))
     plan = planning.plan_of(request, sized, conv, notes=(_NOT_RUN,))
     return planning.fitting(request, plan, fewest=0)
 

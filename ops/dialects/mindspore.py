@@ -47,8 +47,8 @@ def _axes(request: Request, pad_mode: str) -> tuple[list[Axis], Shape]:
         raise refusal(
             request, cause, request.changed(dilation=(1, *dilation[1:])), advice=_UNDOCUMENTED
         )
-    given_back = arguments.per_axis(request, "output_padding")
-    for name, used in (("pad", any(map(any, crops))), ("output_padding", any(given_back))):
+    output_padding = arguments.per_axis(request, "output_padding")
+    for name, used in (("pad", any(map(any, crops))), ("output_padding", any(output_padding))):
         if used and pad_mode != "pad":
             cause = f'{quoted(request, name)} is not zero while pad_mode is "{pad_mode}"'
             raise refusal(
@@ -72,16 +72,16 @@ def _axes(request: Request, pad_mode: str) -> tuple[list[Axis], Shape]:
         )
     tensors.need_dimensions(request, 5)
     axes = axes_of(request.shape[2:], kernel, stride, dilation, crops)
-    weights.need_output_padding_below(request, "output_padding", axes, given_back)
-    return axes, given_back
+    weights.need_output_padding_below(request, "output_padding", axes, output_padding)
+    return axes, output_padding
 
 
-def _sized(axis: Axis, pad_mode: str, given_back: int) -> size_rules.Sized:
+def _sized(axis: Axis, pad_mode: str, output_padding: int) -> size_rules.Sized:
     if pad_mode == "same":
         return size_rules.transposed_to(axis, axis.length * axis.stride)
     if pad_mode == "valid":
         return size_rules.transposed_valid(axis)
-    return size_rules.transposed(axis, given_back)
+    return size_rules.transposed(axis, output_padding)
 
 
 def _differences_from_page(request: Request, axes: Sequence[Axis], pad_mode: str) -> Iterator[str]:
@@ -118,7 +118,7 @@ def _lower(request: Request) -> Plan:
     if arguments.integer(request, "mode") != 1:
         raise refusal(request, f"{quoted(request, 'mode')} is not 1", request.changed(mode=1))
     arguments.choice(request, "data_format")
-    axes, given_back = _axes(request, pad_mode)
+    axes, output_padding = _axes(request, pad_mode)
     if request["bias"]:
         advice = "Add it to the result. The page says ValueError."
         raise refusal(
@@ -135,11 +135,13 @@ def _lower(request: Request) -> Plan:
     weight = (inputs, outputs // groups, *(axis.kernel for axis in axes))
     weights.need_weight(request, weight, "ValueError")
     conv = weights.convolution(request, weight, request.shape[1], groups, True)
-    for index, (axis, extra) in enumerate(zip(axes, given_back, strict=True)):
+    for index, (axis, extra) in enumerate(zip(axes, output_padding, strict=True)):
         if extra >= axis.stride:
             cause = f"output_padding={extra} {on_axis(request, index)} is not below the stride"
             strides = [each.stride for each in axes]
-            less = weights.with_output_padding_below(request, "output_padding", given_back, strides)
+            less = weights.with_output_padding_below(
+                request, "output_padding", output_padding, strides
+            )
             raise refusal(
                 request,
                 cause,
@@ -147,7 +149,9 @@ def _lower(request: Request) -> Plan:
                 raises="RuntimeError",
                 advice=f"That holds on a CPU. {_UNDOCUMENTED}",
             )
-    sized = [_sized(axis, pad_mode, extra) for axis, extra in zip(axes, given_back, strict=True)]
+    sized = [
+        _sized(axis, pad_mode, extra) for axis, extra in zip(axes, output_padding, strict=True)
+    ]
     differences = _differences_from_page(request, axes, pad_mode)
     notes = tuple(f"Unlike what MindSpore's page says, {text}." for text in differences)
     return planning.fitting(

@@ -52,8 +52,8 @@ class Axis:
 
     A negative pad crops. `count` is the number of windows that the dialect keeps, and `dropped`
     the number after those that it discards. With `crop_first`, padding copies only from what a
-    crop leaves. A `transposed` axis slides over an input with zeros inserted, and `given_back` of
-    its last windows are owed to output padding.
+    crop leaves. A `transposed` axis slides over an input with zeros inserted, and
+    `output_padding` adds its last windows.
     """
 
     # Whether windows all have one size and lie one stride apart.
@@ -69,7 +69,7 @@ class Axis:
     crop_first: bool = False
     transposed: bool = False
     input_dilation: int = 1
-    given_back: int = 0
+    output_padding: int = 0
     count: int = 0
     dropped: int = 0
 
@@ -197,7 +197,9 @@ class Axis:
         """A transposed axis as its caller states it: with a stride, and with pads that crop."""
         low, high = self.crops
         stated = Axis(self.length, self.kernel, self.input_dilation, self.dilation)
-        return replace(stated, low=low, high=high + self.given_back, given_back=self.given_back)
+        return replace(
+            stated, low=low, high=high + self.output_padding, output_padding=self.output_padding
+        )
 
     def forward(self) -> "Axis":
         """The convolution that this axis transposes: its windows are the stamps on our output."""

@@ -49,12 +49,12 @@ class Taps:
 
 @dataclass(frozen=True)
 class Windows:
-    """Each window's value. `winners` has the flat tap that gave it, or −1 for none."""
+    """Each window's value. `argmax` has the flat tap that gave it, or −1 for none."""
 
     taps: Taps
     values: Array
     divisors: Array | None = None
-    winners: Array | None = None
+    argmax: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Reduction(ABC):
         return True
 
     @property
-    def has_winners(self) -> bool:
+    def has_argmax(self) -> bool:
         """Whether each window's value comes from one tap that won it."""
         return False
 
@@ -121,7 +121,7 @@ class Reduction(ABC):
         """Sentences on what would surprise someone about this reduction on these axes."""
         return iter(())
 
-    def stamp(
+    def scattered(
         self, axes: Sequence[Axis], values: list[float], weights: list[float], index: int
     ) -> str:
         """What one input position of a transposed layer puts on the output."""

@@ -111,34 +111,36 @@ def stamped_length(axis: Axis) -> int:
     return (axis.length - 1) * axis.stride + axis.span
 
 
-def transposed(axis: Axis, given_back: int = 0) -> Sized:
+def transposed(axis: Axis, output_padding: int = 0) -> Sized:
     """Lower a transposed convolution, whose pads are crops, to one over inserted zeros."""
     full = stamped_length(axis)
-    count = full - axis.low - axis.high + given_back
+    count = full - axis.low - axis.high + output_padding
     lowered = replace(
         axis,
         stride=1,
         transposed=True,
         input_dilation=axis.stride,
-        given_back=given_back,
+        output_padding=output_padding,
         low=axis.span - 1 - axis.low,
-        high=axis.span - 1 - axis.high + given_back,
+        high=axis.span - 1 - axis.high + output_padding,
         count=count,
     )
-    cropped = f"{full} {_minus(axis.low)} {_minus(axis.high)} = {number(count - given_back)}"
+    cropped = f"{full} {_minus(axis.low)} {_minus(axis.high)} = {number(count - output_padding)}"
     steps = (
         Step("Stamps cover", f"({axis.length} − 1)·{axis.stride} + {_span_text(axis)} = {full}"),
         Step("Crop", cropped),
-        Step("Give back", f"{number(count - given_back)} + {given_back} = {number(count)}"),
+        Step("Give back", f"{number(count - output_padding)} + {output_padding} = {number(count)}"),
     )
     return Sized(lowered, steps)
 
 
-def transposed_to(axis: Axis, size: int, odd_at_start: bool = False, given_back: int = 0) -> Sized:
+def transposed_to(
+    axis: Axis, size: int, odd_at_start: bool = False, output_padding: int = 0
+) -> Sized:
     """Crop a transposed convolution to `size`, or append cells if it falls short."""
-    total = stamped_length(axis) + given_back - size
+    total = stamped_length(axis) + output_padding - size
     low, high = split(total, odd_at_start) if total > 0 else (0, total)
-    return transposed(replace(axis, low=low, high=high), given_back)
+    return transposed(replace(axis, low=low, high=high), output_padding)
 
 
 def transposed_valid(axis: Axis) -> Sized:

@@ -23,7 +23,7 @@ def _starved_cells(tensors: Tensors, batch: int, channel: int) -> tuple[int, boo
     read = math.prod(
         axis.length - (amount or 0) for axis, amount in zip(plan.axes, unread, strict=True)
     )
-    if plan.reduction.has_winners:
+    if plan.reduction.has_argmax:
         read = min(read, math.prod(plan.counts))
     return cells - read, plan.reduction.is_linear
 

@@ -89,7 +89,7 @@ def _transposed_reason(plan: Plan) -> str:
         f"each input cell stamps a kernel of {by(plan.kernel)} with a stride of "
         f"{by(stamp.stride for stamp in stamps)}, which covers {by(covered)}"
     )
-    extra = tuple(axis.given_back for axis in plan.axes)
+    extra = tuple(axis.output_padding for axis in plan.axes)
     cropped = tuple(count - back for count, back in zip(plan.counts, extra, strict=True))
     if cropped != covered:
         longer = any(after > before for after, before in zip(cropped, covered, strict=True))
@@ -160,8 +160,8 @@ def facts(plan: Plan) -> Iterator[str]:
     if plan.transposed:
         sizes = []
         for axis, words in _named_axes(plan):
-            least, more = axis.count - axis.given_back, axis.input_dilation - 1
-            least -= max(0, -axis.crops[1] - axis.given_back)
+            least, more = axis.count - axis.output_padding, axis.input_dilation - 1
+            least -= max(0, -axis.crops[1] - axis.output_padding)
             sizes.append(f"{words.name} {least}" + (f" to {least + more}" if more else ""))
         yield (
             f"A forward convolution padded by the crop maps {listed(sizes)} "

@@ -54,7 +54,7 @@ def traits_of(plan: Plan) -> Trait:
         Trait.STRIDE_PAST_THE_WINDOW: any(axis.stride > axis.span for axis in axes),
         Trait.WINDOW_PAST_THE_INPUT: any(axis.span > axis.padded for axis in plan.axes),
         Trait.GROUPS: plan.filters is not None and plan.filters.groups > 1,
-        Trait.OUTPUT_PADDING: any(axis.given_back for axis in axes),
+        Trait.OUTPUT_PADDING: any(axis.output_padding for axis in axes),
         Trait.FIXED_DIVISOR: isinstance(getattr(plan.reduction, "divisor", None), int),
         Trait.COPIED_PADDING: any(axis.pad_mode != "constant" for axis in axes),
         Trait.OTHER_DTYPE: plan.dtype != "float32",

@@ -91,7 +91,7 @@ def _count(rule: Callable[[Axis], Sized]) -> Sizer:
 def steps_to(axis: Axis, rule: Rule) -> tuple[Step, ...]:
     """The working of the first rule that gives this axis, starting with those of one kind."""
     if axis.transposed:
-        return size_rules.transposed(axis.as_stated(), axis.given_back).steps
+        return size_rules.transposed(axis.as_stated(), axis.output_padding).steps
     sized = (each(axis) for each in (*_RULES.get(rule, ()), size_rules.same, size_rules.floor))
     return next((each.steps for each in sized if each.axis == axis), ())
 
@@ -139,9 +139,11 @@ def _window_rules(plan: Plan, asked: Axes) -> Rules | None:
 def _stamp_rules() -> Rules:
     """These take axes as their caller states them, with pads as crops."""
 
-    def sizer(crops: int, given_back: int) -> Sizer:
+    def sizer(crops: int, output_padding: int) -> Sizer:
         return lambda a: (
-            size_rules.stamped_length(a) - crops * (a.low + a.high) + given_back * a.given_back
+            size_rules.stamped_length(a)
+            - crops * (a.low + a.high)
+            + output_padding * a.output_padding
         )
 
     return sizer(1, 1), {

@@ -152,7 +152,7 @@ def _mindspore_convolution(plan: Plan) -> Plan:
     if not plan.transposed:
         return _sized_as_in_c(plan, drops=False, fewest=1) if plan.rank == 3 else _sized(plan)
     need(plan.rank != 3 or plan.axes[0].dilation == 1, "It has no dilation on the depth axis.")
-    if plan.rank < 3 and any(axis.given_back and axis.as_stated().high for axis in plan.axes):
+    if plan.rank < 3 and any(axis.output_padding and axis.as_stated().high for axis in plan.axes):
         raise Unmodelled("In 2-D its output padding appends zeros, and 1-D has none.")
     return plan
 
@@ -222,7 +222,7 @@ def _automatic(
     for axis in plan.axes:
         bare = Axis(axis.length, axis.kernel, axis.stride * axis.input_dilation, axis.dilation)
         if plan.transposed and same:
-            extra = axis.given_back if keeps_output_padding else 0
+            extra = axis.output_padding if keeps_output_padding else 0
             sized = size_rules.transposed_to(bare, bare.length * bare.stride, odd_at_start, extra)
         elif plan.transposed:
             sized = size_rules.transposed_valid(bare)

@@ -151,7 +151,7 @@ STYLES = {
     "selected-bar": Style("amber", "selected", 2.2, radius=PILL),
     "selected-dot": Style("on-amber", radius=PILL),
     "ring": Style(line="ink", width=1.6, radius=PILL),
-    "winner": Style(line="on-amber", width=1.6, radius=PILL),
+    "argmax": Style(line="on-amber", width=1.6, radius=PILL),
     "selected-place": Style("on-amber", "amber", 1.6, radius=PILL),
 }
 MARK_STYLES = tuple(STYLES)[list(STYLES).index("tube") :]

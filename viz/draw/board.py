@@ -78,7 +78,7 @@ def _draw_to_scale(canvas: Canvas, scene: Scene, grid: Grid, values: Array | Non
     down, across = plane_tracks(scene)
     for box, kind in cells.blocks(grid, down.axis, across.axis):
         if kind != Cell.INPUT:
-            canvas.rect(_BLOCK_STYLES[Cell.CROPPED if scene.subject.stamps else kind], box)
+            canvas.rect(_BLOCK_STYLES[Cell.CROPPED if scene.subject.scatters else kind], box)
             continue
         inside = [(t.positions >= 0) & (t.positions < t.axis.extent) for t in (down, across)]
         shown = None if values is None else values[np.ix_(*inside)]
@@ -88,7 +88,7 @@ def _draw_to_scale(canvas: Canvas, scene: Scene, grid: Grid, values: Array | Non
             images.draw_wave(canvas, shown[0], box)
         elif shown is not None and shown.size:
             canvas.image(box, images.shading(shown, box, canvas.value_range))
-    if scene.subject.stamps and canvas.uses("blank"):
+    if scene.subject.scatters and canvas.uses("blank"):
         canvas.listed.add("cross")
     canvas.reach(grid.x.end, grid.y.end)
 
@@ -119,7 +119,7 @@ def _draw_values(canvas: Canvas, scene: Scene, look: Look, grid: Grid) -> None:
     if scene.to_scale:
         _draw_to_scale(canvas, scene, grid, plane)
         return
-    shows_input = not (subject.stamps or subject.view.shade)
+    shows_input = not (subject.scatters or subject.view.shade)
     if shows_input and subject.is_colour_picture and not subject.backward:
         colours = [subject.inputs(scene.positions, channel).values for channel in range(3)]
         planes = [each for each in colours if each is not None]
@@ -154,8 +154,8 @@ def draw_board(canvas: Canvas, scene: Scene, look: Look, grid: Grid, leftmost: b
     _draw_windows(canvas, scene, look, board)
     if _shows_unread(subject, look):
         _draw_unread(canvas, scene, grid)
-    if subject.stamps:
-        _draw_given_back(canvas, scene, grid)
+    if subject.scatters:
+        _draw_output_padding(canvas, scene, grid)
     return board
 
 
@@ -204,13 +204,13 @@ def _draw_unread(canvas: Canvas, scene: Scene, grid: Grid) -> None:
             canvas.unread(box)
 
 
-def _draw_given_back(canvas: Canvas, scene: Scene, grid: Grid) -> None:
-    given_back = [axis.given_back for axis in scene.subject.plan.axes]
-    *_, rows, columns = 0, 0, *given_back
+def _draw_output_padding(canvas: Canvas, scene: Scene, grid: Grid) -> None:
+    output_padding = [axis.output_padding for axis in scene.subject.plan.axes]
+    *_, rows, columns = 0, 0, *output_padding
     height, width = (track.axis.length for track in plane_tracks(scene))
     if scene.depth and scene.slice is not None:
         depth = scene.depth.axis.length
-        rows = height if depth - given_back[-3] <= scene.slice < depth else rows
+        rows = height if depth - output_padding[-3] <= scene.slice < depth else rows
     for first_row, first_column, amount in (
         (0, width - columns, columns),
         (height - rows, 0, rows),

@@ -89,7 +89,7 @@ def _taps(track: Track, scale: Scale, window: int) -> list[Span]:
 def _draw_tile(canvas: Canvas, scene: Scene, grid: Grid, window: Window) -> None:
     down, across = plane_tracks(scene)
     for box, kind in cells.blocks(grid, down.axis, across.axis):
-        kind = Cell.CROPPED if scene.subject.stamps and kind != Cell.INPUT else kind
+        kind = Cell.CROPPED if scene.subject.scatters and kind != Cell.INPUT else kind
         canvas.rect(_STYLES[kind], box)
         if kind == Cell.INPUT:
             canvas.rect("rule", box)
@@ -125,7 +125,7 @@ def _labels(scene: Scene, look: Look, width: float) -> list[str]:
 
 
 def _heading(scene: Scene) -> tuple[str, str]:
-    subject, noun = scene.subject, "stamp" if scene.subject.stamps else "window"
+    subject, noun = scene.subject, "stamp" if scene.subject.scatters else "window"
     kept = math.prod(axis.count for axis in subject.axes)
     dropped = math.prod(axis.total for axis in subject.axes) - kept
     title = counted(kept, noun) + (f", and {dropped} dropped" if dropped else "")
@@ -194,7 +194,7 @@ def draw(canvas: Canvas, scene: Scene, look: Look) -> tuple[Hover, Box]:
         hover.windows.append(
             {"key": window.key, "card": window.card, "dropped": window.dropped, "marks": marks}
         )
-    if scene.subject.stamps and canvas.uses("blank"):
+    if scene.subject.scatters and canvas.uses("blank"):
         canvas.listed.add("cross")
     cards = [window.card for window in scene.windows]
     left, below = grids[-1].box.left + max(width, grids[-1].box.width) + _GAP, grids[-1].box.bottom

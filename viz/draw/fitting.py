@@ -23,7 +23,7 @@ _SHORTEST_SLICE = 190
 _MOST_SLICES = 4
 _SMALLEST_SLICE_CELL = 21
 _SAMPLES = {1: 2000, 2: 140}  # on each axis that is drawn to scale
-_STAMPED_SAMPLES = {1: 400, 2: 40}
+_SCATTERED_SAMPLES = {1: 400, 2: 40}
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def choose(subject: Subject, look: Look) -> Fitted:
     capacities = (volume.capacity(width), fit.rows, fit.columns)[-len(axes) :]
     tracks = tracks_of(subject, capacities)
     if fit.cell < viewport.SMALLEST_CELL:
-        samples = (_STAMPED_SAMPLES if subject.stamps else _SAMPLES)[min(2, len(axes))]
+        samples = (_SCATTERED_SAMPLES if subject.scatters else _SAMPLES)[min(2, len(axes))]
         tracks[-2:] = [replace(t, step=ceil_div(len(t.cells), samples)) for t in tracks[-2:]]
     return Fitted(fit.cell, tracks, stacked, slices)
 

@@ -41,13 +41,13 @@ def _bars_left_out(track: Track) -> str:
 
 def _stamps_add_up(scene: Scene) -> bool:
     subject = scene.subject
-    adds = subject.stamps and not (subject.backward or subject.plan.reduction.takes_indices)
+    adds = subject.scatters and not (subject.backward or subject.plan.reduction.takes_indices)
     return adds and any(track.lanes > 1 for track in scene.tracks)
 
 
 def main_remark(scene: Scene, concealed: bool = False) -> str:
     subject = scene.subject
-    parts = _channel(scene, of_input=not subject.stamps)
+    parts = _channel(scene, of_input=not subject.scatters)
     if _is_spelled(scene):
         parts += [range_text(t.words, t.cells) for t in scene.tracks if not t.is_whole]
     if scene.to_scale:
@@ -55,7 +55,9 @@ def main_remark(scene: Scene, concealed: bool = False) -> str:
     if subject.plan.reduction.slides and not concealed:
         parts += [_bars_left_out(track) for track in scene.tracks if track.is_thinned]
     if subject.view.shade and not subject.view.each_window:
-        parts.append(f"numbers count the {'stamps' if subject.stamps else 'windows'} on each cell")
+        parts.append(
+            f"numbers count the {'stamps' if subject.scatters else 'windows'} on each cell"
+        )
     elif _stamps_add_up(scene):
         parts.append("stamps add up where they overlap")
     return capital(", ".join(parts))
@@ -63,7 +65,7 @@ def main_remark(scene: Scene, concealed: bool = False) -> str:
 
 def side_remark(scene: Scene) -> str:
     subject, plan = scene.subject, scene.subject.plan
-    parts = _channel(scene, of_input=subject.stamps)
+    parts = _channel(scene, of_input=subject.scatters)
     if subject.in_columns:
         if (rows := len(subject.column_channels)) < math.prod(plan.kernel):
             parts.append(f"first {rows} rows")
@@ -73,7 +75,7 @@ def side_remark(scene: Scene) -> str:
         parts += [range_text(track.words, track.kept) for track in cut]
     if plan.reduction.slides and not (cut or subject.resizes or plan.refused):
         windows = math.prod(axis.count for axis in subject.axes)
-        noun = "stamp" if subject.stamps and not plan.reduction.takes_indices else "window"
+        noun = "stamp" if subject.scatters and not plan.reduction.takes_indices else "window"
         count = f"{counted(windows, noun)}, one for each cell" if windows != 1 else f"1 {noun}"
         return capital("; ".join([*parts, count]))
     return capital(", ".join(parts))
@@ -82,6 +84,6 @@ def side_remark(scene: Scene) -> str:
 def slice_name(scene: Scene) -> str:
     assert scene.depth and scene.slice is not None
     kind = int(scene.depth.axis.locate(np.array([scene.slice]))[1][0])
-    kind = Cell.CROPPED if scene.subject.stamps and kind != Cell.INPUT else kind
+    kind = Cell.CROPPED if scene.subject.scatters and kind != Cell.INPUT else kind
     name = f"Slice {number(scene.slice)}"
     return name if kind == Cell.INPUT else f"{name}: {KIND_NAMES[kind]}"

@@ -76,7 +76,7 @@ def _draw_taps(
 
 def _title(scene: Scene) -> str:
     plan = scene.subject.plan
-    flipped = ", flipped" if plan.transposed and not scene.subject.stamps else ""
+    flipped = ", flipped" if plan.transposed and not scene.subject.scatters else ""
     return f"Kernel {extent(plan.kernel)}{flipped}"
 
 

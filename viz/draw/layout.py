@@ -105,7 +105,7 @@ class Layout:
         def room(top: float) -> Box:
             return Box(0, top, width, top + _TALLEST_STACKED_SIDE)
 
-        parts = (self._side, self.main) if self._scene.subject.stamps else (self.main, self._side)
+        parts = (self._side, self.main) if self._scene.subject.scatters else (self.main, self._side)
         for part in parts:
             top = part(room(top)) + 16
         if self.look.narrow:
@@ -120,12 +120,12 @@ class Layout:
         """The input on the left. For stamps that is the small grid, so the columns swap."""
         subject, look, top = self._scene.subject, self.look, self._top
         width = fitting.side_width(subject, look)
-        main = Box.at(width + GAP if subject.stamps else 0, top, look.width - width - GAP, 0)
+        main = Box.at(width + GAP if subject.scatters else 0, top, look.width - width - GAP, 0)
         main_bottom = self.main(main)
-        if not subject.stamps:
+        if not subject.scatters:
             main = main._replace(right=max(self.canvas.width, 300))
             width = min(max(width, _WIDEST_SIDE), look.width - main.right - GAP)
-        column = Box.at(0 if subject.stamps else main.right + GAP, top, max(width, 200), 0)
+        column = Box.at(0 if subject.scatters else main.right + GAP, top, max(width, 200), 0)
         reserved = self._card(column) - top + 12
         side_top = self._kernel(column).bottom
         bottom = self._side(column._replace(top=side_top, bottom=top + look.height - reserved))

@@ -135,8 +135,8 @@ class _OnGrid:
                 [(middle - radius, middle + radius)] if cell in scale.cells else []
             )
 
-        assert window.winner
-        indices, taps = (0, *window.key)[-2:], (0, *window.winner)[-2:]
+        assert window.argmax
+        indices, taps = (0, *window.key)[-2:], (0, *window.argmax)[-2:]
         down, across = map(along, self._tracks, self._scales, indices, taps)
         return Mark(style, across, down)
 
@@ -181,8 +181,8 @@ class _OnGrid:
         if window.dropped:
             return [*marks, Mark("selected-dropped", across.outline, down.outline)]
         marks += [*self._taps(down, across), Mark("outline", across.outline, down.outline)]
-        if window.winner and (len(window.winner) < 3 or window.winner[0] == self._depth_tap):
-            marks.append(self._ring(window, "winner" if self._solid else "ring"))
+        if window.argmax and (len(window.argmax) < 3 or window.argmax[0] == self._depth_tap):
+            marks.append(self._ring(window, "argmax" if self._solid else "ring"))
         if self._places:
             y, x = self._places[0].get(row), self._places[1].get(column)
             if x is not None and y is not None:
@@ -263,7 +263,7 @@ class Marker:
     def add_windows(self) -> None:
         weighted, subject = self._shows_weights(), self._scene.subject
         solid = self._layout.side.x.cell >= _SMALLEST_SOLID_CELL and not (
-            subject.backward and subject.stamps
+            subject.backward and subject.scatters
         )
         for index, window in enumerate(self._scene.windows):
             row, column = (0, *window.key)[-2:]

@@ -163,7 +163,7 @@ def _draw_map(canvas: Canvas, scene: Scene, area: Map, of_main_grid: bool) -> bo
     subject, depth = scene.subject, 0
     if subject.backward and not of_main_grid:
         return False
-    content: Content = "output" if of_main_grid == subject.stamps else "input"
+    content: Content = "output" if of_main_grid == subject.scatters else "input"
     if of_main_grid and (subject.view.shade or subject.backward):
         content = "readers"
     if scene.depth:
@@ -197,7 +197,7 @@ def draw_overview(canvas: Canvas, hover: Hover, scene: Scene, look: Look, room: 
     width, tall, paired = _size(subject, room.width)
     if _is_tall(subject, look):
         width, tall, paired = _THINNEST + 12, room.height - _CAPTION, False
-    names = ("output", "input") if subject.stamps else ("input", "output")
+    names = ("output", "input") if subject.scatters else ("input", "output")
     top = room.top + _CAPTION
     down, across = (track.axis for track in tracks)
     main = Map(

@@ -59,10 +59,13 @@ def _concealed(canvas: Canvas, subject: Subject, look: Look) -> None:
 
 def _draw_legend(canvas: Canvas, subject: Subject, look: Look, room: Box) -> None:
     plan, each = subject.plan, subject.view.each_window
-    first = ("value3", "gradient" if subject.backward else "output" if subject.stamps else "input")
+    first = (
+        "value3",
+        "gradient" if subject.backward else "output" if subject.scatters else "input",
+    )
     if subject.view.shade and not each:
         first = ("count4", "stronger is more often")
-    noun = "stamp" if subject.stamps and not plan.reduction.takes_indices else "window"
+    noun = "stamp" if subject.scatters and not plan.reduction.takes_indices else "window"
     words = {"bar": f"one bar for each {noun}"}
     if subject.resizes or not plan.reduction.slides:
         noun, words["bar"] = "output", "output cell, to scale"
@@ -85,7 +88,7 @@ def alt_text(subject: Subject) -> str:
     if subject.backward:
         return f"The gradient of an input of shape {plan.input_shape}. {subject.sentence}"
     answer = summary.summary(plan)
-    if plan.transposed and not subject.stamps:
+    if plan.transposed and not subject.scatters:
         answer = " ".join([f"The output is {plan.output_shape}. {subject.sentence}", *plan.notes])
     return f"Windows over an input of shape {plan.input_shape}. {answer}"
 

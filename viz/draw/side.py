@@ -59,7 +59,7 @@ def _draw_cells(canvas: Canvas, scene: Scene, look: Look, grid: Grid) -> None:
     ordinary = Cell.OVERHANG if scene.subject.plan.refused else Cell.INPUT
     values = None if scene.side is None else as_plane(scene.side)
     starved = (
-        as_plane(scene.starved) if scene.subject.stamps and scene.starved is not None else None
+        as_plane(scene.starved) if scene.subject.scatters and scene.starved is not None else None
     )
     kinds = np.where(ghosts, cells.NOT_DRAWN, ordinary)
     cells.draw_cells(canvas, grid, values, kinds, look.numbers, starved=starved)
@@ -76,7 +76,7 @@ def _draw_columns(canvas: Canvas, scene: Scene, look: Look, grid: Grid) -> None:
     """One column for each window on the page, in order, and one row for each tap."""
     subject = scene.subject
     kinds = np.full(shape(scene), Cell.OVERHANG if subject.plan.refused else Cell.INPUT)
-    starved = scene.starved if subject.stamps else None
+    starved = scene.starved if subject.scatters else None
     cells.draw_cells(canvas, grid, scene.side, kinds, look.numbers, starved=starved)
     cells.draw_row_indices(canvas, grid.y, grid.x.origin - 5)
     totals = [axis.total for axis in subject.axes]

@@ -117,7 +117,7 @@ def _draw_sheet(canvas: Canvas, scene: Scene, look: Look, sheet: Grid, position:
     )
     for box, own in cells.blocks(sheet, down, across):
         own = max(own, kind)
-        own = Cell.CROPPED if scene.subject.stamps and own != Cell.INPUT else own
+        own = Cell.CROPPED if scene.subject.scatters and own != Cell.INPUT else own
         canvas.slanted("unread" if unread and own == Cell.INPUT else _STYLES[own], box)
         # Around a detail, a border would pass for the input's edge.
         if own == Cell.INPUT and all(track.is_whole for track in scene.tracks[1:]):
@@ -181,7 +181,7 @@ def draw_stack(
 def draw_side_stack(canvas: Canvas, hover: Hover, scene: Scene, room: Box) -> Stack:
     """The volume with a cell for each window."""
     depth, down, across = scene.tracks
-    name = "input" if scene.subject.stamps else "output"
+    name = "input" if scene.subject.scatters else "output"
     slices = run_around(depth.selected, int(room.width // _SIDE_PITCHES[0]), depth.windows)
     scale = Scale(room.left, min(_SIDE_PITCHES[1], room.width // len(slices)), slices)
     stack = Stack(scale, down.windows, across.windows, room.top)

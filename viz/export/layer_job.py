@@ -55,7 +55,7 @@ class LayerJob(Job):
         total = math.prod(axis.count for axis in subject.axes)
         if not kept or len(kept) == total:
             return ""
-        noun = "stamps" if subject.stamps else "windows"
+        noun = "stamps" if subject.scatters else "windows"
         return (
             f"This file covers {len(kept):,} of the {total:,} {noun}, "
             f"between {coordinates(kept[0])} and {coordinates(kept[-1])}."

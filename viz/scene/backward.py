@@ -69,13 +69,13 @@ def _output_card(subject: Subject, place: Shape, value: float) -> Card:
     rule = f"{capital(subject.plan.reduction.gradient_rule())}."
     given = (
         "a column of samples"
-        if subject.in_columns and not subject.stamps
+        if subject.in_columns and not subject.scatters
         else f"{number(value)}, a sample"
     )
     return [f"Gradient of output {coordinates(place)}", given, rule]
 
 
-def _of_stamps(scene: Scene) -> Scene:
+def _of_scatter(scene: Scene) -> Scene:
     subject, windows = scene.subject, scene.window_indices
     assert scene.grid.values is not None
     places = itertools.product(*(part.tolist() for part in scene.positions))
@@ -172,4 +172,4 @@ def _of_windows(scene: Scene) -> Scene:
 
 
 def with_gradients(scene: Scene) -> Scene:
-    return _of_stamps(scene) if scene.subject.stamps else _of_windows(scene)
+    return _of_scatter(scene) if scene.subject.scatters else _of_windows(scene)

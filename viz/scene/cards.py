@@ -93,7 +93,7 @@ def window_cards(
     ]
 
 
-def stamp_cards(
+def scatter_cards(
     stamps: Sequence[Axis], windows: Sequence[Array], lines: list[str], adds: bool
 ) -> list[Card]:
     """Where each input position of a transposed layer lands, with its line of arithmetic."""

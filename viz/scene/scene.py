@@ -21,7 +21,7 @@ class Window:
     key: Shape
     card: Card
     dropped: bool
-    winner: Shape | None = None
+    argmax: Shape | None = None
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def _default_slice(depth: Track) -> int:
     return positions[int(kinds.argmin())] if positions else depth.cells[-1]
 
 
-def _stamped_cell_cards(subject: Subject, scene: Scene) -> list[Card] | None:
+def _output_cell_cards(subject: Subject, scene: Scene) -> list[Card] | None:
     if subject.backward or scene.to_scale or not (result := subject.outputs(scene.positions)):
         return None
     within = subject.in_channel - subject.channels_read.start
@@ -117,11 +117,11 @@ def _stamped_cell_cards(subject: Subject, scene: Scene) -> list[Card] | None:
     ]
 
 
-def _stamp_scene(subject: Subject, scene: Scene, windows: list[Array]) -> Scene:
+def _scatter_scene(subject: Subject, scene: Scene, windows: list[Array]) -> Scene:
     plan, keys = subject.plan, list(itertools.product(*(part.tolist() for part in windows)))
     channels = subject.column_channels if subject.in_columns else [subject.in_channel]
     side, lines = None, [subject.excuse] * len(keys)
-    winners: list[Shape | None] = [None] * len(keys)
+    maxima: list[Shape | None] = [None] * len(keys)
     if keys and plan.batch and plan.in_channels:
         index = gather.mesh([subject.batch], channels, *subject.with_outer(windows))
         values = plan.reduction.operand(subject.tensors.input(index), plan.dtype).astype(float)
@@ -131,20 +131,16 @@ def _stamp_scene(subject: Subject, scene: Scene, windows: list[Array]) -> Scene:
         weights = [] if kernel is None else kernel.ravel().tolist()
         if plan.reduction.takes_indices:
             indices = subject.tensors.indices(index).ravel().tolist()
-            winners = [_tap_at(subject, key, flat) for key, flat in zip(keys, indices, strict=True)]
+            maxima = [_tap_at(subject, key, flat) for key, flat in zip(keys, indices, strict=True)]
         lines = [
-            plan.reduction.stamp(plan.axes, column, weights, flat)
+            plan.reduction.scattered(plan.axes, column, weights, flat)
             for column, flat in zip(rows.T.tolist(), indices, strict=True)
         ]
-    texts = cards.stamp_cards(subject.axes, windows, lines, adds=not plan.reduction.takes_indices)
+    texts = cards.scatter_cards(subject.axes, windows, lines, adds=not plan.reduction.takes_indices)
     if side is not None and (extra := _added_to_stamps(subject)):
         texts = [[*card, extra] for card in texts]
-    stamped = [
-        Window(*each) for each in zip(keys, texts, [False] * len(keys), winners, strict=True)
-    ]
-    return replace(
-        scene, side=side, windows=stamped, cell_cards=_stamped_cell_cards(subject, scene)
-    )
+    stamped = [Window(*each) for each in zip(keys, texts, [False] * len(keys), maxima, strict=True)]
+    return replace(scene, side=side, windows=stamped, cell_cards=_output_cell_cards(subject, scene))
 
 
 def _added_to_stamps(subject: Subject) -> str:
@@ -166,15 +162,13 @@ def _window_scene(subject: Subject, scene: Scene, windows: list[Array]) -> Scene
     plan, result = subject.plan, subject.outputs(windows)
     within = subject.in_channel - subject.channels_read.start
     texts = cards.window_cards(plan, subject.with_outer(windows), result, within, subject.excuse)
-    winners = result.winners.tolist() if result and result.winners is not None else None
+    maxima = result.argmax.tolist() if result and result.argmax is not None else None
     found = []
     for index, key in enumerate(itertools.product(*(part.tolist() for part in windows))):
         dropped = cards.is_dropped(subject.axes, key)
-        won = winners and not dropped and winners[index] >= 0
-        winner = (
-            result.taps.tap(winners[index])[-DRAWN_AXES:] if result and winners and won else None
-        )
-        found.append(Window(key, texts[index], dropped, winner))
+        won = maxima and not dropped and maxima[index] >= 0
+        argmax = result.taps.tap(maxima[index])[-DRAWN_AXES:] if result and maxima and won else None
+        found.append(Window(key, texts[index], dropped, argmax))
     side = result.values.reshape([len(part) for part in windows]) if result else None
     if result and subject.in_columns:
         side = result.taps.values[0].T[: len(subject.column_channels)]
@@ -190,7 +184,7 @@ def build(subject: Subject, tracks: Sequence[Track]) -> Scene:
         )
     grid = subject.patch(_page_positions(tracks, shown_slice))
     scene = Scene(subject, tuple(tracks), shown_slice, grid, None, [])
-    return (_stamp_scene if subject.stamps else _window_scene)(subject, scene, windows)
+    return (_scatter_scene if subject.scatters else _window_scene)(subject, scene, windows)
 
 
 def at_slice(scene: Scene, position: int) -> Scene:
@@ -200,8 +194,8 @@ def at_slice(scene: Scene, position: int) -> Scene:
     subject = scene.subject
     grid = subject.patch(_page_positions(scene.tracks, position))
     scene = replace(scene, slice=position, grid=grid)
-    if subject.stamps:
-        return replace(scene, cell_cards=_stamped_cell_cards(subject, scene))
+    if subject.scatters:
+        return replace(scene, cell_cards=_output_cell_cards(subject, scene))
     return scene
 
 

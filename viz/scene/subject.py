@@ -69,14 +69,14 @@ class Subject:
         return self.tensors.plan
 
     @property
-    def stamps(self) -> bool:
+    def scatters(self) -> bool:
         """Only a convolution has a second reading."""
         return self.plan.transposed and (self.view.reading == "stamp" or not self.plan.filters)
 
     @functools.cached_property
     def axes(self) -> tuple[Axis, ...]:
         axes = self.plan.axes[-DRAWN_AXES:]
-        return tuple(axis.forward() for axis in axes) if self.stamps else axes
+        return tuple(axis.forward() for axis in axes) if self.scatters else axes
 
     @property
     def batch(self) -> int:
@@ -95,7 +95,7 @@ class Subject:
     @property
     def in_columns(self) -> bool:
         """Whether the smaller grid has a column for each window, in place of a cell."""
-        return self.plan.reduction.columns == ("input" if self.stamps else "output")
+        return self.plan.reduction.columns == ("input" if self.scatters else "output")
 
     @property
     def channels(self) -> range:
@@ -144,7 +144,7 @@ class Subject:
         affordable = limits.SCREEN_WORK.most / max(1, self.plan.taps_per_output)
         side = affordable ** (1 / min(2, self.plan.rank))
         most = _MOST_COLUMNS_PER_AXIS if self.in_columns else MOST_WINDOWS
-        return most if self.stamps or side < 1 else clamp(int(side), 1, most)
+        return most if self.scatters or side < 1 else clamp(int(side), 1, most)
 
     def _outer(self, as_windows: bool) -> list[Array]:
         """Axes that are padded but not drawn stay on their first input cell."""
@@ -171,7 +171,7 @@ class Subject:
 
     def patch(self, positions: Sequence[Array]) -> Patch:
         """What the windows slide over."""
-        if not self.stamps:
+        if not self.scatters:
             found = self.inputs(positions)
             return replace(found, values=None) if self.backward else found
         located = (axis.locate(part)[1] for axis, part in zip(self.axes, positions, strict=True))
@@ -216,14 +216,14 @@ class Subject:
         if not self.plan.filters or self.excuse:
             return None
         weights: Array = gather.filters_of(self.tensors, [self.channel], [self.in_channel])[0, 0]
-        return np.flip(weights) if self.plan.transposed and not self.stamps else weights
+        return np.flip(weights) if self.plan.transposed and not self.scatters else weights
 
     @functools.cached_property
     def sentence(self) -> Phrase:
         """The answer that goes with this view."""
         if self.backward:
             return backward_summary.sentence(self.tensors, self.batch, self.in_channel)
-        if self.plan.transposed and not self.stamps:
+        if self.plan.transposed and not self.scatters:
             return _inserted_zeros_sentence(self.plan)
         return summary.sentence(self.plan)
 
@@ -232,13 +232,13 @@ class Subject:
         plan = self.plan
         return (
             self._title("Output", plan.counts)
-            if self.stamps
+            if self.scatters
             else self._title("Input", plan.lengths)
         )
 
     def _title(self, tensor: Literal["Input", "Output"], sizes: Shape) -> str:
         name = f"{tensor} gradient" if self.backward else tensor
-        if self.in_columns and tensor == ("Input" if self.stamps else "Output"):
+        if self.in_columns and tensor == ("Input" if self.scatters else "Output"):
             return f"{name}: {counted(math.prod(sizes), 'column')} of {math.prod(self.plan.kernel)}"
         return f"{name} {extent(sizes)}"
 
@@ -246,7 +246,7 @@ class Subject:
     def titles(self) -> tuple[str, str]:
         """Of the grid that the windows slide over, and of the grid with a cell for each."""
         plan, main = self.plan, self.short_title
-        if self.stamps:
+        if self.scatters:
             if any(axis.low > 0 or axis.high > 0 for axis in self.axes):
                 full = (axis.end(axis.count - 1) - axis.start(0) + 1 for axis in self.axes)
                 main = f"{main}, cropped from {by(full)}"

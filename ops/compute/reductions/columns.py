@@ -165,7 +165,7 @@ class Fold(Reduction):
             cards.append([f"{text} = {number(value)}"])
         return cards
 
-    def stamp(
+    def scattered(
         self, axes: Sequence[Axis], values: list[float], weights: list[float], index: int
     ) -> str:
         return f"its column = {_column_text(values, _taps_of(axes))}"

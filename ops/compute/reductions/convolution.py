@@ -140,7 +140,7 @@ class Conv(Filters):
             cards.append([f"{products} = {number(own)}", *rest])
         return cards
 
-    def stamp(
+    def scattered(
         self, axes: Sequence[Axis], values: list[float], weights: list[float], index: int
     ) -> str:
         adds, products = f"{number(values[0])} × kernel", [values[0] * w for w in needed(weights)]

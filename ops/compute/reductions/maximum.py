@@ -29,7 +29,7 @@ class Max(Reduction):
         return False
 
     @property
-    def has_winners(self) -> bool:
+    def has_argmax(self) -> bool:
         return True
 
     def run(self, operands: Operands) -> Result:
@@ -45,7 +45,7 @@ class Max(Reduction):
         winners = np.where(real.any(axis=1), np.where(np.isnan(values), last_nan, first), -1)
         empty = max(self.empty, formats.lowest(formats.storage(taps.dtype)))
         chosen = read[np.arange(len(read)), winners]
-        return Windows(taps, np.where(winners < 0, empty, chosen), winners=winners)
+        return Windows(taps, np.where(winners < 0, empty, chosen), argmax=winners)
 
     def backward(self, operands: Operands, gradient: Array) -> Array:
         x, axes = operands.x, operands.axes
@@ -56,9 +56,9 @@ class Max(Reduction):
         return weighted.scatter_to(indices, gradient, x.shape[2:], add=True)
 
     def slopes(self, result: Windows) -> Array:
-        assert result.winners is not None
+        assert result.argmax is not None
         return np.asarray(
-            np.arange(result.taps.kinds.shape[1]) == result.winners[None, :, None], float
+            np.arange(result.taps.kinds.shape[1]) == result.argmax[None, :, None], float
         )
 
     def gradient_rule(self) -> str:
@@ -68,9 +68,9 @@ class Max(Reduction):
         return [self._lines(result, index, key) for index, key in enumerate(result.taps.keys)]
 
     def _lines(self, result: Windows, index: int, key: Shape) -> list[str]:
-        assert result.winners is not None
+        assert result.argmax is not None
         taps = result.taps
-        value, winner = number(float(result.values[index])), int(result.winners[index])
+        value, winner = number(float(result.values[index])), int(result.argmax[index])
         if winner < 0:
             return [f"max of nothing = {value}", "No tap lands on the input."]
         terms = taps.values[0, index][taps.kinds[index] < Cell.OVERHANG]

@@ -34,7 +34,7 @@ class Norm(Reduction):
         return self.power == 1 and not self.magnitudes
 
     @property
-    def has_winners(self) -> bool:
+    def has_argmax(self) -> bool:
         return math.isinf(self.power)
 
     def _raised(self, x: Array) -> Array:
@@ -86,7 +86,7 @@ class Norm(Reduction):
         if math.isinf(self.power):
             sizes = np.where(taps.kinds == Cell.INPUT, self._sign * np.abs(taps.values), -math.inf)
             found = Max().reduce(replace(taps, values=sizes))
-            return Windows(taps, self._sign * found.values, winners=found.winners)
+            return Windows(taps, self._sign * found.values, argmax=found.argmax)
         norms = formats.cast(self._sums(taps) ** (1 / self.power), taps.dtype)
         return Windows(taps, norms.astype(np.float64))
 

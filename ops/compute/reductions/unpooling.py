@@ -81,7 +81,7 @@ class Unpool(Reduction):
             for count, value in zip(hits, result.values.tolist(), strict=True)
         ]
 
-    def stamp(
+    def scattered(
         self, axes: Sequence[Axis], values: list[float], weights: list[float], index: int
     ) -> str:
         place = coordinates(unflat_index(index, [axis.count for axis in axes]))

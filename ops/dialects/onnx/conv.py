@@ -52,7 +52,7 @@ def _lower_conv(request: Request) -> Plan:
 
 def _lower_conv_transpose(request: Request) -> Plan:
     conv, axes = _convolution(request, transposed=True)
-    given_back = arguments.per_axis(request, "output_padding", (0,) * request.rank)
+    output_padding = arguments.per_axis(request, "output_padding", (0,) * request.rank)
     auto_pad = request["auto_pad"]
     sizes = None
     if request["output_shape"] is not None:
@@ -60,12 +60,12 @@ def _lower_conv_transpose(request: Request) -> Plan:
     elif auto_pad.startswith("SAME"):
         sizes = tuple(axis.length * axis.stride for axis in axes)
     with left_to_the_runtime("InvalidArgument"):
-        weights.need_output_padding_below(request, "output_padding", axes, given_back)
+        weights.need_output_padding_below(request, "output_padding", axes, output_padding)
     if sizes is None:
-        sized = list(map(size_rules.transposed, axes, given_back))
+        sized = list(map(size_rules.transposed, axes, output_padding))
     else:
         odd_at_start = [auto_pad != "SAME_UPPER"] * request.rank
-        sized = list(map(size_rules.transposed_to, axes, sizes, odd_at_start, given_back))
+        sized = list(map(size_rules.transposed_to, axes, sizes, odd_at_start, output_padding))
     return fitted(request, planning.plan_of(request, sized, conv))
 
 

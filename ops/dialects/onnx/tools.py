@@ -71,9 +71,11 @@ def _with_axes(plan: Plan, axes: list[Axis], fewest: int) -> Plan:
 def _without_appended_cells(axis: Axis, kept: int) -> Axis:
     """A transposed axis under SAME, where a crop is never negative."""
     stated = axis.as_stated()
-    total = max(0, stated.low + stated.high - stated.given_back + kept)
+    total = max(0, stated.low + stated.high - stated.output_padding + kept)
     low = min(stated.low, total)
-    return size_rules.transposed(replace(stated, low=low, high=total - low), axis.given_back).axis
+    return size_rules.transposed(
+        replace(stated, low=low, high=total - low), axis.output_padding
+    ).axis
 
 
 def inferred(plan: Plan, node: Node) -> Plan:
@@ -133,11 +135,11 @@ def _pool_in_runtime(plan: Plan, node: Node) -> Plan:
 def _transposed_in_runtime(plan: Plan, node: Node) -> Plan:
     axes = list(plan.axes)
     need(
-        all(axis.given_back < axis.input_dilation for axis in axes),
+        all(axis.output_padding < axis.input_dilation for axis in axes),
         "It needs output_padding to be below the stride.",
     )
     if node.same and not node.sets_output_shape:
-        axes = [_without_appended_cells(axis, axis.given_back) for axis in axes]
+        axes = [_without_appended_cells(axis, axis.output_padding) for axis in axes]
     need(
         all(-axis.crops[1] < axis.input_dilation for axis in axes),
         "It refuses an output_shape that is a stride or more beyond the stamps.",

@@ -154,11 +154,11 @@ def _lower_transposed(request: Request) -> Plan:
     conv, axes = _convolution(request, transposed=True)
     axes = _padded(axes, arguments.per_axis(request, "padding", lone=True))
     if request.get("output_size") is None:
-        given_back = arguments.per_axis(request, "output_padding", lone=True)
+        output_padding = arguments.per_axis(request, "output_padding", lone=True)
     else:
-        given_back = _output_padding_for_size(request, axes)
-    weights.need_output_padding_below(request, "output_padding", axes, given_back)
-    sized = list(map(size_rules.transposed, axes, given_back))
+        output_padding = _output_padding_for_size(request, axes)
+    weights.need_output_padding_below(request, "output_padding", axes, output_padding)
+    sized = list(map(size_rules.transposed, axes, output_padding))
     return planning.fitting(request, planning.plan_of(request, sized, conv))
 
 

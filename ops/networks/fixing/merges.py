@@ -177,7 +177,7 @@ class _Merge:
             yield from self.cropped(main, skip)
         if main.changes:
             pairs = zip(self.sizes(skip), self.sizes(main), strict=True)
-            yield from windows.given_back(
+            yield from windows.output_padding(
                 code, main.changes[-1].step, tuple(a - b for a, b in pairs)
             )
 

@@ -87,11 +87,11 @@ def rounded_up(code: Code, steps: Sequence[Step]) -> Iterator[Proposal]:
             yield from proposed(Way.ROUND_UP, f"give {called(step)} ceil_mode=True", edit)
 
 
-def given_back(code: Code, step: Step, missing: Shape) -> Iterator[Proposal]:
+def output_padding(code: Code, step: Step, missing: Shape) -> Iterator[Proposal]:
     """Output padding that makes up for these cells on each axis."""
     axes = _axes(step)
     if len(axes) == len(missing) and axes[0].transposed:
-        cells = tuple(axis.given_back + more for axis, more in zip(axes, missing, strict=True))
+        cells = tuple(axis.output_padding + more for axis, more in zip(axes, missing, strict=True))
         if all(0 <= n < axis.input_dilation for n, axis in zip(cells, axes, strict=True)):
             words = f"give {called(step)} output_padding={_per_axis(cells)}"
             edit = code.set_argument(step, "output_padding", _per_axis(cells))

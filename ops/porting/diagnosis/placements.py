@@ -67,7 +67,7 @@ def _shifts(plan: Plan) -> Iterator[tuple[Axes, str]]:
 def _restated(axes: Sequence[Axis], stated: Sequence[Axis]) -> Axes:
     if not axes[0].transposed:
         return tuple(replace(axis, crop_first=False) for axis in stated)
-    return tuple(size_rules.transposed(each, each.given_back).axis for each in stated)
+    return tuple(size_rules.transposed(each, each.output_padding).axis for each in stated)
 
 
 def _misreadings(plan: Plan) -> Iterator[tuple[Axes, str]]:
@@ -110,7 +110,7 @@ def _count_clause(plan: Plan, axes: Axes, counts: Shape, framework: str) -> str:
     if tuple(_own_count(plan, axis) for axis in axes) == counts or counts == plan.counts:
         return ""
     if plan.transposed:
-        if counts == tuple(axis.count - axis.given_back for axis in axes):
+        if counts == tuple(axis.count - axis.output_padding for axis in axes):
             return "you leave out the output padding"
     elif plan.reduction.slides:
         rounded_up = tuple(size_rules.ceil(axis).axis.count for axis in axes)

@@ -121,7 +121,7 @@ def plain_arguments(layer: Layer) -> dict[str, Any]:
             "ceil_mode": int(plan.rule == "ceil"),
         }
     if plan.transposed:
-        found["output_padding"] = [axis.given_back for axis in plan.axes]
+        found["output_padding"] = [axis.output_padding for axis in plan.axes]
     if plan.filters:
         found["groups"] = plan.filters.groups
     if isinstance(rule := plan.reduction, Average):

@@ -64,11 +64,11 @@ def test_the_numbers_in_the_picture_are_the_kernels(found, view):
     output = plan.output_planes(kernels.values_of(kernels.run(plan, *subject.tensors.whole())))
     plane = output[subject.batch, subject.channel].astype(float)
     shown = scene.build(subject, fitting.choose(subject, Look()).tracks)
-    if subject.in_columns and not subject.stamps:
+    if subject.in_columns and not subject.scatters:
         rows = output[subject.batch, subject.column_channels]
         np.testing.assert_array_equal(shown.side.T, [rows[:, *w.key] for w in shown.windows])
         return
-    if subject.stamps:
+    if subject.scatters:
         cells = zip(np.ndindex(shown.grid.kinds.shape), shown.grid.values.flat, strict=True)
         pairs = [
             (tuple(p[i] for p, i in zip(shown.positions, at, strict=True)), value)
