@@ -1,8 +1,10 @@
 """What every call lowers to: axes, a reduction and a memory layout."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +44,8 @@ class Plan:
     notes: tuple[str, ...] = field(default=(), compare=False)
     refused: bool = False
     squeezed: bool = False  # the output leaves out its spatial axes, which all have one cell
+    # By role, such as "stride": the framework's name for that argument, and its value in the call.
+    arguments: Mapping[str, tuple[str, Any]] = field(default_factory=dict, compare=False)
 
     @property
     def rank(self) -> int:

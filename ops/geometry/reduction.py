@@ -92,6 +92,14 @@ class Reduction(ABC):
     def arithmetic(self, result: Windows, channel: int) -> list[list[str]]:
         """Lines for each window, spelled out for one of the channels read."""
 
+    @abstractmethod
+    def meaning(self, axes: Sequence[Axis]) -> str:
+        """A sentence on what the layer does, for a picture that has no title."""
+
+    def factors(self, result: Windows, channel: int) -> tuple[Array, Array] | None:
+        """For a weighted sum, each window's values and their weights, both (windows, taps)."""
+        return None
+
     @property
     def is_linear(self) -> bool:
         """Whether the slopes are the same whatever the input."""
@@ -99,7 +107,7 @@ class Reduction(ABC):
 
     @property
     def has_argmax(self) -> bool:
-        """Whether each window's value comes from one tap that won it."""
+        """Whether each window's value comes from one of its cells."""
         return False
 
     def output_channels(self, axes: Sequence[Axis], channels: int) -> int:
@@ -124,7 +132,7 @@ class Reduction(ABC):
     def scattered(
         self, axes: Sequence[Axis], values: list[float], weights: list[float], index: int
     ) -> str:
-        """What one input position of a transposed layer puts on the output."""
+        """What one input cell of a transposed layer adds to the output."""
         raise NotImplementedError
 
     def without_samples(self, axes: Sequence[Axis]) -> str:

@@ -34,7 +34,9 @@ def plan_of(request: Request, sized: Sequence[Sized], reduction: Reduction, **op
         limits.OUTPUT_SIZE.check(each.axis.count)
     axes, steps = tuple(s.axis for s in sized), tuple(s.steps for s in sized)
     options = {"dtype": request.dtype, "steps": steps, "rule": sized[0].rule} | options
-    return Plan(request.shape, axes, reduction, **options)
+    given = request.call.args
+    arguments = {p.role: (p.name, given[p.name]) for p in request.operator.params if p.role}
+    return Plan(request.shape, axes, reduction, arguments=arguments, **options)
 
 
 def with_lengths(request: Request, lengths: Sequence[int]) -> Request:

@@ -5,14 +5,15 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 
-from .drawing import Anchor, Box, Drawing, Image, Outline, Swatch, Text
+from .drawing import Anchor, Box, Drawing, Image, Outline, Text
 from .lettering import text_width as text_width
 from .lettering import wrap as wrap
 from .lettering import wrap_phrases
+from .paint import SHARE_BEFORE_ANCHOR
 from .styles import ON_AMBER, PILL, SLANT, STYLES
 
-_HATCH_GAP = 9
-_UNREAD_GAP = 8
+_HEAD = (7, 3.6)  # an arrowhead's length and half its width
+_CROSS = 5
 
 
 @lru_cache(maxsize=2048)
@@ -35,6 +36,16 @@ def _rounded(box: Box, radius: float) -> str:
     )
 
 
+def arrowhead(x: float, y: float, dx: float, dy: float) -> str:
+    """An open head with its tip at a point, which points along (dx, dy)."""
+    scale = math.hypot(dx, dy) or 1
+    (back, wide), dx, dy = _HEAD, dx / scale, dy / scale
+    left, right = (
+        f"{x - back * dx + side * dy:.1f},{y - back * dy - side * dx:.1f}" for side in (wide, -wide)
+    )
+    return f"M{left}L{x:.1f},{y:.1f}L{right}"
+
+
 @dataclass
 class Canvas:
     """`value_range` fixes the values of the palest and the deepest shade."""
@@ -47,13 +58,13 @@ class Canvas:
     def __post_init__(self) -> None:
         self._paths: defaultdict[str, list[str]] = defaultdict(list)
         self._texts: list[Text] = []
-        self._swatches: list[Swatch] = []
+        self._leaders: list[tuple[str, float, float, float]] = []
         self._images: list[Image] = []
         self._amber: list[Box] = []
-        self.listed: set[str] = set()  # styles for the legend that have no path of their own
+        self.labelled: set[str] = set()  # styles that are named in place, and need no legend
 
     def uses(self, style: str) -> bool:
-        return style in self.listed or style in self._paths
+        return style in self._paths
 
     def reach(self, right: float, bottom: float = 0) -> None:
         self.width, self.height = max(self.width, right), max(self.height, bottom)
@@ -90,38 +101,19 @@ class Canvas:
             )
             self.reach(right, bottom - near)
 
-    def hatch(self, box: Box) -> None:
-        """Diagonals on one lattice, so that overlapping boxes do not double them."""
-        left, top, right, bottom = map(round, box)
-        totals = range(
-            (left + top) // _HATCH_GAP * _HATCH_GAP + _HATCH_GAP, right + bottom, _HATCH_GAP
-        )
-        ends = ((total, max(left, total - bottom), min(right, total - top)) for total in totals)
-        self.path("hatch", "".join(f"M{a},{total - a}L{b},{total - b}" for total, a, b in ends))
+    def leader(self, style: str, x: float, y0: float, y1: float) -> None:
+        """An upright line that breaks around any text in its way, even one written later."""
+        self._leaders.append((style, x, min(y0, y1), max(y0, y1)))
 
-    def unread(self, box: Box) -> None:
-        """Hatched the other way from a dropped window, and closer."""
-        self.rect("unread", box)
-        left, top, right, bottom = map(round, box)
-        gaps = range(((left - bottom) // _UNREAD_GAP + 1) * _UNREAD_GAP, right - top, _UNREAD_GAP)
-        ends = ((gap, max(left, gap + top), min(right, gap + bottom)) for gap in gaps)
-        self.path("unread-hatch", "".join(f"M{a},{a - gap}L{b},{b - gap}" for gap, a, b in ends))
-
-    def cross(self, box: Box) -> None:
-        self.line("cross", *box)
-        self.line("cross", box.left, box.bottom, box.right, box.top)
-
-    def slash(self, box: Box) -> None:
-        inner = box.inset(box.width / 4)
-        self.line("starved-slash", inner.left, inner.bottom, inner.right, inner.top)
+    def cross(self, style: str, x: float, y: float, radius: float) -> None:
+        self.line(style, x - radius, y - radius, x + radius, y + radius)
+        self.line(style, x - radius, y + radius, x + radius, y - radius)
 
     def ghost(self, box: Box) -> None:
+        """Something that was dropped."""
         self.rect("dropped", box)
-        self.hatch(box)
-
-    def swatch(self, box: Box, colour: str) -> None:
-        """A square of its own colour."""
-        self._swatches.append(Swatch(box, colour))
+        if (radius := min(_CROSS, box.width / 4, box.height / 4)) >= 2:
+            self.cross("dropped-cross", *box.centre, radius)
 
     def text(
         self,
@@ -145,13 +137,27 @@ class Canvas:
         for line in wrap_phrases(text, width, 15, bold=True):
             self.text(x, y + taken + 9, line, 15, anchor="start", bold=True)
             taken += 19
-        for line in wrap_phrases(remark, width, 12) if remark else ():
+        for line in (
+            each for part in remark.splitlines() for each in wrap_phrases(part, width, 12)
+        ):
             self.text(x, y + taken + 8, line, 12, "muted", "start")
             taken += 15
         return taken + 7
 
     def image(self, box: Box, source: str) -> None:
         self._images.append(Image(box, source))
+
+    def _draw_leader(self, style: str, x: float, top: float, bottom: float) -> None:
+        near = (text for text in self._texts if top - text.size < text.y < bottom + text.size)
+        for text in sorted(near, key=lambda text: text.y):
+            width = text_width(text.text, text.size, text.bold)
+            left = text.x - SHARE_BEFORE_ANCHOR[text.anchor] * width
+            if left - 1 < x < left + width + 1:
+                if (stop := min(bottom, text.y - text.size * 0.6)) > top:
+                    self.line(style, x, top, x, stop)
+                top = max(top, text.y + text.size * 0.6)
+        if bottom > top:
+            self.line(style, x, top, x, bottom)
 
     def _legible(self, text: Text) -> Text:
         for left, top, right, bottom in self._amber:
@@ -160,6 +166,8 @@ class Canvas:
         return text
 
     def drawing(self, margin: int) -> Drawing:
+        while self._leaders:
+            self._draw_leader(*self._leaders.pop())
         styles = (style for style in STYLES if style in self._paths)
         return Drawing(
             round(self.width) + 2 * margin,
@@ -167,6 +175,5 @@ class Canvas:
             margin,
             tuple(self._images),
             tuple(Outline(style, "".join(self._paths[style])) for style in styles),
-            tuple(self._swatches),
             tuple(map(self._legible, self._texts) if self._amber else self._texts),
         )

@@ -11,7 +11,10 @@ from .hover import Hover
 from .plotly_figure import Json
 from .styles import FONT, MARK_STYLES, ON_AMBER, PILL, SLANT, STYLES, palette
 
-_CSS_ROLES = ("ink", "muted", "card", "card-edge", "window", "dropped", "dropped-fill", "on-amber")
+_CSS_ROLES = (
+    *("ink", "muted", "card", "card-edge", "window", "dropped", "dropped-fill"),
+    *("on-amber", "selected-fill"),
+)
 
 
 @cache

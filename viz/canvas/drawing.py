@@ -1,4 +1,4 @@
-"""A finished picture: paths, squares, images and texts in pixels, with colours named by role."""
+"""A finished picture: paths, images and texts in pixels, with colours named by role."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -39,13 +39,6 @@ class Outline(NamedTuple):
     commands: str
 
 
-class Swatch(NamedTuple):
-    """A square with a colour of its own, the same in every theme."""
-
-    box: Box
-    colour: str
-
-
 class Image(NamedTuple):
     box: Box
     source: str  # a data URL
@@ -65,7 +58,7 @@ class Text(NamedTuple):
 class Drawing:
     """The size includes a `margin` all round, so the top left corner is at (−margin, −margin).
 
-    From the bottom up: images, outlines in their order, swatches, texts.
+    From the bottom up: images, outlines in their order, texts.
     """
 
     width: int
@@ -73,5 +66,4 @@ class Drawing:
     margin: int
     images: tuple[Image, ...]
     outlines: tuple[Outline, ...]
-    swatches: tuple[Swatch, ...]
     texts: tuple[Text, ...]

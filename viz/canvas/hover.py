@@ -8,23 +8,25 @@ from stridelens.ops.geometry.axis import Shape
 
 from .canvas import Canvas
 from .drawing import Box
-from .styles import STYLES
 
 Span = tuple[float, float]
-Label = tuple[float, float, str]  # small text that starts at a point and shows with its window
-LABEL_SIZE = 11
+
+
+class Slot(NamedTuple):
+    """The place of a number that each window fills in."""
+
+    x: float
+    y: float
+    size: float
+    colour: str
 
 
 class Mark(NamedTuple):
-    """A rectangle for each x span with each y span. The integers index `Hover.spans`.
-
-    With `colours`, an index into `Hover.colours`, each rectangle has a colour of its own.
-    """
+    """A rectangle for each x span with each y span. The integers index `Hover.spans`."""
 
     style: str
     across: int
     down: int
-    colours: int | None = None
 
 
 class WindowSpot(TypedDict):
@@ -34,7 +36,8 @@ class WindowSpot(TypedDict):
     card: list[str]
     dropped: bool
     marks: list[Mark]
-    labels: NotRequired[list[Label]]
+    link: NotRequired[str]  # the path of the arrow between the window and its cell
+    numbers: NotRequired[str]  # a word for each of `Hover.slots`
 
 
 class MapArea(TypedDict):
@@ -87,7 +90,9 @@ class Hover:
     windows: list[WindowSpot] = field(default_factory=list)
     targets: list[Target] = field(default_factory=list)
     grids: list[Cells] = field(default_factory=list)
-    colours: list[list[str]] = field(default_factory=list)
+    slots: list[Slot] = field(default_factory=list)
+    # By name, what the browser draws the eye to when its words change.
+    watched: dict[str, tuple[str, Box]] = field(default_factory=dict)
     card: Box | None = None
     hint: list[str] = field(default_factory=list)
     selected: Shape | None = None
@@ -115,14 +120,12 @@ class Hover:
 
     def draw(self, canvas: Canvas, window: WindowSpot) -> None:
         """Put a window into the drawing itself: a file cannot see the browser's overlay."""
-        for x, y, text in window.get("labels", ()):
-            canvas.text(x, y, text, LABEL_SIZE, anchor="start", bold=True)
+        for slot, text in zip(self.slots, window.get("numbers", "").split(), strict=False):
+            canvas.text(slot.x, slot.y, text, slot.size, slot.colour)
         for mark in window["marks"]:
-            for index, box in enumerate(self.boxes(mark)):
+            for box in self.boxes(mark):
                 canvas.rect(mark.style, box)
-                if mark.colours is not None:
-                    inside = box.inset(STYLES[mark.style].width / 2)
-                    canvas.swatch(inside, self.colours[mark.colours][index])
+        canvas.path("link", window.get("link", ""))
 
     def data(self) -> dict[str, Any]:
         found = dict(vars(self))

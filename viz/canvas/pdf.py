@@ -100,9 +100,6 @@ def _draw(page: Canvas, drawing: Drawing, theme: str) -> None:
         _draw_image(page, box, io.BytesIO(base64.b64decode(source.partition(",")[2])))
     for outline in drawing.outlines:
         _draw_outline(page, outline, theme)
-    for box, colour in drawing.swatches:
-        _fill_with(page, colour)
-        page.rect(box.left, box.top, box.width, box.height, stroke=0, fill=1)
     for text in drawing.texts:
         _write(page, text, theme)
 

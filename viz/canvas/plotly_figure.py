@@ -8,12 +8,11 @@ import html
 from collections.abc import Sequence
 from typing import Any
 
-from .drawing import Drawing, Image, Outline, Swatch, Text
+from .drawing import Drawing, Image, Outline, Text
 from .styles import FONT, STYLES, palette
 
 Json = dict[str, Any]
 _POSITIONS = {"start": "middle right", "middle": "middle center", "end": "middle left"}
-_TRACE = {"type": "scatter", "hoverinfo": "skip", "cliponaxis": False}
 
 
 def _shape(outline: Outline, theme: str) -> Json:
@@ -35,24 +34,12 @@ def _image(image: Image) -> Json:
     return {"source": image.source} | placed | on_axes
 
 
-def _swatch_trace(swatches: Sequence[Swatch]) -> Json:
-    return _TRACE | {
-        "mode": "markers",
-        "x": [swatch.box.centre[0] for swatch in swatches],
-        "y": [swatch.box.centre[1] for swatch in swatches],
-        "marker": {
-            "symbol": "square",
-            "size": [swatch.box.width for swatch in swatches],
-            "color": [swatch.colour for swatch in swatches],
-            "opacity": 1,
-            "line": {"width": 0},
-        },
-    }
-
-
 def _text_trace(texts: Sequence[Text], theme: str) -> Json:
     colours = palette(theme)
-    return _TRACE | {
+    return {
+        "type": "scatter",
+        "hoverinfo": "skip",
+        "cliponaxis": False,
         "mode": "text",
         "x": [text.x for text in texts],
         "y": [text.y for text in texts],
@@ -83,6 +70,5 @@ def figure(drawing: Drawing, theme: str, paper: bool = True) -> Json:
         "shapes": [_shape(outline, theme) for outline in drawing.outlines],
         "images": list(map(_image, drawing.images)),
     }
-    swatches = [_swatch_trace(drawing.swatches)] if drawing.swatches else []
     texts = [_text_trace(drawing.texts, theme)] if drawing.texts else []
-    return {"data": [*swatches, *texts], "layout": layout}
+    return {"data": texts, "layout": layout}

@@ -1,7 +1,6 @@
 """Colours by role for each theme, and the named styles that pictures are drawn in."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 FONT = "Source Sans, Source Sans Pro, Helvetica Neue, Arial, Liberation Sans, sans-serif"
 LEVELS = 8
@@ -9,7 +8,6 @@ PILL = 99  # a corner radius that rounds the ends fully
 SLANT = 0.55  # how steeply the slices of a volume rise to the right
 VALUE_RGB = (42, 127, 200)
 _COUNT_RGB = (130, 90, 200)
-_FIRST_TAP_RGB, _LAST_TAP_RGB = (255, 246, 200), (245, 158, 30)
 
 
 def level_alpha(level: float) -> float:
@@ -27,31 +25,29 @@ _ROLES = {
     "ink": ("#1c2733", "#eef2f6"),
     "muted": ("#5b6673", "#a3adb9"),
     "faint": ("#aab2bc", "#5c6672"),
-    "padding": ("#ecedef", "#2a2b2e"),
+    "faded": ("#8b949f", "#78828e"),
+    "cell": ("#d8e7f6", "#1f3a54"),
+    "neutral": ("#ecedef", "#2a2b2e"),
     "window": ("#0b62a4", "#6db8f5"),
     "window-soft": ("rgba(11,98,164,0.8)", "rgba(109,184,245,0.8)"),
     "lattice": ("rgba(90,110,135,0.22)", "rgba(160,175,195,0.2)"),
-    "unread": ("#f7f1fc", "#261c30"),
-    "unread-line": ("rgba(112,48,170,0.55)", "rgba(205,160,255,0.55)"),
+    "unread": ("#f6f7f9", "#1e1f21"),
     "hairline": ("#cfd5dc", "#3c444f"),
     "window-fill": ("#dceaf5", "#17324a"),
     "dropped": ("#c43e0a", "#ff8a5c"),
-    "dropped-soft": ("rgba(196,62,10,0.38)", "rgba(255,138,92,0.42)"),
     "dropped-fill": ("#fbe6dd", "#45241a"),
     # The line is the darkest colour in the light theme and the lightest in the dark one.
     "selected": ("#5c3000", "#ffe08a"),
     "selected-fill": ("rgba(255,218,110,0.58)", "rgba(255,200,80,0.22)"),
     "selected-soft": ("rgba(255,190,40,0.2)", "rgba(255,190,40,0.14)"),
-    "amber": ("#ffd666", "#ffd05a"),
+    "amber": ("#ffc940", "#ffd05a"),
     "pale-amber": ("#fff0c4", "#e9dcb6"),
-    "veil": ("rgba(255,255,255,0.7)", "rgba(23,22,21,0.6)"),
     "on-amber": ("#1c2733", "#1c2733"),
     "red": ("#f6b3ab", "#8c2f27"),
     "green": ("#aee0b2", "#22662c"),
     "blue": ("#b1c8fa", "#2a4ba0"),
     "card": ("#fffaee", "#22211e"),
     "card-edge": ("#f0d596", "#6b5820"),
-    "returned": ("#0a7f5a", "#4fd6a7"),
     "size": ("#9dc2e6", "#3f729f"),
     "caution": ("#8a5a00", "#ffc53d"),
     "clear": ("rgba(0,0,0,0)", "rgba(0,0,0,0)"),
@@ -102,41 +98,38 @@ STYLES = {
     "net-cause-step": Style("amber", "ink", 1),
     "net-failed-step": Style(line="dropped", width=3),
     **{name: Style(name) for name in _RAMPS},
+    "cell": Style("cell"),
+    "neutral": Style("neutral"),
     "unread": Style("unread"),
-    "padding": Style("padding"),
-    "starved": Style("dropped-fill"),
-    "starved-slash": Style(line="dropped", width=1.2),
+    "no-gradient": Style("unread"),
+    "padding": Style(line="faded", width=0.9, dash="3px,2px"),
     **{name: Style(name, "muted", 1, radius=4) for name in ("red", "green", "blue")},
     "channel": Style("window-fill", "window", 1, radius=4),
     "wave": Style("window-soft", "window-soft", 0.8),
     "lattice": Style(line="lattice", width=0.6),
     "speck": Style("muted", "muted", 1.4),
-    "inserted": Style(line="faint", width=1, radius=PILL),
+    "inserted": Style(line="faint", width=0.8),
     "blank": Style(line="hairline", width=0.7),
-    "overhang": Style(line="faint", width=1, dash="2px,2px"),
-    "cross": Style(line="faint", width=1),
+    "cropped": Style(line="faint", width=1),
     "faint": Style(line="faint", width=1),
     "rule": Style(line="muted", width=1),
-    "unread-hatch": Style(line="unread-line", width=1),
-    "hatch": Style(line="dropped-soft", width=1.2),
+    "dimension": Style(line="ink", width=1.3),
     "bar": Style("window-fill", "window", 1, radius=PILL),
-    "plain-bar": Style("padding", "muted", 1, radius=PILL),
     "dropped-bar": Style("dropped-fill", "dropped", 1.2, "4px,2px", PILL),
     "bar-tap": Style("window", radius=PILL),
     "dropped-tap": Style("dropped", radius=PILL),
-    "thin-window": Style(line="window-soft", width=1.1, radius=7),
     "window": Style(line="window", width=1.3, radius=5),
     "border": Style(line="ink", width=1.8),
     "own-cells": Style("amber", "selected", 1.6),
     "fine-lattice": Style(line="lattice", width=0.6),
-    "returned": Style(line="returned", width=2.6, dash="3px,2px"),
+    "output-padding": Style(line="ink", width=1.3, dash="2px,3px"),
+    "copy": Style(line="window", width=1.4),
     "dropped": Style(line="dropped", width=1.8, dash="6px,3px", radius=5),
-    "place": Style("window", "paper", 0.8, radius=PILL),
+    "dropped-cross": Style(line="dropped", width=1.8),
     "edge": Style(line="ink", width=1.4),
     "card": Style("card", "card-edge", 1, radius=8),
     "tube": Style("selected-soft", "selected", 1),
     "pierced": Style("amber", "selected", 2.2, slanted=True),
-    "gaps": Style("veil"),
     "lit": Style("selected-fill", "selected", 1.2, radius=4),
     "selected": Style("selected-fill", "selected", 3.6, radius=4),
     "read-padding": Style("pale-amber"),
@@ -148,21 +141,17 @@ STYLES = {
     "own": Style("amber", "selected", 3.6, radius=4),
     "frame": Style(line="selected", width=2, radius=3),
     "outline": Style(line="selected", width=3.6, radius=4),
+    "link": Style(line="selected", width=2),
     "selected-bar": Style("amber", "selected", 2.2, radius=PILL),
     "selected-dot": Style("on-amber", radius=PILL),
     "ring": Style(line="ink", width=1.6, radius=PILL),
     "argmax": Style(line="on-amber", width=1.6, radius=PILL),
-    "selected-place": Style("on-amber", "amber", 1.6, radius=PILL),
+    "place": Style("window", radius=PILL),
+    "selected-place": Style("on-amber", "amber", 1.2, radius=PILL),
+    "note": Style(line="dropped", width=1.6),
+    "noted": Style(line="dropped", width=2.4, radius=3),
 }
 MARK_STYLES = tuple(STYLES)[list(STYLES).index("tube") :]
 ON_AMBER = frozenset(
     name for name, style in STYLES.items() if style.fill in ("amber", "pale-amber")
 )
-
-
-@lru_cache(maxsize=1024)
-def tap_colour(tap: int, taps: int) -> str:
-    """One hue that deepens in reading order, so that a tap's place shows in greyscale too."""
-    share = tap / (taps - 1) if taps > 1 else 0.5
-    ends = zip(_FIRST_TAP_RGB, _LAST_TAP_RGB, strict=True)
-    return "#" + "".join(f"{round(first + share * (last - first)):02x}" for first, last in ends)

@@ -77,5 +77,4 @@ def document(
         for box, source in drawing.images
     )
     lines += (_path(outline, theme) for outline in drawing.outlines)
-    lines += (f"<rect {_placed(box)} {_painted('fill', fill)}/>" for box, fill in drawing.swatches)
     return "\n".join([*lines, *_texts(drawing, theme), "</svg>\n"])

@@ -1,17 +1,15 @@
 """The grid that the windows slide over, with its rulers."""
 
+import functools
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from stridelens.ops.base.wording import AxisWords
-from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Array, Axis, Cell
-from stridelens.viz.canvas.canvas import Canvas, text_width
-from stridelens.viz.canvas.drawing import Box
+from stridelens.viz.canvas.canvas import Canvas
+from stridelens.viz.scene import point
 from stridelens.viz.scene.scene import Scene
 from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.view import Look
@@ -22,14 +20,11 @@ from .cells import Grid, Scale
 from .rulers import Ruler
 
 # A 1-D picture is a 2-D one with this single row.
-LONE_ROW = Track(Axis(1, count=1), AxisWords("", "", "", "", "", ""), range(1), range(1), 0)
+LONE_ROW = Track(Axis(1, count=1), AxisWords("", "", "", "", "", ""), range(1), range(1), 0, dim=-2)
 INDEX_ROW = 20
+SLICE_NAME = 20
 _THINNEST_TO_SCALE = 72
-_BLOCK_STYLES: dict[int, str] = {
-    Cell.PADDING: "padding",
-    Cell.CROPPED: "blank",
-    Cell.OVERHANG: "overhang",
-}
+_BLOCK_STYLES: dict[int, str] = {Cell.PADDING: "padding", Cell.CROPPED: "blank"}
 
 
 @dataclass(frozen=True)
@@ -37,6 +32,7 @@ class Board:
     scene: Scene
     grid: Grid
     rulers: tuple[Ruler | None, Ruler]
+    has_points: bool = False  # whether a resize's sampling points are drawn
 
 
 def plane_tracks(scene: Scene) -> tuple[Track, Track]:
@@ -51,15 +47,12 @@ def as_plane(array: Array) -> Array:
 def gutters(subject: Subject) -> tuple[float, float]:
     """The room that rulers and indices take, left of the grid and above it."""
     *outer, across = subject.axes
-    sides = subject.plan.reduction.side_names
-    above = INDEX_ROW + (42 if sides else rulers.thickness(across, upright=False))
+    slides = subject.plan.reduction.slides
+    above = INDEX_ROW + slides * rulers.thickness(across, upright=False)
     if not outer:
         return 0, above
     beside = cells.index_width(bounds(outer[-1])) + 12
-    if sides:
-        label = f"{sides[-2][0]} = {max(abs(outer[-1].low), abs(outer[-1].high))}−"
-        return beside + 14 + max(44, text_width(label, 12, bold=True)), above
-    return beside + rulers.thickness(outer[-1], upright=True), above
+    return beside + slides * rulers.thickness(outer[-1], upright=True), above
 
 
 def _index_anchor(track: Track) -> int:
@@ -78,7 +71,8 @@ def _draw_to_scale(canvas: Canvas, scene: Scene, grid: Grid, values: Array | Non
     down, across = plane_tracks(scene)
     for box, kind in cells.blocks(grid, down.axis, across.axis):
         if kind != Cell.INPUT:
-            canvas.rect(_BLOCK_STYLES[Cell.CROPPED if scene.subject.scatters else kind], box)
+            if style := _BLOCK_STYLES.get(Cell.CROPPED if scene.subject.scatters else kind):
+                canvas.rect(style, box)
             continue
         inside = [(t.positions >= 0) & (t.positions < t.axis.extent) for t in (down, across)]
         shown = None if values is None else values[np.ix_(*inside)]
@@ -88,36 +82,42 @@ def _draw_to_scale(canvas: Canvas, scene: Scene, grid: Grid, values: Array | Non
             images.draw_wave(canvas, shown[0], box)
         elif shown is not None and shown.size:
             canvas.image(box, images.shading(shown, box, canvas.value_range))
-    if scene.subject.scatters and canvas.uses("blank"):
-        canvas.listed.add("cross")
     canvas.reach(grid.x.end, grid.y.end)
 
 
-def _shows_unread(subject: Subject, look: Look) -> bool:
-    plan = subject.plan
-    has_other_use = plan.transposed or subject.backward or subject.view.shade
-    return plan.reduction.slides and not (has_other_use or plan.refused or look.concealed)
+def _beyond_kept_windows(scene: Scene) -> Array:
+    """The cells that only dropped windows reach. A cross stands there, in place of numbers."""
+    beyond = (
+        (track.positions > track.axis.end(track.axis.count - 1))
+        & (track.positions >= track.axis.length)
+        & bool(track.axis.dropped and track.axis.count)
+        for track in plane_tracks(scene)
+    )
+    return np.asarray(np.logical_or.outer(*beyond))
 
 
-def _covered(scene: Scene, look: Look) -> Array:
-    """The cells under the hatching for “never read”, which need no shade."""
-    down, across = plane_tracks(scene)
-    covered = np.zeros((len(down.cells), len(across.cells)), bool)
-    if _shows_unread(scene.subject, look):
-        for lines, track in ((covered, down), (covered.T, across)):
-            for first, last in _unread_runs(track):
-                lines[first - track.cells.start : last + 1 - track.cells.start] = True
-    return covered
+def _unread(scene: Scene) -> Array:
+    """Which of the cells on screen lie on a row, a column or a slice that no window reads."""
+
+    def along(track: Track, positions: Array) -> Array:
+        runs = point.unread_runs(track)
+        return np.array([any(at in run for run in runs) for at in positions.tolist()], bool)
+
+    lines = map(along, scene.tracks, scene.positions)
+    return as_plane(functools.reduce(np.logical_or.outer, lines))
 
 
-def _draw_values(canvas: Canvas, scene: Scene, look: Look, grid: Grid) -> None:
+def _draw_values(canvas: Canvas, scene: Scene, look: Look, grid: Grid, lifts: list[float]) -> None:
     subject = scene.subject
     kinds, values, ramp = as_plane(scene.grid.kinds), scene.grid.values, "value"
     if subject.view.shade:
         values, ramp = subject.readers(scene.positions).astype(float), "count"
     plane = None if values is None else as_plane(values)
+    shows_unread = subject.shows_unread and not look.concealed
     if scene.to_scale:
         _draw_to_scale(canvas, scene, grid, plane)
+        if shows_unread:
+            _cover_unread(canvas, scene, grid)
         return
     shows_input = not (subject.scatters or subject.view.shade)
     if shows_input and subject.is_colour_picture and not subject.backward:
@@ -126,34 +126,31 @@ def _draw_values(canvas: Canvas, scene: Scene, look: Look, grid: Grid) -> None:
         canvas.image(grid.box, images.tint(planes, kinds == Cell.INPUT))
         cells.draw_lattice(canvas, grid, "lattice")
         ramp = ""
-    if grid.x.cell < canvas.smallest_text + 6:
-        kinds = np.where(_covered(scene, look) & (kinds == Cell.INPUT), cells.NOT_DRAWN, kinds)
-    starved = as_plane(scene.starved) if shows_input and scene.starved is not None else None
-    cells.draw_cells(canvas, grid, plane, kinds, look.numbers, ramp, starved)
+    faded = ("unread", _unread(scene)) if shows_unread else None
+    bare = _beyond_kept_windows(scene)
+    if shows_input and scene.starved is not None:
+        faded, bare = ("no-gradient", as_plane(scene.starved)), kinds != Cell.INPUT
+    cells.draw_cells(canvas, grid, plane, kinds, look.numbers, ramp, faded, lifts, bare)
 
 
 def draw_board(canvas: Canvas, scene: Scene, look: Look, grid: Grid, leftmost: bool) -> Board:
     """Slices that stand side by side share the ruler of the leftmost."""
     subject, (down, across) = scene.subject, plane_tracks(scene)
-    _draw_values(canvas, scene, look, grid)
+    lifts = rulers.number_lifts(grid, (down, across)) if subject.resizes else []
+    _draw_values(canvas, scene, look, grid, lifts)
     cells.draw_column_indices(canvas, grid.x, grid.y.origin - 9, _index_anchor(across))
-    top_ruler, left_ruler = Ruler(across, grid.x, grid.y.origin - INDEX_ROW), None
+    noun = rulers.noun(subject)
+    top_ruler, left_ruler = Ruler(across, grid.x, grid.y.origin - INDEX_ROW, noun=noun), None
     if down is not LONE_ROW and leftmost:
         cells.draw_row_indices(canvas, grid.y, grid.x.origin - 5, _index_anchor(down))
         base = grid.x.origin - cells.index_width(bounds(down.axis)) - 11
         left_ruler = Ruler(down, grid.y, base, upright=True)
-    board = Board(scene, grid, (left_ruler, top_ruler))
+    board = Board(scene, grid, (left_ruler, top_ruler), has_points=bool(lifts))
     if not scene.depth or 0 <= (scene.slice or 0) < scene.depth.axis.extent:
         rows, columns = ((0, track.axis.extent - 1) for track in (down, across))
         rulers.draw_outline(canvas, "border", grid, rows, columns)
-    if sides := subject.plan.reduction.side_names:
-        for ruler, names in zip(board.rulers[::-1], sides[::-1], strict=False):
-            if ruler:
-                ruler.draw_sides(canvas, names)
-        return board
-    _draw_windows(canvas, scene, look, board)
-    if _shows_unread(subject, look):
-        _draw_unread(canvas, scene, grid)
+    if subject.plan.reduction.slides:
+        _draw_windows(canvas, scene, look, board)
     if subject.scatters:
         _draw_output_padding(canvas, scene, grid)
     return board
@@ -168,43 +165,31 @@ def _draw_windows(canvas: Canvas, scene: Scene, look: Look, board: Board) -> Non
         if ruler:
             ruler.draw(canvas, windows)
     if scene.subject.resizes:
-        rulers.draw_places(canvas, board.grid, (down, across))
+        if board.has_points:
+            rulers.draw_places(canvas, board.grid, (down, across))
         return
     all_dropped = bool(scene.depth and scene.depth.is_dropped(scene.depth.selected))
     rulers.draw_outlines(canvas, board.grid, (down, across), shown, all_dropped)
 
 
-@lru_cache(maxsize=16)
-def _unread_runs(track: Track) -> list[tuple[int, int]]:
-    """The first and the last of each run of input cells that no window reads."""
-    axis, step = track.axis, track.step or 1
-    if axis.pad_mode != "constant" or not coverage.unread_cells(axis):
-        return []
-    if track.step and (axis.dilation > 1 or axis.stride < 2 * step):
-        return []  # finer than the samples
-    positions = track.positions[(track.positions >= 0) & (track.positions < axis.length)]
-    unread = np.concatenate([[0], coverage.readers(axis, positions) == 0, [0]])
-    firsts, stops = np.flatnonzero(np.diff(unread)).reshape(-1, 2).T
-    lasts = np.minimum(positions[stops - 1] + step, axis.length) - 1
-    return list(zip(positions[firsts].tolist(), lasts.tolist(), strict=True))
-
-
-def _draw_unread(canvas: Canvas, scene: Scene, grid: Grid) -> None:
+def _cover_unread(canvas: Canvas, scene: Scene, grid: Grid) -> None:
+    """On a grid that is drawn to scale, and so has no cells to fade."""
     down, across = plane_tracks(scene)
     height, width = grid.y.span(0, down.axis.length - 1), grid.x.span(0, across.axis.length - 1)
-    boxes = [cells.box_of(width, grid.y.span(*run)) for run in _unread_runs(down)]
-    boxes += [cells.box_of(grid.x.span(*run), height) for run in _unread_runs(across)]
+    boxes = [cells.box_of(width, grid.y.span(run[0], run[-1])) for run in point.unread_runs(down)]
+    boxes += [cells.box_of(grid.x.span(r[0], r[-1]), height) for r in point.unread_runs(across)]
     if (depth := scene.depth) and scene.slice is not None:
         if not 0 <= scene.slice < depth.axis.length:
             return
-        if any(first <= scene.slice <= last for first, last in _unread_runs(depth)):
+        if any(scene.slice in run for run in point.unread_runs(depth)):
             boxes = [cells.box_of(width, height)]
     for box in boxes:
-        if box.width > 0 and box.height > 0:
-            canvas.unread(box)
+        canvas.rect("unread", box)
 
 
 def _draw_output_padding(canvas: Canvas, scene: Scene, grid: Grid) -> None:
+    if "output_padding" not in scene.subject.plan.arguments:
+        return
     output_padding = [axis.output_padding for axis in scene.subject.plan.axes]
     *_, rows, columns = 0, 0, *output_padding
     height, width = (track.axis.length for track in plane_tracks(scene))
@@ -217,26 +202,4 @@ def _draw_output_padding(canvas: Canvas, scene: Scene, grid: Grid) -> None:
     ):
         if amount:
             across, down = grid.x.span(first_column, width - 1), grid.y.span(first_row, height - 1)
-            canvas.rect("returned", cells.box_of(across, down))
-
-
-def draw_input_ends(canvas: Canvas, boards: Sequence[Board], look: Look, room: Box) -> float:
-    """The line that no window may start past, on each axis that drops one. Returns the bottom."""
-    box, x = boards[0].grid.box, None
-    if look.concealed or boards[0].scene.subject.plan.refused:
-        return box.bottom + 4
-    for ruler in (ruler for board in boards for ruler in board.rulers):
-        if ruler and ruler.track.axis.dropped and ruler.track.axis.length in ruler.scale.cells:
-            at = ruler.scale.edge(ruler.track.axis.length)
-            if ruler.upright:
-                canvas.line("edge", box.left - 3, at, boards[-1].grid.box.right + 6, at)
-            else:
-                canvas.line("edge", at, box.top - 3, at, box.bottom + 8)
-            x = box.left if ruler.upright else at
-    if x is None:
-        return box.bottom + 4
-    text = "input ends: no window may start past this line"
-    width = text_width(text, 12)
-    left = max(room.left, min(x - width / 2, boards[-1].grid.box.right - width))
-    canvas.text(left, box.bottom + 18, text, 12, anchor="start")
-    return box.bottom + 26
+            canvas.rect("output-padding", cells.box_of(across, down))

@@ -13,13 +13,12 @@ from stridelens.ops.geometry.axis import Array, Axis, Cell
 from stridelens.viz.canvas.canvas import Canvas, text_width
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Span
-from stridelens.viz.canvas.styles import LEVELS
+from stridelens.viz.canvas.styles import LEVELS, STYLES
 
 INDEX_SIZE = 11
 NOT_DRAWN = -1  # a kind for cells that the caller draws itself
 _THINNEST = 2
 _SMALLEST_SEPARATE_CELL = 16
-_SMALLEST_SPECKED_CELL = 8
 
 
 @dataclass(frozen=True)
@@ -94,7 +93,7 @@ def shares(values: Array, among: Array, limits: tuple[float, float] | None = Non
     return np.where(np.isnan(share), 0, share)
 
 
-def _numbers(values: list[float], cell: float, smallest: float) -> tuple[list[str], float]:
+def fitted_numbers(values: list[float], cell: float, smallest: float) -> tuple[list[str], float]:
     """Texts for the values and a font size at which they fit, or no texts."""
     for digits in (4, 3, 2):
         texts = [number(value, digits) for value in values]
@@ -103,7 +102,7 @@ def _numbers(values: list[float], cell: float, smallest: float) -> tuple[list[st
             text for text, value in zip(texts, values, strict=True) if abs(value) != FLT_MAX
         }
         widest = max((text_width(text, 1) for text in ordinary), default=1)
-        size = min(14, max(cell * 0.44, smallest), min(cell - 3, cell * 0.85) / widest)
+        size = min(14, max(cell * 0.44, smallest), min(cell - 3, cell * 0.78) / widest)
         if size >= (smallest if digits == 2 else min(12, max(cell * 0.36, smallest))):
             return texts, math.floor(size * 2) / 2
     return [], 0
@@ -116,41 +115,38 @@ def draw_cells(
     kinds: Array,
     numbers: bool = True,
     ramp: str = "value",
-    starved: Array | None = None,
+    faded: tuple[str, Array] | None = None,
+    lifts: Sequence[float] = (),
+    bare: Array | None = None,
 ) -> None:
-    """With `starved` the values are gradients, which only input cells that it leaves have.
+    """Input cells are flat where their numbers show, and else shaded by `ramp`, or left clear.
 
-    With no `ramp`, input cells are left clear.
+    `faded` is a style and the input cells that have it. `lifts` moves each row's numbers, and
+    `bare` cells have none.
     """
-    if starved is not None:
-        for row, column in np.argwhere(starved).tolist():
-            box = grid.cell(grid.y.cells[row], grid.x.cells[column]).inset(
-                min(1.5, grid.x.cell / 8)
-            )
-            canvas.rect("starved", box)
-            canvas.slash(box)
-        kinds = np.where(starved, NOT_DRAWN, kinds)
-    shown = (kinds >= Cell.INPUT) & (kinds <= (Cell.PADDING if starved is None else Cell.INPUT))
-    levels = np.full(kinds.shape, 1)
-    if values is not None:
+    blank = np.zeros(kinds.shape, bool) if bare is None else bare
+    pale = np.zeros(kinds.shape, bool) if faded is None else faded[1] & (kinds == Cell.INPUT)
+    labelled = numbers and values is not None
+    labelled = labelled and _draw_numbers(
+        canvas, grid, np.asarray(values), kinds, pale, blank, lifts
+    )
+    flat = values is None or (labelled and ramp == "value" and not canvas.value_range)
+    levels = np.zeros(kinds.shape, int)
+    if values is not None and not flat:
         limits = canvas.value_range if ramp == "value" else None
         levels = np.rint(shares(values, kinds == Cell.INPUT, limits) * (LEVELS - 1)).astype(int)
-    labelled = numbers and values is not None and _draw_numbers(canvas, grid, values, kinds, shown)
-    styles = [f"{ramp}{level}" if ramp else "" for level in range(LEVELS)] + [
-        "",
-        "",
-        "padding",
-        "blank",
-        "overhang",
-    ]
-    codes = np.where(kinds == Cell.INPUT, levels, LEVELS + np.maximum(kinds, 0))
+    fills = ["cell" if flat and ramp else ramp and f"{ramp}{level}" for level in range(LEVELS)]
+    styles = [*fills, faded[0] if faded else "", "inserted", "padding", "blank", ""]
+    codes = np.where(kinds == Cell.INPUT, np.where(pale, LEVELS, levels), LEVELS + kinds)
+    codes[kinds == NOT_DRAWN] = len(styles) - 1
     if grid.x.cell < _SMALLEST_SEPARATE_CELL:
-        _fill_runs(canvas, grid, codes, [*styles[:-2], "", ""])
+        _fill_runs(canvas, grid, codes, [*styles[: LEVELS + 1], "", "", "", ""])
+        _outline_padding(canvas, grid, kinds)
     else:
         _fill_cells(canvas, grid, codes, styles)
-    _mark_kinds(canvas, grid, kinds, specks=not labelled and grid.x.cell >= _SMALLEST_SPECKED_CELL)
-    if (kinds == Cell.OVERHANG).any():
-        canvas.listed.add("overhang")
+    for i, j in np.argwhere(kinds == Cell.CROPPED).tolist():
+        box = grid.cell(grid.y.cells[i], grid.x.cells[j])
+        canvas.cross("cropped", *box.centre, min(6, box.width / 3))
     canvas.reach(grid.x.end, grid.y.end)
 
 
@@ -165,18 +161,23 @@ def _edges(scale: Scale, offset: float, more: int = 0) -> list[str]:
 
 def _fill_cells(canvas: Canvas, grid: Grid, codes: Array, styles: Sequence[str]) -> None:
     """Each cell on its own, with a gap around it."""
-    far = grid.x.cell - 1
-    columns = list(zip(_edges(grid.x, 1), _edges(grid.x, far), strict=True))
-    for top, bottom, row in zip(
-        _edges(grid.y, 1), _edges(grid.y, far), codes.tolist(), strict=True
-    ):
-        for (left, right), code in zip(columns, row, strict=True):
-            if styles[code]:
-                canvas.path(styles[code], f"M{left},{top}H{right}V{bottom}H{left}Z")
+    for code in np.unique(codes).tolist():
+        if not (style := styles[code]):
+            continue
+        # Outlines stand farther apart, or two neighbours' dashes would tangle.
+        near = 1 if STYLES[style].fill != "clear" else min(3, grid.x.cell / 10)
+        (left, right), (top, bottom) = (
+            (_edges(scale, near), _edges(scale, scale.cell - near)) for scale in (grid.x, grid.y)
+        )
+        boxes = (
+            f"M{left[j]},{top[i]}H{right[j]}V{bottom[i]}H{left[j]}Z"
+            for i, j in np.argwhere(codes == code).tolist()
+        )
+        canvas.path(style, "".join(boxes))
 
 
 def _fill_runs(canvas: Canvas, grid: Grid, codes: Array, styles: Sequence[str]) -> None:
-    """Small cells are many: alike neighbours share a rectangle, under one lattice."""
+    """Small cells are many: alike neighbours share a rectangle."""
     x, y = _edges(grid.x, 0, more=1), _edges(grid.y, 0, more=1)
     rows, firsts = np.nonzero(np.diff(codes, axis=1, prepend=-1))
     stops = np.roll(firsts, -1)
@@ -185,7 +186,20 @@ def _fill_runs(canvas: Canvas, grid: Grid, codes: Array, styles: Sequence[str]) 
     for row, first, stop, code in zip(*runs, strict=True):
         if styles[code]:
             canvas.path(styles[code], f"M{x[first]},{y[row]}H{x[stop]}V{y[row + 1]}H{x[first]}Z")
-    draw_lattice(canvas, grid, "lattice")
+
+
+def _outline_padding(canvas: Canvas, grid: Grid, kinds: Array) -> None:
+    """Small cells have one lattice, and one dashed line around the padding."""
+    rows, columns = (np.flatnonzero((kinds <= Cell.CROPPED).any(axis)) for axis in (1, 0))
+    if not rows.size:
+        return
+    x, y = (
+        Scale(scale.edge(scale.cells[kept[0]]), scale.cell, scale.cells[kept[0] : kept[-1] + 1])
+        for scale, kept in ((grid.x, columns), (grid.y, rows))
+    )
+    draw_lattice(canvas, Grid(x, y), "lattice")
+    if (kinds == Cell.PADDING).any():
+        canvas.rect("padding", Grid(x, y).box)
 
 
 def draw_lattice(canvas: Canvas, grid: Grid, style: str = "fine-lattice") -> None:
@@ -194,38 +208,31 @@ def draw_lattice(canvas: Canvas, grid: Grid, style: str = "fine-lattice") -> Non
     canvas.path(style, "".join(f"M{x[0]},{at}H{x[-1]}" for at in y))
 
 
-def _mark_kinds(canvas: Canvas, grid: Grid, kinds: Array, specks: bool) -> None:
-    """Every kind has a mark of its own, so that none relies on colour."""
-    cell = grid.x.cell
-    if specks:
-        left, right = _edges(grid.x, cell / 2 - 0.75), _edges(grid.x, cell / 2 + 0.75)
-        middle = _edges(grid.y, cell / 2)
-        cells = np.argwhere(kinds == Cell.PADDING).tolist()
-        dots = (f"M{left[j]},{middle[i]}H{right[j]}" for i, j in cells)
-        canvas.path("speck", "".join(dots))
-    for i, j in np.argwhere((kinds == Cell.INSERTED) | (kinds == Cell.CROPPED)).tolist():
-        box = grid.cell(grid.y.cells[i], grid.x.cells[j])
-        if kinds[i, j] == Cell.INSERTED:
-            canvas.rect("inserted", box.inset(cell * 0.24))
-        else:
-            canvas.cross(box.inset(cell * 0.12))
-
-
-def _draw_numbers(canvas: Canvas, grid: Grid, values: Array, kinds: Array, shown: Array) -> bool:
+def _draw_numbers(
+    canvas: Canvas,
+    grid: Grid,
+    values: Array,
+    kinds: Array,
+    pale: Array,
+    blank: Array,
+    lifts: Sequence[float],
+) -> bool:
     """Returns whether they fit."""
     if grid.x.cell < canvas.smallest_text + 6:
         return False
+    shown = (kinds >= Cell.INPUT) & (kinds <= Cell.PADDING) & ~blank
     numbers = values[shown].tolist()
-    texts, size = _numbers(numbers, grid.x.cell, canvas.smallest_text)
+    texts, size = fitted_numbers(numbers, grid.x.cell, canvas.smallest_text)
     if not texts:
         return False
     for (row, column), value, text, kind in zip(
         np.argwhere(shown).tolist(), numbers, texts, kinds[shown].tolist(), strict=True
     ):
         x = grid.x.origin + (column + 0.5) * grid.x.cell
-        y = grid.y.origin + (row + 0.5) * grid.y.cell
+        y = grid.y.origin + (row + 0.5) * grid.y.cell + (lifts[row] if lifts else 0)
         real = kind == Cell.INPUT
         own, colour = (size, "ink") if real else (max(size - 2, canvas.smallest_text), "muted")
+        colour = "faded" if pale[row, column] else colour
         if abs(value) != FLT_MAX:
             canvas.text(x, y, text, own, colour)
         elif (own := min(11, grid.x.cell // 3)) >= canvas.smallest_text:

@@ -12,6 +12,7 @@ from stridelens.viz.scene.subject import Subject
 
 from .headings import COLOURS
 
+HEIGHT = 113
 _SLOTS = 8
 _MOST_GROUPS = 4
 _SIZE = 11
@@ -42,7 +43,16 @@ class Wiring:
     groups: list[tuple[list[int | None], list[int | None]]]
 
     @classmethod
-    def of(cls, subject: Subject, conv: Filters) -> "Wiring":
+    def of(cls, subject: Subject) -> "Wiring | None":
+        """None where there is only one channel on each side."""
+        conv = subject.plan.filters
+        if (
+            not conv
+            or subject.excuse
+            or not conv.out_channels
+            or max(conv.in_channels, conv.out_channels) == 1
+        ):
+            return None
         sizes = (conv.in_channels // conv.groups, conv.out_channels // conv.groups)
         most = _SLOTS if sizes == (1, 1) else _MOST_GROUPS
         shown = _some(range(conv.groups), most, subject.channel // sizes[1])
@@ -62,7 +72,7 @@ class Wiring:
     @property
     def width(self) -> float:
         groups = sum(max(map(_row_width, group)) + _GROUP_GAP for group in self.groups)
-        return max(130, _LABELS + groups - _GROUP_GAP)
+        return max(text_width(_remark(self.conv), 12), _LABELS + groups - _GROUP_GAP)
 
 
 def _slot_width(channel: int | None) -> float:

@@ -8,6 +8,7 @@ from stridelens.ops.geometry.axis import Axis, Cell
 from stridelens.viz.canvas.canvas import Canvas, text_width
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Hover, Span
+from stridelens.viz.scene import parameters
 from stridelens.viz.scene import scene as scenes
 from stridelens.viz.scene.scene import Scene, Window
 from stridelens.viz.scene.subject import Subject
@@ -29,10 +30,9 @@ _MOST_ACROSS = 10
 _MOST_IN_A_LINE = 24
 _LONGEST_WHOLE = {1: 96, 2: 24}  # cells on an axis, by the axes of a tile
 _STYLES: dict[int, str] = {
-    Cell.INPUT: "value1",
+    Cell.INPUT: "cell",
     Cell.PADDING: "padding",
     Cell.CROPPED: "blank",
-    Cell.OVERHANG: "overhang",
 }
 
 
@@ -90,9 +90,12 @@ def _draw_tile(canvas: Canvas, scene: Scene, grid: Grid, window: Window) -> None
     down, across = plane_tracks(scene)
     for box, kind in cells.blocks(grid, down.axis, across.axis):
         kind = Cell.CROPPED if scene.subject.scatters and kind != Cell.INPUT else kind
-        canvas.rect(_STYLES[kind], box)
+        if kind in _STYLES:
+            canvas.rect(_STYLES[kind], box)
         if kind == Cell.INPUT:
             canvas.rect("rule", box)
+        elif kind == Cell.CROPPED:
+            canvas.cross("cropped", *box.centre, min(4, box.width / 2, box.height / 2))
     row, column = (0, *window.key)[-2:]
     for rows in _taps(down, grid.y, row):
         for columns in _taps(across, grid.x, column):
@@ -125,10 +128,10 @@ def _labels(scene: Scene, look: Look, width: float) -> list[str]:
 
 
 def _heading(scene: Scene) -> tuple[str, str]:
-    subject, noun = scene.subject, "stamp" if scene.subject.scatters else "window"
+    subject = scene.subject
     kept = math.prod(axis.count for axis in subject.axes)
     dropped = math.prod(axis.total for axis in subject.axes) - kept
-    title = counted(kept, noun) + (f", and {dropped} dropped" if dropped else "")
+    title = counted(kept, "window") + (f", and {dropped} dropped" if dropped else "")
     parts = [f"{scene.depth.selected} in depth"] if scene.depth else []
     parts += [
         f"{track.windows[0]} to {track.windows[-1]}{track.words.direction}"
@@ -136,9 +139,11 @@ def _heading(scene: Scene) -> tuple[str, str]:
         if len(track.windows) < track.axis.total
     ]
     remark = f"{subject.titles[0]}. {subject.titles[1]}."
+    if written := [parameters.written(subject, role) for role in parameters.roles(subject)]:
+        remark += f" {', '.join(written)}."
     if not all(track.is_whole for track in scene.tracks[-2:]):
         remark += " Each grid is a detail."
-    return title, remark + (f" Shown: {noun}s {listed(parts)}." if parts else "")
+    return title, remark + (f" Shown: windows {listed(parts)}." if parts else "")
 
 
 def _tile_grids(scene: Scene, look: Look, top: float) -> tuple[list[Grid], float]:
@@ -182,6 +187,7 @@ def draw(canvas: Canvas, scene: Scene, look: Look) -> tuple[Hover, Box]:
     grids, width = _tile_grids(scene, look, top)
     for window, grid, label in zip(scene.windows, grids, _labels(scene, look, width), strict=True):
         _draw_tile(canvas, scene, grid, window)
+        canvas.labelled |= {"dropped"} if label.endswith("dropped") else set()
         x, y = (0, grid.box.centre[1]) if down is LONE_ROW else (grid.box.left, grid.box.top - 12)
         canvas.text(x, y, label, _LABEL_SIZE, "dropped" if window.dropped else "ink", "start")
         marks = [hover.mark("frame", grid.box.inset(-3))]
@@ -194,8 +200,6 @@ def draw(canvas: Canvas, scene: Scene, look: Look) -> tuple[Hover, Box]:
         hover.windows.append(
             {"key": window.key, "card": window.card, "dropped": window.dropped, "marks": marks}
         )
-    if scene.subject.scatters and canvas.uses("blank"):
-        canvas.listed.add("cross")
     cards = [window.card for window in scene.windows]
     left, below = grids[-1].box.left + max(width, grids[-1].box.width) + _GAP, grids[-1].box.bottom
     room = Box.at(0, below + 16, min(look.width, 560), 0)

@@ -48,7 +48,7 @@ class _Plane:
     def draw(self, canvas: Canvas, title: str) -> None:
         box, (rows, columns) = self.box, self.lengths
         canvas.text(box.left, box.top - 12, title, 12, "muted", "start")
-        canvas.rect("padding", box)
+        canvas.rect("neutral", box)
         canvas.rect("border", box)
         if min(box.height / rows, box.width / columns) >= _LEAST_CELL:
             for y in (box.top + box.height * row / rows for row in range(1, rows)):

@@ -5,19 +5,20 @@ from dataclasses import dataclass, replace
 
 from stridelens.ops.base.wording import axis_words
 from stridelens.ops.geometry.axis import Shape, ceil_div
-from stridelens.ops.geometry.placed_axes import ResizeAxis
-from stridelens.ops.geometry.plan import Plan
-from stridelens.viz.scene import viewport
+from stridelens.viz.scene import point, viewport
+from stridelens.viz.scene.point import Point
 from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.view import Look
 from stridelens.viz.scene.viewport import Fit, Track, bounds
 
 from . import board, overview, volume
+from .annotations import Annotations
 
-GAP = 32
+GAP = 40
 SLICE_GAP = 16
-SLICE_NAME = 20
-_AROUND_THE_GRID = 100  # a heading, a legend and a remark
+_TITLE_BESIDE = 160
+_AROUND_THE_GRID = 44  # a heading and its remark
+MARGIN = 16  # right of a grid, for the arrow that leaves it
 _SHORTEST_GRID = 250
 _SHORTEST_SLICE = 190
 _MOST_SLICES = 4
@@ -33,14 +34,20 @@ class Fitted:
     cell: float
     tracks: list[Track]
     stacked: bool
-    slices: int = 1
+    slices: int
+    point: Point | None
 
 
 def side_width(subject: Subject, look: Look) -> float:
     if subject.in_columns:
         columns = math.prod(min(axis.total, subject.most_windows) for axis in subject.axes)
         return min(look.width * 0.46, max(300, 42 * columns + 30))
-    return min(340, max(250, look.width * 0.33))
+    return min(360, max(250, look.width * 0.35))
+
+
+def title_beside(subject: Subject, look: Look) -> float:
+    """An arrow runs between the two rows of a 1-D layer, so the lower has no title above it."""
+    return _TITLE_BESIDE if len(subject.axes) == 1 and not (look.narrow or look.concealed) else 0
 
 
 def main_width(subject: Subject, look: Look, stacked: bool) -> float:
@@ -96,10 +103,12 @@ def per_axis(given: Shape | None, rank: int) -> list[int | None]:
 def choose(subject: Subject, look: Look) -> Fitted:
     axes, stacked = subject.axes, _is_stacked(subject, look)
     beside, above = board.gutters(subject)
-    width = max(60, main_width(subject, look, stacked) - beside - 8)
-    height = look.height - above - _AROUND_THE_GRID
+    around = Annotations.of_whole(subject, look)
+    beside += sum(around.beside) + (title_beside(subject, look) if subject.scatters else 0)
+    width = max(60, main_width(subject, look, stacked) - beside - (MARGIN if stacked else 4))
+    height = look.height - above - around.usual_height - _AROUND_THE_GRID
     shortest = _SHORTEST_SLICE if len(axes) == 3 else _SHORTEST_GRID
-    height -= volume.height(axes[0], width) + SLICE_NAME if len(axes) == 3 else 0
+    height -= volume.height(axes[0], width) + board.SLICE_NAME if len(axes) == 3 else 0
     fit, slices = _fit_slices(subject, look, width, max(height, shortest))
     if not _is_whole(subject, fit) or subject.is_colour_picture:
         aside, on_top = overview.footprint(subject, look, width + beside)
@@ -109,7 +118,11 @@ def choose(subject: Subject, look: Look) -> Fitted:
     if fit.cell < viewport.SMALLEST_CELL:
         samples = (_SCATTERED_SAMPLES if subject.scatters else _SAMPLES)[min(2, len(axes))]
         tracks[-2:] = [replace(t, step=ceil_div(len(t.cells), samples)) for t in tracks[-2:]]
-    return Fitted(fit.cell, tracks, stacked, slices)
+    found = None if look.concealed else point.find(subject, tracks)
+    if subject.view.window is None and subject.view.focus is None:
+        selected = point.telling_window(subject, tracks, found)
+        tracks = [replace(t, selected=index) for t, index in zip(tracks, selected, strict=True)]
+    return Fitted(fit.cell, tracks, stacked, slices, found)
 
 
 def tracks_of(subject: Subject, capacities: Shape) -> list[Track]:
@@ -125,24 +138,4 @@ def tracks_of(subject: Subject, capacities: Shape) -> list[Track]:
             strict=True,
         )
     ]
-    if view.window is None and view.focus is None:
-        return [_select_telling_window(track, subject.plan) for track in chosen]
-    return chosen
-
-
-def _select_telling_window(track: Track, plan: Plan) -> Track:
-    """Padding is best seen in a corner, and other windows where all their taps count.
-
-    A pool's surprises are at its last window, unless dilation needs all its taps in sight.
-    """
-    if not track.kept or not track.is_whole or (plan.reduction.pools and track.axis.dilation == 1):
-        return track
-    if not plan.reduction.slides:
-        return replace(track, selected=track.kept[0] if track.axis.low > 0 else track.kept[-1])
-    if isinstance(track.axis, ResizeAxis):
-        mixing = (
-            window for window in track.kept if track.axis.end(window) > track.axis.start(window)
-        )
-        return replace(track, selected=next(mixing, track.kept[len(track.kept) // 2]))
-    inside = (window for window in track.kept if track.axis.start(window) >= 0)
-    return replace(track, selected=next(inside, track.kept[0]))
+    return [replace(track, dim=index - rank) for index, track in enumerate(chosen)]

@@ -2,12 +2,11 @@
 
 import math
 
-import numpy as np
-
-from stridelens.ops.base.wording import AxisWords, capital, counted, number
+from stridelens.ops.base.wording import AxisWords, capital, number
 from stridelens.ops.geometry.axis import Cell
 from stridelens.viz.scene.cards import KIND_NAMES
 from stridelens.viz.scene.scene import Scene
+from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.viewport import Track
 
 COLOURS = ("red", "green", "blue")
@@ -39,12 +38,6 @@ def _bars_left_out(track: Track) -> str:
     return f"bars only for windows {first} to {last}{track.words.direction}, of {track.axis.count}"
 
 
-def _stamps_add_up(scene: Scene) -> bool:
-    subject = scene.subject
-    adds = subject.scatters and not (subject.backward or subject.plan.reduction.takes_indices)
-    return adds and any(track.lanes > 1 for track in scene.tracks)
-
-
 def main_remark(scene: Scene, concealed: bool = False) -> str:
     subject = scene.subject
     parts = _channel(scene, of_input=not subject.scatters)
@@ -55,35 +48,34 @@ def main_remark(scene: Scene, concealed: bool = False) -> str:
     if subject.plan.reduction.slides and not concealed:
         parts += [_bars_left_out(track) for track in scene.tracks if track.is_thinned]
     if subject.view.shade and not subject.view.each_window:
-        parts.append(
-            f"numbers count the {'stamps' if subject.scatters else 'windows'} on each cell"
-        )
-    elif _stamps_add_up(scene):
-        parts.append("stamps add up where they overlap")
+        parts.append("numbers count the windows on each cell")
     return capital(", ".join(parts))
+
+
+def _meaning(subject: Subject) -> str:
+    plan = subject.plan
+    if plan.refused:
+        return ""
+    if subject.backward:
+        return f"{capital(plan.reduction.gradient_rule())}."
+    if subject.scatters and plan.filters:
+        return "Each cell × kernel is added to one window of the output."
+    return plan.reduction.meaning(plan.axes)
 
 
 def side_remark(scene: Scene) -> str:
-    subject, plan = scene.subject, scene.subject.plan
+    """What the layer does, then which part of the smaller grid is shown."""
+    subject = scene.subject
     parts = _channel(scene, of_input=subject.scatters)
     if subject.in_columns:
-        if (rows := len(subject.column_channels)) < math.prod(plan.kernel):
+        if (rows := len(subject.column_channels)) < math.prod(subject.plan.kernel):
             parts.append(f"first {rows} rows")
-        return capital(", ".join(parts))
-    cut = [t for t in scene.tracks[-2:] if 0 < len(t.kept) < t.axis.count]
-    if _is_spelled(scene):
+    elif _is_spelled(scene):
+        cut = [t for t in scene.tracks[-2:] if 0 < len(t.kept) < t.axis.count]
         parts += [range_text(track.words, track.kept) for track in cut]
-    if plan.reduction.slides and not (cut or subject.resizes or plan.refused):
-        windows = math.prod(axis.count for axis in subject.axes)
-        noun = "stamp" if subject.scatters and not plan.reduction.takes_indices else "window"
-        count = f"{counted(windows, noun)}, one for each cell" if windows != 1 else f"1 {noun}"
-        return capital("; ".join([*parts, count]))
-    return capital(", ".join(parts))
+    return "\n".join(filter(None, [_meaning(subject), capital(", ".join(parts))]))
 
 
 def slice_name(scene: Scene) -> str:
-    assert scene.depth and scene.slice is not None
-    kind = int(scene.depth.axis.locate(np.array([scene.slice]))[1][0])
-    kind = Cell.CROPPED if scene.subject.scatters and kind != Cell.INPUT else kind
-    name = f"Slice {number(scene.slice)}"
+    name, kind = f"Slice {number(scene.slice)}", scene.slice_kind
     return name if kind == Cell.INPUT else f"{name}: {KIND_NAMES[kind]}"

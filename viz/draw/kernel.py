@@ -1,29 +1,26 @@
-"""A convolution's kernel, each tap in the shade that it has in the pinned window."""
+"""A convolution's kernel, and the cells that each of its weights touches."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from stridelens.ops.base.wording import coordinates, extent, number
-from stridelens.ops.geometry.axis import Array
+from stridelens.ops.base.wording import by, coordinates, number
+from stridelens.ops.geometry.axis import Array, Shape
 from stridelens.viz.canvas.canvas import Canvas, text_width
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Hover, Mark
-from stridelens.viz.canvas.styles import tap_colour
 from stridelens.viz.scene.scene import Scene
 from stridelens.viz.scene.view import Look
 from stridelens.viz.scene.viewport import Track
 
-from . import channels, images
+from . import images
 from .board import Board, plane_tracks
 from .cells import Scale
 
 _MOST_TAPS_SHOWN = (5, 16, 32)
 _TALLEST = 119
 _LARGEST_CELL = 30
-_LEGIBLE_CELL = 17
 _SLICE_GAP = 7
-_GAP = 18
 
 
 def _touched(hover: Hover, track: Track, scale: Scale, tap: int) -> int:
@@ -31,7 +28,7 @@ def _touched(hover: Hover, track: Track, scale: Scale, tap: int) -> int:
     return hover.spans(scale.span(cell, cell, min(2, scale.cell / 8)) for cell in cells)
 
 
-def _tap_marks(hover: Hover, boards: Sequence[Board], tap: tuple[int, ...]) -> list[Mark]:
+def _tap_marks(hover: Hover, boards: Sequence[Board], tap: Shape) -> list[Mark]:
     marks = []
     for board in boards:
         (down, across), depth = plane_tracks(board.scene), board.scene.depth
@@ -44,6 +41,26 @@ def _tap_marks(hover: Hover, boards: Sequence[Board], tap: tuple[int, ...]) -> l
     return marks
 
 
+def _explain(
+    hover: Hover, boards: Sequence[Board], box: Box, tap: Shape, weight: float | None
+) -> None:
+    name = f"Weight {coordinates(tap[-boards[0].scene.subject.plan.rank :])}"
+    card = [name if weight is None else f"{name} = {number(weight)}", "It touches the lit cells."]
+    hover.target(
+        box, card=card, marks=[hover.mark("outline", box), *_tap_marks(hover, boards, tap)]
+    )
+
+
+def explain_grid(hover: Hover, boards: Sequence[Board], box: Box) -> None:
+    """Let the pointer find the weights of a kernel that is drawn elsewhere."""
+    if (kernel := boards[0].scene.subject.kernel()) is None:
+        return
+    cell = box.width / kernel.shape[-1]
+    for (row, column), weight in np.ndenumerate(np.atleast_2d(kernel)):
+        own = Box.at(box.left + column * cell, box.top + row * cell, cell, cell)
+        _explain(hover, boards, own, (0, row, column), float(weight))
+
+
 def _draw_taps(
     canvas: Canvas, hover: Hover, boards: Sequence[Board], look: Look, whole: Array, room: Box
 ) -> Box:
@@ -54,30 +71,22 @@ def _draw_taps(
     cell = max(1, int(min(largest, width / (slices * columns))))
     texts = {weight: number(weight, 2) for weight in set(weights.ravel().tolist())}
     size = min(13, cell * 0.66, (cell - 2) / max(text_width(text, 1) for text in texts.values()))
-    pitch, rank = columns * cell + _SLICE_GAP, boards[0].scene.subject.plan.rank
+    pitch = columns * cell + _SLICE_GAP
     for tap, weight in zip(np.ndindex(weights.shape), weights.ravel().tolist(), strict=True):
         box = Box.at(
             room.left + tap[0] * pitch + tap[2] * cell, room.top + tap[1] * cell, cell, cell
         )
-        colour = tap_colour(int(np.ravel_multi_index(tap, whole.shape)), whole.size)
-        canvas.swatch(box.inset(min(1, cell / 16)), colour)
+        canvas.rect("neutral", box.inset(min(1, cell / 16)))
         if look.numbers and size >= canvas.smallest_text:
-            canvas.text(*box.centre, texts.get(weight, "NaN"), round(size, 1), "on-amber")
-        name = f"Weight {coordinates(tap[-rank:])}"
-        card = [f"{name} = {number(weight)}" if look.numbers else name, "It touches the lit cells."]
-        marks = [hover.mark("outline", box), *_tap_marks(hover, boards, tap)]
-        hover.target(box, card=card, marks=marks)
-    for index in range(slices):
-        canvas.rect(
-            "rule", Box.at(room.left + index * pitch, room.top, columns * cell, rows * cell)
-        )
+            canvas.text(*box.centre, texts.get(weight, "NaN"), round(size, 1))
+        _explain(hover, boards, box, tap, weight if look.numbers else None)
     return Box.at(room.left, room.top, slices * pitch - _SLICE_GAP, rows * cell)
 
 
 def _title(scene: Scene) -> str:
     plan = scene.subject.plan
     flipped = ", flipped" if plan.transposed and not scene.subject.scatters else ""
-    return f"Kernel {extent(plan.kernel)}{flipped}"
+    return f"Kernel {'size ' * (plan.rank == 1)}{by(plan.kernel)}{flipped}"
 
 
 def _draw_weights(
@@ -89,7 +98,7 @@ def _draw_weights(
     remark = f"In {subject.in_channel} → out {subject.channel}" if mixes else ""
     cut = any(map(int.__gt__, whole.shape, _MOST_TAPS_SHOWN))
     if cut and scene.depth:
-        remark = f"{remark}, first taps" if remark else "First taps"
+        remark = f"{remark}, first weights" if remark else "First weights"
     top = room.top + canvas.heading(room.left, room.top, title, remark, room.width)
     if not cut or scene.depth:
         drawn = _draw_taps(canvas, hover, boards, look, whole, room._replace(top=top))
@@ -111,23 +120,10 @@ def _draw_weights(
 def draw_kernel(
     canvas: Canvas, hover: Hover, boards: Sequence[Board], look: Look, room: Box
 ) -> Box:
-    """Returns the box taken by the kernel and the wiring of its channels."""
-    scene = boards[0].scene
-    subject, plan = scene.subject, scene.subject.plan
-    kernel = subject.kernel()
-    if kernel is None or not plan.filters or plan.rank > 3:
+    """Returns the box taken."""
+    subject = boards[0].scene.subject
+    if (kernel := subject.kernel()) is None or subject.plan.rank > 3:
         return Box.at(room.left, room.top, 0, 0)
     whole = kernel.reshape((1, 1, *kernel.shape)[-3:])
-    if max(plan.in_channels, plan.out_channels) == 1 or not plan.out_channels:
-        taken = _draw_weights(canvas, hover, boards, look, whole, room)
-        return Box(room.left, room.top, taken.right, taken.bottom + 14)
-    wiring = channels.Wiring.of(subject, plan.filters)
-    taps = whole.shape[0] * (min(whole.shape[2], 7) * _LEGIBLE_CELL + _SLICE_GAP) - _SLICE_GAP
-    spare = room.width - wiring.width - _GAP
-    beside = spare >= max(taps, text_width(_title(scene), 15, bold=True))
-    own = room._replace(right=room.left + spare) if beside else room
-    taken = _draw_weights(canvas, hover, boards, look, whole, own)
-    left, top = (taken.right + _GAP, room.top) if beside else (room.left, taken.bottom + 10)
-    bottom = channels.draw_channels(canvas, hover, subject, wiring, Box(left, top, room.right, 0))
-    right = max(taken.right, min(room.right, left + max(wiring.width, 180)))
-    return Box(room.left, room.top, right, max(taken.bottom, bottom) + 14)
+    taken = _draw_weights(canvas, hover, boards, look, whole, room)
+    return Box(room.left, room.top, taken.right, taken.bottom + 14)

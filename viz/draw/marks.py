@@ -1,26 +1,23 @@
 """What lights up for each window."""
 
-import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from stridelens.ops.base.wording import number
+from stridelens.ops.geometry.axis import Cell
 from stridelens.viz.canvas.drawing import Box
-from stridelens.viz.canvas.hover import Hover, Label, Mark, WindowSpot
-from stridelens.viz.canvas.styles import tap_colour
+from stridelens.viz.canvas.hover import Hover, Mark, WindowSpot
 from stridelens.viz.scene.scene import Window, slices_read
 from stridelens.viz.scene.viewport import Track
 
+from . import links
 from .board import Board, plane_tracks
-from .cells import Scale
+from .cells import Scale, box_of
 from .layout import Layout
-from .rulers import places_along
+from .rulers import SELECTED_POINT, places_along, point_radius
 
-_MOST_COLOURED_TAPS = 400
 _SMALLEST_SOLID_CELL = 15
-_SMALLEST_WEIGHTED_CELL = 56
-_MOST_WEIGHTED_WINDOWS = 400
 
 
 @dataclass(frozen=True)
@@ -41,23 +38,6 @@ def _copied_cell(track: Track, window: int) -> int:
     return int(track.axis.locate(np.array([track.axis.start(window)]))[0][0])
 
 
-def _weights_along(track: Track, window: int) -> dict[int, float]:
-    """By cell. Taps that read the same edge cell are added up."""
-    found: dict[int, float] = {}
-    weights = track.axis.weights(chosen := np.array([window]))
-    cells = track.axis.positions(chosen)[0].tolist()
-    for cell, weight in zip(cells, [1] if weights is None else weights[0].tolist(), strict=True):
-        found[cell] = found.get(cell, 0) + weight
-    return {cell: weight for cell, weight in found.items() if weight and cell in track.cells}
-
-
-def _colours(hover: Hover, taps: list[int], total: int) -> int:
-    colours = [tap_colour(tap, total) for tap in taps]
-    if colours not in hover.colours:
-        hover.colours.append(colours)
-    return hover.colours.index(colours)
-
-
 class _OnGrid:
     """The windows as they lie on one grid."""
 
@@ -67,18 +47,27 @@ class _OnGrid:
         subject = board.scene.subject
         self._pads = not subject.plan.reduction.slides
         self._dilated = any(track.axis.span > track.axis.kernel for track in self._tracks)
-        self._coloured = bool(subject.plan.filters) or subject.in_columns
-        see_through = subject.view.shade or (subject.backward and not self._coloured)
+        see_through = subject.view.shade or subject.backward
         self._solid = board.grid.x.cell >= _SMALLEST_SOLID_CELL and not see_through
         self._none = hover.spans([])
         self._depth_tap = board.scene.depth_tap
-        self._shades: dict[tuple[range, range], int] = {}
+        self._slice_kind = board.scene.slice_kind
         self._along = [
             {window: self._measure(dim, window) for window in track.windows}
             for dim, track in enumerate(self._tracks)
         ]
         pairs = zip(self._tracks, self._scales, strict=True)
-        self._places = [places_along(*pair) for pair in pairs] if subject.resizes else []
+        self._places = [places_along(*pair) for pair in pairs] if board.has_points else []
+
+    @cached_property
+    def _every_place(self) -> Mark:
+        """The sampling points once more, since the window's fill hides those under it."""
+        radius = point_radius(self._board.grid)
+        down, across = (
+            self._hover.spans((at - radius, at + radius) for at in places.values())
+            for places in self._places
+        )
+        return Mark("place", across, down)
 
     def _bar(self, dim: int, window: int) -> list[Mark]:
         ruler, hover = self._board.rulers[dim], self._hover
@@ -117,15 +106,6 @@ class _OnGrid:
             bar=self._bar(dim, window),
         )
 
-    def _tap_colours(self, rows: range, columns: range) -> int:
-        if (rows, columns) not in self._shades:
-            height, width = (track.axis.kernel for track in self._tracks)
-            first = (self._depth_tap or 0) * height * width
-            taps = [first + row * width + column for row in rows for column in columns]
-            total = math.prod(axis.kernel for axis in self._scene.subject.axes)
-            self._shades[rows, columns] = _colours(self._hover, taps, total)
-        return self._shades[rows, columns]
-
     def _ring(self, window: Window, style: str) -> Mark:
         def along(track: Track, scale: Scale, index: int, tap: int) -> int:
             cell = track.axis.start(index) + tap * track.axis.dilation
@@ -143,24 +123,22 @@ class _OnGrid:
     def _taps(self, down: _Along, across: _Along) -> list[Mark]:
         """What lies inside a window's outline."""
         subject, taps = self._scene.subject, (across.taps, down.taps)
-        count = len(down.tap_range) * len(across.tap_range)
-        apart = self._dilated and count > 0
-        marks = [Mark("gaps", across.outline, down.outline)] if apart else []
-        if self._solid and self._coloured and count <= _MOST_COLOURED_TAPS:
-            colours = self._tap_colours(down.tap_range, across.tap_range)
-            return [*marks, Mark("lone-tap" if apart else "tap", *taps, colours)]
+        apart = self._dilated and bool(down.tap_range and across.tap_range)
         if not self._solid:
-            # Counts and missing gradients must show through.
-            tinted = not (subject.view.shade or subject.backward)
+            # Counts, missing gradients and a signal must show through.
+            tinted = not (subject.view.shade or subject.backward or self._scene.to_scale)
             whole = [Mark("lit", across.outline, down.outline)] if tinted else []
             return [Mark("lit", *taps)] if apart else whole
-        inside, padded = (
-            (across.input_taps, down.input_taps),
-            (across.padded_taps, down.padded_taps),
+        inside = across.input_taps, down.input_taps
+        padded = across.padded_taps, down.padded_taps
+        marks = [Mark("lit", *taps)] if apart and (inside != taps or self._slice_kind) else []
+        if self._slice_kind > Cell.PADDING:
+            return marks
+        if self._slice_kind or padded != inside:
+            marks += [] if subject.scatters else [Mark("read-padding", *padded)]
+        return (
+            marks if self._slice_kind else [*marks, Mark("lone-tap" if apart else "read", *inside)]
         )
-        marks += [Mark("lit", *taps)] if apart and inside != taps else []
-        marks += [Mark("read-padding", *padded)] if padded != inside else []
-        return [*marks, Mark("lone-tap" if apart else "read", *inside)]
 
     def _source(self, row: int, column: int) -> list[Mark]:
         """For padding, a ring on the cell that it copies."""
@@ -185,27 +163,17 @@ class _OnGrid:
             marks.append(self._ring(window, "argmax" if self._solid else "ring"))
         if self._places:
             y, x = self._places[0].get(row), self._places[1].get(column)
+            marks.append(self._every_place)
             if x is not None and y is not None:
-                marks.append(self._hover.mark("selected-place", Box(x, y, x, y).inset(-5)))
+                marks.append(
+                    self._hover.mark("selected-place", Box(x, y, x, y).inset(-SELECTED_POINT))
+                )
         return marks
-
-    def weights(self, window: Window) -> list[Label]:
-        """For a resize, the weight of each cell, in that cell's corner."""
-        scene, grid, share = self._scene, self._board.grid, 1.0
-        if scene.depth:
-            share = _weights_along(scene.depth, scene.depth.selected).get(scene.slice or 0, 0)
-        rows, columns = map(_weights_along, self._tracks, (0, *window.key)[-2:])
-        return [
-            (grid.x.edge(j) + 6, grid.y.edge(i) + 11, f"×{number(round(share * a * b, 2), 2)}")
-            for i, a in rows.items()
-            for j, b in columns.items()
-            if share
-        ]
 
 
 class Marker:
     def __init__(self, layout: Layout) -> None:
-        self._layout, self._hover, self._scene = layout, layout.hover, layout.boards[0].scene
+        self._layout, self._hover, self._scene = layout, layout.hover, layout.scene
         self._tracks = plane_tracks(self._scene)
         self._grids = [_OnGrid(layout.hover, board) for board in layout.boards]
         self._along = [
@@ -228,9 +196,7 @@ class Marker:
         outline = Mark("outline", column, hover.spans([side.y.span(0, rows[-1], 1)]))
         if subject.plan.refused or side.x.cell < _SMALLEST_SOLID_CELL:
             return [outline]
-        cells = hover.spans(side.y.span(row, row, 3) for row in rows)
-        colours = _colours(hover, list(rows), math.prod(subject.plan.kernel))
-        return [outline, Mark("tap", hover.spans([side.x.span(index, index, 3)]), cells, colours)]
+        return [outline._replace(style="own")]
 
     def _in_volumes(self, window: Window) -> list[Mark]:
         depth, stack, side = self._scene.depth, self._layout.stack, self._layout.side_stack
@@ -250,18 +216,41 @@ class Marker:
                 marks.append(self._hover.mark("ring", stack.place(source)))
         return marks
 
-    def _shows_weights(self) -> bool:
-        subject = self._scene.subject
-        return (
-            subject.resizes
-            and self._layout.look.numbers
-            and any(axis.kernel > 1 for axis in subject.axes)
-            and self._layout.boards[0].grid.x.cell >= _SMALLEST_WEIGHTED_CELL
-            and len(self._scene.windows) <= _MOST_WEIGHTED_WINDOWS
+    def _link(self, window: Window, index: int) -> str:
+        """From what is read to what is written, which the backward direction turns round."""
+        layout, subject = self._layout, self._scene.subject
+        boards = [board for board in layout.boards if board.scene.depth_tap is not None]
+        if not boards or window.dropped:
+            return ""
+        way, channel = layout.channel
+        # The slice nearest the channel, so that the arrow crosses no other.
+        board = boards[0 if way == "x" and channel < boards[0].grid.x.origin else -1]
+        grid, side, (row, column) = board.grid, layout.side, (0, *window.key)[-2:]
+        down, across = (track.axis for track in self._tracks)
+        area = box_of(
+            grid.x.span(across.start(column), across.end(column)),
+            grid.y.span(down.start(row), down.end(row)),
         )
+        if area.width <= 0 or area.height <= 0:
+            return ""
+        own = side.cell(row, column)
+        if subject.in_columns:
+            own = box_of(side.x.span(index, index), (side.y.origin, side.y.end))
+        if way == "y" and subject.scatters and (ruler := board.rulers[1]):
+            area = ruler.bar(column)
+        ends = [
+            (area, links.lane(area, grid.y.cell, subject.scatters)),
+            (own, links.lane(own, side.y.cell)),
+        ]
+        if subject.scatters and layout.product_grids and way == "x" and channel < area.left:
+            ends[1] = layout.product_grids[-1], layout.product_grids[-1].centre[1]
+        source, target = ends[::-1] if subject.scatters != subject.backward else ends
+        if way == "y":
+            return links.upright(source[0], target[0], channel)
+        return links.sideways(*source, *target, channel)
 
     def add_windows(self) -> None:
-        weighted, subject = self._shows_weights(), self._scene.subject
+        products, subject = self._layout.products, self._scene.subject
         solid = self._layout.side.x.cell >= _SMALLEST_SOLID_CELL and not (
             subject.backward and subject.scatters
         )
@@ -280,7 +269,8 @@ class Marker:
                 "card": window.card,
                 "dropped": window.dropped,
                 "marks": marks + self._in_volumes(window),
+                "link": self._link(window, index),
             }
-            if weighted:
-                spot["labels"] = [label for grid in self._grids for label in grid.weights(window)]
+            if products:
+                spot["numbers"] = products.numbers[index]
             self._hover.windows.append(spot)

@@ -1,4 +1,4 @@
-"""The words in a picture: title, the pinned window's card, and the legend."""
+"""The words in a picture: its title, remarks, and the selected window's card."""
 
 import heapq
 from collections.abc import Iterable, Iterator
@@ -9,33 +9,15 @@ from stridelens.viz.canvas.lettering import wrap_phrases
 from stridelens.viz.scene.cards import Card
 from stridelens.viz.scene.view import Look
 
-_SMALLEST_TEXT_ON_A_PHONE = 11
 _PADDING = 11
 _LINE = 17
 _CONTROLS_HEIGHT = 34  # as in web/chart.js
 _CELL_CARD_HEIGHT = 92  # the browser words a cell's card
 _CARD_FONTS = ((13, True, "ink"), (13.5, False, "ink"), (12.5, False, "muted"))
-# The style that shows an entry to be needed, the style of its swatch, and its words.
-_LEGEND = (
-    ("unread", "unread", "never read"),
-    ("padding", "padding", "padding"),
-    ("inserted", "inserted", "inserted zero"),
-    ("cross", "blank", "cropped"),
-    ("overhang", "overhang", "past the edge"),
-    ("returned", "returned", "given back by output padding"),
-    ("bar", "bar", "window"),
-    ("bar-tap", "bar-tap", "tap"),
-    ("place", "place", "where an output falls"),
-    ("starved", "starved", "no gradient"),
-    ("hatch", "dropped", "dropped window"),
-)
 
 
 def blank(look: Look) -> Canvas:
-    canvas = Canvas(value_range=look.value_range)
-    if look.narrow:
-        canvas.smallest_text = _SMALLEST_TEXT_ON_A_PHONE
-    return canvas
+    return Canvas(smallest_text=look.smallest_text, value_range=look.value_range)
 
 
 def draw_remark(
@@ -99,37 +81,3 @@ def draw_card(canvas: Canvas, card: Card, box: Box) -> None:
     for line, y, size, bold, colour in _card_lines(card, box.width):
         canvas.text(box.left + _PADDING, box.top + y, line, size, colour, "start", bold)
     canvas.rect("card", box._replace(bottom=box.top + _card_height(card, box.width)))
-
-
-def draw_legend(
-    canvas: Canvas,
-    room: Box,
-    first: tuple[str, str],
-    last: Iterable[tuple[str, str]],
-    words: dict[str, str],
-) -> None:
-    """Only what the picture holds is listed.
-
-    `words` renames entries by their sign; "" removes one.
-    """
-    drawn = [(style, words.get(sign, text)) for sign, style, text in _LEGEND if canvas.uses(sign)]
-    x, y = room.left, room.top
-    for style, text in (first, *drawn, *last):
-        if not text:
-            continue
-        width = 22 + text_width(text, 12)
-        if x + width > room.right and x > room.left:
-            x, y = room.left, y + 22
-        box, is_heavy = Box.at(x, y, 15, 15), style == "own"
-        swatch = box.inset(4) if style in ("bar-tap", "place") else box.inset(1 if is_heavy else 0)
-        canvas.rect(style, Box.at(x - 1, y + 3, 18, 9) if style == "bar" else swatch)
-        if style == "starved":
-            canvas.slash(box)
-        if style == "dropped":
-            canvas.hatch(box)
-        if style == "unread":
-            canvas.unread(box)
-        if style == "blank":
-            canvas.cross(box)
-        canvas.text(x + 21, y + 7.5, text, 12, anchor="start")
-        x += width + 16

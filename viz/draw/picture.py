@@ -19,7 +19,7 @@ from stridelens.viz.scene.scene import Scene
 from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.view import Look, View
 
-from . import cell_spots, each_window, fitting, notes
+from . import cell_spots, each_window, fitting, legend, notes
 from .layout import Layout
 from .marks import Marker
 
@@ -54,37 +54,34 @@ def _concealed(canvas: Canvas, subject: Subject, look: Look) -> None:
     layout = Layout(canvas, [scenes.build(subject, fitted.tracks)], look, fitted)
     bottom = layout.main(Box.at(0, 0, look.width, 0))
     room = Box.at(0, bottom + 12, look.width, 0)
-    notes.draw_legend(canvas, room, ("value3", "input"), (), {"bar": "first window"})
+    legend.draw(canvas, room, {}, {"bar": "first window"})
+
+
+def _rings_a_cell(subject: Subject) -> bool:
+    """A constant pad copies no cell."""
+    plan = subject.plan
+    return not plan.refused and (plan.reduction.slides or plan.axes[0].pad_mode != "constant")
 
 
 def _draw_legend(canvas: Canvas, subject: Subject, look: Look, room: Box) -> None:
-    plan, each = subject.plan, subject.view.each_window
-    first = (
-        "value3",
-        "gradient" if subject.backward else "output" if subject.scatters else "input",
-    )
-    if subject.view.shade and not each:
-        first = ("count4", "stronger is more often")
-    noun = "stamp" if subject.scatters and not plan.reduction.takes_indices else "window"
-    words = {"bar": f"one bar for each {noun}"}
-    if subject.resizes or not plan.reduction.slides:
-        noun, words["bar"] = "output", "output cell, to scale"
-    last = [("own-cells", f"this {noun}'s cells")] if each else []
-    if look.pinned and not each:
-        last.append(("own", f"selected {noun}"))
-        if plan.reduction.singled_out and not plan.refused:
-            last.append(("ring", plan.reduction.singled_out))
-    if all(axis.span == axis.kernel for axis in subject.axes):
-        words["bar-tap"] = ""
+    plan, first, renamed = subject.plan, {}, {}
+    if subject.view.each_window:
+        first["own-cells"] = "this window's cells"
+    elif look.pinned and plan.reduction.singled_out and _rings_a_cell(subject):
+        first["ring"] = plan.reduction.singled_out
+    if subject.resizes:
+        renamed["bar"] = "output cell, to scale"
     if 0 in plan.counts:
-        words["hatch"] = "window that does not fit"
-    notes.draw_legend(canvas, room, first, last, words)
+        renamed["dropped"] = "window that does not fit"
+    legend.draw(canvas, room, first, renamed)
 
 
 def alt_text(subject: Subject) -> str:
     plan = subject.plan
     if plan.refused:
-        return f"Windows over an input of shape {plan.input_shape}, for a call that is refused."
+        return (
+            f"Windows over an input of shape {plan.input_shape}, for a call that raises an error."
+        )
     if subject.backward:
         return f"The gradient of an input of shape {plan.input_shape}. {subject.sentence}"
     answer = summary.summary(plan)
@@ -112,7 +109,7 @@ def _finished(scene: Scene, look: Look) -> Scene:
 
 def _one_in_front(canvas: Canvas, subject: Subject, look: Look) -> tuple[Scene, Hover, Box]:
     fitted = fitting.choose(subject, look)
-    scene = scenes.build(subject, fitted.tracks)
+    scene = scenes.build(subject, fitted.tracks, fitted.point)
     shown = [_finished(each, look) for each in _slices_shown(scene, fitted.slices)]
     layout = Layout(canvas, shown, look, fitted)
     if fitted.stacked:
@@ -140,9 +137,9 @@ def draw(subject: Subject, look: Look) -> Chart:
     canvas.reach(0, notes.title_height(look.title, look.width))
     if subject.view.each_window:
         scene = _finished(each_window.scene_of(subject, look), look)
-        hover, legend = each_window.draw(canvas, scene, look)
+        hover, spare = each_window.draw(canvas, scene, look)
     else:
-        scene, hover, legend = _one_in_front(canvas, subject, look)
+        scene, hover, spare = _one_in_front(canvas, subject, look)
     hover.selected, hover.slice = scene.selected, scene.slice
     hover.focus = tuple(track.centre for track in scene.tracks)
     hover.totals = tuple(track.axis.total for track in scene.tracks)
@@ -157,7 +154,7 @@ def draw(subject: Subject, look: Look) -> Chart:
         canvas.reach(hover.card.right, hover.card.bottom)
     notes.draw_title(canvas, look.title, look.width)
     if look.legend:
-        _draw_legend(canvas, subject, look, legend)
+        _draw_legend(canvas, subject, look, spare)
     return Chart(canvas.drawing(margin), hover, alt_text(subject))
 
 

@@ -11,6 +11,7 @@ from stridelens.ops.geometry.placed_axes import ResizeAxis
 from stridelens.viz.canvas.canvas import Canvas, text_width
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Span
+from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.viewport import Track, lanes_needed
 
 from .cells import Grid, Scale, box_of
@@ -18,7 +19,9 @@ from .cells import Grid, Scale, box_of
 _LABEL_SIZE = 11
 _SMALLEST_DOT_PITCH = 4
 _LABELLED_LANE = 14
-_CLOSEST_PLACES = 18
+_CLOSEST_PLACES = 10
+_HALF_A_NUMBER = 7
+SELECTED_POINT = 4.5  # the radius of the selected sampling point
 
 
 @lru_cache(maxsize=256)
@@ -36,27 +39,49 @@ def thickness(axis: Axis, upright: bool) -> float:
     return lanes_needed(axis) * lane_size(axis, upright)
 
 
+def noun(subject: Subject) -> str:
+    """What a bar stands for."""
+    return "output" if subject.resizes else "from input" if subject.scatters else "window"
+
+
 def place_of(axis: ResizeAxis, scale: Scale, window: int) -> float:
     return scale.edge(float(axis.places(np.array([window]))[0]) + 0.5)
 
 
 def _output_extent(axis: ResizeAxis, scale: Scale, window: int) -> Span:
-    """An output cell laid over the input, to scale. It may stick out a little past the edge."""
+    """An output cell laid over the input, to scale. It may stick out a little."""
     middle, half = place_of(axis, scale, window), max(1, (axis.step or 1) * scale.cell / 2 - 1)
     spare = min(scale.cell / 4, 12)
     return max(scale.origin - spare, middle - half), min(scale.end + spare, middle + half)
 
 
+def number_lifts(grid: Grid, tracks: tuple[Track, Track]) -> list[float]:
+    """For a resize, how far each row's numbers move to clear the sampling points.
+
+    Empty where the points lie too close for that, and are left to the rulers.
+    """
+    points = np.array(list(places_along(tracks[0], grid.y).values()))
+    reach = grid.y.cell / 2 - _HALF_A_NUMBER
+    if reach <= 0 or not points.size or len(tracks[1].windows) * _CLOSEST_PLACES > grid.box.width:
+        return []
+    choices, lifts = sorted(np.arange(-int(reach), int(reach) + 1).tolist(), key=abs), []
+    for row in grid.y.cells:
+        gaps = np.abs(grid.y.edge(row + 0.5) + np.array(choices)[:, None] - points).min(axis=1)
+        if not (clear := gaps >= _HALF_A_NUMBER + SELECTED_POINT).any():
+            return []
+        lifts.append(choices[clear.argmax()])
+    return lifts
+
+
+def point_radius(grid: Grid) -> float:
+    return max(1.6, min(2.8, grid.x.cell / 16))
+
+
 def draw_places(canvas: Canvas, grid: Grid, tracks: tuple[Track, Track]) -> None:
-    """A dot where each output of a resize falls."""
-    rows, columns = (
-        places_along(track, scale) for track, scale in zip(tracks, (grid.y, grid.x), strict=True)
-    )
-    if len(columns) * _CLOSEST_PLACES > grid.box.width:
-        return  # they would bury the numbers, and the rulers show them too
-    radius = max(1.2, min(2.8, grid.x.cell / 16))
+    """A dot at the sampling point of each output."""
+    rows, columns = map(places_along, tracks, (grid.y, grid.x))
     for y, x in itertools.product(rows.values(), columns.values()):
-        canvas.rect("place", Box(x, y, x, y).inset(-radius))
+        canvas.rect("place", Box(x, y, x, y).inset(-point_radius(grid)))
 
 
 def places_along(track: Track, scale: Scale) -> dict[int, float]:
@@ -75,6 +100,7 @@ class Ruler:
     scale: Scale
     base: float
     upright: bool = False
+    noun: str = "window"
 
     def _box(self, along: Span, across: Span) -> Box:
         return box_of(across, along) if self.upright else box_of(along, across)
@@ -129,18 +155,21 @@ class Ruler:
                 before, after = dots[len(dots) // 2 - 1 :][:2]
                 centre = Box(*before.centre, *after.centre).centre
             fate = "dropped" if self.track.axis.count else "does not fit"
-            labels = [(f"{window} · {fate}", _LABEL_SIZE)] if dropped and not dots else []
+            full = f"{window} · {fate}" if dropped else f"{self.noun} {window}"
+            labels = [] if dots else [(full, _LABEL_SIZE)]
             for label, size in (
                 *labels,
                 (str(window), _LABEL_SIZE),
                 (str(window), canvas.smallest_text),
             ):
-                if text_width(label, size) <= bar.width and size <= bar.height:
-                    canvas.text(*centre, label, size, "dropped" if dropped else "ink", bold=True)
+                is_full = label == full
+                if text_width(label, size) + 10 * is_full <= bar.width and size <= bar.height:
+                    canvas.text(*centre, label, size, "dropped" if dropped else "ink", bold=dropped)
+                    canvas.labelled |= {"bar"} if is_full and not dropped else set()
                     break
 
     def dots(self, window: int) -> list[Box]:
-        """One on every tap of a dilated window, where they can be told apart."""
+        """One on every cell that a dilated window reads, where they can be told apart."""
         axis = self.track.axis
         if axis.span == axis.kernel or axis.dilation * self.scale.cell < _SMALLEST_DOT_PITCH:
             return []
@@ -151,38 +180,6 @@ class Ruler:
             self._box((at - radius, at + radius), (middle - radius, middle + radius))
             for at in (self.scale.edge(tap + 0.5) for tap in taps)
         ]
-
-    def draw_sides(self, canvas: Canvas, names: tuple[str, str]) -> None:
-        """For padding: which argument sets each side."""
-        axis, words = self.track.axis, self.track.words
-        sides = (
-            (names[0], axis.low, words.low_side, sorted((0, -axis.low))),
-            (names[1], axis.high, words.high_side, sorted((axis.length, axis.length + axis.high))),
-        )
-        across = (self.base - 8, self.base)
-        for index, (name, amount, side, (first, stop)) in enumerate(sides):
-            along = self.scale.span(first, stop - 1, 1)
-            canvas.rect("plain-bar", self._box(along, across))
-            on_screen = (0, axis.length - 1)[index] in self.scale.cells or along[1] > along[0]
-            if not name or not on_screen:
-                continue
-            label = f"{name} = {amount}".replace("-", "−")
-            end = (self.scale.origin, self.scale.end)[index]
-            if self.upright:
-                y = end + (7, -21)[index]
-                canvas.text(across[0] - 5, y, side, 12, "muted", "end")
-                canvas.text(across[0] - 5, y + 14, label, 12, anchor="end", bold=True)
-            else:
-                x = (
-                    max(end, self.scale.origin + 2.2 * text_width(label, 12, True))
-                    if index
-                    else end
-                )
-                canvas.text(x, across[0] - 23, side, 12, "muted", "end" if index else "start")
-                canvas.text(
-                    x, across[0] - 9, label, 12, anchor="end" if index else "start", bold=True
-                )
-                canvas.reach(x)
 
 
 def draw_outlines(
@@ -201,11 +198,26 @@ def draw_outlines(
         if apart or dropped:
             rows = down.axis.start(row), down.axis.end(row)
             columns = across.axis.start(column), across.axis.end(column)
-            box = draw_outline(
-                canvas, "dropped" if dropped else "window", grid, rows, columns, inset
-            )
-            if dropped and box.width > 0 and box.height > 0:
-                canvas.hatch(box)
+            draw_outline(canvas, "dropped" if dropped else "window", grid, rows, columns, inset)
+            if dropped and not all_dropped:
+                _cross_out(canvas, grid, tracks, (row, column))
+
+
+def _cross_out(
+    canvas: Canvas, grid: Grid, tracks: tuple[Track, Track], window: tuple[int, int]
+) -> None:
+    """In a cell that no kept window reads, and that therefore has no number."""
+    middles = []
+    for track, index, scale in zip(tracks, window, (grid.y, grid.x), strict=True):
+        axis, shown = track.axis, scale.cells
+        first = max(axis.start(index), shown.start)
+        if track.is_dropped(index) and axis.count:
+            first = max(first, axis.end(axis.count - 1) + 1)
+        last = min(axis.end(index), shown.stop - 1)
+        if last < first or not axis.count:
+            return
+        middles.append(scale.edge((first + last) // 2 + 0.5))
+    canvas.cross("dropped-cross", middles[1], middles[0], 5)
 
 
 def draw_outline(
@@ -215,7 +227,7 @@ def draw_outline(
     rows: tuple[int, int],
     columns: tuple[int, int],
     inset: float = 0,
-) -> Box:
+) -> None:
     """From the first row and column to the last. It stays open where it runs off the detail."""
     x0, y0, x1, y1 = box = box_of(grid.x.span(*columns, inset), grid.y.span(*rows, inset))
     closed = [*(row in grid.y.cells for row in rows), *(at in grid.x.cells for at in columns)]
@@ -225,4 +237,3 @@ def draw_outline(
         edges = ((x0, y0, x1, y0), (x0, y1, x1, y1), (x0, y0, x0, y1), (x1, y0, x1, y1))
         for edge in itertools.compress(edges, closed):
             canvas.line(style, *edge)
-    return box

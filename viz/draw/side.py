@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from stridelens.ops.geometry.axis import Cell, flat_index
+from stridelens.ops.geometry.axis import Array, Cell, flat_index
 from stridelens.viz.canvas.canvas import Canvas, text_width
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.scene.scene import Scene
@@ -34,8 +34,23 @@ def shape(scene: Scene) -> tuple[int, int]:
     return len(down.windows), len(across.windows)
 
 
+def _indices_below(scene: Scene) -> bool:
+    """In 1-D the arrow meets an output from above, and leaves an input downward."""
+    return len(scene.tracks) == 1 and not scene.subject.scatters
+
+
+def _index_row(scene: Scene, grid: Grid) -> float:
+    return grid.y.end + 10 if _indices_below(scene) else grid.y.origin - 9
+
+
+def _faded(scene: Scene) -> tuple[str, Array] | None:
+    if scene.subject.scatters and scene.starved is not None:
+        return "no-gradient", as_plane(scene.starved)
+    return None
+
+
 def draw_side(canvas: Canvas, scene: Scene, look: Look, room: Box, largest: float) -> Grid:
-    left, top = room.left + gutter(scene), room.top + INDEX_ROW
+    left, top = room.left + gutter(scene), room.top + INDEX_ROW * (not _indices_below(scene))
     rows, columns = shape(scene)
     fitting = (room.right - left) / max(1, columns)
     if not look.cell:
@@ -56,35 +71,31 @@ def draw_side(canvas: Canvas, scene: Scene, look: Look, room: Box, largest: floa
 def _draw_cells(canvas: Canvas, scene: Scene, look: Look, grid: Grid) -> None:
     down, across = plane_tracks(scene)
     ghosts = np.array([window.dropped for window in scene.windows]).reshape(shape(scene))
-    ordinary = Cell.OVERHANG if scene.subject.plan.refused else Cell.INPUT
+    ordinary = Cell.PADDING if scene.subject.plan.refused else Cell.INPUT
     values = None if scene.side is None else as_plane(scene.side)
-    starved = (
-        as_plane(scene.starved) if scene.subject.scatters and scene.starved is not None else None
-    )
     kinds = np.where(ghosts, cells.NOT_DRAWN, ordinary)
-    cells.draw_cells(canvas, grid, values, kinds, look.numbers, starved=starved)
+    cells.draw_cells(canvas, grid, values, kinds, look.numbers, faded=_faded(scene))
     for row, column in np.argwhere(ghosts).tolist():
         ghost = grid.cell(down.windows[row], across.windows[column])
         canvas.ghost(ghost.inset(min(2.5, grid.x.cell / 8)))
-    top, left = grid.y.origin, grid.x.origin
-    cells.draw_column_indices(canvas, grid.x, top - 9, _last_if_dropped(across), across.axis.count)
+    top, left = _index_row(scene, grid), grid.x.origin
+    cells.draw_column_indices(canvas, grid.x, top, _last_if_dropped(across), across.axis.count)
     if down is not LONE_ROW:
         cells.draw_row_indices(canvas, grid.y, left - 5, _last_if_dropped(down), down.axis.count)
 
 
 def _draw_columns(canvas: Canvas, scene: Scene, look: Look, grid: Grid) -> None:
-    """One column for each window on the page, in order, and one row for each tap."""
+    """One column for each window on the page, in order, and one row for each kernel element."""
     subject = scene.subject
-    kinds = np.full(shape(scene), Cell.OVERHANG if subject.plan.refused else Cell.INPUT)
-    starved = scene.starved if subject.scatters else None
-    cells.draw_cells(canvas, grid, scene.side, kinds, look.numbers, starved=starved)
+    kinds = np.full(shape(scene), Cell.PADDING if subject.plan.refused else Cell.INPUT)
+    cells.draw_cells(canvas, grid, scene.side, kinds, look.numbers, faded=_faded(scene))
     cells.draw_row_indices(canvas, grid.y, grid.x.origin - 5)
     totals = [axis.total for axis in subject.axes]
     labels = [str(flat_index(window.key, totals)) for window in scene.windows]
     step = math.ceil((text_width(labels[-1], cells.INDEX_SIZE) + 5) / grid.x.cell)
     for index in range(0, len(labels), step):
         x = grid.x.edge(index + 0.5)
-        canvas.text(x, grid.y.origin - 9, labels[index], cells.INDEX_SIZE, "muted")
+        canvas.text(x, _index_row(scene, grid), labels[index], cells.INDEX_SIZE, "muted")
 
 
 def _last_if_dropped(track: Track) -> int:

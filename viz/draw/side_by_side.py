@@ -20,7 +20,7 @@ from stridelens.viz.scene import viewport
 from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.view import Look
 
-from . import cells, notes, rulers
+from . import cells, legend, notes, rulers
 from .cells import Grid, Scale
 from .headings import range_text
 from .rulers import Ruler
@@ -229,12 +229,12 @@ def rulers_chart(groups: Sequence[Group], look: Look) -> Chart:
     """Each axis on which the groups differ, or else the last."""
     canvas, plan = titled(look), groups[0].plan
     told = [_draw_axis(canvas, groups, index, look) for index in _differing_axes(groups)]
-    late = [("selected-bar", "kept, though it starts after the input")]
-    first = ("value1", "output" if plan.transposed else "input")
-    tap = {} if any(axis.span > axis.kernel for axis in plan.axes) else {"bar-tap": ""}
+    first = {"cell": "output" if plan.transposed else "input"}
+    if canvas.uses("selected-bar"):
+        first["selected-bar"] = "kept, though it starts after the input"
     room = Box(0, canvas.height + 2, look.width - 8, 0)
     if look.legend:
-        notes.draw_legend(canvas, room, first, late if canvas.uses("selected-bar") else [], tap)
+        legend.draw(canvas, room, first, {})
     return Chart(canvas.drawing(margin=4), Hover(), " ".join(told))
 
 
@@ -288,11 +288,10 @@ def map_chart(
     hover.hint = ["Point at a cell", "A click opens that case."]
     if not look.still:
         canvas.reach(hover.card.right, hover.card.bottom)
-    others = [("count4", "values differ"), ("ring", "this case")]
-    words = {"hatch": "output sizes differ"}
+    first = {"value0": "they agree", "count4": "values differ", "ring": "this case"}
     if look.legend:
         room = Box(left, canvas.height + 12, width - 8, 0)
-        notes.draw_legend(canvas, room, ("value0", "they agree"), others, words)
+        legend.draw(canvas, room, first, {"dropped": "output sizes differ"})
     differing = [f"size {each.size} with stride {each.stride}" for each in found if each.difference]
     examples = f", such as {'; '.join(differing[:5])}" if differing else ""
     alt = (

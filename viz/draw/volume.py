@@ -1,4 +1,4 @@
-"""A 3-D tensor as a stack of slices, front to back, with the pinned window passing through."""
+"""A 3-D tensor as a stack of slices, front to back, with the selected window passing through."""
 
 from dataclasses import dataclass
 
@@ -11,25 +11,26 @@ from stridelens.viz.canvas.canvas import Canvas
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Hover, Mark
 from stridelens.viz.canvas.styles import SLANT
+from stridelens.viz.scene import parameters
 from stridelens.viz.scene.scene import Scene
 from stridelens.viz.scene.view import Look
 from stridelens.viz.scene.viewport import Track, bounds, run_around
 
-from . import cells, rulers
+from . import cells, dimensions, rulers
 from .cells import Grid, Scale, box_of
 from .rulers import Ruler
 
-_PITCHES = (36, 100)
+_PITCHES = (36, 68)
 _SIDE_PITCHES = (34, 58)
 _FACE = 0.72  # a slice's share of the pitch
 _TALLNESS = 1.3
 _FINEST_LATTICE = 2.5
 _STYLES: dict[int, str] = {
-    Cell.INPUT: "value2",
+    Cell.INPUT: "cell",
     Cell.INSERTED: "blank",
     Cell.PADDING: "padding",
     Cell.CROPPED: "blank",
-    Cell.OVERHANG: "overhang",
+    Cell.OVERHANG: "",
 }
 
 
@@ -118,7 +119,8 @@ def _draw_sheet(canvas: Canvas, scene: Scene, look: Look, sheet: Grid, position:
     for box, own in cells.blocks(sheet, down, across):
         own = max(own, kind)
         own = Cell.CROPPED if scene.subject.scatters and own != Cell.INPUT else own
-        canvas.slanted("unread" if unread and own == Cell.INPUT else _STYLES[own], box)
+        if style := "unread" if unread and own == Cell.INPUT else _STYLES[own]:
+            canvas.slanted(style, box)
         # Around a detail, a border would pass for the input's edge.
         if own == Cell.INPUT and all(track.is_whole for track in scene.tracks[1:]):
             canvas.slanted("border", box)
@@ -157,10 +159,12 @@ def draw_stack(
     depth, down, across = scene.tracks
     sides = scene.subject.plan.reduction.side_names
     scale = Scale(room.left, _pitch(len(depth.cells), room.width), depth.cells)
-    thickness = 38 if sides else rulers.thickness(depth.axis, upright=False)
-    ruler = Ruler(depth, scale, room.top + thickness)
+    thickness = dimensions.ROW if sides else rulers.thickness(depth.axis, upright=False)
+    ruler = Ruler(depth, scale, room.top + thickness, noun=rulers.noun(scene.subject))
     if sides:
-        ruler.draw_sides(canvas, sides[-3])
+        sheets = Grid(scale, Scale(ruler.base + 6, _height(scale.cell), range(1)))
+        band = dimensions.Band(canvas, hover, sheets, (0, room.right), ruler.base, -1)
+        band.row(list(parameters.of_sides(scene.subject, depth)))
     else:
         ruler.draw(canvas, depth.windows[:1] if look.concealed else depth.windows)
         if look.pinned and depth.windows and not look.concealed:
@@ -191,7 +195,7 @@ def draw_side_stack(canvas: Canvas, hover: Hover, scene: Scene, room: Box) -> St
             canvas.slanted("dropped", sheet.box)
         else:
             kept = stack.part(window, (0, down.axis.count - 1), (0, across.axis.count - 1))
-            canvas.slanted("value2", kept)
+            canvas.slanted("cell", kept)
             canvas.slanted("rule", kept)
             _draw_lattice(canvas, sheet)
         card = [capital(f"{name} slice {window}"), "Click to show it."]

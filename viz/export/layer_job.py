@@ -55,14 +55,13 @@ class LayerJob(Job):
         total = math.prod(axis.count for axis in subject.axes)
         if not kept or len(kept) == total:
             return ""
-        noun = "stamps" if subject.scatters else "windows"
         return (
-            f"This file covers {len(kept):,} of the {total:,} {noun}, "
+            f"This file covers {len(kept):,} of the {total:,} windows, "
             f"between {coordinates(kept[0])} and {coordinates(kept[-1])}."
         )
 
     def _pinned(self, first: Chart, window: Shape) -> View:
-        """The same detail with another window pinned."""
+        """The same detail with another window selected."""
         on_page = first.hover.slice is None or window[:1] == (first.hover.selected or ())[:1]
         shown_slice = first.hover.slice if on_page else None
         return replace(self.view, window=window, focus=first.hover.focus, slice=shown_slice)

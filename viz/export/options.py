@@ -65,14 +65,14 @@ FILE_OPTIONS = {
     "title": Option(bool, "put the call above the figure, and the answer under it"),
     "frames": Option(int, "the most frames in a GIF (48 by default)"),
     "caption": Option(str, "your own words under the figure, in place of the answer"),
-    "card": Option(bool, "show the pinned window's card"),
+    "card": Option(bool, "show the selected window's card"),
     "legend": Option(bool, "show the legend"),
     "pinned": Option(bool, "mark one window"),
     "cell": Option(int, "the size of a cell in pixels, for figures that share a page"),
     "value_range": Option(str, "the values of the palest and the deepest shade, such as 0,40"),
 }
 _VIEW_HELP = {
-    "window": "the window to pin, such as 2,1",
+    "window": "the window to select, such as 2,1",
     "focus": "the position at the centre of a large tensor's detail",
     "slice": "the depth position shown of a 3-D tensor",
     "values": f"the sample input: {', '.join(INPUTS)}",
@@ -83,7 +83,7 @@ _VIEW_HELP = {
     "in_channel": "the input channel shown of a convolution",
     "shade": "shade cells by how many windows read them",
     "each_window": "draw one little grid for each window",
-    "reading": "of a transposed convolution: stamp or zeros",
+    "reading": "of a transposed convolution: stamp (input × kernel) or zeros (inserted zeros)",
     "direction": "forward, or backward for the gradients",
 }
 # A view reads its own texts, as it does from a link.

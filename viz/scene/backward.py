@@ -53,7 +53,7 @@ def _input_cards(subject: Subject, found: Received, cells: Sequence[range]) -> l
                 [
                     title,
                     f"sum of {len(run)} terms = {number(total)}",
-                    f"From {len(run)} taps{mixed}.",
+                    f"From {len(run)} kernel elements{mixed}.",
                 ]
             )
         else:
@@ -66,13 +66,12 @@ def _input_cards(subject: Subject, found: Received, cells: Sequence[range]) -> l
 
 
 def _output_card(subject: Subject, place: Shape, value: float) -> Card:
-    rule = f"{capital(subject.plan.reduction.gradient_rule())}."
     given = (
-        "a column of samples"
+        "A column of sample values"
         if subject.in_columns and not subject.scatters
-        else f"{number(value)}, a sample"
+        else f"{number(value)}, a sample value"
     )
-    return [f"Gradient of output {coordinates(place)}", given, rule]
+    return [f"Gradient of output {coordinates(place)}", given]
 
 
 def _of_scatter(scene: Scene) -> Scene:
@@ -102,12 +101,10 @@ def _of_scatter(scene: Scene) -> Scene:
     side = np.reshape([each.totals for each in found], shape)
     cards = _input_cards(subject, found[0], cells)
     if subject.in_columns:
-        rule = f"{capital(subject.plan.reduction.gradient_rule())}."
         cards = [
             [
                 f"Gradient of column {flat_index(w.key, subject.plan.lengths)}",
                 ", ".join(map(number, column)),
-                rule,
             ]
             for w, column in zip(scene.windows, side.T.tolist(), strict=True)
         ]
@@ -120,7 +117,7 @@ def _of_scatter(scene: Scene) -> Scene:
 
 
 def _too_large(subject: Subject) -> str:
-    return subject.excuse or "These gradients read more taps than a picture may. Use Python."
+    return subject.excuse or "These gradients need more arithmetic than a picture may. Use Python."
 
 
 def _with_output_gradients(scene: Scene) -> Scene:

@@ -21,7 +21,7 @@ KIND_NAMES: dict[int, str] = {
     Cell.INSERTED: "inserted zero",
     Cell.PADDING: "padding",
     Cell.CROPPED: "cropped",
-    Cell.OVERHANG: "past the edge",
+    Cell.OVERHANG: "beyond the padding",
 }
 
 
@@ -29,29 +29,31 @@ def reach(axis: Axis, words: AxisWords, window: int) -> str:
     start, end = number(axis.start(window)), number(axis.end(window))
     if axis.start(window) == axis.end(window):
         return f"{words.cell} {start}"
-    step = f" step {axis.dilation}" if axis.dilation > 1 else ""
-    return f"{words.cells} {start} to {end}{step}"
+    return f"{words.cells} {start} to {end}"
 
 
 def _reaches(axes: Sequence[Axis], windows: Sequence[Sequence[int]]) -> Iterator[str]:
     named = zip(axes, axis_words(len(axes)), windows, strict=True)
     per_axis = [[reach(axis, words, window) for window in part] for axis, words, part in named]
+    if any(axis.span > axis.kernel for axis in axes):
+        dilations = tuple(axis.dilation for axis in axes)
+        per_axis.append([f"dilation={dilations if len(set(dilations)) > 1 else dilations[0]}"])
     return map(", ".join, itertools.product(*per_axis))
 
 
-def _census(kinds: Array) -> list[str]:
-    """How many taps of each kind every window has."""
+def _census(kinds: Array) -> list[Card]:
+    """How many cells of each kind every window has, where they are not all input."""
     tallies = np.stack([(kinds == kind).sum(axis=1) for kind in KIND_NAMES], axis=1)
     return [_census_text(tuple(tally)) for tally in tallies.tolist()]
 
 
 @lru_cache(maxsize=1024)
-def _census_text(tally: Shape) -> str:
+def _census_text(tally: Shape) -> Card:
     parts = [counted(tally[Cell.INPUT], "input cell")]
     if tally[Cell.INSERTED]:
         parts.append(counted(tally[Cell.INSERTED], "inserted zero"))
     parts += [f"{tally[k]} {KIND_NAMES[k]}" for k in (Cell.PADDING, Cell.OVERHANG) if tally[k]]
-    return ", ".join(parts) + "."
+    return [", ".join(parts) + "."] if len(parts) > 1 else []
 
 
 def is_dropped(axes: Sequence[Axis], key: Shape) -> bool:
@@ -83,29 +85,29 @@ def window_cards(
     if result and not plan.reduction.slides:
         return [[f"Output {coordinates(k)}", *body] for k, body in zip(keys, bodies, strict=True)]
     resizes = isinstance(plan.axes[0], ResizeAxis)
-    census = _census(result.taps.kinds) if result and not resizes else []
+    census = _census(result.taps.kinds) if result else [[]] * len(keys)
     noun = "Output" if resizes else "Window"
     return [
         _dropped_card(plan, key)
         if is_dropped(plan.axes, key)
-        else [f"{noun} {coordinates(key)}: {where}", *bodies[index], *census[index : index + 1]]
+        else [f"{noun} {coordinates(key)}: {where}", *bodies[index], *census[index]]
         for index, (key, where) in enumerate(zip(keys, _reaches(plan.axes, indices), strict=True))
     ]
 
 
 def scatter_cards(
-    stamps: Sequence[Axis], windows: Sequence[Array], lines: list[str], adds: bool
+    axes: Sequence[Axis], windows: Sequence[Array], lines: list[str], adds: bool
 ) -> list[Card]:
-    """Where each input position of a transposed layer lands, with its line of arithmetic."""
+    """Where each input cell of a transposed layer is added, with its line of arithmetic."""
     indices = [part.tolist() for part in windows]
     landing = [
         axis.taps_within(part, 0, axis.length).clip(0).tolist()
-        for axis, part in zip(stamps, windows, strict=True)
+        for axis, part in zip(axes, windows, strict=True)
     ]
-    taps, cards = math.prod(axis.kernel for axis in stamps), []
+    taps, cards = math.prod(axis.kernel for axis in axes), []
     for key, where, landed, line in zip(
         itertools.product(*indices),
-        _reaches(stamps, indices),
+        _reaches(axes, indices),
         map(math.prod, itertools.product(*landing)),
         lines,
         strict=True,
@@ -113,8 +115,6 @@ def scatter_cards(
         if not adds:
             cards.append([f"Input {coordinates(key)} came from {where}", line])
             continue
-        fate = "All are added to the output."
-        if landed < taps:
-            fate = f"The crop removes {taps - landed} of these {taps}."
-        cards.append([f"Input {coordinates(key)} stamps {where}", line, fate])
+        cropped = [f"The crop removes {taps - landed} of these {taps}."] if landed < taps else []
+        cards.append([f"Input {coordinates(key)} adds to output {where}", line, *cropped])
     return cards

@@ -12,6 +12,7 @@ from stridelens.ops.geometry.axis import Array, Cell, Shape, unflat_index
 
 from . import cards
 from .cards import Card
+from .point import Point
 from .subject import DRAWN_AXES, Patch, Subject
 from .viewport import Track
 
@@ -28,7 +29,8 @@ class Window:
 class Scene:
     """One page of windows: those on the visible rows and columns, at one depth.
 
-    `side` has a value for each window, or with columns a row of them for each tap.
+    `side` has a value for each window, or with columns a row of them for each kernel element.
+    `factors` are the numbers that each window multiplies and their weights, a row for each window.
     """
 
     subject: Subject
@@ -40,6 +42,8 @@ class Scene:
     cell_cards: list[Card] | None = None
     starved: Array | None = None  # input cells that get no gradient
     senders: list[list[int]] | None = None  # for each cell, the page's windows that send it some
+    factors: tuple[Array, Array] | None = None
+    point: Point | None = None
 
     @property
     def depth(self) -> Track | None:
@@ -52,12 +56,20 @@ class Scene:
 
     @property
     def depth_tap(self) -> int | None:
-        """Which depth tap of the page's windows lies on the slice shown."""
+        """Which kernel slice of the page's windows lies on the slice shown."""
         depth = self.depth
         if not depth or self.slice is None:
             return 0
         read = depth.axis.cells_of(depth.selected)
         return read.index(self.slice) if self.slice in read else None
+
+    @property
+    def slice_kind(self) -> int:
+        """The `Cell` kind of the slice shown. A transposed layer crops, and has no padding."""
+        if not self.depth or self.slice is None:
+            return Cell.INPUT
+        kind = int(self.depth.axis.locate(np.array([self.slice]))[1][0])
+        return Cell.CROPPED if self.subject.scatters and kind != Cell.INPUT else kind
 
     @property
     def selected(self) -> Shape:
@@ -109,7 +121,7 @@ def _output_cell_cards(subject: Subject, scene: Scene) -> list[Card] | None:
         [
             f"{'Output' if kind == Cell.INPUT else 'Cropped cell'} {coordinates(place)}",
             *sums,
-            f"Stamps that land here: {count}.",
+            f"Windows that reach it: {count}.",
         ]
         for place, kind, sums, count in zip(
             places, scene.grid.kinds.flat, lines, landing, strict=True
@@ -122,6 +134,7 @@ def _scatter_scene(subject: Subject, scene: Scene, windows: list[Array]) -> Scen
     channels = subject.column_channels if subject.in_columns else [subject.in_channel]
     side, lines = None, [subject.excuse] * len(keys)
     maxima: list[Shape | None] = [None] * len(keys)
+    factors = None
     if keys and plan.batch and plan.in_channels:
         index = gather.mesh([subject.batch], channels, *subject.with_outer(windows))
         values = plan.reduction.operand(subject.tensors.input(index), plan.dtype).astype(float)
@@ -129,6 +142,8 @@ def _scatter_scene(subject: Subject, scene: Scene, windows: list[Array]) -> Scen
         side = rows if subject.in_columns else rows.reshape([len(part) for part in windows])
         kernel, indices = subject.kernel(), [0] * len(keys)
         weights = [] if kernel is None else kernel.ravel().tolist()
+        if kernel is not None:
+            factors = rows.T, np.broadcast_to(kernel.ravel(), (len(keys), kernel.size))
         if plan.reduction.takes_indices:
             indices = subject.tensors.indices(index).ravel().tolist()
             maxima = [_tap_at(subject, key, flat) for key, flat in zip(keys, indices, strict=True)]
@@ -137,18 +152,21 @@ def _scatter_scene(subject: Subject, scene: Scene, windows: list[Array]) -> Scen
             for column, flat in zip(rows.T.tolist(), indices, strict=True)
         ]
     texts = cards.scatter_cards(subject.axes, windows, lines, adds=not plan.reduction.takes_indices)
-    if side is not None and (extra := _added_to_stamps(subject)):
+    if side is not None and (extra := _also_added(subject)):
         texts = [[*card, extra] for card in texts]
-    stamped = [Window(*each) for each in zip(keys, texts, [False] * len(keys), maxima, strict=True)]
-    return replace(scene, side=side, windows=stamped, cell_cards=_output_cell_cards(subject, scene))
+    scattered = [
+        Window(*each) for each in zip(keys, texts, [False] * len(keys), maxima, strict=True)
+    ]
+    cell_cards = _output_cell_cards(subject, scene)
+    return replace(scene, side=side, windows=scattered, cell_cards=cell_cards, factors=factors)
 
 
-def _added_to_stamps(subject: Subject) -> str:
-    """What an output holds besides the stamps that are drawn."""
+def _also_added(subject: Subject) -> str:
+    """What an output holds besides the products that are drawn."""
     if not subject.plan.filters:
         return ""
     bias = subject.tensors.bias(np.array([subject.channel]))
-    parts = ["the other channels' stamps"] if len(subject.channels_read) > 1 else []
+    parts = ["products from the other input channels"] if len(subject.channels_read) > 1 else []
     parts += [] if bias is None else [f"a bias of {number(float(bias[0]))}"]
     return f"Each output also gets {listed(parts)}." if parts else ""
 
@@ -172,10 +190,11 @@ def _window_scene(subject: Subject, scene: Scene, windows: list[Array]) -> Scene
     side = result.values.reshape([len(part) for part in windows]) if result else None
     if result and subject.in_columns:
         side = result.taps.values[0].T[: len(subject.column_channels)]
-    return replace(scene, side=side, windows=found)
+    factors = plan.reduction.factors(result, within) if result else None
+    return replace(scene, side=side, windows=found, factors=factors)
 
 
-def build(subject: Subject, tracks: Sequence[Track]) -> Scene:
+def build(subject: Subject, tracks: Sequence[Track], point: Point | None = None) -> Scene:
     windows, shown_slice = _page_windows(tracks), None
     if len(tracks) == DRAWN_AXES:
         depth, wanted = tracks[0], subject.view.slice
@@ -183,7 +202,7 @@ def build(subject: Subject, tracks: Sequence[Track]) -> Scene:
             wanted if wanted is not None and wanted in depth.cells else _default_slice(depth)
         )
     grid = subject.patch(_page_positions(tracks, shown_slice))
-    scene = Scene(subject, tuple(tracks), shown_slice, grid, None, [])
+    scene = Scene(subject, tuple(tracks), shown_slice, grid, None, [], point=point)
     return (_scatter_scene if subject.scatters else _window_scene)(subject, scene, windows)
 
 
@@ -203,6 +222,7 @@ def without_arithmetic(scene: Scene) -> Scene:
     """Each card keeps its title. A dropped window's holds no values, and stays whole."""
     return replace(
         scene,
+        factors=None,
         windows=[w if w.dropped else replace(w, card=w.card[:1]) for w in scene.windows],
         cell_cards=scene.cell_cards and [card[:1] for card in scene.cell_cards],
     )

@@ -10,7 +10,7 @@ import numpy as np
 
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
-from stridelens.ops.base.wording import Phrase, axis_words, by, counted, extent, listed
+from stridelens.ops.base.wording import Phrase, by, counted
 from stridelens.ops.compute import formats, gather, gradients
 from stridelens.ops.compute.gradients import Received
 from stridelens.ops.compute.samples import Tensors
@@ -31,18 +31,17 @@ DRAWN_AXES = 3
 
 
 def _inserted_zeros_sentence(plan: Plan) -> Phrase:
-    named = zip(plan.axes, axis_words(plan.rank), strict=True)
     spans = tuple(axis.span for axis in plan.axes)
     return Phrase.of(
         "Zeros between the cells spread the input to {spread}, and padding makes it {padded}. "
-        "The flipped kernel of {kernel}, with a stride of 1, stops at {places}."
+        "The flipped kernel, of size {kernel}, fits {counts} times with stride 1."
         if any(axis.input_dilation > 1 for axis in plan.axes)
         else "A stride of 1 inserts no zeros, and padding makes the input {padded}. "
-        "The flipped kernel of {kernel} stops at {places}.",
+        "The flipped kernel, of size {kernel}, fits {counts} times.",
         spread=by(axis.extent for axis in plan.axes),
         padded=by(axis.padded for axis in plan.axes),
         kernel=by(plan.kernel) + ("" if spans == plan.kernel else f" (dilated to {by(spans)})"),
-        places=listed(f"{counted(axis.count, 'place')}{words.direction}" for axis, words in named),
+        counts=by(plan.counts),
     )
 
 
@@ -58,7 +57,7 @@ class Patch:
 class Subject:
     """A plan under a view: which axes the windows slide along, and what lies on them.
 
-    Read as stamps, a transposed convolution is the forward picture with input and output swapped.
+    Where it `scatters`, a transposed layer is the forward picture with input and output swapped.
     """
 
     tensors: Tensors
@@ -70,7 +69,10 @@ class Subject:
 
     @property
     def scatters(self) -> bool:
-        """Only a convolution has a second reading."""
+        """Whether each input cell has a window on the output, to which it adds.
+
+        A transposed convolution can also be read as a convolution over inserted zeros.
+        """
         return self.plan.transposed and (self.view.reading == "stamp" or not self.plan.filters)
 
     @functools.cached_property
@@ -87,6 +89,13 @@ class Subject:
         """Whether gradients are shown. A refused call and integers have none."""
         has_gradient = not self.plan.refused and not formats.is_integer(self.plan.dtype)
         return self.view.direction == "backward" and has_gradient
+
+    @property
+    def shows_unread(self) -> bool:
+        """Whether cells that no window reads are faded. Other views need that ink themselves."""
+        plan = self.plan
+        has_other_use = plan.transposed or self.backward or self.view.shade
+        return plan.reduction.slides and not (has_other_use or plan.refused)
 
     @property
     def resizes(self) -> bool:
@@ -129,7 +138,7 @@ class Subject:
     def excuse(self) -> str:
         """Why there are no output values, or nothing."""
         if self.plan.refused:
-            return "The call is refused, so nothing is computed."
+            return "The call raises an error, so nothing is computed."
         if not self.plan.batch or not self.plan.in_channels:
             return "The input is empty."
         try:
@@ -212,7 +221,7 @@ class Subject:
         return bool(pixels.min() >= 0 and pixels.max() <= 255)
 
     def kernel(self) -> Array | None:
-        """One filter, its taps in the order in which a window meets them."""
+        """One filter, its weights in the order in which a window meets them."""
         if not self.plan.filters or self.excuse:
             return None
         weights: Array = gather.filters_of(self.tensors, [self.channel], [self.in_channel])[0, 0]
@@ -240,7 +249,7 @@ class Subject:
         name = f"{tensor} gradient" if self.backward else tensor
         if self.in_columns and tensor == ("Input" if self.scatters else "Output"):
             return f"{name}: {counted(math.prod(sizes), 'column')} of {math.prod(self.plan.kernel)}"
-        return f"{name} {extent(sizes)}"
+        return f"{name} {by(sizes)}" if len(sizes) > 1 else f"{name} length {sizes[0]}"
 
     @property
     def titles(self) -> tuple[str, str]:

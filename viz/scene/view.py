@@ -9,7 +9,7 @@ WIDTHS = (680, 1300)  # the narrowest and widest that a picture is laid out for
 NARROWEST = 280  # a layer's picture also has a layout for a phone
 _NARROWEST_COLUMNS = 640
 DIRECTIONS = {"forward": "Forward", "backward": "Backward"}
-READINGS = {"stamp": "Each input stamps the kernel", "zeros": "Convolve over inserted zeros"}
+READINGS = {"stamp": "Add input × kernel to the output", "zeros": "Convolve over inserted zeros"}
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class View:
 class Look:
     """What the place that shows a picture asks of it.
 
-    A `still` picture has its pinned window drawn in. A `concealed` one shows only the input and,
+    A `still` picture has its selected window drawn in. A `concealed` one shows only the input and,
     with `first_window`, where the windows begin, so that it gives no answer away. `cell` and
     `value_range` fix the size of a cell and the ends of the colour scale.
     """
@@ -65,6 +65,10 @@ class Look:
     def narrow(self) -> bool:
         """Whether there is room for only one column."""
         return self.width < _NARROWEST_COLUMNS
+
+    @property
+    def smallest_text(self) -> int:
+        return 11 if self.narrow else 9
 
     @classmethod
     def of_width(cls, width: int, **others: Any) -> "Look":

@@ -24,7 +24,8 @@ _HOPS_IN_A_LINE = 4
 class Track:
     """The cells and windows of one axis that are drawn. Dropped windows follow the kept ones.
 
-    A track that is drawn to scale has a `step`, and values for only one cell in each.
+    A track that is drawn to scale has a `step`, and values for only one cell in each. `dim` counts
+    from the last axis, which is −1.
     """
 
     axis: Axis
@@ -33,6 +34,7 @@ class Track:
     windows: range
     selected: int
     step: int | None = None
+    dim: int = -1
 
     @cached_property
     def lanes(self) -> int:

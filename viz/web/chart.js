@@ -1,9 +1,11 @@
-// One interactive picture: painting it, hover, pinning, stepping and play.
+// One interactive picture: painting it, hover, selecting, stepping and play.
 
 const PLAY_INTERVAL_MS = 650;
 const CONTROLS_HEIGHT = 34;
 // Each key moves along one axis, counted from the last.
 const AXIS_KEYS = { ArrowUp: [-2, -1], ArrowDown: [-2, 1], PageUp: [-3, -1], PageDown: [-3, 1] };
+const CELL_KEYS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const CLEAR_OF_A_FINGER = 30;
 
 class Picture {
   // `draw(node, figure)` paints what lies under the marks and texts.
@@ -26,6 +28,7 @@ class Picture {
     this.playButton = this.button("Play", () => this.togglePlay());
     this.button("Next ›", () => this.step(1));
     this.counter = element("span", "counter", this.controls);
+    element("div", "keys", this.root).textContent = "Arrow keys select a window. With Shift they select a cell.";
     // A finger cannot hover: its tap shows what lies under it, and that stays when it lifts.
     this.stage.addEventListener("pointerdown", (event) => (this.touched = event.pointerType === "touch"));
     this.stage.addEventListener("pointermove", (event) => event.pointerType === "touch" || this.hovered(event));
@@ -63,6 +66,7 @@ class Picture {
     }
     const same = chart.painted === this.chart?.painted && `${chart.hover.selected}` === `${this.pinned}`;
     if (!same) this.tapped = undefined;
+    if (this.chart && chart.painted !== this.chart.painted) glow(this.stage, this.chart.hover.watched, chart);
     Object.assign(this, { chart, pinned: chart.hover.selected, waiting: false });
     this.labelNodes = replaceTexts(this.labels, chart.texts);
     this.place();
@@ -72,7 +76,7 @@ class Picture {
     this.root.setAttribute("aria-label", chart.alt);
     this.root.dataset.painted = chart.painted;
     // Keys pressed while this page was on its way still count.
-    if (this.wanted && `${this.wanted}` !== `${this.pinned}`) this.pin(this.wanted);
+    if (this.wanted && `${this.wanted}` !== `${this.pinned}`) this.pin(this.wanted, false);
     else this.wanted = undefined;
   }
 
@@ -119,7 +123,7 @@ class Picture {
     const { hover } = this.chart;
     const pinned = this.pinned && findWindow(hover, this.pinned);
     if (pinned && (hover.pinned || this.steered)) spot ??= windowSpot(pinned);
-    lightUp(this.overlay, this.labelNodes, spot, this.chart);
+    lightUp(this.overlay, this.labelNodes, spot, pinned, this.chart);
     const lines = spot?.card ?? hover.hint;
     this.card.hidden = !hover.card || !lines.length;
     this.card.classList.toggle("dropped", Boolean(spot?.window?.dropped));
@@ -140,21 +144,35 @@ class Picture {
     if (this.touched) {
       this.tapped = spot?.cell || !(spot?.move || spot?.window) ? this.pointOf(event) : undefined;
       this.show(spot);
+      this.bringCardIntoView(event.clientY);
       if (this.tapped) return this.pause();
     }
     if (!spot?.move && !spot?.window) return;
     this.pause();
     this.wanted = undefined;
     if (spot.move) this.host.move(spot.move);
-    else this.pin(spot.window.key);
+    else this.pin(spot.window.key, false);
   }
 
-  pin(key) {
+  // On a phone the card's own place may be below the screen. It then floats, clear of the finger.
+  bringCardIntoView(finger) {
+    this.card.style.translate = "";
+    const { top, bottom, height } = this.card.getBoundingClientRect();
+    if (bottom <= innerHeight) return;
+    const below = innerHeight - height - 8;
+    const wanted = below > finger + CLEAR_OF_A_FINGER ? below : finger - CLEAR_OF_A_FINGER - height;
+    this.card.style.translate = `0 ${(Math.max(wanted, this.root.getBoundingClientRect().top) - top) / this.scale}px`;
+    addEventListener("scroll", () => (this.card.style.translate = ""), { capture: true, once: true });
+  }
+
+  pin(key, slides = true) {
     const { hover } = this.chart;
     this.pinned = this.wanted = key;
     Object.assign(this, { tapped: undefined, steered: true });
     if (findWindow(hover, key)) {
+      const before = [...this.overlay.querySelectorAll("g")];
       this.show();
+      if (slides) slide(before, this.overlay.querySelectorAll("g, .link"));
       if (!this.timer) this.host.pinned({ window: key, focus: hover.focus, slice: hover.slice });
     } else if (!this.waiting) {
       this.waiting = true;
@@ -167,6 +185,16 @@ class Picture {
     this.pin(stepped(this.pinned, this.chart.hover.totals, by));
   }
 
+  // What a tap does for a finger: the cell's card shows, and stays.
+  stepCell(by) {
+    const { hover } = this.chart;
+    const window = findWindow(hover, this.pinned);
+    if (!window || !hover.grids.length) return;
+    this.pause();
+    this.tapped = cellFrom(hover, this.tapped, by, window);
+    this.show(spotAt(hover, ...this.tapped, this.pinned));
+  }
+
   pause() {
     clearInterval(this.timer);
     this.timer = undefined;
@@ -176,7 +204,7 @@ class Picture {
   togglePlay() {
     if (this.timer) {
       this.pause();
-      this.pin(this.pinned);
+      this.pin(this.pinned, false);
       return;
     }
     const advance = () => {
@@ -196,7 +224,8 @@ class Picture {
     const ours = focused || (idle && (sideways || this.root.matches(":hover")));
     if (!ours || !this.pinned || event.defaultPrevented || event.altKey || event.ctrlKey || event.metaKey) return;
     const [axis, by] = AXIS_KEYS[event.key] ?? [];
-    if (sideways) this.step(sideways);
+    if (event.shiftKey && CELL_KEYS[event.key]) this.stepCell(CELL_KEYS[event.key]);
+    else if (sideways) this.step(sideways);
     else if (this.pinned.at(axis) !== undefined && by) {
       const total = this.chart.hover.totals.at(axis);
       this.pause();

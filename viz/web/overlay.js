@@ -1,7 +1,6 @@
 // Marks and labels, on layers above the figure. Moving them never touches Plotly.
 
 const SVG = "http://www.w3.org/2000/svg";
-const LABEL_SIZE = 11;
 
 function svgElement(tag, attributes) {
   const node = document.createElementNS(SVG, tag);
@@ -52,11 +51,24 @@ function replaceTexts(layer, texts) {
   return nodes;
 }
 
-function markNodes([name, xs, ys, colours], { hover, theme }) {
-  const style = theme.styles[name];
+function markGroup([name, xs, ys], { hover, theme }) {
   const boxes = hover.spans[ys].flatMap(([top, bottom]) => hover.spans[xs].map(([left, right]) => [left, top, right, bottom]));
-  const fills = hover.colours[colours];
-  return boxes.map((box, i) => svgRect(box, fills ? { ...style, fill: fills[i] } : style, theme));
+  const group = Object.assign(svgElement("g", {}), { name, corner: boxes[0]?.slice(0, 2) });
+  group.append(...boxes.map((box) => svgRect(box, theme.styles[name], theme)));
+  return group;
+}
+
+function linkNode(d, { link }) {
+  return svgElement("path", { d, class: "link", fill: "none", stroke: link.line, "stroke-width": link.width });
+}
+
+// The numbers of window × kernel = products.
+function slotNodes(numbers, { hover, theme }) {
+  const texts = numbers?.split(" ").map((text, i) => {
+    const [x, y, size, colour] = hover.slots[i];
+    return [x, y, text, size, theme.css[colour], "middle", false];
+  });
+  return textNodes(texts ?? []);
 }
 
 // A test for the texts that lie on amber, which must be dark in both themes.
@@ -66,14 +78,15 @@ function onAmber(marks, { hover, theme }) {
   return ([x, y]) => amber.some(([, xs, ys]) => within(x, xs) && within(y, ys));
 }
 
-function lightUp(overlay, labels, spot, chart) {
+// Where the spot is no window, the arithmetic stays that of the `selected` one.
+function lightUp(overlay, labels, spot, selected, chart) {
   const { css, styles } = chart.theme;
   const marks = spot?.marks ?? [];
-  const nodes = marks.flatMap((mark) => markNodes(mark, chart));
+  const nodes = marks.map((mark) => markGroup(mark, chart));
   if (spot?.cell) nodes.push(svgRect(spot.cell, styles.outline, chart.theme));
+  if (spot?.link) nodes.push(linkNode(spot.link, styles));
   const isDark = onAmber(marks, chart);
-  const own = (spot?.labels ?? []).map((label) => [...label, LABEL_SIZE, isDark(label) ? css["on-amber"] : css.ink, "start", true]);
-  overlay.replaceChildren(...nodes, ...textNodes(own));
+  overlay.replaceChildren(...nodes, ...slotNodes(spot?.numbers ?? selected?.numbers, chart));
   chart.texts.forEach((text, i) => {
     const fill = isDark(text) ? css["on-amber"] : text[4];
     if (labels[i].getAttribute("fill") !== fill) labels[i].setAttribute("fill", fill);

@@ -7,7 +7,7 @@ const keyText = (key) => (key.length > 1 ? `(${key.join(", ")})` : `${key[0]}`);
 const MOST_READERS_LISTED = 9;
 const [INPUT, PADDING] = [0, 2]; // as in Cell; the kinds after padding hold no value
 
-const windowSpot = (window) => ({ marks: window.marks, labels: window.labels, card: window.card, window });
+const windowSpot = (window) => ({ marks: window.marks, link: window.link, numbers: window.numbers, card: window.card, window });
 const findWindow = (hover, key) => hover.windows.find((window) => window.key.every((index, i) => index === key[i]));
 
 function readersText(count, readers) {
@@ -77,6 +77,21 @@ function spotAt(hover, x, y, pinned) {
   if (own) return windowSpot(own);
   const target = hover.targets.find(({ box }) => inside(x, y, box));
   return target && targetSpot(hover, target, x, y, pinned);
+}
+
+// The middle of the cell that lies `by` (across, down) from a point, or at first in a window's corner.
+// Slices that stand side by side are passed through like one grid.
+function cellFrom(hover, point, by, window) {
+  const [, xs, ys] = window.marks.findLast(([name]) => name === "outline" || name === "selected-dropped") ?? [];
+  const corner = [xs, ys].map((spans) => (hover.spans[spans]?.[0]?.[0] ?? 0) + 1);
+  const [from, steps] = point ? [point, by] : [corner, [0, 0]];
+  const index = Math.max(0, hover.grids.findIndex(({ box }) => inside(...from, box)));
+  const { box, size, lines } = hover.grids[index];
+  const counts = lines.map(({ names }) => names.length).reverse();
+  const place = from.map((at, i) => Math.floor((at - box[i]) / size) + steps[i]);
+  const next = point && hover.grids[index + Math.floor(place[0] / counts[0])];
+  if (next) place[0] = (place[0] + counts[0]) % counts[0];
+  return place.map((cell, i) => (next?.box ?? box)[i] + (Math.min(Math.max(cell, 0), counts[i] - 1) + 0.5) * size);
 }
 
 // The next window in row-major order, wrapping around at either end.

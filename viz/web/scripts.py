@@ -4,7 +4,7 @@ from functools import cache
 from importlib import resources
 from pathlib import Path
 
-PICTURE_FILES = ("dom.js", "pointer.js", "overlay.js", "card.js", "chart.js")
+PICTURE_FILES = ("dom.js", "pointer.js", "overlay.js", "motion.js", "card.js", "chart.js")
 
 
 @cache

@@ -17,7 +17,7 @@ from .spelling import as_a_sum
 
 _REASONS = {
     "input": "only input cells count",
-    "padded": "input and padding count",
+    "padded": "padding counts too (count_include_pad)",
     "kernel": "the whole kernel counts",
 }
 
@@ -72,6 +72,9 @@ class Average(Reduction):
         assert result.divisors is not None
         return np.where(result.taps.kinds == Cell.INPUT, 1 / result.divisors[:, None], 0)[None]
 
+    def meaning(self, axes: Sequence[Axis]) -> str:
+        return "Each cell is the average of one window."
+
     def gradient_rule(self) -> str:
         return "each output passes its gradient, over its divisor, to every cell of its window"
 
@@ -110,7 +113,7 @@ class Average(Reduction):
         if isinstance(self.divisor, int):
             return "divisor_override sets it"
         if self.divisor == "padded" and overhangs:
-            return "input and padding count, cells past the edge do not"
+            return "padding counts too (count_include_pad), but nothing beyond it"
         return _REASONS[self.divisor]
 
     def empty_result(self, dtype: str) -> str:

@@ -97,6 +97,9 @@ class Unfold(Reduction):
         slopes[..., result.taps.channel % slopes.shape[2]] = 1
         return slopes
 
+    def meaning(self, axes: Sequence[Axis]) -> str:
+        return "Each column is one window, read row by row."
+
     def gradient_rule(self) -> str:
         return "each column's gradient is added back onto its window, as Fold does"
 
@@ -117,7 +120,7 @@ class Unfold(Reduction):
 
 @dataclass(frozen=True)
 class Fold(Reduction):
-    """The transpose of `Unfold`: each input column is one stamp."""
+    """The transpose of `Unfold`: each input column is added to one window of the output."""
 
     columns = "input"
 
@@ -141,7 +144,7 @@ class Fold(Reduction):
         return _unfold(gradient, [axis.forward() for axis in operands.axes])
 
     def _terms(self, taps: Taps) -> Array:
-        """(windows, taps): a window over inserted zeros meets a stamp's rows in reverse."""
+        """(windows, taps): a window over inserted zeros meets a column's rows in reverse."""
         return np.asarray(np.einsum("twt->wt", taps.values[::-1]))
 
     def reduce(self, taps: Taps) -> Windows:
@@ -151,6 +154,9 @@ class Fold(Reduction):
     def slopes(self, result: Windows) -> Array:
         shape = result.taps.values.shape
         return np.broadcast_to(np.eye(shape[0])[::-1, None], shape)
+
+    def meaning(self, axes: Sequence[Axis]) -> str:
+        return "Each column is added to one window of the output."
 
     def gradient_rule(self) -> str:
         return "each column takes the gradient of the cells that it was added to, as Unfold does"

@@ -99,10 +99,21 @@ class Conv(Filters):
         before = replace(self, activation=None).reduce(taps).values
         return np.asarray(slopes * self._activation_slope(before)[:, None])
 
+    def meaning(self, axes: Sequence[Axis]) -> str:
+        if self.in_channels > self.groups:
+            channels = f"over {self.in_channels // self.groups} channels"
+            return f"Each cell sums window × kernel {channels}{', plus a bias' * self.bias}."
+        return f"Each cell is the sum of window × kernel{', plus a bias' * self.bias}."
+
     def gradient_rule(self) -> str:
-        return (
-            "each output passes its gradient, times each tap's weight, to the cell under that tap"
-        )
+        return "each output passes its gradient, times each weight, to the cell under that weight"
+
+    def factors(self, result: Windows, channel: int) -> tuple[Array, Array] | None:
+        taps = result.taps
+        if taps.weights is None or not len(taps.weights):
+            return None
+        values = taps.values[channel]
+        return values, np.broadcast_to(taps.weights[channel], values.shape)
 
     def _scale_of(self, channel: int) -> float:
         return self.scale[channel % len(self.scale)]

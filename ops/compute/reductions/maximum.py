@@ -1,6 +1,7 @@
 """The largest tap of each window."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from stridelens.ops.base.wording import coordinates, number
 from stridelens.ops.compute import formats, pool, weighted
 from stridelens.ops.geometry import coverage
-from stridelens.ops.geometry.axis import Array, Cell, Shape, flat_index
+from stridelens.ops.geometry.axis import Array, Axis, Cell, Shape, flat_index
 from stridelens.ops.geometry.reduction import Operands, Reduction, Result, Taps, Windows
 
 from .spelling import in_a_list
@@ -22,7 +23,7 @@ class Max(Reduction):
     empty: float = -math.inf
 
     pools = True
-    singled_out = "the max"
+    singled_out = "the maximum"
 
     @property
     def is_linear(self) -> bool:
@@ -42,10 +43,10 @@ class Max(Reduction):
         values = read.max(axis=1)
         first = ((read == values[:, None]) & real).argmax(axis=1)
         last_nan = read.shape[1] - 1 - np.isnan(read)[:, ::-1].argmax(axis=1)
-        winners = np.where(real.any(axis=1), np.where(np.isnan(values), last_nan, first), -1)
+        argmax = np.where(real.any(axis=1), np.where(np.isnan(values), last_nan, first), -1)
         empty = max(self.empty, formats.lowest(formats.storage(taps.dtype)))
-        chosen = read[np.arange(len(read)), winners]
-        return Windows(taps, np.where(winners < 0, empty, chosen), argmax=winners)
+        chosen = read[np.arange(len(read)), argmax]
+        return Windows(taps, np.where(argmax < 0, empty, chosen), argmax=argmax)
 
     def backward(self, operands: Operands, gradient: Array) -> Array:
         x, axes = operands.x, operands.axes
@@ -61,8 +62,11 @@ class Max(Reduction):
             np.arange(result.taps.kinds.shape[1]) == result.argmax[None, :, None], float
         )
 
+    def meaning(self, axes: Sequence[Axis]) -> str:
+        return "Each cell is the maximum of one window."
+
     def gradient_rule(self) -> str:
-        return "each output passes its whole gradient to the cell that won its window"
+        return "each output passes its whole gradient to the maximum of its window"
 
     def arithmetic(self, result: Windows, channel: int) -> list[list[str]]:
         return [self._lines(result, index, key) for index, key in enumerate(result.taps.keys)]
@@ -70,14 +74,14 @@ class Max(Reduction):
     def _lines(self, result: Windows, index: int, key: Shape) -> list[str]:
         assert result.argmax is not None
         taps = result.taps
-        value, winner = number(float(result.values[index])), int(result.argmax[index])
-        if winner < 0:
-            return [f"max of nothing = {value}", "No tap lands on the input."]
+        value, tap = number(float(result.values[index])), int(result.argmax[index])
+        if tap < 0:
+            return [f"max of nothing = {value}", "The window reads no input cell."]
         terms = taps.values[0, index][taps.kinds[index] < Cell.OVERHANG]
         maximum = f"max({in_a_list(terms.tolist())})"
-        winning = zip(taps.axes, key, taps.tap(winner), strict=True)
-        place = [axis.start(window) + tap * axis.dilation for axis, window, tap in winning]
-        where = f"The winner is at {coordinates(place)}"
+        located = zip(taps.axes, key, taps.tap(tap), strict=True)
+        place = [axis.start(window) + at * axis.dilation for axis, window, at in located]
+        where = f"The maximum is at {coordinates(place)}"
         if self.indices == "plane":
             where += f", index {flat_index(place, [axis.length for axis in taps.axes])}"
         return [f"{maximum} = {value}", f"{where}."]

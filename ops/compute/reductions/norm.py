@@ -20,7 +20,8 @@ from .spelling import spelled
 class Norm(Reduction):
     """ONNX raises `magnitudes` to the power, and PyTorch the values themselves.
 
-    With `rescales`, a sum makes up for its cells past the edge. An infinite power picks one cell.
+    With `rescales`, a sum makes up for its cells beyond the padding. An infinite power picks one
+    cell.
     """
 
     power: float = 2
@@ -98,6 +99,9 @@ class Norm(Reduction):
         outer = np.where(sums == 0, 0, self._factors(taps) * sums ** (1 / self.power - 1))
         return np.where(taps.kinds == Cell.INPUT, self._slope(taps.values) * outer[:, None], 0)
 
+    def meaning(self, axes: Sequence[Axis]) -> str:
+        return f"Each cell is the Lp norm of one window, with p = {number(self.power)}."
+
     def gradient_rule(self) -> str:
         return "each output shares its gradient among its window's cells, by their sizes"
 
@@ -122,7 +126,7 @@ class Norm(Reduction):
         present, notes = int(np.sum(kinds < Cell.OVERHANG)), []
         if self.rescales and present < len(kinds):
             inner = f"({inner})·{len(kinds)}/{present}"
-            notes = ["The sum is scaled up to make up for the cells past the edge."]
+            notes = ["The sum is scaled up to make up for the cells beyond the padding."]
         root = f"√({inner})" if self.power == 2 else f"({inner})^(1/{power})"
         return [f"{root} = {number(value)}", *notes]
 

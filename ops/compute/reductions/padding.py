@@ -41,6 +41,14 @@ class Pad(Reduction):
     def slopes(self, result: Windows) -> Array:
         return np.ones(result.taps.values.shape)
 
+    def meaning(self, axes: Sequence[Axis]) -> str:
+        if all(axis.low <= 0 and axis.high <= 0 for axis in axes):
+            return "It is what the crop leaves of the input."
+        return f"The new cells {self._content(axes)}."
+
+    def _content(self, axes: Sequence[Axis]) -> str:
+        return _COPIES.get(axes[0].pad_mode, f"hold {number(self.value)}")
+
     def gradient_rule(self) -> str:
         return "each output passes its gradient to the cell that it copies"
 
@@ -74,9 +82,8 @@ class Pad(Reduction):
                     )
         if not gains:
             return f"the input loses {listed(losses)}" if losses else "the input is unchanged"
-        content = _COPIES.get(axes[0].pad_mode, f"hold {number(self.value)}")
         lost = f", and loses {listed(losses)}" if losses else ""
-        return f"the input gains {listed(gains)}{lost}; the new cells {content}"
+        return f"the input gains {listed(gains)}{lost}; the new cells {self._content(axes)}"
 
     @property
     def side_names(self) -> tuple[tuple[str, str], ...]:

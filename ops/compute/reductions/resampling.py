@@ -1,4 +1,4 @@
-"""Resizing: each output is its neighbours in the input, weighted by where it falls among them."""
+"""Resizing: each output is a weighted sum of the input cells around its sampling point."""
 
 import itertools
 import math
@@ -10,7 +10,7 @@ import numpy as np
 from stridelens.ops.base.wording import by, number
 from stridelens.ops.compute import formats, weighted
 from stridelens.ops.geometry.axis import Array, Axis
-from stridelens.ops.geometry.placed_axes import ResizeAxis
+from stridelens.ops.geometry.placed_axes import Method, ResizeAxis
 from stridelens.ops.geometry.reduction import Operands, Reduction, Result, Taps, Windows
 
 from .spelling import as_products
@@ -30,9 +30,13 @@ def _resizing(axes: Sequence[Axis]) -> list[ResizeAxis]:
     return [axis for axis in axes if isinstance(axis, ResizeAxis)]
 
 
+def _method(axes: Sequence[Axis]) -> Method:
+    return max(_resizing(axes), key=lambda axis: axis.kernel).method
+
+
 @dataclass(frozen=True)
 class Resample(Reduction):
-    """The axes hold the weights. `placing` is a clause on where the outputs fall."""
+    """The axes hold the weights. `placing` is a clause on where the sampling points lie."""
 
     placing: str = field(default="", compare=False)
 
@@ -57,8 +61,19 @@ class Resample(Reduction):
     def slopes(self, result: Windows) -> Array:
         return _tap_weights(result.taps)[None]
 
+    def meaning(self, axes: Sequence[Axis]) -> str:
+        return {
+            "nearest": "Nearest: each cell copies one input cell.",
+            "linear": "Linear interpolation: each cell blends the inputs around one point.",
+            "cubic": "Cubic interpolation: each cell blends the inputs around one point.",
+        }[_method(axes)]
+
+    def factors(self, result: Windows, channel: int) -> tuple[Array, Array] | None:
+        taps = result.taps
+        return None if _method(taps.axes) == "nearest" else (taps.values[0], _tap_weights(taps))
+
     def gradient_rule(self) -> str:
-        return "each output shares its gradient among its neighbours, by their weights"
+        return "each output passes its gradient to the cells that it blends, by their weights"
 
     def arithmetic(self, result: Windows, channel: int) -> list[list[str]]:
         taps, cards = result.taps, []
@@ -76,16 +91,15 @@ class Resample(Reduction):
             products = "a copy" if len(cells) == 1 else as_products(shares, cells)
             at = ", ".join(number(round(each, 3), 15) for each in place)
             at = at if len(place) == 1 else f"({at})"
-            cards.append([f"{products} = {number(value)}", f"It falls at {at}."])
+            cards.append([f"{products} = {number(value)}", f"Its sampling point is {at}."])
         return cards
 
     def size_reason(self, axes: Sequence[Axis]) -> str:
-        resizing = _resizing(axes)
-        near = by(axis.kernel for axis in resizing)
+        near = by(axis.kernel for axis in axes)
         how = {
             "nearest": "copies one input cell",
-            "linear": f"mixes the {near} input cells around it",
-            "cubic": f"mixes the {near} input cells around it, some with negative weights",
-        }[max(resizing, key=lambda axis: axis.kernel).method]
+            "linear": f"blends the {near} input cells around it",
+            "cubic": f"blends the {near} input cells around it, some with negative weights",
+        }[_method(axes)]
         lengths, counts = by(axis.length for axis in axes), by(axis.count for axis in axes)
         return f"{lengths} is resized to {counts}, where each output {how}; {self.placing}"

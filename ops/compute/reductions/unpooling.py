@@ -16,7 +16,7 @@ from stridelens.ops.geometry.reduction import Operands, Reduction, Result, Taps,
 
 @dataclass(frozen=True)
 class Unpool(Reduction):
-    """A stamp is the window that a value came from. `sizes` are those that pool to the input."""
+    """Each value has the window that it came from. `sizes` are those that pool to the input."""
 
     sizes: tuple[range, ...] = field(default=(), compare=False)
 
@@ -65,6 +65,9 @@ class Unpool(Reduction):
 
     def slopes(self, result: Windows) -> Array:
         return self._hits(result.taps)[None].astype(float)
+
+    def meaning(self, axes: Sequence[Axis]) -> str:
+        return "Each value goes back to where its maximum was. The rest is 0."
 
     def gradient_rule(self) -> str:
         return "each input takes the gradient of the cell that its index names"
