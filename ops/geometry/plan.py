@@ -44,7 +44,7 @@ class Plan:
     notes: tuple[str, ...] = field(default=(), compare=False)
     refused: bool = False
     squeezed: bool = False  # the output leaves out its spatial axes, which all have one cell
-    # By role, such as "stride": the framework's name for that argument, and its value in the call.
+    # Each argument's name and value in the call, by its role (such as "stride") or else its name.
     arguments: Mapping[str, tuple[str, Any]] = field(default_factory=dict, compare=False)
 
     @property

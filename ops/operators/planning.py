@@ -35,7 +35,7 @@ def plan_of(request: Request, sized: Sequence[Sized], reduction: Reduction, **op
     axes, steps = tuple(s.axis for s in sized), tuple(s.steps for s in sized)
     options = {"dtype": request.dtype, "steps": steps, "rule": sized[0].rule} | options
     given = request.call.args
-    arguments = {p.role: (p.name, given[p.name]) for p in request.operator.params if p.role}
+    arguments = {p.role or p.name: (p.name, given[p.name]) for p in request.operator.params}
     return Plan(request.shape, axes, reduction, arguments=arguments, **options)
 
 

@@ -130,16 +130,23 @@ class Canvas:
             self.reach(x + text_width(text, size, bold), y + size)
 
     def heading(
-        self, x: float, y: float, text: str, remark: str = "", width: float = math.inf
+        self,
+        x: float,
+        y: float,
+        text: str,
+        remark: str = "",
+        width: float = math.inf,
+        lead: str = "",
     ) -> float:
-        """A panel's title, with a remark under it. Returns the height taken."""
+        """A title, with a `lead` and a quieter remark under it. Returns the height taken."""
         taken = 0
         for line in wrap_phrases(text, width, 15, bold=True):
             self.text(x, y + taken + 9, line, 15, anchor="start", bold=True)
             taken += 19
-        for line in (
-            each for part in remark.splitlines() for each in wrap_phrases(part, width, 12)
-        ):
+        for line in wrap(lead, width, 13) if lead else ():
+            self.text(x, y + taken + 9, line, 13, anchor="start")
+            taken += 17
+        for line in wrap_phrases(remark, width, 12) if remark else ():
             self.text(x, y + taken + 8, line, 12, "muted", "start")
             taken += 15
         return taken + 7

@@ -26,7 +26,7 @@ def printed(text: Text, theme: str) -> tuple[Box, Image.Image]:
     # The font is not known, so the box is generous.
     width = math.ceil(1.5 * text_width(text.text, text.size, text.bold) + text.size)
     height, x = math.ceil(2 * text.size), SHARE_BEFORE_ANCHOR[text.anchor] * width
-    alone = Drawing(width, height, 0, (), (), (), (text._replace(x=x, y=height / 2),))
+    alone = Drawing(width, height, 0, (), (), (text._replace(x=x, y=height / 2),))
     box = Box.at(text.x - x, text.y - height / 2, width, height)
     return box, _bitmap(alone, theme, _PRINT_SCALE)
 
@@ -38,7 +38,7 @@ def _missing(characters: str) -> str:
         Text(_CELL / 2, (row + 0.5) * _CELL, each, _CELL / 2, "ink", "middle", False)
         for row, each in enumerate(characters)
     )
-    drawing = Drawing(_CELL, _CELL * len(column), 0, (), (), (), column)
+    drawing = Drawing(_CELL, _CELL * len(column), 0, (), (), column)
     own, found = (
         np.asarray(_bitmap(drawing, "light", 1, installed)).reshape(len(column), -1)
         for installed in (False, True)

@@ -8,137 +8,153 @@ from stridelens.ops.base.wording import axis_words
 from stridelens.viz.canvas.canvas import Canvas
 from stridelens.viz.canvas.hover import Hover, Span
 from stridelens.viz.scene import parameters, viewport
-from stridelens.viz.scene.parameters import Dimension
+from stridelens.viz.scene import point as points
+from stridelens.viz.scene.parameters import Choices
 from stridelens.viz.scene.point import Point
+from stridelens.viz.scene.scene import Scene
 from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.view import Look
 from stridelens.viz.scene.viewport import Track
 
 from . import board, callout, copies, dimensions
-from .board import SLICE_NAME, Board
+from .board import Board
 from .callout import Note
-from .dimensions import ROW, Band
+from .cells import Scale
+from .dimensions import ROW, Band, Rows
 
-_USUAL_NOTE = 54
-_FEW_CELLS = 12
-_ARROWHEAD = 6
-
-Row = Sequence[Dimension | None]
+_USUAL_NOTE = 48
+_USUAL_CELLS = 24
 
 
 @dataclass(frozen=True)
 class Annotations:
-    """Which marks a layer has, and the room that they take.
+    """Which marks a layer has, and where.
 
-    They keep clear of the arrow between the two grids, so in 1-D all stand on the far side.
+    They keep clear of the arrow between the two grids, so in 1-D all stand on the far side. In
+    3-D the windows are measured on the stack of slices.
     """
 
     subject: Subject
     look: Look
     tracks: Sequence[Track]
+    point: Point | None = None
 
     @classmethod
-    def of_whole(cls, subject: Subject, look: Look) -> "Annotations":
-        """For measuring, before the part on screen is chosen."""
-        named = zip(subject.axes, axis_words(rank := len(subject.axes)), strict=True)
-        tracks = [viewport.track(axis, words, _FEW_CELLS) for axis, words in named]
-        return cls(subject, look, [replace(t, dim=i - rank) for i, t in enumerate(tracks)])
+    def of(cls, scene: Scene, look: Look) -> "Annotations":
+        """They measure the window that the picture opens on, and stay there as it slides."""
+        opening = points.telling_window(scene.subject, scene.tracks, scene.point)
+        tracks = [replace(t, selected=w) for t, w in zip(scene.tracks, opening, strict=True)]
+        return cls(scene.subject, look, tracks, scene.point)
 
-    @property
-    def _pads(self) -> bool:
-        return not self.subject.plan.reduction.slides
+    @classmethod
+    def estimated(cls, subject: Subject, look: Look) -> "Annotations":
+        """For measuring, before the part on screen is chosen."""
+        rank = len(subject.axes)
+        tracks = [
+            viewport.track(axis, words, max(_USUAL_CELLS, 3 * axis.span), most_windows=8)
+            for axis, words in zip(subject.axes, axis_words(rank), strict=True)
+        ]
+        return cls(subject, look, [replace(t, dim=i - rank) for i, t in enumerate(tracks)])
 
     @property
     def _by_axis(self) -> bool:
         """Whether the height has marks of its own. Else one label gives every axis's value."""
         return len(self.tracks) == 2 and not self.look.narrow
 
-    def _window_rows(self) -> list[Row]:
-        subject, across = self.subject, self.tracks[-1]
-        if adaptive := parameters.of_output_size(subject, across):
-            return [[adaptive]]
+    def _of_windows(self, track: Track) -> list[Choices]:
+        subject = self.subject
+        if self.look.concealed:
+            return []
+        if self.subject.pads:
+            return [[each] for each in parameters.of_sides(subject, track)]
         roles = parameters.roles(subject)
-        return [[parameters.of_windows(subject, across, role, self._by_axis)] for role in roles]
+        marks = [parameters.of_windows(subject, track, role, self._by_axis) for role in roles]
+        return [*marks, parameters.of_output_size(subject, track)]
 
-    def _padding_rows(self) -> list[Row]:
-        marks = parameters.of_sides if self._pads else parameters.of_padding
-        found = list(marks(self.subject, self.tracks[-1]))
-        return [found] if found else []
+    def _of_padding(self, track: Track) -> list[Choices]:
+        if self.look.concealed or self.subject.pads:
+            return []
+        return [[each] for each in parameters.of_padding(self.subject, track)]
+
+    @property
+    def of_depth(self) -> list[Choices]:
+        return self._of_windows(self.tracks[0])
 
     @cached_property
-    def _rows(self) -> tuple[list[Row], list[Row]]:
-        """Those above the grid and those below it, each from the grid outward."""
-        if self.look.concealed:
-            return [], []
-        windows, padding = self._window_rows(), self._padding_rows()
-        if len(self.tracks) > 1:
-            return (padding, []) if self._pads else (windows, padding)
-        return ([], padding + windows) if self.subject.scatters else (padding + windows, [])
+    def _across(self) -> tuple[list[Choices], list[Choices]]:
+        """The marks above the grid, and those below it."""
+        windows, padding = self._of_windows(self.tracks[-1]), self._of_padding(self.tracks[-1])
+        if len(self.tracks) == 1:
+            return ([], windows + padding) if self.subject.scatters else (windows + padding, [])
+        return windows if len(self.tracks) == 2 or self.subject.pads else [], padding
 
-    def _column(self) -> list[Dimension]:
+    @cached_property
+    def _columns(self) -> Rows:
         subject = self.subject
-        if len(self.tracks) < 2 or self.look.concealed:
+        if len(self.tracks) < 2 or self.look.concealed or not (self.subject.pads or self._by_axis):
             return []
         down = self.tracks[-2]
-        if self._pads:
-            return list(parameters.of_sides(subject, down))
-        if not self._by_axis:
-            return []
+        if self.subject.pads:
+            return dimensions.in_columns(self._of_windows(down), down.cells)
         roles = (role for role in parameters.roles(subject) if parameters.differs(subject, role))
-        found = [parameters.of_windows(subject, down, role, by_axis=True) for role in roles]
-        if parameters.padding_differs(subject):
-            found += parameters.of_padding(subject, down)
-        return [each for each in found if each]
+        marks = [parameters.of_windows(subject, down, role, by_axis=True) for role in roles]
+        marks += self._of_padding(down) if parameters.padding_differs(subject) else []
+        return dimensions.in_columns(marks, down.cells)
 
     @property
     def _notes_above(self) -> bool:
         return len(self.tracks) == 1 and not self.subject.scatters
 
-    def _arcs(self, dim: int) -> float:
-        """The room for a pad's arrows along one axis."""
-        if len(self.tracks) < -dim or self.look.concealed:
+    def _arrows(self, dim: int) -> float:
+        """The room for the arrows of copied padding. A pad has them on its output, except in 1-D."""
+        if (
+            len(self.tracks) < -dim
+            or self.look.concealed
+            or (self.subject.pads and len(self.tracks) > 1)
+        ):
             return 0
         return copies.depth(self.subject.axes[dim])
 
     @property
     def beside(self) -> tuple[float, float]:
         """The room taken left of the grid's rulers, and right of the grid."""
-        column = dimensions.column_width(self._column())
-        return (0, column) if self.subject.scatters else (column, self._arcs(-2))
+        columns = dimensions.width(self._columns)
+        return (0, columns) if self.subject.scatters else (columns, self._arrows(-2))
 
-    def above(self, point: Point | None, room: Span) -> float:
-        height = float(ROW * len(self._rows[0]))
+    def above(self, scale: Scale, room: Span) -> float:
+        height = float(ROW * len(dimensions.in_rows(scale, self._across[0], room)))
         if self._notes_above:
-            height += self._arcs(-1) + (callout.height(point, room) + 4 if point else 0)
+            height += self._arrows(-1) + (callout.height(self.point, room) + 4 if self.point else 0)
         return height
 
     @property
     def usual_height(self) -> float:
-        note = 0 if self._pads or self.look.concealed else _USUAL_NOTE
-        return ROW * sum(map(len, self._rows)) + self._arcs(-1) + note
+        if self.look.concealed:
+            return 0
+        rows = (1 if self.subject.pads else 2) + bool(self._across[1])
+        return ROW * rows + self._arrows(-1) + (0 if self.subject.pads else _USUAL_NOTE)
 
     def draw(self, canvas: Canvas, hover: Hover, boards: Sequence[Board], room: Span) -> float:
         """Returns the bottom."""
         first, last, subject = boards[0], boards[-1], self.subject
         grid, gutters = first.grid, board.gutters(subject)
-        top = grid.y.origin - gutters[1] - (SLICE_NAME if first.scene.depth else 0)
+        top = grid.y.origin - gutters[1] - (board.SLICE_NAME if first.scene.depth else 0)
         upper = Band(canvas, hover, grid, room, top, -1, first.rulers[1])
         lower = Band(canvas, hover, grid, room, grid.y.end + 2, 1)
         far = upper if self._notes_above else lower
-        if self._arcs(-1):
+        if self._arrows(-1):
             copies.draw(canvas, self.tracks[-1], grid.x, far.y, far.way)
-            far.y += far.way * self._arcs(-1)
-        if self._arcs(-2):
+            far.y += far.way * self._arrows(-1)
+        if self._arrows(-2):
             copies.draw(canvas, self.tracks[-2], grid.y, last.grid.x.end + 2, 1)
-        note = first.scene.point and Note.of(first.scene.point, boards, far.way)
-        if note and note.tip:
-            far.avoid = note.tip[0] - 2, note.tip[0] + 2
-            lower.y += _ARROWHEAD if far is lower and self._rows[1] else 0
-        for band, rows in zip((upper, lower), self._rows, strict=True):
-            for row in rows:
-                band.row(row)
+        note = self.point and Note.of(self.point, boards, far.way)
+        far.arrow = note.tip[0] if note and note.tip else None
+        above, below = self._across
+        below = note.passable(below, grid.x, room) if note else below
+        upper.draw(dimensions.in_rows(grid.x, above, room))
+        lower.draw(dimensions.in_rows(grid.x, below, room))
         x, way = (last.grid.x.end + 4, 1) if subject.scatters else (grid.x.origin - gutters[0], -1)
-        dimensions.draw_column(canvas, hover, grid, self._column(), x, way)
+        dimensions.draw_columns(canvas, hover, grid, self._columns, x, way)
         if any("pad" in name for name in hover.watched):
             canvas.labelled |= {"padding", "cropped"}
         if note:

@@ -44,6 +44,11 @@ def as_plane(array: Array) -> Array:
     return array.reshape(math.prod(array.shape[:-1]), array.shape[-1])
 
 
+def _has_upright_ruler(subject: Subject) -> bool:
+    """In a transposed layer the arrow comes from the left, and would cut through it."""
+    return subject.plan.reduction.slides and not subject.scatters
+
+
 def gutters(subject: Subject) -> tuple[float, float]:
     """The room that rulers and indices take, left of the grid and above it."""
     *outer, across = subject.axes
@@ -52,7 +57,7 @@ def gutters(subject: Subject) -> tuple[float, float]:
     if not outer:
         return 0, above
     beside = cells.index_width(bounds(outer[-1])) + 12
-    return beside + slides * rulers.thickness(outer[-1], upright=True), above
+    return beside + _has_upright_ruler(subject) * rulers.thickness(outer[-1], upright=True), above
 
 
 def _index_anchor(track: Track) -> int:
@@ -85,17 +90,6 @@ def _draw_to_scale(canvas: Canvas, scene: Scene, grid: Grid, values: Array | Non
     canvas.reach(grid.x.end, grid.y.end)
 
 
-def _beyond_kept_windows(scene: Scene) -> Array:
-    """The cells that only dropped windows reach. A cross stands there, in place of numbers."""
-    beyond = (
-        (track.positions > track.axis.end(track.axis.count - 1))
-        & (track.positions >= track.axis.length)
-        & bool(track.axis.dropped and track.axis.count)
-        for track in plane_tracks(scene)
-    )
-    return np.asarray(np.logical_or.outer(*beyond))
-
-
 def _unread(scene: Scene) -> Array:
     """Which of the cells on screen lie on a row, a column or a slice that no window reads."""
 
@@ -107,7 +101,8 @@ def _unread(scene: Scene) -> Array:
     return as_plane(functools.reduce(np.logical_or.outer, lines))
 
 
-def _draw_values(canvas: Canvas, scene: Scene, look: Look, grid: Grid, lifts: list[float]) -> None:
+def _draw_values(canvas: Canvas, scene: Scene, look: Look, grid: Grid, lifts: list[float]) -> bool:
+    """Returns whether the input stands out with no border."""
     subject = scene.subject
     kinds, values, ramp = as_plane(scene.grid.kinds), scene.grid.values, "value"
     if subject.view.shade:
@@ -118,7 +113,7 @@ def _draw_values(canvas: Canvas, scene: Scene, look: Look, grid: Grid, lifts: li
         _draw_to_scale(canvas, scene, grid, plane)
         if shows_unread:
             _cover_unread(canvas, scene, grid)
-        return
+        return False
     shows_input = not (subject.scatters or subject.view.shade)
     if shows_input and subject.is_colour_picture and not subject.backward:
         colours = [subject.inputs(scene.positions, channel).values for channel in range(3)]
@@ -127,26 +122,31 @@ def _draw_values(canvas: Canvas, scene: Scene, look: Look, grid: Grid, lifts: li
         cells.draw_lattice(canvas, grid, "lattice")
         ramp = ""
     faded = ("unread", _unread(scene)) if shows_unread else None
-    bare = _beyond_kept_windows(scene)
+    # A pad's new values are on its output.
+    bare = (kinds != Cell.INPUT) & (subject.pads)
+    for row, column in [] if look.concealed else rulers.crossed_cells(plane_tracks(scene)):
+        bare[row - grid.y.cells.start, column - grid.x.cells.start] = True
     if shows_input and scene.starved is not None:
         faded, bare = ("no-gradient", as_plane(scene.starved)), kinds != Cell.INPUT
-    cells.draw_cells(canvas, grid, plane, kinds, look.numbers, ramp, faded, lifts, bare)
+    return cells.draw_cells(canvas, grid, plane, kinds, look.numbers, ramp, faded, lifts, bare)
 
 
 def draw_board(canvas: Canvas, scene: Scene, look: Look, grid: Grid, leftmost: bool) -> Board:
     """Slices that stand side by side share the ruler of the leftmost."""
     subject, (down, across) = scene.subject, plane_tracks(scene)
     lifts = rulers.number_lifts(grid, (down, across)) if subject.resizes else []
-    _draw_values(canvas, scene, look, grid, lifts)
+    stands_out = _draw_values(canvas, scene, look, grid, lifts)
     cells.draw_column_indices(canvas, grid.x, grid.y.origin - 9, _index_anchor(across))
     noun = rulers.noun(subject)
     top_ruler, left_ruler = Ruler(across, grid.x, grid.y.origin - INDEX_ROW, noun=noun), None
     if down is not LONE_ROW and leftmost:
         cells.draw_row_indices(canvas, grid.y, grid.x.origin - 5, _index_anchor(down))
         base = grid.x.origin - cells.index_width(bounds(down.axis)) - 11
-        left_ruler = Ruler(down, grid.y, base, upright=True)
+        left_ruler = (
+            Ruler(down, grid.y, base, upright=True) if _has_upright_ruler(subject) else None
+        )
     board = Board(scene, grid, (left_ruler, top_ruler), has_points=bool(lifts))
-    if not scene.depth or 0 <= (scene.slice or 0) < scene.depth.axis.extent:
+    if not stands_out and scene.slice_kind <= Cell.INSERTED:
         rows, columns = ((0, track.axis.extent - 1) for track in (down, across))
         rulers.draw_outline(canvas, "border", grid, rows, columns)
     if subject.plan.reduction.slides:
@@ -170,6 +170,9 @@ def _draw_windows(canvas: Canvas, scene: Scene, look: Look, board: Board) -> Non
         return
     all_dropped = bool(scene.depth and scene.depth.is_dropped(scene.depth.selected))
     rulers.draw_outlines(canvas, board.grid, (down, across), shown, all_dropped)
+    for row, column in [] if look.concealed else rulers.crossed_cells((down, across)):
+        centre = board.grid.x.edge(column + 0.5), board.grid.y.edge(row + 0.5)
+        canvas.cross("dropped-cross", *centre, 5)
 
 
 def _cover_unread(canvas: Canvas, scene: Scene, grid: Grid) -> None:

@@ -1,22 +1,24 @@
 """The one note of a picture, with an arrow to the place that it speaks of."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from stridelens.viz.canvas.canvas import arrowhead, text_width, wrap
 from stridelens.viz.canvas.drawing import Anchor, Box
 from stridelens.viz.canvas.hover import Span
 from stridelens.viz.canvas.paint import SHARE_BEFORE_ANCHOR
+from stridelens.viz.scene.parameters import Choices, Dimension
 from stridelens.viz.scene.point import Point
 
+from . import dimensions, rulers
 from .board import Board, plane_tracks
-from .cells import box_of
+from .cells import Scale, box_of
 from .dimensions import Band
 
 _SIZE = 13
 _LINE = 17
 _WIDEST = 560
-_ARROW = 12
+_ARROW = 15
 _BESIDE_THE_NUMBERS = 0.12  # of a cell
 
 
@@ -33,44 +35,77 @@ def height(point: Point, room: Span) -> float:
     return _ARROW + _LINE * len(_lines(point, room))
 
 
-def _place(point: Point, board: Board) -> Box:
-    down, across = (point.cells.get(track.dim, track.cells) for track in plane_tracks(board.scene))
+def _box(cells: Mapping[int, range], board: Board) -> Box:
+    down, across = (cells.get(track.dim, track.cells) for track in plane_tracks(board.scene))
     return box_of(board.grid.x.span(across[0], across[-1]), board.grid.y.span(down[0], down[-1]))
+
+
+def _place(point: Point, board: Board) -> Box:
+    return _box(point.cells, board)
 
 
 def _tip(point: Point, board: Board, way: int) -> tuple[float, float]:
     """From above, the arrow stops at a window's bar. From below it passes between the numbers."""
-    place, cell, ruler = _place(point, board), board.grid.x.cell, board.rulers[1]
+    place, grid, ruler = _place(point, board), board.grid, board.rulers[1]
+    if point.sampled:
+        rows, columns = map(rulers.places_along, plane_tracks(board.scene), (grid.y, grid.x))
+        x, y = columns.get(point.window[-1]), rows.get(point.window.get(-2, 0))
+        if x is not None and y is not None and board.has_points and way > 0:
+            return x, y + rulers.SELECTED_POINT + 2
+        place = ruler.bar(point.window[-1]) if way < 0 else place
     if way < 0:
-        bars = map(ruler.bar, ruler.track.windows) if ruler else ()
         own = (
-            bar for bar in bars if max(abs(bar.left - place.left), abs(bar.right - place.right)) < 3
+            bar for bar in map(ruler.bar, ruler.track.windows) if _are_alike(bar[::2], place[::2])
         )
         return place.centre[0], next(own, place).top - 2
-    if place.bottom > board.grid.y.end - 1:
+    if place.bottom > grid.y.end - 1:
         return place.centre[0], place.bottom + 2
-    columns = round(place.width / cell)
-    return place.left + cell * (columns // 2 or _BESIDE_THE_NUMBERS), place.bottom + 2
+    columns_taken = round(place.width / grid.x.cell)
+    return place.left + grid.x.cell * (columns_taken // 2 or _BESIDE_THE_NUMBERS), place.bottom + 2
+
+
+def _are_alike(one: Sequence[float], other: Sequence[float]) -> bool:
+    return max(abs(one[0] - other[0]), abs(one[1] - other[1])) < 3
 
 
 @dataclass(frozen=True)
 class Note:
-    """`tip` is None where the place lies on no slice that is drawn. A lone `cell` is framed."""
+    """`tip` is None where the place lies on no slice that is drawn."""
 
     point: Point
+    board: Board
     tip: tuple[float, float] | None
-    cell: Box | None = None
 
     @classmethod
     def of(cls, point: Point, boards: Sequence[Board], way: int) -> "Note":
         slices = point.cells.get(-3)
         holding = [each for each in boards if slices is None or each.scene.slice in slices]
         if not holding or set(point.cells) == {-3}:
-            return cls(point, None)
-        board = holding[-1]
-        is_cell = [*map(len, point.cells.values())] == [1] * len(board.scene.tracks)
-        cell = _place(point, board) if is_cell and board.scene.subject.scatters else None
-        return cls(point, _tip(point, board, way), cell)
+            return cls(point, boards[0], None)
+        return cls(point, holding[-1], _tip(point, holding[-1], way))
+
+    def passable(self, marks: list[Choices], scale: Scale, room: Span) -> list[Choices]:
+        """Without a mark that is in the arrow's way, if another says the same."""
+
+        def blocks(mark: Dimension) -> bool:
+            low, high = dimensions.extent(scale, mark, room)
+            return bool(self.tip and low < self.tip[0] < high)
+
+        marks = dimensions.in_sight(marks, scale.cells)
+        clear = {each[0].label for each in marks if not blocks(each[0])}
+        return [each for each in marks if not (blocks(each[0]) and each[0].label in clear)]
+
+    def _draw_arrow(self, band: Band, x: float, y: float, tail: float) -> None:
+        """A mark that measures the very place stands for it."""
+        canvas, place = band.canvas, _place(self.point, self.board)
+        at_the_edge = band.way < 0 or place.bottom > band.grid.y.end - 1
+        for mark in band.drawn if at_the_edge else ():
+            y = mark.far if _are_alike(mark.ends, place[::2]) else y
+        canvas.leader("note", x, tail, y)
+        canvas.path("note", arrowhead(x, y, 0, -band.way))
+        if self.point.neighbour:
+            canvas.rect("noted", place.inset(min(4, place.width / 8)))
+            canvas.rect("neighbour", _box(self.point.neighbour, self.board).inset(2))
 
     def draw(self, band: Band) -> None:
         canvas, (low, high), lines = band.canvas, band.room, _lines(self.point, band.room)
@@ -78,10 +113,7 @@ class Note:
         near, far = band.y + band.way * _ARROW, band.y + band.way * height(self.point, band.room)
         x = self.tip[0] if self.tip else band.grid.x.origin + width / 2
         if self.tip:
-            canvas.leader("note", x, near, self.tip[1])
-            canvas.path("note", arrowhead(*self.tip, 0, -band.way))
-        if self.cell:
-            canvas.rect("noted", self.cell.inset(min(4, self.cell.width / 8)))
+            self._draw_arrow(band, *self.tip, near)
         middle = max(
             low + width / 2, min(x, max(band.grid.x.end, x + 40) - width / 2, high - width / 2)
         )

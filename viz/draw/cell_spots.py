@@ -57,5 +57,5 @@ def of(board: Board, numbers: bool) -> Cells:
         "senders": scene.senders,
         "depthReaders": int(depth_readers),
         "onPage": scene.depth_tap is not None,
-        "copies": not scene.subject.plan.reduction.slides,
+        "copies": scene.subject.pads,
     }

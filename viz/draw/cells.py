@@ -13,7 +13,7 @@ from stridelens.ops.geometry.axis import Array, Axis, Cell
 from stridelens.viz.canvas.canvas import Canvas, text_width
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Span
-from stridelens.viz.canvas.styles import LEVELS, STYLES
+from stridelens.viz.canvas.styles import LEVELS
 
 INDEX_SIZE = 11
 NOT_DRAWN = -1  # a kind for cells that the caller draws itself
@@ -102,8 +102,8 @@ def fitted_numbers(values: list[float], cell: float, smallest: float) -> tuple[l
             text for text, value in zip(texts, values, strict=True) if abs(value) != FLT_MAX
         }
         widest = max((text_width(text, 1) for text in ordinary), default=1)
-        size = min(14, max(cell * 0.44, smallest), min(cell - 3, cell * 0.78) / widest)
-        if size >= (smallest if digits == 2 else min(12, max(cell * 0.36, smallest))):
+        size = min(14, max(cell * 0.44, smallest), min(cell - 3, cell * 0.82) / widest)
+        if size >= (smallest if digits == 2 else min(10.5, max(cell * 0.33, smallest))):
             return texts, math.floor(size * 2) / 2
     return [], 0
 
@@ -118,11 +118,11 @@ def draw_cells(
     faded: tuple[str, Array] | None = None,
     lifts: Sequence[float] = (),
     bare: Array | None = None,
-) -> None:
+) -> bool:
     """Input cells are flat where their numbers show, and else shaded by `ramp`, or left clear.
 
     `faded` is a style and the input cells that have it. `lifts` moves each row's numbers, and
-    `bare` cells have none.
+    `bare` cells have none. Returns whether the input stands out with no border.
     """
     blank = np.zeros(kinds.shape, bool) if bare is None else bare
     pale = np.zeros(kinds.shape, bool) if faded is None else faded[1] & (kinds == Cell.INPUT)
@@ -136,7 +136,7 @@ def draw_cells(
         limits = canvas.value_range if ramp == "value" else None
         levels = np.rint(shares(values, kinds == Cell.INPUT, limits) * (LEVELS - 1)).astype(int)
     fills = ["cell" if flat and ramp else ramp and f"{ramp}{level}" for level in range(LEVELS)]
-    styles = [*fills, faded[0] if faded else "", "inserted", "padding", "blank", ""]
+    styles = [*fills, faded[0] if faded else "", "inserted", "", "", ""]
     codes = np.where(kinds == Cell.INPUT, np.where(pale, LEVELS, levels), LEVELS + kinds)
     codes[kinds == NOT_DRAWN] = len(styles) - 1
     if grid.x.cell < _SMALLEST_SEPARATE_CELL:
@@ -144,10 +144,14 @@ def draw_cells(
         _outline_padding(canvas, grid, kinds)
     else:
         _fill_cells(canvas, grid, codes, styles)
+        _draw_edges(
+            canvas, grid, (kinds == Cell.PADDING) | (kinds == Cell.CROPPED), kinds == Cell.INPUT
+        )
     for i, j in np.argwhere(kinds == Cell.CROPPED).tolist():
         box = grid.cell(grid.y.cells[i], grid.x.cells[j])
         canvas.cross("cropped", *box.centre, min(6, box.width / 3))
     canvas.reach(grid.x.end, grid.y.end)
+    return bool(flat and ramp and grid.x.cell >= _SMALLEST_SEPARATE_CELL)
 
 
 @lru_cache(maxsize=512)
@@ -164,16 +168,25 @@ def _fill_cells(canvas: Canvas, grid: Grid, codes: Array, styles: Sequence[str])
     for code in np.unique(codes).tolist():
         if not (style := styles[code]):
             continue
-        # Outlines stand farther apart, or two neighbours' dashes would tangle.
-        near = 1 if STYLES[style].fill != "clear" else min(3, grid.x.cell / 10)
         (left, right), (top, bottom) = (
-            (_edges(scale, near), _edges(scale, scale.cell - near)) for scale in (grid.x, grid.y)
+            (_edges(scale, 1), _edges(scale, scale.cell - 1)) for scale in (grid.x, grid.y)
         )
         boxes = (
             f"M{left[j]},{top[i]}H{right[j]}V{bottom[i]}H{left[j]}Z"
             for i, j in np.argwhere(codes == code).tolist()
         )
         canvas.path(style, "".join(boxes))
+
+
+def _draw_edges(canvas: Canvas, grid: Grid, empty: Array, filled: Array) -> None:
+    """Dashes around the empty cells. An edge that was drawn twice would look solid."""
+    x, y = _edges(grid.x, 0, more=1), _edges(grid.y, 0, more=1)
+    for upright in (False, True):
+        own, other = (np.pad(each.T if upright else each, 1) for each in (empty, filled))
+        lines = (own[:-1] | own[1:]) & ~(other[:-1] | other[1:])
+        for (at, first), (_, stop) in np.argwhere(np.diff(lines)).reshape(-1, 2, 2).tolist():
+            edge = f"M{x[at]},{y[first]}V{y[stop]}" if upright else f"M{x[first]},{y[at]}H{x[stop]}"
+            canvas.path("padding", edge)
 
 
 def _fill_runs(canvas: Canvas, grid: Grid, codes: Array, styles: Sequence[str]) -> None:
@@ -231,7 +244,7 @@ def _draw_numbers(
         x = grid.x.origin + (column + 0.5) * grid.x.cell
         y = grid.y.origin + (row + 0.5) * grid.y.cell + (lifts[row] if lifts else 0)
         real = kind == Cell.INPUT
-        own, colour = (size, "ink") if real else (max(size - 2, canvas.smallest_text), "muted")
+        own, colour = (size, "ink") if real else (max(size - 1, canvas.smallest_text), "muted")
         colour = "faded" if pale[row, column] else colour
         if abs(value) != FLT_MAX:
             canvas.text(x, y, text, own, colour)

@@ -1,14 +1,16 @@
 """For padding that copies the input: an arrow from each copied row or column to its copy."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from stridelens.ops.geometry.axis import Axis
 from stridelens.viz.canvas.canvas import Canvas, arrowhead
+from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.scene.viewport import Track
 
-from .cells import Scale
+from .cells import Grid, Scale
 
 _MOST_ARROWS = 10
 _FIRST_LANE = 16
@@ -35,6 +37,13 @@ def depth(axis: Axis) -> float:
     return max((_FIRST_LANE + _LANE * lane + 6 for *_, lane in _arrows(axis)), default=0)
 
 
+def draw_on_output(canvas: Canvas, tracks: tuple[Track, Track], grid: Grid) -> None:
+    """Below and right of a pad's output, where a row or column can be compared with its copy."""
+    for track, scale, edge in zip(tracks, (grid.y, grid.x), (grid.x.end, grid.y.end), strict=True):
+        cells = range(scale.cells.start - track.axis.low, scale.cells.stop - track.axis.low)
+        draw(canvas, replace(track, cells=cells), replace(scale, cells=cells), edge + 2, 1)
+
+
 def draw(canvas: Canvas, track: Track, scale: Scale, edge: float, way: int) -> None:
     """They run outside the grid's `edge`, where they cross no number."""
     upright = track.dim == -2
@@ -51,6 +60,7 @@ def draw(canvas: Canvas, track: Track, scale: Scale, edge: float, way: int) -> N
             *(at(start, 2), at(start, out), at(start + turn, out)),
             *(at(stop - turn, out), at(stop, out), at(stop, 8), at(stop, 2)),
         )
+        canvas.rect("copy-start", Box(*at(start, 2), *at(start, 2)).inset(-2.2))
         path = "M{}Q{} {}L{}Q{} {}L{}".format(*(f"{x:.1f},{y:.1f}" for x, y in corners))
         canvas.path("copy", path + arrowhead(*at(stop, 2), -way * upright, -way * (not upright)))
         canvas.reach(*at(stop, out + 2))

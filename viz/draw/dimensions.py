@@ -1,23 +1,25 @@
 """Dimension marks: a labelled line for each argument, beside the cells that it measures."""
 
-import operator
-from collections.abc import Sequence
-from dataclasses import dataclass
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from stridelens.viz.canvas.canvas import Canvas, arrowhead, text_width
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Hover, Span
-from stridelens.viz.scene.parameters import Dimension
+from stridelens.viz.scene.parameters import Choices, Dimension
 
 from .cells import Grid, Scale, box_of
 from .rulers import Ruler
 
-ROW = 18
-COLUMN = 9
+ROW = 27
 _SIZE = 12
 _LINE = 14
 _TICK = 4
 _GAP = 6
+
+Rows = list[list[Dimension]]
 
 
 def _ends(scale: Scale, dimension: Dimension) -> Span:
@@ -27,20 +29,61 @@ def _ends(scale: Scale, dimension: Dimension) -> Span:
     )
 
 
-def in_sight(scale: Scale, dimensions: Sequence[Dimension | None]) -> list[Dimension]:
-    return [each for each in dimensions if each and operator.lt(*_ends(scale, each))]
+def _meet(one: Span, other: Span) -> bool:
+    return one[0] < other[1] and other[0] < one[1]
 
 
-def _draw_ends(
+def _packed(marks: Iterable[Choices], extent: Callable[[Dimension], Span]) -> Rows:
+    """Each goes into the first row that has room for one of its choices."""
+    rows: Rows = []
+    for choices in marks:
+        free = (
+            (row, choice)
+            for row, choice in itertools.product(rows, choices)
+            if not any(_meet(extent(choice), extent(other)) for other in row)
+        )
+        if found := next(free, None):
+            found[0].append(found[1])
+        # The padding on the other side is not worth a row for the same words.
+        elif all(choices[0].label != other.label for row in rows for other in row):
+            rows.append([choices[0]])
+    return rows
+
+
+def _label_span(scale: Scale, dimension: Dimension, room: Span) -> Span:
+    width = text_width(dimension.label, _SIZE, bold=True)
+    left = max(room[0], min((sum(_ends(scale, dimension)) - width) / 2, room[1] - width))
+    return left, left + width
+
+
+def extent(scale: Scale, dimension: Dimension, room: Span) -> Span:
+    """What a mark takes of a row, with its label."""
+    line, label = _ends(scale, dimension), _label_span(scale, dimension, room)
+    return min(line[0], label[0] - 2), max(line[1], label[1] + 2)
+
+
+def in_sight(marks: Iterable[Choices], cells: range) -> list[Choices]:
+    whole = cells.start, cells.stop
+    shown = ([c for c in choices if _meet((c.start, c.stop), whole)] for choices in marks)
+    return list(filter(None, shown))
+
+
+def in_rows(scale: Scale, marks: Iterable[Choices], room: Span) -> Rows:
+    return _packed(in_sight(marks, scale.cells), lambda dimension: extent(scale, dimension, room))
+
+
+def _draw_line(
     canvas: Canvas, scale: Scale, dimension: Dimension, across: float, upright: bool
 ) -> list[tuple[int, float]]:
-    """Ticks, or an arrowhead. Returns the ends that are on screen, each with its index."""
+    """With ticks, or an arrowhead. Returns the ends that are on screen, each with its index."""
 
     def at(along: float, offset: float = 0) -> tuple[float, float]:
         return (across + offset, along) if upright else (along, across + offset)
 
+    first, last = _ends(scale, dimension)
+    canvas.line("dimension", *at(first), *at(last))
     ends = enumerate(map(scale.edge, (dimension.start, dimension.stop)))
-    shown = [(index, end) for index, end in ends if scale.origin - 0.5 <= end <= scale.end + 0.5]
+    shown = [(index, end) for index, end in ends if first - 0.5 <= end <= last + 0.5]
     for index, end in shown:
         if index and dimension.step:
             canvas.path("dimension", arrowhead(*at(end), not upright, upright))
@@ -49,10 +92,18 @@ def _draw_ends(
     return shown
 
 
-def _explain(hover: Hover, dimension: Dimension, label: Box, line: Box, cells: Box) -> None:
-    marks = [hover.mark("lit", cells)]
-    for box in (label, line):
-        hover.target(box, card=[dimension.label, dimension.explanation], marks=marks)
+def _explain(hover: Hover, name: str, dimension: Dimension, box: Box, cells: Box) -> None:
+    hover.watched[name] = dimension.label, box
+    hover.target(
+        box, card=[dimension.label, dimension.explanation], marks=[hover.mark("lit", cells)]
+    )
+
+
+class Drawn(NamedTuple):
+    """A mark's ends, and the side of its row that is away from the grid."""
+
+    ends: Span
+    far: float
 
 
 @dataclass
@@ -69,7 +120,8 @@ class Band:
     y: float
     way: int
     ruler: Ruler | None = None
-    avoid: Span | None = None  # where a note's arrow will pass
+    arrow: float | None = None  # the x at which the note's arrow crosses the rows
+    drawn: list[Drawn] = field(default_factory=list)
 
     def _foot(self, dimension: Dimension, end: int) -> float:
         """Where the thin line from an end stops: at its window's bar, or else at the grid."""
@@ -77,86 +129,69 @@ class Band:
             return self.ruler.bar(dimension.windows[end]).top
         return self.grid.y.origin if self.way < 0 else self.grid.y.end
 
-    def _label_left(self, ends: Span, width: float, taken: Sequence[Span]) -> float | None:
-        """Within the line if it is long enough, else beside it."""
-        left, right = ends
-        beside = (right + _GAP, left - _GAP - width)
-        within = [(left + right - width) / 2] if width + 24 <= right - left else []
-        for x in (*within, *(beside if right < self.grid.x.end else beside[::-1])):
-            free = all(x + width + _GAP <= low or high + _GAP <= x for low, high in taken)
-            if free and self.room[0] <= x <= self.room[1] - width:
-                return x
-        return None
+    def _aside(self, label: Span, ends: Span) -> Span:
+        """A label moves along a long line, out of the way of the note's arrow."""
+        x, size = self.arrow, label[1] - label[0]
+        if x is None or not label[0] - _GAP < x < label[1] + _GAP:
+            return label
+        lefts = (x + _GAP, x - _GAP - size)
+        return next(((at, at + size) for at in lefts if ends[0] <= at <= ends[1] - size), label)
 
-    def row(self, dimensions: Sequence[Dimension | None]) -> None:
-        """A label that repeats the one before it, or finds no room, shows only to the pointer."""
-        canvas, scale, y = self.canvas, self.grid.x, self.y + self.way * (ROW / 2 + 1)
-        self.y += self.way * ROW
-        shown, labels = in_sight(scale, dimensions), dict[str, Span]()
-        for dimension in shown:
-            left, right = ends = _ends(scale, dimension)
-            width = text_width(dimension.label, _SIZE, bold=True)
-            others = [_ends(scale, other) for other in shown if other is not dimension]
-            taken = [*others, *labels.values()]
-            x = self._label_left(ends, width, [*taken, self.avoid]) if self.avoid else None
-            x = self._label_left(ends, width, taken) if x is None else x
-            if x is None and not labels:
-                x = max(self.room[0], min((left + right - width) / 2, self.room[1] - width))
-            line = label = Box(left, y - ROW / 2, right, y + ROW / 2)
-            if x is not None and dimension.label not in labels:
-                labels[dimension.label] = x, x + width
-                label = line._replace(left=x - 3, right=x + width + 3)
-                canvas.text(x + width / 2, y, dimension.label, _SIZE, bold=True)
-                canvas.reach(x + width, y + ROW / 2)
-                self.hover.watched[dimension.name] = dimension.label, label
-            gap = (label.left, label.right) if label is not line else (right, right)
-            for start, stop in ((left, min(right, gap[0])), (max(left, gap[1]), right)):
-                if stop > start:
-                    canvas.line("dimension", start, y, stop, y)
-            for index, end in _draw_ends(canvas, scale, dimension, y, upright=False):
-                canvas.leader("faint", end, y, self._foot(dimension, index))
-            cells = box_of(ends, (self.grid.y.origin, self.grid.y.end))
-            _explain(self.hover, dimension, label, line, cells)
+    def draw(self, rows: Rows) -> None:
+        canvas, scale = self.canvas, self.grid.x
+        for row in rows:
+            line_y, label_y, far = (self.y + self.way * out for out in (7, 18, ROW))
+            for dimension in row:
+                ends, label = _ends(scale, dimension), _label_span(scale, dimension, self.room)
+                label = self._aside(label, ends)
+                canvas.text(sum(label) / 2, label_y, dimension.label, _SIZE, bold=True)
+                canvas.reach(label[1], far)
+                for index, end in _draw_line(canvas, scale, dimension, line_y, upright=False):
+                    canvas.leader("extension", end, line_y, self._foot(dimension, index))
+                box = box_of(
+                    extent(scale, dimension, self.room), (min(self.y, far), max(self.y, far))
+                )
+                cells = box_of(ends, (self.grid.y.origin, self.grid.y.end))
+                _explain(self.hover, dimension.name, dimension, box.inset(2), cells)
+                self.drawn.append(Drawn(ends, far))
+            self.y = far
 
 
 def _label_lines(dimension: Dimension) -> list[str]:
-    return dimension.label.replace(": ", ":\n").replace(", spans", ",\nspans").splitlines()
+    return dimension.label.replace(": ", ":\n").replace(", ", ",\n").splitlines()
 
 
-def column_width(dimensions: Sequence[Dimension]) -> float:
-    lines = (line for dimension in dimensions for line in _label_lines(dimension))
-    widest = max((text_width(line, _SIZE, bold=True) for line in lines), default=0)
-    return widest + _GAP + COLUMN * _columns(dimensions) + 4 if dimensions else 0
+def in_columns(marks: Iterable[Choices], cells: range) -> Rows:
+    """Upright marks have their labels beside them, so only the lines can meet."""
+    return _packed(in_sight(marks, cells), lambda dimension: (dimension.start, dimension.stop))
 
 
-def _columns(dimensions: Sequence[Dimension]) -> int:
-    """The windows' own marks overlap, and so have a column each. The padding shares the first."""
-    return max(1, sum(dimension.windows is not None for dimension in dimensions) + 1)
+def _column_width(column: Sequence[Dimension]) -> float:
+    lines = (line for dimension in column for line in _label_lines(dimension))
+    return max(text_width(line, _SIZE, bold=True) for line in lines) + 2 * (_GAP + _TICK)
 
 
-def draw_column(
-    canvas: Canvas, hover: Hover, grid: Grid, dimensions: Sequence[Dimension], x: float, way: int
+def width(columns: Rows) -> float:
+    return sum(map(_column_width, columns))
+
+
+def draw_columns(
+    canvas: Canvas, hover: Hover, grid: Grid, columns: Rows, x: float, way: int
 ) -> None:
     """Marks along the height, which grow left from `x` where `way` is −1, and else right."""
-    text_x, free, column = x + way * (COLUMN * _columns(dimensions) + _GAP), grid.y.origin - 8, 0
-    shown = sorted(in_sight(grid.y, dimensions), key=lambda each: sum(_ends(grid.y, each)))
-    for index, dimension in enumerate(shown):
-        column += dimension.windows is not None
-        at = x + way * COLUMN * ((column if dimension.windows else 0) + 0.5)
-        top, bottom = ends = _ends(grid.y, dimension)
-        canvas.line("dimension", at, top, at, bottom)
-        _draw_ends(canvas, grid.y, dimension, at, upright=True)
-        line = label = Box(at - _TICK, top, at + _TICK, bottom)
-        if all(dimension.label != other.label for other in shown[:index]):
-            lines = _label_lines(dimension)
-            width = max(text_width(text, _SIZE, bold=True) for text in lines)
-            first = max(free, (top + bottom - _LINE * len(lines)) / 2)
-            label = Box.at(text_x - width * (way < 0), first, width, _LINE * len(lines))
+    for column in columns:
+        line_x, text_x, far = (x + way * out for out in (8, 16, _column_width(column)))
+        free = grid.y.origin - _LINE
+        for dimension in sorted(column, key=lambda each: each.start):
+            ends, lines = _ends(grid.y, dimension), _label_lines(dimension)
+            _draw_line(canvas, grid.y, dimension, line_x, upright=True)
+            top = max(free, (sum(ends) - _LINE * len(lines)) / 2)
             for row, text in enumerate(lines):
-                y = first + _LINE * (row + 0.5)
+                y = top + _LINE * (row + 0.5)
                 canvas.text(text_x, y, text, _SIZE, anchor="end" if way < 0 else "start", bold=True)
-            canvas.line("faint", text_x - way * 3, label.centre[1], at, (top + bottom) / 2)
-            canvas.reach(label.right, label.bottom)
-            hover.watched[f"{dimension.name} down"] = dimension.label, label
-            free = label.bottom + 8
-        _explain(hover, dimension, label, line, box_of((grid.x.origin, grid.x.end), ends))
+            free = top + _LINE * len(lines) + 2
+            box = Box(min(x, far), min(top, ends[0]), max(x, far), max(free, ends[1]))
+            canvas.reach(0, box.bottom)
+            cells = box_of((grid.x.origin, grid.x.end), ends)
+            _explain(hover, f"{dimension.name} down", dimension, box, cells)
+        x = far

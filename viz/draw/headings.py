@@ -42,7 +42,8 @@ def main_remark(scene: Scene, concealed: bool = False) -> str:
     subject = scene.subject
     parts = _channel(scene, of_input=not subject.scatters)
     if _is_spelled(scene):
-        parts += [range_text(t.words, t.cells) for t in scene.tracks if not t.is_whole]
+        cut = [range_text(t.words, t.cells) for t in scene.tracks if not t.is_whole]
+        parts += [f"zoomed in on {', '.join(cut)}"] if cut else []
     if scene.to_scale:
         parts.append("drawn to scale")
     if subject.plan.reduction.slides and not concealed:
@@ -52,19 +53,20 @@ def main_remark(scene: Scene, concealed: bool = False) -> str:
     return capital(", ".join(parts))
 
 
-def _meaning(subject: Subject) -> str:
+def meaning(subject: Subject) -> str:
+    """What the layer does, so that a figure with no title still says so."""
     plan = subject.plan
     if plan.refused:
         return ""
     if subject.backward:
-        return f"{capital(plan.reduction.gradient_rule())}."
+        return f"Backward pass: {plan.reduction.gradient_rule()}."
     if subject.scatters and plan.filters:
-        return "Each cell × kernel is added to one window of the output."
+        return "Transposed convolution: each cell × kernel is added to one window of the output."
     return plan.reduction.meaning(plan.axes)
 
 
 def side_remark(scene: Scene) -> str:
-    """What the layer does, then which part of the smaller grid is shown."""
+    """Which part of the smaller grid is shown."""
     subject = scene.subject
     parts = _channel(scene, of_input=subject.scatters)
     if subject.in_columns:
@@ -73,7 +75,7 @@ def side_remark(scene: Scene) -> str:
     elif _is_spelled(scene):
         cut = [t for t in scene.tracks[-2:] if 0 < len(t.kept) < t.axis.count]
         parts += [range_text(track.words, track.kept) for track in cut]
-    return "\n".join(filter(None, [_meaning(subject), capital(", ".join(parts))]))
+    return capital(", ".join(parts))
 
 
 def slice_name(scene: Scene) -> str:

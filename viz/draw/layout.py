@@ -10,10 +10,10 @@ from stridelens.viz.canvas.hover import Hover
 from stridelens.viz.scene.scene import Scene
 from stridelens.viz.scene.view import Look
 
-from . import board, channels, fitting, headings, kernel, notes, overview, side, volume
+from . import board, channels, copies, fitting, headings, kernel, notes, overview, side, volume
 from .annotations import Annotations
 from .board import INDEX_ROW, SLICE_NAME, Board
-from .cells import Grid
+from .cells import Grid, Scale
 from .fitting import GAP, MARGIN, SLICE_GAP, Fitted
 from .overview import Map
 from .products import Products
@@ -24,6 +24,7 @@ _WIDEST_CARD = 480
 _SHORTEST_SIDE = 130
 _TALLEST_STACKED_SIDE = 340
 _USUAL_SIDE_CELL = 42
+_UNDER_THE_SIDE = 10  # for an arrow to its last row
 _BETWEEN_ROWS = 32  # in 1-D, for the arrow
 
 
@@ -69,29 +70,40 @@ class Layout:
         remark = headings.main_remark(scene, concealed) if main else headings.side_remark(scene)
         width = min(text_width(title, 15, bold=True), room.width)
         self.hover.watched[f"title {main}"] = title, Box.at(room.left, room.top, width, 19)
-        return room.top + self.canvas.heading(room.left, room.top, title, remark, room.width)
+        lead = "" if main else headings.meaning(scene.subject)
+        return room.top + self.canvas.heading(room.left, room.top, title, remark, room.width, lead)
 
     def _boards(self, room: Box) -> float:
         """The tensor that the windows slide over, with its marks. Returns their bottom."""
         canvas, scene, look = self.canvas, self.scene, self.look
-        around, span = Annotations(scene.subject, look, scene.tracks), (room.left, room.right)
+        around, span = Annotations.of(scene, look), (room.left, room.right)
         beside, above = board.gutters(scene.subject)
         left, top = room.left + around.beside[0] + beside, room.top
         if scene.depth:
             shown = [each.slice for each in self._scenes if each.slice is not None]
             area = Box(left, top, room.right - 8, top)
-            self.stack = volume.draw_stack(canvas, self.hover, scene, look, area, shown)
-            top = self.stack.bottom + 22 + SLICE_NAME
-        top += around.above(scene.point, span)
+            self.stack = volume.draw_stack(
+                canvas, self.hover, scene, look, area, shown, around.of_depth
+            )
+            top = self.stack.bottom + 28 + SLICE_NAME
+        top += around.above(Scale(left, self._fitted.cell, scene.tracks[-1].cells), span)
         for each in self._scenes:
             grid = board.grid_at(each, left, top + above, self._fitted.cell)
             if name := headings.slice_name(each) if each.depth else "":
                 if len(self._scenes) > 1 and text_width(name, 12, bold=True) > grid.box.width:
                     name = f"Slice {number(each.slice)}"
                 canvas.text(left, top - 10, name, 12, anchor="start", bold=True)
+                self._join(each, left + min(24, grid.box.width / 2), top - 19)
             self.boards.append(board.draw_board(canvas, each, look, grid, not self.boards))
             left = max(grid.x.end, left + text_width(name, 12, bold=True)) + SLICE_GAP
         return around.draw(canvas, self.hover, self.boards, span)
+
+    def _join(self, scene: Scene, x: float, y: float) -> None:
+        """A line from a slice in the stack to its grid, unless marks lie between them."""
+        if self.stack and scene.slice is not None and y < self.stack.bottom + 30:
+            self.canvas.line(
+                "extension", self.stack.place(scene.slice).centre[0], self.stack.bottom + 13, x, y
+            )
 
     def main(self, room: Box) -> float:
         room = self._overview(room)
@@ -103,10 +115,18 @@ class Layout:
         if scene.depth and scene.windows:
             area = Box(room.left + side.gutter(scene), top, room.right, top)
             self.side_stack = volume.draw_side_stack(self.canvas, self.hover, scene, area)
-            top, largest = self.side_stack.bottom + 20, 34
-        area = Box(room.left, top, room.right - 6, max(room.bottom, top + _SHORTEST_SIDE))
+            top, largest = self.side_stack.bottom + 36, 34
+            self.canvas.text(
+                area.left, top - 11, f"Slice {scene.depth.selected}", 12, anchor="start", bold=True
+            )
+        tracks, on_output = board.plane_tracks(scene), len(scene.tracks) > 1 and scene.subject.pads
+        right, below = (copies.depth(track.axis) if on_output else 0 for track in tracks)
+        bottom = max(room.bottom - below, top + _SHORTEST_SIDE)
+        area = Box(room.left, top, room.right - 6 - right, bottom)
         self.side = side.draw_side(self.canvas, scene, self.look, area, largest)
-        return self.side.box.bottom
+        if on_output:
+            copies.draw_on_output(self.canvas, tracks, self.side)
+        return self.side.box.bottom + max(below, _UNDER_THE_SIDE * (len(scene.tracks) > 1))
 
     def _side(self, room: Box) -> float:
         return self._side_grid(room._replace(top=self._heading(room, main=False)))
@@ -195,6 +215,12 @@ class Layout:
         if self.product_grids:
             kernel.explain_grid(self.hover, self.boards, self.product_grids[1])
 
+    def _name_the_arrow(self, products: Box) -> None:
+        if products.right + 8 + text_width("add to", 12, bold=True) < self.channel[1]:
+            self.canvas.text(
+                products.right + 8, products.centre[1] - 10, "add to", 12, anchor="start", bold=True
+            )
+
     def in_columns(self) -> None:
         """The input on the left. In a transposed layer that is the small grid."""
         subject, look, top = self.scene.subject, self.look, self._top
@@ -211,11 +237,13 @@ class Layout:
         reserved, wired = self._working(column, notes.blank(look), Hover())
         if not wired and main_bottom + channels.HEIGHT > top + look.height:
             reserved += channels.HEIGHT
-        bottom = self._side(column._replace(bottom=2 * top + look.height - reserved - 14))
+        bottom = self._side(column._replace(bottom=2 * top + look.height - reserved - 24))
         bottom = self._working(column._replace(top=bottom + 14), self.canvas, self.hover)[0]
         spare = main._replace(top=main_bottom + 10)
         spare = spare if bottom > main_bottom else column._replace(top=bottom)
         if not wired:
             spare = spare._replace(top=self._channels(spare, self.canvas, self.hover))
         self.legend = spare
+        if subject.scatters and self.product_grids:
+            self._name_the_arrow(self.product_grids[-1])
         self._explain_weights()

@@ -11,9 +11,10 @@ _WORDS = {
     "padding": "padding",
     "inserted": "inserted zero",
     "cropped": "cropped",
-    "bar": "one bar for each window",
+    "bar": "windows along one axis",
+    "bar-tap": "kernel element",
     "place": "sampling point",
-    "copy": "copied to",
+    "copy": "is copied to",
     "dropped": "dropped window",
 }
 _SWATCH = 15
@@ -24,7 +25,6 @@ def _draw_swatch(canvas: Canvas, style: str, box: Box) -> None:
     if style == "dropped":
         canvas.ghost(box)
     elif style == "cropped":
-        canvas.rect("blank", box)
         canvas.cross(style, x, y, 5)
     elif style == "copy":
         canvas.path(style, f"M{box.left},{y}H{box.right}" + arrowhead(box.right, y, 1, 0))
@@ -34,7 +34,7 @@ def _draw_swatch(canvas: Canvas, style: str, box: Box) -> None:
         canvas.rect(style, box)
         canvas.rect("blank", box)
     else:
-        canvas.rect(style, box.inset(4) if style == "place" else box)
+        canvas.rect(style, box.inset(5) if style in ("place", "bar-tap") else box)
 
 
 def draw(canvas: Canvas, room: Box, first: Mapping[str, str], renamed: Mapping[str, str]) -> None:

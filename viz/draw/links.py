@@ -1,36 +1,70 @@
 """The arrow between a window and its cell on the other grid. It keeps off the cells' numbers."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 from stridelens.viz.canvas.canvas import arrowhead
 from stridelens.viz.canvas.drawing import Box
 
+from .board import INDEX_ROW
+from .cells import Grid
+
+Route = list[tuple[float, float]]
 _SMALLEST_NUMBERED_CELL = 15
-_ABOVE_THE_NUMBERS = 0.17  # of a cell
+_OFF_THE_NUMBER = 0.17  # of a cell, from its edge
 _CLEARANCE = 3
+_DETOUR = 14
 
 
-def lane(box: Box, cell: float, past_rulers: bool = False) -> float:
-    """The height at which a line can leave or enter a box of cells.
+def lane(box: Box, cell: float) -> float:
+    """The height at which a line leaves or enters a window: between two rows, if it has two.
 
-    It is off the middle, where a dropped window has its cross and a bar its number.
+    It is off the middle, where a dropped window has its cross.
     """
-    rows = round(box.height / cell)
     if cell < _SMALLEST_NUMBERED_CELL:
         return box.top + box.height / 3
-    between_rows = rows > 2 and not past_rulers
-    return box.top + cell * ((rows - 1) // 2 if between_rows else _ABOVE_THE_NUMBERS)
+    rows = round(box.height / cell)
+    return box.top + cell * (max(1, (rows - 1) // 2) if rows > 1 else _OFF_THE_NUMBER)
 
 
-def sideways(source: Box, y0: float, target: Box, y1: float, channel: float) -> str:
-    """Level to the upright `channel`, along it, and level into the target."""
-    start = source.right if channel > source.right else source.left
-    way = 1 if channel < target.left else -1
-    stop = (target.left if way > 0 else target.right) - way * _CLEARANCE
-    return f"M{start:.1f},{y0:.1f}H{channel:.0f}V{y1:.1f}H{stop:.1f}{arrowhead(stop, y1, way, 0)}"
+def level(box: Box, y: float, channel: float) -> Route:
+    """From a box to the upright `channel` beside it."""
+    return [
+        (box.right + _CLEARANCE if channel > box.right else box.left - _CLEARANCE, y),
+        (channel, y),
+    ]
 
 
-def upright(source: Box, target: Box, channel: float) -> str:
-    """The same turned on its side, for rows of cells that stand one over the other."""
-    way = 1 if target.top > source.top else -1
-    start, stop = (source.bottom, target.top) if way > 0 else (source.top, target.bottom)
-    x0, x1, stop = source.centre[0], target.centre[0], stop - way * _CLEARANCE
-    return f"M{x0:.1f},{start:.1f}V{channel:.0f}H{x1:.1f}V{stop:.1f}{arrowhead(x1, stop, 0, way)}"
+def out_of(cell: Box, grid: Grid, channel: float) -> Route:
+    """From a cell of the small grid to the `channel`, by the way that crosses the least."""
+    whole, (x, y) = grid.box, cell.centre
+    if channel > whole.right and cell.right > whole.right - 1:
+        return level(cell, y, channel)
+    if channel < whole.left and cell.left < whole.left + 1:
+        return level(cell, lane(cell, grid.y.cell), channel)
+    if cell.bottom > whole.bottom - 1:
+        y = whole.bottom + _DETOUR
+        return [(x, cell.bottom + _CLEARANCE), (x, y), (channel, y)]
+    if cell.top < whole.top + 1:
+        x, y = cell.left + grid.x.cell * _OFF_THE_NUMBER, whole.top - INDEX_ROW
+        return [(x, cell.top - _CLEARANCE), (x, y), (channel, y)]
+    return level(cell, cell.top, channel)
+
+
+def upright(box: Box, channel: float) -> Route:
+    """From a box to the level `channel` above or below it."""
+    x, y = box.centre
+    return [(x, box.bottom + _CLEARANCE if channel > y else box.top - _CLEARANCE), (x, channel)]
+
+
+def arrow(source: Route, target: Route) -> str:
+    """Both routes end on one channel, which joins them."""
+    points = [*source, *target[::-1]]
+    (x0, y0), (x1, y1) = points[-2:]
+    line = "M" + "L".join(f"{x:.0f},{y:.0f}" for x, y in points)
+    return line + arrowhead(round(x1), round(y1), x1 - x0, y1 - y0)
+
+
+def joined(boxes: Sequence[Box], y: float) -> str:
+    """One window's parts, on slices that stand side by side."""
+    return "".join(f"M{one.right:.0f},{y:.0f}H{other.left:.0f}" for one, other in pairwise(boxes))

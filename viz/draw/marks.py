@@ -1,7 +1,7 @@
 """What lights up for each window."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -27,12 +27,12 @@ class _Along:
     outline: int
     taps: int
     input_taps: int
-    padded_taps: int
     tap_range: range
     copied: int
     bar: list[Mark]
 
 
+@lru_cache(maxsize=256)
 def _copied_cell(track: Track, window: int) -> int:
     """The input cell behind a window of size one, or −1."""
     return int(track.axis.locate(np.array([track.axis.start(window)]))[0][0])
@@ -45,7 +45,7 @@ class _OnGrid:
         self._hover, self._board, self._scene = hover, board, board.scene
         self._tracks, self._scales = plane_tracks(board.scene), (board.grid.y, board.grid.x)
         subject = board.scene.subject
-        self._pads = not subject.plan.reduction.slides
+        self._pads = subject.pads
         self._dilated = any(track.axis.span > track.axis.kernel for track in self._tracks)
         see_through = subject.view.shade or subject.backward
         self._solid = board.grid.x.cell >= _SMALLEST_SOLID_CELL and not see_through
@@ -98,11 +98,8 @@ class _OnGrid:
             outline=spans([scale.span(axis.start(window), axis.end(window))]),
             taps=every,
             input_taps=within(0, axis.extent),
-            padded_taps=within(-axis.low, axis.extent + axis.high),
             tap_range=taps,
-            copied=spans([scale.span(copied, copied, scale.cell * 0.1)])
-            if copied >= 0
-            else self._none,
+            copied=spans([scale.span(copied, copied, inset)]) if copied >= 0 else self._none,
             bar=self._bar(dim, window),
         )
 
@@ -129,26 +126,18 @@ class _OnGrid:
             tinted = not (subject.view.shade or subject.backward or self._scene.to_scale)
             whole = [Mark("lit", across.outline, down.outline)] if tinted else []
             return [Mark("lit", *taps)] if apart else whole
-        inside = across.input_taps, down.input_taps
-        padded = across.padded_taps, down.padded_taps
-        marks = [Mark("lit", *taps)] if apart and (inside != taps or self._slice_kind) else []
-        if self._slice_kind > Cell.PADDING:
-            return marks
-        if self._slice_kind or padded != inside:
-            marks += [] if subject.scatters else [Mark("read-padding", *padded)]
-        return (
-            marks if self._slice_kind else [*marks, Mark("lone-tap" if apart else "read", *inside)]
-        )
+        # Padding stays empty, even on a slice that is all padding.
+        inside, is_input = (across.input_taps, down.input_taps), self._slice_kind <= Cell.INSERTED
+        marks = [Mark("tap-place", *taps)] if apart and (inside != taps or not is_input) else []
+        return [*marks, Mark("lone-tap" if apart else "read", *inside)] if is_input else marks
 
     def _source(self, row: int, column: int) -> list[Mark]:
-        """For padding, a ring on the cell that it copies."""
-        depth, key = self._scene.depth, (*self._scene.selected[:-2], row, column)
+        """For a pad, the cell that an output copies."""
+        depth = self._scene.depth
         if depth and _copied_cell(depth, depth.selected) != self._scene.slice:
             return []
-        placed = zip(self._scene.tracks[::-1], key[::-1], strict=False)
-        if all(0 <= track.axis.start(index) < track.axis.length for track, index in placed):
-            return []
-        return [Mark("ring", self._along[1][column].copied, self._along[0][row].copied)]
+        copied = self._along[1][column].copied, self._along[0][row].copied
+        return [Mark("lone-tap" if self._solid else "frame", *copied)]
 
     def marks(self, window: Window) -> list[Mark]:
         row, column = (0, *window.key)[-2:]
@@ -158,6 +147,8 @@ class _OnGrid:
             return marks
         if window.dropped:
             return [*marks, Mark("selected-dropped", across.outline, down.outline)]
+        if self._pads:
+            return [*marks, Mark("outline", across.outline, down.outline)]
         marks += [*self._taps(down, across), Mark("outline", across.outline, down.outline)]
         if window.argmax and (len(window.argmax) < 3 or window.argmax[0] == self._depth_tap):
             marks.append(self._ring(window, "argmax" if self._solid else "ring"))
@@ -209,45 +200,50 @@ class Marker:
         )
         marks = stack.pierce(self._hover, slices_read(depth), rows, columns)
         marks += side.pierce(self._hover, [depth.selected], (row, row), (column, column))
-        if not self._scene.subject.plan.reduction.slides:
+        if self._scene.subject.pads:
             source = _copied_cell(depth, depth.selected)
             shown = [board.scene.slice for board in self._layout.boards]
             if source >= 0 and source not in shown and source in depth.cells:
-                marks.append(self._hover.mark("ring", stack.place(source)))
+                marks.append(self._hover.mark("frame", stack.place(source)))
         return marks
+
+    def _area(self, board: Board, row: int, column: int) -> Box:
+        """A window's cells, or for a pad the cell that it copies if that is on this grid."""
+        (down, across), grid = self._tracks, board.grid
+        if self._scene.subject.pads and not self._scene.depth:
+            i, j = _copied_cell(down, row), _copied_cell(across, column)
+            if min(i, j) >= 0 and i in down.cells and j in across.cells:
+                return grid.cell(i, j)
+        return box_of(
+            grid.x.span(across.axis.start(column), across.axis.end(column)),
+            grid.y.span(down.axis.start(row), down.axis.end(row)),
+        )
 
     def _link(self, window: Window, index: int) -> str:
         """From what is read to what is written, which the backward direction turns round."""
-        layout, subject = self._layout, self._scene.subject
+        layout, subject, (row, column) = self._layout, self._scene.subject, (0, *window.key)[-2:]
         boards = [board for board in layout.boards if board.scene.depth_tap is not None]
-        if not boards or window.dropped:
+        areas = [self._area(board, row, column) for board in boards]
+        if window.dropped or not areas or min(areas[0].width, areas[0].height) <= 0:
             return ""
-        way, channel = layout.channel
-        # The slice nearest the channel, so that the arrow crosses no other.
-        board = boards[0 if way == "x" and channel < boards[0].grid.x.origin else -1]
-        grid, side, (row, column) = board.grid, layout.side, (0, *window.key)[-2:]
-        down, across = (track.axis for track in self._tracks)
-        area = box_of(
-            grid.x.span(across.start(column), across.end(column)),
-            grid.y.span(down.start(row), down.end(row)),
-        )
-        if area.width <= 0 or area.height <= 0:
-            return ""
+        (way, channel), side, between = layout.channel, layout.side, ""
         own = side.cell(row, column)
         if subject.in_columns:
             own = box_of(side.x.span(index, index), (side.y.origin, side.y.end))
-        if way == "y" and subject.scatters and (ruler := board.rulers[1]):
-            area = ruler.bar(column)
-        ends = [
-            (area, links.lane(area, grid.y.cell, subject.scatters)),
-            (own, links.lane(own, side.y.cell)),
-        ]
-        if subject.scatters and layout.product_grids and way == "x" and channel < area.left:
-            ends[1] = layout.product_grids[-1], layout.product_grids[-1].centre[1]
-        source, target = ends[::-1] if subject.scatters != subject.backward else ends
         if way == "y":
-            return links.upright(source[0], target[0], channel)
-        return links.sideways(*source, *target, channel)
+            area = boards[0].rulers[1].bar(column) if subject.scatters else areas[0]
+            ends = [links.upright(area, channel), links.upright(own, channel)]
+        else:
+            area = areas[0 if channel < areas[0].left else -1]
+            y = links.lane(area, boards[0].grid.y.cell)
+            ends = [links.level(area, y, channel), links.out_of(own, side, channel)]
+            between = links.joined(areas, y)
+            if subject.scatters and layout.product_grids and channel < area.left:
+                products = layout.product_grids[-1]
+                ends[1] = links.level(products, products.centre[1], channel)
+        return between + links.arrow(
+            *(ends[::-1] if subject.scatters != subject.backward else ends)
+        )
 
     def add_windows(self) -> None:
         products, subject = self._layout.products, self._scene.subject

@@ -13,7 +13,7 @@ _PADDING = 11
 _LINE = 17
 _CONTROLS_HEIGHT = 34  # as in web/chart.js
 _CELL_CARD_HEIGHT = 92  # the browser words a cell's card
-_CARD_FONTS = ((13, True, "ink"), (13.5, False, "ink"), (12.5, False, "muted"))
+_CARD_FONTS = ((13, True, "ink"), (13.5, False, "ink"), (12.5, False, "ink"))
 
 
 def blank(look: Look) -> Canvas:

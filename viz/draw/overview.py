@@ -24,7 +24,7 @@ from .board import plane_tracks
 from .cells import box_of
 
 Content = Literal["input", "output", "readers"]
-_USUAL_HEIGHT = 84
+_USUAL_HEIGHT = 60
 _PHOTO_HEIGHT = 150
 _HEIGHT_OVER_A_VOLUME = 48
 _THINNEST = 26
@@ -60,11 +60,13 @@ def _is_photo(subject: Subject) -> bool:
 
 
 def _size(subject: Subject, width: float) -> tuple[float, float, bool]:
-    """A map's width and height, and whether a second one fits beside it."""
+    """A map's width and height, and whether the user's own data has its output beside it."""
     *_, rows, columns = 1, *(max(1, axis.extent) for axis in subject.axes)
     tallest = _PHOTO_HEIGHT if _is_photo(subject) else _USUAL_HEIGHT
     tallest = _HEIGHT_OVER_A_VOLUME if len(subject.axes) == 3 else tallest
-    paired = columns <= _WIDE * rows or _is_photo(subject)
+    paired = subject.tensors.own_input is not None and (
+        columns <= _WIDE * rows or _is_photo(subject)
+    )
     scale = min(tallest / rows, (width / 2 - 26 if paired else width - 14) / columns)
     tall = 40 if rows == 1 else max(_THINNEST, rows * scale)
     return max(_THINNEST, columns * scale), tall, paired
@@ -207,7 +209,7 @@ def draw_overview(canvas: Canvas, hover: Hover, scene: Scene, look: Look, room: 
     _frame(canvas, main, tracks, lambda track: track.cells)
     caption = f"Whole {names[0]}"
     if not paired and not _is_tall(subject, look):
-        caption = f"Whole {names[0]}; the frame marks the detail below"
+        caption = f"Whole {names[0]}. The frame marks the part that is drawn below."
     canvas.text(room.left, room.top + 7, caption, 12, "muted", "start")
     card = [f"The whole {names[0]}", "Click to move the detail there."]
     hover.target(main.box.inset(-4), map={"box": main.box, "lengths": main.lengths}, card=card)

@@ -57,20 +57,14 @@ def _concealed(canvas: Canvas, subject: Subject, look: Look) -> None:
     legend.draw(canvas, room, {}, {"bar": "first window"})
 
 
-def _rings_a_cell(subject: Subject) -> bool:
-    """A constant pad copies no cell."""
-    plan = subject.plan
-    return not plan.refused and (plan.reduction.slides or plan.axes[0].pad_mode != "constant")
-
-
 def _draw_legend(canvas: Canvas, subject: Subject, look: Look, room: Box) -> None:
     plan, first, renamed = subject.plan, {}, {}
     if subject.view.each_window:
         first["own-cells"] = "this window's cells"
-    elif look.pinned and plan.reduction.singled_out and _rings_a_cell(subject):
+    elif look.pinned and plan.reduction.singled_out and not plan.refused:
         first["ring"] = plan.reduction.singled_out
     if subject.resizes:
-        renamed["bar"] = "output cell, to scale"
+        renamed["bar"] = "where each output lies"
     if 0 in plan.counts:
         renamed["dropped"] = "window that does not fit"
     legend.draw(canvas, room, first, renamed)
@@ -93,7 +87,7 @@ def alt_text(subject: Subject) -> str:
 def _slices_shown(scene: Scene, most: int) -> list[Scene]:
     """The chosen slice, among as many of the selected window's others as fit."""
     read = scenes.slices_read(scene.depth) if scene.depth else []
-    if scene.depth and not scene.subject.plan.reduction.slides:
+    if scene.depth and scene.subject.pads:
         copied = scene.depth.axis.locate(np.array(read, int))[0].tolist()
         read = sorted({*read, *(at for at in copied if at >= 0 and at in scene.depth.cells)})
     if scene.slice not in read:

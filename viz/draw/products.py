@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 
+from stridelens.ops.base.wording import number
 from stridelens.viz.canvas.canvas import Canvas, text_width
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Hover, Slot
@@ -17,7 +18,7 @@ _SIGN = 22
 _CAPTION = 19
 _CAPTION_SIZE = 12
 _USUAL_CELL = 30
-_WIDEST_CELL = 46
+_WIDEST_CELL = 50
 _MOST_CELLS = 25
 _MOST_NUMBERS = 40_000  # on a page, for all its windows
 _SMALLEST_TEXT = 10
@@ -55,7 +56,8 @@ class Products:
         texts, size = cells.fitted_numbers(
             distinct.tolist(), cell, max(_SMALLEST_TEXT, look.smallest_text)
         )
-        if not texts:
+        # Rounded more than the card is, the products would not add up to its sum.
+        if texts != list(map(number, distinct.tolist())):
             return None
         numbers = [" ".join(row) for row in np.array(texts)[places.reshape(table.shape)].tolist()]
         return cls(scene, (rows, columns), cell, size, numbers)

@@ -20,8 +20,8 @@ _LABEL_SIZE = 11
 _SMALLEST_DOT_PITCH = 4
 _LABELLED_LANE = 14
 _CLOSEST_PLACES = 10
-_HALF_A_NUMBER = 7
-SELECTED_POINT = 4.5  # the radius of the selected sampling point
+_HALF_A_NUMBER = 6.5
+SELECTED_POINT = 5.5  # the radius of the selected sampling point
 
 
 @lru_cache(maxsize=256)
@@ -41,7 +41,9 @@ def thickness(axis: Axis, upright: bool) -> float:
 
 def noun(subject: Subject) -> str:
     """What a bar stands for."""
-    return "output" if subject.resizes else "from input" if subject.scatters else "window"
+    if subject.scatters:
+        return "from input" if len(subject.axes) != 2 else "input column"
+    return "output" if subject.resizes else "window"
 
 
 def place_of(axis: ResizeAxis, scale: Scale, window: int) -> float:
@@ -74,7 +76,7 @@ def number_lifts(grid: Grid, tracks: tuple[Track, Track]) -> list[float]:
 
 
 def point_radius(grid: Grid) -> float:
-    return max(1.6, min(2.8, grid.x.cell / 16))
+    return max(1.4, min(2, grid.x.cell / 24))
 
 
 def draw_places(canvas: Canvas, grid: Grid, tracks: tuple[Track, Track]) -> None:
@@ -199,25 +201,28 @@ def draw_outlines(
             rows = down.axis.start(row), down.axis.end(row)
             columns = across.axis.start(column), across.axis.end(column)
             draw_outline(canvas, "dropped" if dropped else "window", grid, rows, columns, inset)
-            if dropped and not all_dropped:
-                _cross_out(canvas, grid, tracks, (row, column))
 
 
-def _cross_out(
-    canvas: Canvas, grid: Grid, tracks: tuple[Track, Track], window: tuple[int, int]
-) -> None:
-    """In a cell that no kept window reads, and that therefore has no number."""
-    middles = []
-    for track, index, scale in zip(tracks, window, (grid.y, grid.x), strict=True):
-        axis, shown = track.axis, scale.cells
-        first = max(axis.start(index), shown.start)
-        if track.is_dropped(index) and axis.count:
-            first = max(first, axis.end(axis.count - 1) + 1)
-        last = min(axis.end(index), shown.stop - 1)
-        if last < first or not axis.count:
-            return
-        middles.append(scale.edge((first + last) // 2 + 0.5))
-    canvas.cross("dropped-cross", middles[1], middles[0], 5)
+def _crossed_line(track: Track, window: int) -> int | None:
+    """A window's middle row or column on screen. If it is dropped, one that no other reads."""
+    axis = track.axis
+    first, last = max(axis.start(window), track.cells.start), min(axis.end(window), track.cells[-1])
+    if track.is_dropped(window):
+        first = max(first, axis.end(axis.count - 1) + 1)
+    return (first + last + track.is_dropped(window)) // 2 if first <= last else None
+
+
+def crossed_cells(tracks: tuple[Track, Track]) -> list[tuple[int, int]]:
+    """For each dropped window, the cell that has a cross in place of a number."""
+    down, across = tracks
+    if not (down.axis.dropped or across.axis.dropped) or not (down.kept and across.kept):
+        return []
+    cells = (
+        (_crossed_line(down, row), _crossed_line(across, column))
+        for row, column in itertools.product(down.windows, across.windows)
+        if down.is_dropped(row) or across.is_dropped(column)
+    )
+    return [(row, column) for row, column in cells if row is not None and column is not None]
 
 
 def draw_outline(

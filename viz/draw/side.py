@@ -1,5 +1,6 @@
 """The grid with a cell for each window, or a column for each."""
 
+import functools
 import math
 
 import numpy as np
@@ -68,12 +69,20 @@ def draw_side(canvas: Canvas, scene: Scene, look: Look, room: Box, largest: floa
     return grid
 
 
+def _padded_cells(scene: Scene) -> Array:
+    """The kinds of a pad's outputs, so that the input can be seen inside them."""
+    parts = zip(scene.subject.axes, scene.window_indices, strict=True)
+    return functools.reduce(np.maximum.outer, (a.locate(part - a.low)[1] for a, part in parts))
+
+
 def _draw_cells(canvas: Canvas, scene: Scene, look: Look, grid: Grid) -> None:
     down, across = plane_tracks(scene)
     ghosts = np.array([window.dropped for window in scene.windows]).reshape(shape(scene))
     ordinary = Cell.PADDING if scene.subject.plan.refused else Cell.INPUT
     values = None if scene.side is None else as_plane(scene.side)
     kinds = np.where(ghosts, cells.NOT_DRAWN, ordinary)
+    if scene.subject.pads:
+        kinds = np.maximum(kinds, as_plane(_padded_cells(scene)))
     cells.draw_cells(canvas, grid, values, kinds, look.numbers, faded=_faded(scene))
     for row, column in np.argwhere(ghosts).tolist():
         ghost = grid.cell(down.windows[row], across.windows[column])

@@ -1,5 +1,6 @@
 """A 3-D tensor as a stack of slices, front to back, with the selected window passing through."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from stridelens.viz.canvas.canvas import Canvas
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Hover, Mark
 from stridelens.viz.canvas.styles import SLANT
-from stridelens.viz.scene import parameters
+from stridelens.viz.scene.parameters import Choices
 from stridelens.viz.scene.scene import Scene
 from stridelens.viz.scene.view import Look
 from stridelens.viz.scene.viewport import Track, bounds, run_around
@@ -22,6 +23,8 @@ from .rulers import Ruler
 
 _PITCHES = (36, 68)
 _SIDE_PITCHES = (34, 58)
+_CAPTION = 20
+_DEPTH_WORD = 30
 _FACE = 0.72  # a slice's share of the pitch
 _TALLNESS = 1.3
 _FINEST_LATTICE = 2.5
@@ -138,14 +141,12 @@ def _reader_of(depth: Track, position: int) -> int:
 def _draw_index(canvas: Canvas, stack: Stack, position: int, shown: bool, colour: str) -> None:
     x, y = stack.depth.edge(position + 0.5), stack.bottom + 6
     canvas.text(x, y, number(position), cells.INDEX_SIZE, "ink" if shown else colour, bold=shown)
-    if shown:
-        canvas.path("speck", f"M{x - 5:.1f},{y + 8:.1f}H{x + 5:.1f}L{x:.1f},{y + 13:.1f}Z")
 
 
 def _draw_indices(
     canvas: Canvas, stack: Stack, shown: list[int], alert_from: float = float("inf")
 ) -> None:
-    """A caret marks each slice that is drawn in full below."""
+    """The slices that are drawn in full below have theirs in bold."""
     crowded = cells.index_width(stack.depth.cells) + 6 > stack.depth.cell
     for position in shown[:1] if crowded else stack.depth.cells:
         colour = "dropped" if position >= alert_from else "muted"
@@ -153,19 +154,25 @@ def _draw_indices(
 
 
 def draw_stack(
-    canvas: Canvas, hover: Hover, scene: Scene, look: Look, room: Box, shown: list[int]
+    canvas: Canvas,
+    hover: Hover,
+    scene: Scene,
+    look: Look,
+    room: Box,
+    shown: list[int],
+    marks: Sequence[Choices] = (),
 ) -> Stack:
-    """The volume that the windows slide through, under the ruler of its depth."""
+    """The volume that the windows slide through, under the ruler and the marks of its depth."""
     depth, down, across = scene.tracks
-    sides = scene.subject.plan.reduction.side_names
-    scale = Scale(room.left, _pitch(len(depth.cells), room.width), depth.cells)
-    thickness = dimensions.ROW if sides else rulers.thickness(depth.axis, upright=False)
-    ruler = Ruler(depth, scale, room.top + thickness, noun=rulers.noun(scene.subject))
-    if sides:
-        sheets = Grid(scale, Scale(ruler.base + 6, _height(scale.cell), range(1)))
-        band = dimensions.Band(canvas, hover, sheets, (0, room.right), ruler.base, -1)
-        band.row(list(parameters.of_sides(scene.subject, depth)))
-    else:
+    scale = Scale(room.left, _pitch(len(depth.cells), room.width - _DEPTH_WORD), depth.cells)
+    slides, span = scene.subject.plan.reduction.slides, (room.left - _CAPTION, room.right)
+    rows = dimensions.in_rows(scale, marks, span)
+    top = room.top + dimensions.ROW * len(rows)
+    base = top + slides * rulers.thickness(depth.axis, upright=False)
+    ruler = Ruler(depth, scale, base, noun=rulers.noun(scene.subject))
+    sheets = Grid(scale, Scale(base + 6, _height(scale.cell), range(1)))
+    dimensions.Band(canvas, hover, sheets, span, top, -1, ruler).draw(rows)
+    if slides:
         ruler.draw(canvas, depth.windows[:1] if look.concealed else depth.windows)
         if look.pinned and depth.windows and not look.concealed:
             canvas.rect("selected-bar", ruler.bar(depth.selected))
@@ -179,6 +186,7 @@ def draw_stack(
             stack.place(position), slice=position, depth=_reader_of(depth, position), card=card
         )
     _draw_indices(canvas, stack, shown)
+    canvas.text(scale.end + 4, stack.bottom + 6, "depth", cells.INDEX_SIZE, "muted", "start")
     return stack
 
 

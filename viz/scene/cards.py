@@ -86,11 +86,11 @@ def window_cards(
         return [[f"Output {coordinates(k)}", *body] for k, body in zip(keys, bodies, strict=True)]
     resizes = isinstance(plan.axes[0], ResizeAxis)
     census = _census(result.taps.kinds) if result else [[]] * len(keys)
-    noun = "Output" if resizes else "Window"
+    title = "Output {}: from input {}" if resizes else "Window {}: {}"
     return [
         _dropped_card(plan, key)
         if is_dropped(plan.axes, key)
-        else [f"{noun} {coordinates(key)}: {where}", *bodies[index], *census[index]]
+        else [title.format(coordinates(key), where), *bodies[index], *census[index]]
         for index, (key, where) in enumerate(zip(keys, _reaches(plan.axes, indices), strict=True))
     ]
 

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from stridelens.ops.base.wording import counted, number
-from stridelens.ops.geometry.axis import Axis
-from stridelens.ops.geometry.placed_axes import AdaptiveAxis
+from stridelens.ops.geometry.axis import Axis, ceil_div
 from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.operators.signature import is_integers, literal
 
 from .subject import Subject
 from .viewport import Track
 
 Role = Literal["kernel", "stride", "dilation"]
 _EXPLICIT_PADDING = ("", "notset", "pad")  # the padding modes under which numbers apply
+_SIZING = ("scale_factor", "scales", "size")
 
 
 class Dimension(NamedTuple):
@@ -28,6 +29,10 @@ class Dimension(NamedTuple):
     explanation: str
     windows: tuple[int, int] | None = None
     step: bool = False
+
+
+# The places at which one argument could be measured, the best first.
+Choices = list[Dimension]
 
 
 def _name(plan: Plan, role: str) -> str:
@@ -55,17 +60,21 @@ def _value(axis: Axis, role: Role) -> int:
     return axis.input_dilation if role == "stride" and axis.transposed else int(getattr(axis, role))
 
 
-def _values(subject: Subject, role: Role) -> list[int]:
-    return [_value(axis, role) for axis in subject.axes]
-
-
 def differs(subject: Subject, role: Role) -> bool:
-    return len(set(_values(subject, role))) > 1
+    return len({_value(axis, role) for axis in subject.axes}) > 1
 
 
 def written(subject: Subject, role: Role) -> str:
-    values = _values(subject, role)
-    return f"{_name(subject.plan, role)}={tuple(values) if differs(subject, role) else values[0]}"
+    values = tuple(_value(axis, role) for axis in subject.axes)
+    return f"{_name(subject.plan, role)}={values if differs(subject, role) else values[0]}"
+
+
+def _entry(plan: Plan, role: str, track: Track, value: int) -> str:
+    """One axis's value, by its index where the argument lists just the spatial axes."""
+    name, given = plan.arguments.get(role, (role, None))
+    if is_integers(given) and len(given) == plan.rank:
+        return f"{name}[{plan.rank + track.dim}]={value}"
+    return f"{name}: {track.words.counted(value)}"
 
 
 def roles(subject: Subject) -> list[Role]:
@@ -74,70 +83,69 @@ def roles(subject: Subject) -> list[Role]:
     if not plan.reduction.slides or not subject.axes[0].regular or "stride" not in plan.arguments:
         return []
     dilated = any(axis.span > axis.kernel for axis in subject.axes)
-    return ["dilation", "kernel", "stride"] if dilated else ["kernel", "stride"]
+    return ["kernel", "stride", "dilation"] if dilated else ["kernel", "stride"]
 
 
-def _measured_window(track: Track) -> int:
-    """The selected window, or the nearest that is wholly in sight."""
-    axis, cells = track.axis, track.cells
-    whole = (w for w in track.windows if axis.start(w) in cells and axis.end(w) in cells)
-    return min(whole, key=lambda window: abs(window - track.selected), default=track.selected)
-
-
-def _stride(track: Track, label: str, window: int) -> Dimension | None:
-    axis, counted_cells = track.axis, track.words.counted(_value(track.axis, "stride"))
-    if axis.transposed:
-        first = max(0, -(-track.cells.start // axis.input_dilation)) * axis.input_dilation
-        if first + axis.input_dilation >= axis.extent:
-            return None
-        why = f"Zeros are inserted so that the input's cells lie {counted_cells} apart."
-        return Dimension(
-            "stride",
-            f"{label} spreads the input",
-            first + 0.5,
-            first + axis.input_dilation + 0.5,
-            why,
-        )
-    if window + 1 not in track.windows or axis.start(window + 1) not in track.cells:
-        window -= window - 1 in track.windows
-    if window + 1 not in track.windows:
-        return None
-    why = f"Each window starts {counted_cells} after the one before."
-    ends = axis.start(window), axis.start(window + 1)
-    return Dimension("stride", label, *ends, why, (window, window + 1), step=True)
-
-
-def of_windows(subject: Subject, track: Track, role: Role, by_axis: bool) -> Dimension | None:
-    """`by_axis` gives only this axis's value of an argument that differs between the axes."""
-    axis, words, label = track.axis, track.words, written(subject, role)
-    if by_axis and differs(subject, role):
-        label = f"{_name(subject.plan, role)}: {_value(axis, role)}{words.direction}"
-    if not track.windows:
-        return None
-    window = _measured_window(track)
-    start, own = axis.start(window), (window, window)
-    if role == "stride":
-        return _stride(track, label, window)
-    if role == "dilation":
-        why = f"The cells that a window reads lie {words.counted(axis.dilation)} apart."
-        ends = start + 0.5, start + axis.dilation + 0.5
-        return Dimension(role, label, *ends, why, own) if axis.kernel > 1 else None
+def _kernel(track: Track, label: str, windows: list[int]) -> Choices:
+    axis, words, window = track.axis, track.words, windows[0]
     why = f"Each window covers {words.counted(axis.kernel)}."
     if axis.span > axis.kernel:
         label = f"{label}, spans {axis.span}"
         why = f"Each window has {words.counted(axis.kernel)}, spread over {axis.span} by dilation."
-    return Dimension(role, label, start, axis.end(window) + 1, why, own)
+    return [
+        Dimension("kernel", label, axis.start(window), axis.end(window) + 1, why, (window,) * 2)
+    ]
 
 
-def of_output_size(subject: Subject, track: Track) -> Dimension | None:
-    """An adaptive pool is given the number of its windows, and not their size."""
-    axis, plan = track.axis, subject.plan
-    if not isinstance(axis, AdaptiveAxis) or "size" not in plan.arguments:
-        return None
-    sizes = plan.counts[0] if len(set(plan.counts)) == 1 else plan.counts
-    windows = f"{counted(axis.count, 'window')}{track.words.direction}"
-    why = f"The input's {track.words.counted(axis.length)} are divided among {windows}."
-    return Dimension("size", f"{_name(plan, 'size')}={sizes}: {windows}", 0, axis.length, why)
+def _stride(track: Track, label: str, windows: list[int]) -> Choices:
+    axis, apart = track.axis, track.words.counted(_value(track.axis, "stride"))
+    if axis.transposed:
+        step = axis.input_dilation
+        first = max(0, ceil_div(track.cells.start, step)) * step
+        why = f"Zeros are inserted so that the input's cells lie {apart} apart."
+        mark = Dimension(
+            "stride", f"{label} spreads the input", first + 0.5, first + step + 0.5, why
+        )
+        return [mark] if first + step < axis.extent else []
+    why = f"Each window starts {apart} after the one before."
+    pairs = [(w, w + 1) for w in track.windows[:-1]]
+    in_sight = [pair for pair in pairs if axis.start(pair[0]) in track.cells] or pairs[-1:]
+    return [
+        Dimension("stride", label, axis.start(one), axis.start(other), why, (one, other), step=True)
+        for one, other in in_sight
+    ]
+
+
+def _dilation(track: Track, label: str, windows: list[int]) -> Choices:
+    axis = track.axis
+    why = f"The cells that a window reads lie {track.words.counted(axis.dilation)} apart."
+    middles = ((window, axis.start(window) + 0.5) for window in windows if axis.kernel > 1)
+    return [Dimension("dilation", label, at, at + axis.dilation, why, (w, w)) for w, at in middles]
+
+
+def of_windows(subject: Subject, track: Track, role: Role, by_axis: bool) -> Choices:
+    """`by_axis` gives only this axis's value of an argument that differs between the axes."""
+    axis, label = track.axis, written(subject, role)
+    if by_axis and differs(subject, role):
+        label = _entry(subject.plan, role, track, _value(axis, role))
+    whole = (
+        w for w in track.windows if axis.start(w) in track.cells and axis.end(w) in track.cells
+    )
+    windows = sorted(whole, key=lambda window: abs(window - track.selected)) or [track.selected]
+    measure = {"kernel": _kernel, "stride": _stride, "dilation": _dilation}[role]
+    return measure(track, label, windows) if track.windows else []
+
+
+def of_output_size(subject: Subject, track: Track) -> Choices:
+    """An adaptive pool or a resize is told how many outputs to give, and places them itself."""
+    axis, words = track.axis, track.words
+    given = (subject.plan.arguments.get(key, ("", None)) for key in _SIZING)
+    name, value = next((each for each in given if each[1] is not None), ("", None))
+    if axis.regular or not name:
+        return []
+    change = f"{words.counted(axis.length)} → {axis.count}"
+    why = f"The input's {words.counted(axis.length)} give {counted(axis.count, 'output')}."
+    return [Dimension("size", f"{name}={literal(value)}: {change}", 0, axis.length, why)]
 
 
 def padding_differs(subject: Subject) -> bool:
@@ -147,18 +155,17 @@ def padding_differs(subject: Subject) -> bool:
 def _padding_label(subject: Subject, track: Track, amount: int) -> str:
     """It names an argument only where the call has that very amount in it."""
     plan, cells = subject.plan, track.words.counted(amount)
-    name, given = plan.arguments.get("padding") or plan.arguments.get("pad_mode") or ("", None)
+    role = "padding" if "padding" in plan.arguments else "pad_mode"
+    name, given = plan.arguments.get(role, ("", None))
     amounts = _numbers_in(given)
     if plan.transposed and not subject.scatters:
         return f"{cells} of padding"
-    verb = "crops" if subject.scatters else "adds"
     if word := named_padding(plan):
-        return f"{word} {verb} {amount}"
+        return f"{word} {'crops' if subject.scatters else 'adds'} {amount}"
     if amount not in amounts:
         return f"{cells} {'cropped' if subject.scatters else 'of padding'}"
-    if len(amounts) > 1:
-        return f"{name}: {cells}{' cropped' if subject.scatters else ''}"
-    return f"{name}={amount}{' crops this' if subject.scatters else ''}"
+    argument = _entry(plan, role, track, amount) if len(amounts) > 1 else f"{name}={amount}"
+    return f"{argument}, cropped" if subject.scatters else argument
 
 
 def of_padding(subject: Subject, track: Track) -> Iterator[Dimension]:
@@ -169,14 +176,16 @@ def of_padding(subject: Subject, track: Track) -> Iterator[Dimension]:
         ("high padding", axis.high, axis.extent, words.high_side),
     ):
         if amount > 0:
-            fate = "cut from the output" if subject.scatters else "added to the input"
-            why = f"At the {side}, {words.counted(amount)} {'is' if amount == 1 else 'are'} {fate}."
-            yield Dimension(
-                name, _padding_label(subject, track, amount), start, start + amount, why
-            )
+            why = f"It adds {words.counted(amount)} at the {side} of the input."
+            if subject.scatters:
+                why = f"It cuts {words.counted(amount)} from the {side} of the output."
+            label = _padding_label(subject, track, amount)
+            yield Dimension(name, label, start, start + amount, why)
     extra = subject.plan.axes[track.dim].output_padding
     if subject.scatters and extra and "output_padding" in subject.plan.arguments:
-        label = f"{_name(subject.plan, 'output_padding')}={extra} adds this"
+        label = f"{_name(subject.plan, 'output_padding')}={extra}"
+        if len({each.output_padding for each in subject.plan.axes}) > 1:
+            label = _entry(subject.plan, "output_padding", track, extra)
         why = f"It makes the output {words.counted(extra)} longer at the {words.high_side}."
         yield Dimension("output_padding", label, axis.length - extra, axis.length, why)
 
@@ -194,4 +203,5 @@ def of_sides(subject: Subject, track: Track) -> Iterator[Dimension]:
         if name and amount:
             verb = "adds" if amount > 0 else "crops"
             why = f"It {verb} {words.counted(abs(amount))} at the {side}."
-            yield Dimension(name, f"{name}={number(sign * amount)}", min(ends), max(ends), why)
+            label = f"{side}: {name}={number(sign * amount)}"
+            yield Dimension(f"{side} pad", label, min(ends), max(ends), why)

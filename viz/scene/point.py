@@ -1,5 +1,6 @@
 """The point of a picture: its one most surprising fact, and the place where that happens."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,15 +8,18 @@ from functools import lru_cache
 
 import numpy as np
 
-from stridelens.ops.base.wording import coordinates, counted, listed, number
+from stridelens.ops.base.wording import added, coordinates, counted, listed, number
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.geometry import coverage
-from stridelens.ops.geometry.axis import Shape
-from stridelens.ops.geometry.placed_axes import AdaptiveAxis
+from stridelens.ops.geometry.axis import Axis, Cell, Shape
+from stridelens.ops.geometry.placed_axes import AdaptiveAxis, ResizeAxis
+from stridelens.ops.operators.signature import literal
 
 from . import parameters
 from .subject import Subject
 from .viewport import Track
+
+_MOST_SENDERS = 3
 
 
 @dataclass(frozen=True)
@@ -23,13 +27,16 @@ class Point:
     """Both mappings are by `Track.dim`, and leave out the axes that do not matter.
 
     `cells` is the place, and `window` the window that shows it best. `names` is the style of the
-    cells that the text speaks of, which then needs no legend.
+    cells that the text speaks of, which then needs no legend. A `sampled` place is that window's
+    sampling point, and a `neighbour` is the cells of another window that the text speaks of.
     """
 
     text: str
     cells: dict[int, range]
     window: dict[int, int] = field(default_factory=dict)
     names: str = ""
+    sampled: bool = False
+    neighbour: dict[int, range] = field(default_factory=dict)
 
 
 @lru_cache(maxsize=16)
@@ -103,6 +110,7 @@ def _edge_divisor(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
     if inside == math.prod(plan.kernel):
         return
     divisor = average.divisors(subject.axes, chosen).item()
+    rival = inside if divisor == math.prod(plan.kernel) else math.prod(plan.kernel)
     cause = "At the edge"
     if isinstance(average.divisor, int):
         cause = f"With divisor_override={average.divisor}"
@@ -110,43 +118,56 @@ def _edge_divisor(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
         cause = f"With {flag[0]}={flag[1]}"
     text = (
         f"{cause}, window {coordinates(key)} adds {counted(inside, 'input cell')} "
-        f"and divides by {number(divisor)}."
+        f"and divides by {number(divisor)}, not by {number(rival)}."
     )
     yield Point(text, _spans(tracks, window), window)
 
 
-def _cell_with(track: Track, overlaps: bool) -> int | None:
-    """A cell on screen that two windows reach, or else as few as reach any."""
+def _cell_with(track: Track, overlaps: bool, last: bool = False) -> int | None:
+    """The first cell on screen that two windows reach, or else as few as reach any."""
     cells = track.positions[(track.positions >= 0) & (track.positions < track.axis.length)]
     counts = coverage.readers(track.axis, cells)
     if not (reached := counts > overlaps).any():
         return None
-    found = cells[counts == counts[reached].min()]
-    return int(found[0 if track.dim == -3 else -1])
+    found: list[int] = cells[counts == counts[reached].min()][:: -1 if last else 1].tolist()
+    spans = ((cell, _span(track, _windows_on(track, cell)[0])) for cell in found)
+    uncropped = (cell for cell, span in spans if span[0] >= 0 and span[-1] < track.axis.length)
+    return next(uncropped, found[0])
+
+
+def _sum_at(subject: Subject, place: list[int], senders: list[Shape]) -> str:
+    """How one output cell of a transposed layer adds up, or nothing if that costs too much."""
+    if not (result := subject.outputs([np.array([at]) for at in place])):
+        return ""
+    reduction, within = subject.plan.reduction, subject.in_channel - subject.channels_read.start
+    first, *rest = reduction.arithmetic(result, within)[0]
+    if len(senders) <= _MOST_SENDERS and (factors := reduction.factors(result, within)):
+        terms = np.multiply(*factors)[result.taps.kinds == Cell.INPUT].tolist()
+        named = zip(terms, senders, strict=True)
+        parts = listed(f"{number(term)} from input {coordinates(key)}" for term, key in named)
+        first = f"{parts}, so {added(terms)} = {first.rpartition(' = ')[2]}"
+    return ", and ".join([first, *rest])
 
 
 def _overlap(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
-    plan = subject.plan
-    if not subject.scatters or subject.backward or plan.reduction.takes_indices:
+    if not subject.scatters or subject.backward or subject.plan.reduction.takes_indices:
         return
     for along in tracks:
-        cells = {track.dim: _cell_with(track, track is along) for track in tracks}
-        place = [at for dim in sorted(cells) if (at := cells[dim]) is not None]
-        chosen = [np.array([at]) for at in place]
-        if len(place) < len(tracks) or not (result := subject.outputs(chosen)):
+        # Near the bottom left, both the note's arrow and the window's are short.
+        found = [_cell_with(t, t is along, last=t.dim == -2) for t in tracks[::-1]]
+        if len(place := [at for at in found if at is not None]) < len(tracks):
             continue
-        within = subject.in_channel - subject.channels_read.start
-        sums = ", then ".join(plan.reduction.arithmetic(result, within)[0])
-        text = f"Overlapping windows add up. Output {coordinates(place)} is {sums}."
-        if subject.view.shade:
-            text = "Where windows overlap, they add up, so these cells get more terms."
-        window = {t.dim: _last_window_on(t, place[t.dim]) for t in tracks}
-        yield Point(text, {t.dim: range(place[t.dim], place[t.dim] + 1) for t in tracks}, window)
+        senders = list(itertools.product(*map(_windows_on, tracks[::-1], place)))
+        sums = "" if subject.view.shade else _sum_at(subject, place, senders)
+        text = f"Overlaps add up: output {coordinates(place)} gets {sums}."
+        text = text if sums else "Where windows overlap, their values add up."
+        window, other = ({t.dim: key[t.dim] for t in tracks} for key in senders[:2])
+        cells = {t.dim: range(place[t.dim], place[t.dim] + 1) for t in tracks}
+        yield Point(text, cells, window, neighbour=_spans(tracks, other))
 
 
-def _last_window_on(track: Track, cell: int) -> int:
-    axis = track.axis
-    return next(w for w in reversed(axis.touching(cell, cell)) if cell in axis.cells_of(w))
+def _windows_on(track: Track, cell: int) -> list[int]:
+    return [w for w in track.axis.touching(cell, cell) if cell in track.axis.cells_of(w)]
 
 
 def _unequal_windows(_: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
@@ -176,7 +197,7 @@ def _shared_cells(_: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
             if axis.count > axis.length:
                 text = f"There are more windows than {track.words.cells}, so they share them."
             window = {other.dim: other.kept[-1] for other in tracks}
-            window[track.dim] = _last_window_on(track, cell)
+            window[track.dim] = _windows_on(track, cell)[-1]
             yield Point(text, {track.dim: range(cell, cell + 1)}, window)
 
 
@@ -185,18 +206,38 @@ def _unread(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
         axis = track.axis
         if not (runs := unread_runs(track)):
             continue
-        cause = "The stride is longer than the kernel."
+        cause = "the stride is longer than the kernel"
         if subject.resizes:
-            cause = "No sampling point is near enough."
-        elif runs[-1][-1] > max(axis.end(axis.count - 1), axis.start(axis.count) - 1):
-            cause = "One more window would not fit."
+            cause = "no sampling point is near enough"
+        elif coverage.unread_cells(axis) == axis.length - 1 - axis.end(axis.count - 1):
+            cause = "one more window would not fit"
         elif axis.span > axis.kernel:
-            cause = "The dilation leaves gaps that no window fills."
-        amounts = [(coverage.unread_cells(t.axis), t.words) for t in tracks[::-1]]
-        lines = listed(words.counted(amount) for amount, words in amounts if amount)
-        verb = "is" if sum(amount or 0 for amount, _ in amounts) == 1 else "are"
-        text = f"{lines} {verb} never read."
-        yield Point(f"{text} {cause}", {track.dim: runs[-1]}, {track.dim: track.kept[-1]}, "unread")
+            cause = "the dilation leaves gaps that no window fills"
+        amounts = ((coverage.unread_cells(t.axis), t.words) for t in tracks if t is not track)
+        others = [words.counted(amount) for amount, words in amounts if amount]
+        own = coverage.unread_cells(axis) or 0
+        text = f"{track.words.counted(own)} {'is' if own == 1 else 'are'} never read: {cause}."
+        text += f" The layer also skips {listed(others)}." if others else ""
+        cells = {t.dim: range(t.axis.length) for t in tracks if t.dim > -3} | {track.dim: runs[-1]}
+        yield Point(text, cells, {track.dim: track.kept[-1]}, "unread")
+
+
+def _sampling_point(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
+    window = {track.dim: _ordinary_window(subject, track) for track in tracks}
+    key = [window[dim] for dim in sorted(window)]
+    axes = [axis for axis in subject.axes if isinstance(axis, ResizeAxis)]
+    if not axes or all(axis.kernel == 1 for axis in axes) or subject.backward:
+        return
+    places = (axis.places(np.array([index]))[0] for axis, index in zip(axes, key, strict=True))
+    at = ", ".join(number(round(float(place), 3), 15) for place in places)
+    given = subject.plan.arguments
+    name, value = given.get("align_corners") or given.get("coordinate_transformation_mode", ("", 0))
+    output = f"With {name}={literal(value or False)}, output" if name else "Output"
+    text = (
+        f"{output} {coordinates(key)} samples the input at {at if len(key) == 1 else f'({at})'}. "
+        "Nearer cells weigh more."
+    )
+    yield Point(text, _spans(tracks, window), window, "place", sampled=True)
 
 
 def _overhang(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
@@ -223,38 +264,47 @@ def _is_in_sight(point: Point, tracks: Sequence[Track]) -> bool:
 
 def find(subject: Subject, tracks: Sequence[Track]) -> Point | None:
     """The most surprising first, and on the last axis first, where a note is easiest to place."""
-    if subject.plan.refused or not subject.plan.reduction.slides:
+    if subject.plan.refused or subject.pads:
         return None
     if not all(track.kept for track in tracks):
         return None
     kinds = (
-        _dropped,
-        _uneven_same,
-        _edge_divisor,
-        _overlap,
-        _unequal_windows,
-        _shared_cells,
-        _unread,
-        _overhang,
+        *(_dropped, _uneven_same, _edge_divisor, _overlap, _unequal_windows, _shared_cells),
+        *(_unread, _overhang, _sampling_point),
     )
     points = (point for kind in kinds for point in kind(subject, tracks[::-1]))
     return next((point for point in points if _is_in_sight(point, tracks)), None)
 
 
+def _is_padded(axis: Axis) -> bool:
+    return max(axis.low, axis.high) > 0
+
+
 def _ordinary_window(subject: Subject, track: Track) -> int:
-    """Padding is best seen beside an input row, and other windows where all their cells count."""
+    """One whose cells all count, and whose arrow to the other grid crosses little."""
     axis, kept = track.axis, track.kept
-    if not subject.plan.reduction.slides:
-        padded = [other for other in subject.axes if max(other.low, other.high) > 0]
-        if padded and axis is padded[-1]:
-            return kept[-1] if axis.high > 0 else kept[0]
-        return next((w for w in reversed(kept) if 0 <= axis.start(w) < axis.length), kept[0])
+    if not track.is_whole and not subject.resizes:
+        return kept[-1]
+    if subject.pads:
+        # At the top if it can be, which the arrow reaches without crossing the output.
+        tops = [-2] if len(subject.axes) > 1 and subject.axes[-2].low > 0 else []
+        dims = [*tops, *range(-1, -len(subject.axes) - 1, -1)]
+        if track.dim == next((dim for dim in dims if _is_padded(subject.axes[dim])), None):
+            return kept[-1] if axis.high > 0 and not tops else kept[0]
+        inside = [w for w in kept if 0 <= axis.start(w) < axis.length] or [kept[0]]
+        return inside[-1 if track.dim == -1 else 0]
     if subject.resizes:
-        mixing = (window for window in kept if axis.end(window) > axis.start(window))
-        return next(mixing, kept[len(kept) // 2])
-    inside = max(0, track.cells.start), min(axis.extent, track.cells.stop)
-    whole = (w for w in kept if inside[0] <= axis.start(w) and axis.end(w) < inside[1])
-    return next(whole, track.selected)
+        mixing = (window for window in reversed(kept) if axis.end(window) > axis.start(window))
+        return next(mixing, kept[len(kept) // 2 if track.dim == -1 else 0])
+    inside = [w for w in kept if axis.start(w) >= 0 and axis.end(w) < axis.extent] or [*kept]
+    if (
+        track.dim == -2
+        and 2 * axis.low <= axis.span
+        and axis.dilation == 1
+        and not subject.scatters
+    ):
+        return kept[0]
+    return inside[-1 if track.dim == -1 and not subject.scatters else 0]
 
 
 def telling_window(subject: Subject, tracks: Sequence[Track], point: Point | None) -> Shape:
@@ -263,6 +313,6 @@ def telling_window(subject: Subject, tracks: Sequence[Track], point: Point | Non
     def along(track: Track) -> int:
         if point and point.window.get(track.dim) in track.windows:
             return point.window[track.dim]
-        return _ordinary_window(subject, track) if track.kept and track.is_whole else track.selected
+        return _ordinary_window(subject, track) if track.kept else track.selected
 
     return tuple(map(along, tracks))

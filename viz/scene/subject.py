@@ -98,6 +98,11 @@ class Subject:
         return plan.reduction.slides and not (has_other_use or plan.refused)
 
     @property
+    def pads(self) -> bool:
+        """Whether the layer only pads or crops, and so has no windows."""
+        return not self.plan.reduction.slides
+
+    @property
     def resizes(self) -> bool:
         return isinstance(self.axes[0], ResizeAxis)
 

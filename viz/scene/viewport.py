@@ -16,7 +16,7 @@ _LARGEST_CELL = 42
 _READABLE_CELL = 30
 _SMALLEST_WHOLE_CELL = 13
 SMALLEST_CELL = 6  # below this a grid is drawn to scale, with no cells
-_USUAL_DETAIL = 14
+_USUAL_DETAIL = 12
 _HOPS_IN_A_LINE = 4
 
 
@@ -89,9 +89,10 @@ def bounds(axis: Axis) -> range:
     return range(start, max(stop, start + 1))
 
 
-def _cells_needed(axis: Axis) -> int:
-    """Enough for the last kept window, its neighbour and the edge."""
-    return min(len(bounds(axis)), axis.span + axis.stride + min(axis.stride, 4) + 1)
+def _cells_needed(axis: Axis, neighbours: int = 1) -> int:
+    """Enough for the last kept window, some before it and the edge."""
+    to_the_end = bounds(axis).stop - axis.start(max(0, axis.count - 1 - neighbours)) + 1
+    return min(len(bounds(axis)), to_the_end, axis.span + axis.stride + min(axis.stride, 4) + 1)
 
 
 def _cells_to_scale(axis: Axis, hops: int) -> int:
@@ -119,7 +120,7 @@ def fit(across: Axis, down: Axis, width: float, height: float, may_scale: bool) 
     needed = _cells_needed(across)
     if rows == 1 and may_scale:
         needed = max(needed, _cells_to_scale(across, _HOPS_IN_A_LINE))
-    wanted = min(width / needed, height / _cells_needed(down))
+    wanted = min(width / needed, height / _cells_needed(down, neighbours=0))
     if wanted < SMALLEST_CELL and may_scale:
         needed = max(needed, _cells_to_scale(across, 2))
         size = min(wanted, width / needed, height / _cells_to_scale(down, 2))
@@ -127,7 +128,7 @@ def fit(across: Axis, down: Axis, width: float, height: float, may_scale: bool) 
     # A window too large to show whole at any size might as well be cut at a legible one.
     cell = int(min(wanted, _READABLE_CELL)) if wanted >= SMALLEST_CELL else _SMALLEST_WHOLE_CELL
     # More small windows than this add clutter and drawing time, and no insight.
-    usual = max(_USUAL_DETAIL, 2 * across.stride + across.span + 4) if rows > 1 else MOST_WINDOWS
+    usual = max(_USUAL_DETAIL, 2 * across.stride + across.span + 2) if rows > 1 else MOST_WINDOWS
     return Fit(cell, int(min(width // cell, max(usual, needed))), int(height // cell))
 
 

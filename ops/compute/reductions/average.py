@@ -73,7 +73,7 @@ class Average(Reduction):
         return np.where(result.taps.kinds == Cell.INPUT, 1 / result.divisors[:, None], 0)[None]
 
     def meaning(self, axes: Sequence[Axis]) -> str:
-        return "Each cell is the average of one window."
+        return "Average pooling: each cell is the average of one window."
 
     def gradient_rule(self) -> str:
         return "each output passes its gradient, over its divisor, to every cell of its window"
@@ -106,6 +106,8 @@ class Average(Reduction):
             quotient = f"({as_a_sum(terms)}) / {divisor} = {quotient}"
         why = self.reason(overhangs=Cell.OVERHANG in kinds)
         cut = " The result is cut toward zero." if formats.is_integer(result.taps.dtype) else ""
+        if len(terms) == result.divisors[index] == np.sum(kinds < Cell.MASKED) and not cut:
+            return [quotient]
         return [quotient, f"The divisor is {divisor}: {why}.{cut}"]
 
     def reason(self, overhangs: bool) -> str:

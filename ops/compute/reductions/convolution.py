@@ -100,13 +100,11 @@ class Conv(Filters):
         return np.asarray(slopes * self._activation_slope(before)[:, None])
 
     def meaning(self, axes: Sequence[Axis]) -> str:
-        if self.in_channels > self.groups:
-            channels = f"over {self.in_channels // self.groups} channels"
-            return f"Each cell sums window × kernel {channels}{', plus a bias' * self.bias}."
-        return f"Each cell is the sum of window × kernel{', plus a bias' * self.bias}."
-
-    def gradient_rule(self) -> str:
-        return "each output passes its gradient, times each weight, to the cell under that weight"
+        read = self.in_channels // self.groups
+        channels = f" over {read} channels" if read > 1 else ""
+        return (
+            f"Convolution: each cell sums window × kernel{channels}{', plus a bias' * self.bias}."
+        )
 
     def factors(self, result: Windows, channel: int) -> tuple[Array, Array] | None:
         taps = result.taps

@@ -63,7 +63,7 @@ class Max(Reduction):
         )
 
     def meaning(self, axes: Sequence[Axis]) -> str:
-        return "Each cell is the maximum of one window."
+        return "Max pooling: each cell is the maximum of one window."
 
     def gradient_rule(self) -> str:
         return "each output passes its whole gradient to the maximum of its window"
@@ -81,7 +81,7 @@ class Max(Reduction):
         maximum = f"max({in_a_list(terms.tolist())})"
         located = zip(taps.axes, key, taps.tap(tap), strict=True)
         place = [axis.start(window) + at * axis.dilation for axis, window, at in located]
-        where = f"The maximum is at {coordinates(place)}"
+        where = f"The maximum is at position {coordinates(place)}"
         if self.indices == "plane":
             where += f", index {flat_index(place, [axis.length for axis in taps.axes])}"
         return [f"{maximum} = {value}", f"{where}."]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stridelens.ops.base.wording import axis_words, coordinates, listed, number
+from stridelens.ops.base.wording import axis_words, capital, coordinates, listed, number
 from stridelens.ops.compute import formats, pad, weighted
 from stridelens.ops.geometry.axis import Array, Axis, Cell
 from stridelens.ops.geometry.reduction import Operands, Reduction, Result, Taps, Windows
@@ -27,7 +27,6 @@ class Pad(Reduction):
     sides: tuple[tuple[str, str], ...] = field(default=(), compare=False)
 
     slides = False
-    singled_out = "the cell copied"
 
     def run(self, operands: Operands) -> Result:
         return pad.pad(operands.x, operands.axes, self.value)
@@ -43,8 +42,8 @@ class Pad(Reduction):
 
     def meaning(self, axes: Sequence[Axis]) -> str:
         if all(axis.low <= 0 and axis.high <= 0 for axis in axes):
-            return "It is what the crop leaves of the input."
-        return f"The new cells {self._content(axes)}."
+            return "Cropping: the input loses its edges."
+        return f"{capital(axes[0].pad_mode)} padding: the new cells {self._content(axes)}."
 
     def _content(self, axes: Sequence[Axis]) -> str:
         return _COPIES.get(axes[0].pad_mode, f"hold {number(self.value)}")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stridelens.ops.base.wording import by, number
+from stridelens.ops.base.wording import by, capital, number
 from stridelens.ops.compute import formats, weighted
 from stridelens.ops.geometry.axis import Array, Axis
 from stridelens.ops.geometry.placed_axes import Method, ResizeAxis
@@ -62,11 +62,10 @@ class Resample(Reduction):
         return _tap_weights(result.taps)[None]
 
     def meaning(self, axes: Sequence[Axis]) -> str:
-        return {
-            "nearest": "Nearest: each cell copies one input cell.",
-            "linear": "Linear interpolation: each cell blends the inputs around one point.",
-            "cubic": "Cubic interpolation: each cell blends the inputs around one point.",
-        }[_method(axes)]
+        if (method := _method(axes)) == "nearest":
+            return "Nearest resize: each cell copies one input cell."
+        name = capital(("", "bi", "tri")[min(len(axes), 3) - 1] + method)
+        return f"{name} resize: each cell blends the inputs around one point."
 
     def factors(self, result: Windows, channel: int) -> tuple[Array, Array] | None:
         taps = result.taps

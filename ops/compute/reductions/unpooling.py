@@ -67,7 +67,7 @@ class Unpool(Reduction):
         return self._hits(result.taps)[None].astype(float)
 
     def meaning(self, axes: Sequence[Axis]) -> str:
-        return "Each value goes back to where its maximum was. The rest is 0."
+        return "Max unpooling: each value goes back to where its maximum was, and the rest is 0."
 
     def gradient_rule(self) -> str:
         return "each input takes the gradient of the cell that its index names"
