@@ -23,6 +23,8 @@ from .cells import Scale
 from .dimensions import ROW, Band, Rows
 
 _USUAL_NOTE = 48
+_NARROWEST_NOTE = 390
+_WIDEST_COLUMNS = 0.26  # of the picture
 _USUAL_CELLS = 24
 
 
@@ -59,7 +61,7 @@ class Annotations:
     @property
     def _by_axis(self) -> bool:
         """Whether the height has marks of its own. Else one label gives every axis's value."""
-        return len(self.tracks) == 2 and not self.look.narrow
+        return bool(self._columns)
 
     def _of_windows(self, track: Track) -> list[Choices]:
         subject = self.subject
@@ -69,6 +71,7 @@ class Annotations:
             return [[each] for each in parameters.of_sides(subject, track)]
         roles = parameters.roles(subject)
         marks = [parameters.of_windows(subject, track, role, self._by_axis) for role in roles]
+        marks += parameters.of_unequal_windows(track)
         return [*marks, parameters.of_output_size(subject, track)]
 
     def _of_padding(self, track: Track) -> list[Choices]:
@@ -91,22 +94,26 @@ class Annotations:
     @cached_property
     def _columns(self) -> Rows:
         subject = self.subject
-        if len(self.tracks) < 2 or self.look.concealed or not (self.subject.pads or self._by_axis):
+        if len(self.tracks) < 2 or self.look.concealed:
             return []
         down = self.tracks[-2]
         if self.subject.pads:
             return dimensions.in_columns(self._of_windows(down), down.cells)
+        if len(self.tracks) > 2 or self.look.narrow:
+            return []
         roles = (role for role in parameters.roles(subject) if parameters.differs(subject, role))
         marks = [parameters.of_windows(subject, down, role, by_axis=True) for role in roles]
+        marks += parameters.of_unequal_windows(down)
         marks += self._of_padding(down) if parameters.padding_differs(subject) else []
-        return dimensions.in_columns(marks, down.cells)
+        columns = dimensions.in_columns(marks, down.cells)
+        return columns if dimensions.width(columns) <= _WIDEST_COLUMNS * self.look.width else []
 
     @property
     def _notes_above(self) -> bool:
         return len(self.tracks) == 1 and not self.subject.scatters
 
     def _arrows(self, dim: int) -> float:
-        """The room for the arrows of copied padding. A pad has them on its output, except in 1-D."""
+        """The room for copied padding's arrows. A pad has them on its output, except in 1-D."""
         if (
             len(self.tracks) < -dim
             or self.look.concealed
@@ -149,14 +156,18 @@ class Annotations:
             copies.draw(canvas, self.tracks[-2], grid.y, last.grid.x.end + 2, 1)
         note = self.point and Note.of(self.point, boards, far.way)
         far.arrow = note.tip[0] if note and note.tip else None
-        above, below = self._across
-        below = note.passable(below, grid.x, room) if note else below
-        upper.draw(dimensions.in_rows(grid.x, above, room))
-        lower.draw(dimensions.in_rows(grid.x, below, room))
+        for band, marks in zip((upper, lower), self._across, strict=True):
+            shown = note.passable(marks, grid.x, room) if note and band is far else marks
+            band.draw(dimensions.in_rows(grid.x, shown, room))
         x, way = (last.grid.x.end + 4, 1) if subject.scatters else (grid.x.origin - gutters[0], -1)
         dimensions.draw_columns(canvas, hover, grid, self._columns, x, way)
         if any("pad" in name for name in hover.watched):
             canvas.labelled |= {"padding", "cropped"}
         if note:
+            if len(self.tracks) > 1:  # a wide note would push the other grid away
+                far.room = (
+                    room[0],
+                    min(room[1], max(last.grid.x.end + 8, room[0] + _NARROWEST_NOTE)),
+                )
             note.draw(far)
         return lower.y + 2

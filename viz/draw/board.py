@@ -122,8 +122,8 @@ def _draw_values(canvas: Canvas, scene: Scene, look: Look, grid: Grid, lifts: li
         cells.draw_lattice(canvas, grid, "lattice")
         ramp = ""
     faded = ("unread", _unread(scene)) if shows_unread else None
-    # A pad's new values are on its output.
-    bare = (kinds != Cell.INPUT) & (subject.pads)
+    # What a pad copies is shown on its output.
+    bare = (kinds != Cell.INPUT) & subject.pads & (subject.axes[0].pad_mode != "constant")
     for row, column in [] if look.concealed else rulers.crossed_cells(plane_tracks(scene)):
         bare[row - grid.y.cells.start, column - grid.x.cells.start] = True
     if shows_input and scene.starved is not None:
@@ -134,7 +134,7 @@ def _draw_values(canvas: Canvas, scene: Scene, look: Look, grid: Grid, lifts: li
 def draw_board(canvas: Canvas, scene: Scene, look: Look, grid: Grid, leftmost: bool) -> Board:
     """Slices that stand side by side share the ruler of the leftmost."""
     subject, (down, across) = scene.subject, plane_tracks(scene)
-    lifts = rulers.number_lifts(grid, (down, across)) if subject.resizes else []
+    lifts = rulers.number_lifts(grid, (down, across)) if subject.blends else []
     stands_out = _draw_values(canvas, scene, look, grid, lifts)
     cells.draw_column_indices(canvas, grid.x, grid.y.origin - 9, _index_anchor(across))
     noun = rulers.noun(subject)

@@ -58,7 +58,13 @@ def _tip(point: Point, board: Board, way: int) -> tuple[float, float]:
             bar for bar in map(ruler.bar, ruler.track.windows) if _are_alike(bar[::2], place[::2])
         )
         return place.centre[0], next(own, place).top - 2
-    if place.bottom > grid.y.end - 1:
+    # Below a transposed layer's output, the cropped cells hold no numbers.
+    last = (
+        grid.y.edge(plane_tracks(board.scene)[0].axis.length)
+        if board.scene.subject.scatters
+        else grid.y.end
+    )
+    if place.bottom > min(last, grid.y.end) - 1:
         return place.centre[0], place.bottom + 2
     columns_taken = round(place.width / grid.x.cell)
     return place.left + grid.x.cell * (columns_taken // 2 or _BESIDE_THE_NUMBERS), place.bottom + 2
@@ -104,8 +110,10 @@ class Note:
         canvas.leader("note", x, tail, y)
         canvas.path("note", arrowhead(x, y, 0, -band.way))
         if self.point.neighbour:
-            canvas.rect("noted", place.inset(min(4, place.width / 8)))
-            canvas.rect("neighbour", _box(self.point.neighbour, self.board).inset(2))
+            pairs = zip(self.board.scene.tracks, self.point.neighbour, strict=True)
+            spans = {t.dim: range(t.axis.start(w), t.axis.end(w) + 1) for t, w in pairs}
+            canvas.rect("noted", place.inset(min(5, place.width / 8)))
+            canvas.rect("neighbour", _box(spans, self.board).inset(2))
 
     def draw(self, band: Band) -> None:
         canvas, (low, high), lines = band.canvas, band.room, _lines(self.point, band.room)
@@ -123,9 +131,7 @@ class Note:
         anchor = "end" if x > box.right - width / 4 else anchor
         at = box.left + width * SHARE_BEFORE_ANCHOR[anchor]
         for row, line in enumerate(lines):
-            canvas.text(
-                at, box.top + _LINE * (row + 0.5), line, _SIZE, "dropped", anchor, bold=True
-            )
+            canvas.text(at, box.top + _LINE * (row + 0.5), line, _SIZE, "note", anchor, bold=True)
         canvas.reach(box.right, box.bottom)
         canvas.labelled.add(self.point.names)
         band.hover.watched["note"], band.y = (self.point.text, box), far

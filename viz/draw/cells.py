@@ -103,7 +103,7 @@ def fitted_numbers(values: list[float], cell: float, smallest: float) -> tuple[l
         }
         widest = max((text_width(text, 1) for text in ordinary), default=1)
         size = min(14, max(cell * 0.44, smallest), min(cell - 3, cell * 0.82) / widest)
-        if size >= (smallest if digits == 2 else min(10.5, max(cell * 0.33, smallest))):
+        if size >= max(smallest, 0 if digits == 2 else min(10.5, cell * 0.33)):
             return texts, math.floor(size * 2) / 2
     return [], 0
 
@@ -118,17 +118,20 @@ def draw_cells(
     faded: tuple[str, Array] | None = None,
     lifts: Sequence[float] = (),
     bare: Array | None = None,
+    added: str = "muted",
 ) -> bool:
     """Input cells are flat where their numbers show, and else shaded by `ramp`, or left clear.
 
     `faded` is a style and the input cells that have it. `lifts` moves each row's numbers, and
-    `bare` cells have none. Returns whether the input stands out with no border.
+    `bare` cells have none. `added` is the colour of the padding's numbers.
+
+    Returns whether the input stands out with no border.
     """
-    blank = np.zeros(kinds.shape, bool) if bare is None else bare
     pale = np.zeros(kinds.shape, bool) if faded is None else faded[1] & (kinds == Cell.INPUT)
-    labelled = numbers and values is not None
-    labelled = labelled and _draw_numbers(
-        canvas, grid, np.asarray(values), kinds, pale, blank, lifts
+    colours = np.where(pale, "faded", np.where(kinds == Cell.INPUT, "ink", added))
+    colours[(kinds < Cell.INPUT) | (kinds > Cell.PADDING) | (False if bare is None else bare)] = ""
+    labelled = (
+        numbers and values is not None and _draw_numbers(canvas, grid, values, colours, lifts)
     )
     flat = values is None or (labelled and ramp == "value" and not canvas.value_range)
     levels = np.zeros(kinds.shape, int)
@@ -222,30 +225,22 @@ def draw_lattice(canvas: Canvas, grid: Grid, style: str = "fine-lattice") -> Non
 
 
 def _draw_numbers(
-    canvas: Canvas,
-    grid: Grid,
-    values: Array,
-    kinds: Array,
-    pale: Array,
-    blank: Array,
-    lifts: Sequence[float],
+    canvas: Canvas, grid: Grid, values: Array, colours: Array, lifts: Sequence[float]
 ) -> bool:
-    """Returns whether they fit."""
+    """In the cells that have a colour. Returns whether they fit."""
     if grid.x.cell < canvas.smallest_text + 6:
         return False
-    shown = (kinds >= Cell.INPUT) & (kinds <= Cell.PADDING) & ~blank
+    shown = colours != ""
     numbers = values[shown].tolist()
     texts, size = fitted_numbers(numbers, grid.x.cell, canvas.smallest_text)
     if not texts:
         return False
-    for (row, column), value, text, kind in zip(
-        np.argwhere(shown).tolist(), numbers, texts, kinds[shown].tolist(), strict=True
+    for (row, column), value, text, colour in zip(
+        np.argwhere(shown).tolist(), numbers, texts, colours[shown].tolist(), strict=True
     ):
         x = grid.x.origin + (column + 0.5) * grid.x.cell
         y = grid.y.origin + (row + 0.5) * grid.y.cell + (lifts[row] if lifts else 0)
-        real = kind == Cell.INPUT
-        own, colour = (size, "ink") if real else (max(size - 1, canvas.smallest_text), "muted")
-        colour = "faded" if pale[row, column] else colour
+        own = max(size - 1, canvas.smallest_text) if colour == "muted" else size
         if abs(value) != FLT_MAX:
             canvas.text(x, y, text, own, colour)
         elif (own := min(11, grid.x.cell // 3)) >= canvas.smallest_text:

@@ -129,7 +129,7 @@ def _draw_group(
     canvas: Canvas, hover: Hover, subject: Subject, inputs: dict[int, Box], outputs: dict[int, Box]
 ) -> None:
     for start, (target, end) in itertools.product(inputs.values(), outputs.items()):
-        style = "feeds" if target == subject.channel else "faint"
+        style = "feeds" if target == subject.channel else "wire"
         canvas.line(style, start.centre[0], start.bottom, end.centre[0], end.top)
     reader = subject.channel if subject.channel in outputs else next(iter(outputs), 0)
     for channel, box in inputs.items():

@@ -37,9 +37,11 @@ def depth(axis: Axis) -> float:
     return max((_FIRST_LANE + _LANE * lane + 6 for *_, lane in _arrows(axis)), default=0)
 
 
-def draw_on_output(canvas: Canvas, tracks: tuple[Track, Track], grid: Grid) -> None:
+def draw_on_output(canvas: Canvas, tracks: tuple[Track, Track], grid: Grid, gap: float) -> None:
     """Below and right of a pad's output, where a row or column can be compared with its copy."""
-    for track, scale, edge in zip(tracks, (grid.y, grid.x), (grid.x.end, grid.y.end), strict=True):
+    for track, scale, edge in zip(
+        tracks, (grid.y, grid.x), (grid.x.end, grid.y.end + gap), strict=True
+    ):
         cells = range(scale.cells.start - track.axis.low, scale.cells.stop - track.axis.low)
         draw(canvas, replace(track, cells=cells), replace(scale, cells=cells), edge + 2, 1)
 

@@ -68,8 +68,18 @@ def in_sight(marks: Iterable[Choices], cells: range) -> list[Choices]:
     return list(filter(None, shown))
 
 
+def _shortened(dimension: Dimension, room: Span) -> Dimension:
+    """Without its last clause, where the whole label is wider than the picture."""
+    if text_width(dimension.label, _SIZE, bold=True) <= room[1] - room[0]:
+        return dimension
+    return dimension._replace(label=dimension.label.rpartition(", ")[0] or dimension.label)
+
+
 def in_rows(scale: Scale, marks: Iterable[Choices], room: Span) -> Rows:
-    return _packed(in_sight(marks, scale.cells), lambda dimension: extent(scale, dimension, room))
+    shown = (
+        [_shortened(each, room) for each in choices] for choices in in_sight(marks, scale.cells)
+    )
+    return _packed(shown, lambda dimension: extent(scale, dimension, room))
 
 
 def _draw_line(
@@ -158,7 +168,9 @@ class Band:
 
 
 def _label_lines(dimension: Dimension) -> list[str]:
-    return dimension.label.replace(": ", ":\n").replace(", ", ",\n").splitlines()
+    return (
+        dimension.label.replace(": ", ":\n").replace(", ", ",\n").replace('" ', '"\n').splitlines()
+    )
 
 
 def in_columns(marks: Iterable[Choices], cells: range) -> Rows:

@@ -62,7 +62,21 @@ def meaning(subject: Subject) -> str:
         return f"Backward pass: {plan.reduction.gradient_rule()}."
     if subject.scatters and plan.filters:
         return "Transposed convolution: each cell × kernel is added to one window of the output."
-    return plan.reduction.meaning(plan.axes)
+    sentence = plan.reduction.meaning(plan.axes)
+    if plan.rule == "adaptive":
+        kind = "Adaptive" if "size" in plan.arguments else "Global"
+        return f"{kind} {sentence[0].lower()}{sentence[1:]}"
+    return sentence
+
+
+def main_lead(scene: Scene, concealed: bool) -> str:
+    subject = scene.subject
+    if concealed or not subject.scatters or not subject.plan.filters:
+        return ""
+    shows_sums = not (subject.backward or subject.view.shade) and any(
+        t.lanes > 1 for t in scene.tracks
+    )
+    return "Each cell is the sum of all the windows on it." if shows_sums else ""
 
 
 def side_remark(scene: Scene) -> str:

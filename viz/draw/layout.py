@@ -25,6 +25,7 @@ _SHORTEST_SIDE = 130
 _TALLEST_STACKED_SIDE = 340
 _USUAL_SIDE_CELL = 42
 _UNDER_THE_SIDE = 10  # for an arrow to its last row
+_CAPTION = 16
 _BETWEEN_ROWS = 32  # in 1-D, for the arrow
 
 
@@ -47,6 +48,7 @@ class Layout:
         self.side_stack: Stack | None = None
         self.products: Products | None = None
         self.product_grids: list[Box] = []
+        self.indices_below = side.indices_below(self.scene)
         self.card: Box | None = None
         self.legend = Box(0, 0, look.width, 0)
 
@@ -70,7 +72,7 @@ class Layout:
         remark = headings.main_remark(scene, concealed) if main else headings.side_remark(scene)
         width = min(text_width(title, 15, bold=True), room.width)
         self.hover.watched[f"title {main}"] = title, Box.at(room.left, room.top, width, 19)
-        lead = "" if main else headings.meaning(scene.subject)
+        lead = headings.main_lead(scene, concealed) if main else headings.meaning(scene.subject)
         return room.top + self.canvas.heading(room.left, room.top, title, remark, room.width, lead)
 
     def _boards(self, room: Box) -> float:
@@ -113,20 +115,26 @@ class Layout:
         scene, top = self.scene, room.top
         largest = max(self._fitted.cell, _USUAL_SIDE_CELL)
         if scene.depth and scene.windows:
-            area = Box(room.left + side.gutter(scene), top, room.right, top)
+            area = Box(room.left + side.gutter(scene), top + 6, room.right, top)
             self.side_stack = volume.draw_side_stack(self.canvas, self.hover, scene, area)
-            top, largest = self.side_stack.bottom + 36, 34
+            top, largest = self.side_stack.bottom + 36, 40
             self.canvas.text(
                 area.left, top - 11, f"Slice {scene.depth.selected}", 12, anchor="start", bold=True
             )
         tracks, on_output = board.plane_tracks(scene), len(scene.tracks) > 1 and scene.subject.pads
-        right, below = (copies.depth(track.axis) if on_output else 0 for track in tracks)
+        right, arrows = (copies.depth(track.axis) if on_output else 0 for track in tracks)
+        indices = INDEX_ROW if self.indices_below else 0
+        below = max(indices + arrows, _UNDER_THE_SIDE) + _CAPTION * bool(right or arrows)
         bottom = max(room.bottom - below, top + _SHORTEST_SIDE)
         area = Box(room.left, top, room.right - 6 - right, bottom)
         self.side = side.draw_side(self.canvas, scene, self.look, area, largest)
-        if on_output:
-            copies.draw_on_output(self.canvas, tracks, self.side)
-        return self.side.box.bottom + max(below, _UNDER_THE_SIDE * (len(scene.tracks) > 1))
+        bottom = self.side.y.end + below
+        if right or arrows:
+            copies.draw_on_output(self.canvas, tracks, self.side, indices)
+            caption = "Each arrow copies a whole row or column."
+            self.canvas.text(room.left, bottom - 8, caption, 12, "muted", "start")
+            self.canvas.labelled.add("copy")
+        return bottom
 
     def _side(self, room: Box) -> float:
         return self._side_grid(room._replace(top=self._heading(room, main=False)))
@@ -161,7 +169,11 @@ class Layout:
         """The arithmetic over the card. Returns the bottom, and whether the channels fitted too."""
         taken = self._arithmetic(room, canvas, hover)
         wiring, bottom = channels.Wiring.of(self.scene.subject), taken.bottom
-        if beside := not wiring or room.right - taken.right - 24 >= wiring.width:
+        # In a transposed layer the arrow leaves the products to the right.
+        spare = (
+            0 if self.products and self.scene.subject.scatters else room.right - taken.right - 24
+        )
+        if beside := not wiring or spare >= wiring.width:
             bottom = max(
                 bottom, self._channels(room._replace(left=taken.right + 24), canvas, hover)
             )
@@ -176,7 +188,7 @@ class Layout:
         gap = (self._side if scatters else self.main)(room(self._top))
         indent = fitting.title_beside(self.scene.subject, self.look)
         lower = room(gap + _BETWEEN_ROWS)._replace(left=indent)
-        bottom = self._boards(lower) if scatters else self._side_grid(lower) + INDEX_ROW
+        bottom = self._boards(lower) if scatters else self._side_grid(lower)
         row = self.boards[0].grid if scatters else self.side
         title = Box(0, row.y.origin, indent - 12, 0) if indent else room(bottom + 2)
         bottom = max(bottom, self._heading(title, main=scatters))
@@ -216,9 +228,14 @@ class Layout:
             kernel.explain_grid(self.hover, self.boards, self.product_grids[1])
 
     def _name_the_arrow(self, products: Box) -> None:
-        if products.right + 8 + text_width("add to", 12, bold=True) < self.channel[1]:
+        if products.right + 8 + text_width("added to", 12, bold=True) < self.channel[1]:
             self.canvas.text(
-                products.right + 8, products.centre[1] - 10, "add to", 12, anchor="start", bold=True
+                products.right + 8,
+                products.centre[1] - 10,
+                "added to",
+                12,
+                anchor="start",
+                bold=True,
             )
 
     def in_columns(self) -> None:
@@ -237,7 +254,7 @@ class Layout:
         reserved, wired = self._working(column, notes.blank(look), Hover())
         if not wired and main_bottom + channels.HEIGHT > top + look.height:
             reserved += channels.HEIGHT
-        bottom = self._side(column._replace(bottom=2 * top + look.height - reserved - 24))
+        bottom = self._side(column._replace(bottom=2 * top + look.height - reserved - 14))
         bottom = self._working(column._replace(top=bottom + 14), self.canvas, self.hover)[0]
         spare = main._replace(top=main_bottom + 10)
         spare = spare if bottom > main_bottom else column._replace(top=bottom)

@@ -11,7 +11,7 @@ _WORDS = {
     "padding": "padding",
     "inserted": "inserted zero",
     "cropped": "cropped",
-    "bar": "windows along one axis",
+    "bar": "one bar for each window position",
     "bar-tap": "kernel element",
     "place": "sampling point",
     "copy": "is copied to",

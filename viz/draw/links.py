@@ -6,14 +6,14 @@ from itertools import pairwise
 from stridelens.viz.canvas.canvas import arrowhead
 from stridelens.viz.canvas.drawing import Box
 
-from .board import INDEX_ROW
 from .cells import Grid
 
 Route = list[tuple[float, float]]
 _SMALLEST_NUMBERED_CELL = 15
 _OFF_THE_NUMBER = 0.17  # of a cell, from its edge
 _CLEARANCE = 3
-_DETOUR = 14
+_DETOUR = 15
+_HOOK = 9
 
 
 def lane(box: Box, cell: float) -> float:
@@ -35,20 +35,25 @@ def level(box: Box, y: float, channel: float) -> Route:
     ]
 
 
-def out_of(cell: Box, grid: Grid, channel: float) -> Route:
+def out_of(cell: Box, grid: Grid, channel: float, indices_below: bool) -> Route:
     """From a cell of the small grid to the `channel`, by the way that crosses the least."""
     whole, (x, y) = grid.box, cell.centre
+    top, bottom = cell.top < whole.top + 1, cell.bottom > whole.bottom - 1
     if channel > whole.right and cell.right > whole.right - 1:
         return level(cell, y, channel)
+    if top and indices_below:
+        return [
+            (x, cell.top - _CLEARANCE),
+            (x, whole.top - _DETOUR),
+            (channel, whole.top - _DETOUR),
+        ]
     if channel < whole.left and cell.left < whole.left + 1:
         return level(cell, lane(cell, grid.y.cell), channel)
-    if cell.bottom > whole.bottom - 1:
+    if bottom and not indices_below:
         y = whole.bottom + _DETOUR
         return [(x, cell.bottom + _CLEARANCE), (x, y), (channel, y)]
-    if cell.top < whole.top + 1:
-        x, y = cell.left + grid.x.cell * _OFF_THE_NUMBER, whole.top - INDEX_ROW
-        return [(x, cell.top - _CLEARANCE), (x, y), (channel, y)]
-    return level(cell, cell.top, channel)
+    # Along the line between two rows, and a little way into the cell.
+    return [(x, cell.top + min(_HOOK, grid.y.cell / 4)), (x, cell.top - 1), (channel, cell.top - 1)]
 
 
 def upright(box: Box, channel: float) -> Route:

@@ -82,7 +82,7 @@ class _OnGrid:
 
     def _measure(self, dim: int, window: int) -> _Along:
         track, scale, spans = self._tracks[dim], self._scales[dim], self._hover.spans
-        axis, inset = track.axis, min(2.5, scale.cell * 0.08)
+        axis, inset = track.axis, min(2.5, scale.cell * 0.08) if self._dilated else 1
         marks_taps = (self._solid or self._dilated) and not self._scene.to_scale
         taps = track.visible_taps(window) if marks_taps else range(0)
         cells = [axis.start(window) + tap * axis.dilation for tap in taps]
@@ -128,6 +128,8 @@ class _OnGrid:
             return [Mark("lit", *taps)] if apart else whole
         # Padding stays empty, even on a slice that is all padding.
         inside, is_input = (across.input_taps, down.input_taps), self._slice_kind <= Cell.INSERTED
+        if subject.scatters and subject.plan.filters and not apart:
+            return [Mark("tint", *inside)] if is_input else []  # sums, and not the amber products
         marks = [Mark("tap-place", *taps)] if apart and (inside != taps or not is_input) else []
         return [*marks, Mark("lone-tap" if apart else "read", *inside)] if is_input else marks
 
@@ -137,7 +139,7 @@ class _OnGrid:
         if depth and _copied_cell(depth, depth.selected) != self._scene.slice:
             return []
         copied = self._along[1][column].copied, self._along[0][row].copied
-        return [Mark("lone-tap" if self._solid else "frame", *copied)]
+        return [] if self._none in copied else [Mark("own" if self._solid else "outline", *copied)]
 
     def marks(self, window: Window) -> list[Mark]:
         row, column = (0, *window.key)[-2:]
@@ -148,8 +150,10 @@ class _OnGrid:
         if window.dropped:
             return [*marks, Mark("selected-dropped", across.outline, down.outline)]
         if self._pads:
-            return [*marks, Mark("outline", across.outline, down.outline)]
-        marks += [*self._taps(down, across), Mark("outline", across.outline, down.outline)]
+            return marks or [Mark("outline", across.outline, down.outline)]
+        # A dilated window's cells have the heavy line themselves.
+        outline = "span" if self._dilated and self._solid else "outline"
+        marks += [*self._taps(down, across), Mark(outline, across.outline, down.outline)]
         if window.argmax and (len(window.argmax) < 3 or window.argmax[0] == self._depth_tap):
             marks.append(self._ring(window, "argmax" if self._solid else "ring"))
         if self._places:
@@ -236,7 +240,10 @@ class Marker:
         else:
             area = areas[0 if channel < areas[0].left else -1]
             y = links.lane(area, boards[0].grid.y.cell)
-            ends = [links.level(area, y, channel), links.out_of(own, side, channel)]
+            ends = [
+                links.level(area, y, channel),
+                links.out_of(own, side, channel, layout.indices_below),
+            ]
             between = links.joined(areas, y)
             if subject.scatters and layout.product_grids and channel < area.left:
                 products = layout.product_grids[-1]

@@ -64,7 +64,9 @@ def _draw_legend(canvas: Canvas, subject: Subject, look: Look, room: Box) -> Non
     elif look.pinned and plan.reduction.singled_out and not plan.refused:
         first["ring"] = plan.reduction.singled_out
     if subject.resizes:
-        renamed["bar"] = "where each output lies"
+        renamed["bar"] = (
+            "one bar for each output row or column" if plan.rank > 1 else "one bar for each output"
+        )
     if 0 in plan.counts:
         renamed["dropped"] = "window that does not fit"
     legend.draw(canvas, room, first, renamed)

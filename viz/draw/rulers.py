@@ -26,13 +26,11 @@ SELECTED_POINT = 5.5  # the radius of the selected sampling point
 
 @lru_cache(maxsize=256)
 def lane_size(axis: Axis, upright: bool) -> float:
-    """An upright ruler's lanes widen to hold their level labels."""
+    """An upright ruler has no labels, and so narrower lanes."""
     lanes = lanes_needed(axis)
     if lanes > 7:
         return max(5, 80 // lanes)
-    digits = len(str(axis.count))
-    usual = 20 if lanes <= 3 else _LABELLED_LANE + 1
-    return max(usual, 7 * digits + 6) if upright and digits * lanes <= 12 else usual
+    return _LABELLED_LANE if upright else 20 if lanes <= 3 else _LABELLED_LANE + 1
 
 
 def thickness(axis: Axis, upright: bool) -> float:
@@ -42,7 +40,7 @@ def thickness(axis: Axis, upright: bool) -> float:
 def noun(subject: Subject) -> str:
     """What a bar stands for."""
     if subject.scatters:
-        return "from input" if len(subject.axes) != 2 else "input column"
+        return "from input" if len(subject.axes) == 1 else "from column"
     return "output" if subject.resizes else "window"
 
 
@@ -52,6 +50,14 @@ def place_of(axis: ResizeAxis, scale: Scale, window: int) -> float:
 
 def _output_extent(axis: ResizeAxis, scale: Scale, window: int) -> Span:
     """An output cell laid over the input, to scale. It may stick out a little."""
+    if axis.method == "nearest":
+        # The outputs that copy one cell share its width.
+        copies = axis.touching(cell := axis.start(window), cell)
+        first, size = cell + (window - copies.start) / len(copies), scale.cell / len(copies)
+        left = scale.edge(first)
+        return max(scale.origin, left + min(1, size / 4)), min(
+            scale.end, left + size - min(1, size / 4)
+        )
     middle, half = place_of(axis, scale, window), max(1, (axis.step or 1) * scale.cell / 2 - 1)
     spare = min(scale.cell / 4, 12)
     return max(scale.origin - spare, middle - half), min(scale.end + spare, middle + half)
@@ -152,23 +158,30 @@ class Ruler:
             self._draw_bar(canvas, window, bar)
             for dot in (dots := self.dots(window)):
                 canvas.rect("dropped-tap" if dropped else "bar-tap", dot)
-            centre = bar.centre
-            if len(dots) > 1:
-                before, after = dots[len(dots) // 2 - 1 :][:2]
-                centre = Box(*before.centre, *after.centre).centre
-            fate = "dropped" if self.track.axis.count else "does not fit"
-            full = f"{window} · {fate}" if dropped else f"{self.noun} {window}"
-            labels = [] if dots else [(full, _LABEL_SIZE)]
-            for label, size in (
-                *labels,
-                (str(window), _LABEL_SIZE),
-                (str(window), canvas.smallest_text),
-            ):
-                is_full = label == full
-                if text_width(label, size) + 10 * is_full <= bar.width and size <= bar.height:
-                    canvas.text(*centre, label, size, "dropped" if dropped else "ink", bold=dropped)
-                    canvas.labelled |= {"bar"} if is_full and not dropped else set()
-                    break
+            if not self.upright:  # there a number would be taken for a row's index
+                self._label(canvas, window, bar, dots)
+
+    def _label(self, canvas: Canvas, window: int, bar: Box, dots: list[Box]) -> None:
+        """The fullest that fits. Between a dilated window's dots, a bare number would mislead."""
+        dropped, axis = self.track.is_dropped(window), self.track.axis
+        if isinstance(axis, ResizeAxis) and not axis.step and window:
+            return  # all of them lie on the one input cell
+        fate = "dropped" if axis.count else "does not fit"
+        full = f"{window} · {fate}" if dropped else f"{self.noun} {window}"
+        labels = [
+            (full, _LABEL_SIZE),
+            (str(window), _LABEL_SIZE),
+            (str(window), canvas.smallest_text),
+        ]
+        if len(dots) > 1:
+            before, after = dots[len(dots) // 2 - 1 :][:2]
+            bar, labels = bar._replace(left=before.right, right=after.left), labels[:1]
+        for label, size in labels:
+            is_full = label == full
+            if text_width(label, size) + 8 * is_full <= bar.width and size <= bar.height:
+                canvas.text(*bar.centre, label, size, "note" if dropped else "ink", bold=dropped)
+                canvas.labelled |= {"bar"} if is_full and not dropped else set()
+                return
 
     def dots(self, window: int) -> list[Box]:
         """One on every cell that a dilated window reads, where they can be told apart."""
@@ -194,13 +207,13 @@ def draw_outlines(
     """Outlines that overlap would hide the grid, so those are left to the rulers."""
     down, across = tracks
     apart = down.lanes == across.lanes == 1 or len(shown[0]) == len(shown[1]) == 1
-    inset = min(2.5, grid.x.cell / 12)
     for row, column in itertools.product(*shown):
         dropped = all_dropped or down.is_dropped(row) or across.is_dropped(column)
         if apart or dropped:
             rows = down.axis.start(row), down.axis.end(row)
             columns = across.axis.start(column), across.axis.end(column)
-            draw_outline(canvas, "dropped" if dropped else "window", grid, rows, columns, inset)
+            style, inset = ("dropped", min(3, grid.x.cell / 8)) if dropped else ("window", 0)
+            draw_outline(canvas, style, grid, rows, columns, inset)
 
 
 def _crossed_line(track: Track, window: int) -> int | None:

@@ -1,6 +1,7 @@
 """The grid with a cell for each window, or a column for each."""
 
 import functools
+import itertools
 import math
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from stridelens.ops.geometry.axis import Array, Cell, flat_index
 from stridelens.viz.canvas.canvas import Canvas, text_width
 from stridelens.viz.canvas.drawing import Box
+from stridelens.viz.scene import point
 from stridelens.viz.scene.scene import Scene
 from stridelens.viz.scene.view import Look
 from stridelens.viz.scene.viewport import Track
@@ -35,13 +37,17 @@ def shape(scene: Scene) -> tuple[int, int]:
     return len(down.windows), len(across.windows)
 
 
-def _indices_below(scene: Scene) -> bool:
-    """In 1-D the arrow meets an output from above, and leaves an input downward."""
-    return len(scene.tracks) == 1 and not scene.subject.scatters
+def indices_below(scene: Scene) -> bool:
+    """Whether the arrow meets the opening window's cell from above, where they would be."""
+    if scene.subject.scatters or not scene.windows:
+        return False
+    opening = point.telling_window(scene.subject, scene.tracks, scene.point)
+    down = plane_tracks(scene)[0]
+    return down is LONE_ROW or (opening[-2] == down.windows.start and not scene.subject.in_columns)
 
 
 def _index_row(scene: Scene, grid: Grid) -> float:
-    return grid.y.end + 10 if _indices_below(scene) else grid.y.origin - 9
+    return grid.y.end + 10 if indices_below(scene) else grid.y.origin - 9
 
 
 def _faded(scene: Scene) -> tuple[str, Array] | None:
@@ -51,7 +57,10 @@ def _faded(scene: Scene) -> tuple[str, Array] | None:
 
 
 def draw_side(canvas: Canvas, scene: Scene, look: Look, room: Box, largest: float) -> Grid:
-    left, top = room.left + gutter(scene), room.top + INDEX_ROW * (not _indices_below(scene))
+    left, top = (
+        room.left + gutter(scene),
+        room.top + INDEX_ROW * (len(scene.tracks) > 1 or scene.subject.scatters),
+    )
     rows, columns = shape(scene)
     fitting = (room.right - left) / max(1, columns)
     if not look.cell:
@@ -75,6 +84,18 @@ def _padded_cells(scene: Scene) -> Array:
     return functools.reduce(np.maximum.outer, (a.locate(part - a.low)[1] for a, part in parts))
 
 
+def _outline_copies(canvas: Canvas, scene: Scene, grid: Grid) -> None:
+    """The blocks of a nearest resize that copy one cell."""
+    blocks = [
+        [[*run] for _, run in itertools.groupby(track.windows, track.axis.start)]
+        for track in plane_tracks(scene)
+    ]
+    if any(len(run) > 1 for runs in blocks for run in runs):
+        for rows, columns in itertools.product(*blocks):
+            down, across = grid.y.span(rows[0], rows[-1]), grid.x.span(columns[0], columns[-1])
+            canvas.rect("window", cells.box_of(across, down))
+
+
 def _draw_cells(canvas: Canvas, scene: Scene, look: Look, grid: Grid) -> None:
     down, across = plane_tracks(scene)
     ghosts = np.array([window.dropped for window in scene.windows]).reshape(shape(scene))
@@ -83,7 +104,13 @@ def _draw_cells(canvas: Canvas, scene: Scene, look: Look, grid: Grid) -> None:
     kinds = np.where(ghosts, cells.NOT_DRAWN, ordinary)
     if scene.subject.pads:
         kinds = np.maximum(kinds, as_plane(_padded_cells(scene)))
-    cells.draw_cells(canvas, grid, values, kinds, look.numbers, faded=_faded(scene))
+    cells.draw_cells(canvas, grid, values, kinds, look.numbers, faded=_faded(scene), added="ink")
+    if scene.subject.resizes and not scene.subject.blends:
+        _outline_copies(canvas, scene, grid)
+    if scene.point and (other := scene.point.neighbour) and scene.subject.scatters:
+        row, column = (0, *other)[-2:]
+        if other[:-2] == scene.selected[:-2] and row in down.windows and column in across.windows:
+            canvas.rect("neighbour", grid.cell(row, column).inset(2))
     for row, column in np.argwhere(ghosts).tolist():
         ghost = grid.cell(down.windows[row], across.windows[column])
         canvas.ghost(ghost.inset(min(2.5, grid.x.cell / 8)))

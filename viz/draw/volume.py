@@ -69,17 +69,8 @@ class Stack:
     def pierce(
         self, hover: Hover, slices: list[int], rows: tuple[int, int], columns: tuple[int, int]
     ) -> list[Mark]:
-        """The same rows and columns of some slices, and the tube that joins them."""
-        parts = [self.part(position, rows, columns) for position in slices]
-        marks = [hover.mark("pierced", part) for part in parts]
-        if len(parts) < 2:
-            return marks
-        first, last = parts[0], parts[-1]
-        walls = (
-            Box(start, first.top - SLANT * start, end, first.bottom - SLANT * start)
-            for start, end in ((first.right, last.right), (first.left, last.left))
-        )
-        return [*(hover.mark("tube", wall) for wall in walls), *marks]
+        """The same rows and columns of some slices."""
+        return [hover.mark("pierced", self.part(position, rows, columns)) for position in slices]
 
 
 def capacity(width: float) -> int:
@@ -169,7 +160,12 @@ def draw_stack(
     rows = dimensions.in_rows(scale, marks, span)
     top = room.top + dimensions.ROW * len(rows)
     base = top + slides * rulers.thickness(depth.axis, upright=False)
-    ruler = Ruler(depth, scale, base, noun=rulers.noun(scene.subject))
+    ruler = Ruler(
+        depth,
+        scale,
+        base,
+        noun="from slice" if scene.subject.scatters else f"depth {rulers.noun(scene.subject)}",
+    )
     sheets = Grid(scale, Scale(base + 6, _height(scale.cell), range(1)))
     dimensions.Band(canvas, hover, sheets, span, top, -1, ruler).draw(rows)
     if slides:

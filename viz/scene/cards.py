@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from stridelens.ops.base.wording import AxisWords, axis_words, coordinates, counted, number
+from stridelens.ops.base.wording import AxisWords, axis_words, coordinates, counted, listed, number
 from stridelens.ops.geometry.axis import Array, Axis, Cell, Shape
 from stridelens.ops.geometry.placed_axes import ResizeAxis
 from stridelens.ops.geometry.plan import Plan
@@ -15,6 +15,7 @@ from stridelens.ops.geometry.reduction import Windows
 from stridelens.ops.layers import summary
 
 Card = list[str]
+_MOST_LISTED = 3
 
 KIND_NAMES: dict[int, str] = {
     Cell.INPUT: "input",
@@ -29,6 +30,8 @@ def reach(axis: Axis, words: AxisWords, window: int) -> str:
     start, end = number(axis.start(window)), number(axis.end(window))
     if axis.start(window) == axis.end(window):
         return f"{words.cell} {start}"
+    if axis.dilation > 1 and axis.kernel <= _MOST_LISTED:
+        return f"{words.cells} {listed(map(number, axis.cells_of(window)))}"
     return f"{words.cells} {start} to {end}"
 
 

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from stridelens.ops.base.wording import counted, number
 from stridelens.ops.geometry.axis import Axis, ceil_div
+from stridelens.ops.geometry.placed_axes import AdaptiveAxis
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators.signature import is_integers, literal
 
@@ -55,6 +56,11 @@ def named_padding(plan: Plan) -> str:
     return ""
 
 
+def is_uneven_same(subject: Subject, axis: Axis) -> bool:
+    uneven = axis.low != axis.high and min(axis.low, axis.high) >= 0
+    return uneven and "same" in named_padding(subject.plan).lower() and not subject.plan.transposed
+
+
 def _value(axis: Axis, role: Role) -> int:
     """A convolution over inserted zeros has its stride between the input's cells."""
     return axis.input_dilation if role == "stride" and axis.transposed else int(getattr(axis, role))
@@ -83,7 +89,7 @@ def roles(subject: Subject) -> list[Role]:
     if not plan.reduction.slides or not subject.axes[0].regular or "stride" not in plan.arguments:
         return []
     dilated = any(axis.span > axis.kernel for axis in subject.axes)
-    return ["kernel", "stride", "dilation"] if dilated else ["kernel", "stride"]
+    return ["dilation", "kernel", "stride"] if dilated else ["kernel", "stride"]
 
 
 def _kernel(track: Track, label: str, windows: list[int]) -> Choices:
@@ -143,9 +149,24 @@ def of_output_size(subject: Subject, track: Track) -> Choices:
     name, value = next((each for each in given if each[1] is not None), ("", None))
     if axis.regular or not name:
         return []
-    change = f"{words.counted(axis.length)} → {axis.count}"
+    change = f"{words.counted(axis.length)} become {axis.count}"
     why = f"The input's {words.counted(axis.length)} give {counted(axis.count, 'output')}."
-    return [Dimension("size", f"{name}={literal(value)}: {change}", 0, axis.length, why)]
+    return [Dimension("size", f"{name}={literal(value)}, so {change}", 0, axis.length, why)]
+
+
+def of_unequal_windows(track: Track) -> list[Choices]:
+    """The widest and the narrowest of an adaptive pool's windows, where they differ."""
+    axis = track.axis
+    if not isinstance(axis, AdaptiveAxis) or axis.narrowest == axis.kernel:
+        return []
+    by_size: dict[int, Choices] = {axis.kernel: [], axis.narrowest: []}
+    for window in sorted(track.kept, key=lambda window: abs(window - track.selected)):
+        start, stop = axis.start(window), axis.end(window) + 1
+        cells = track.words.counted(stop - start)
+        why = f"Window {window} has every cell that its share of the input touches."
+        mark = Dimension(f"window of {cells}", cells, start, stop, why, (window, window))
+        by_size.setdefault(stop - start, []).append(mark)
+    return list(by_size.values())
 
 
 def padding_differs(subject: Subject) -> bool:
@@ -160,7 +181,8 @@ def _padding_label(subject: Subject, track: Track, amount: int) -> str:
     amounts = _numbers_in(given)
     if plan.transposed and not subject.scatters:
         return f"{cells} of padding"
-    if word := named_padding(plan):
+    # Where "same" is uneven, the note names it.
+    if (word := named_padding(plan)) and not is_uneven_same(subject, track.axis):
         return f"{word} {'crops' if subject.scatters else 'adds'} {amount}"
     if amount not in amounts:
         return f"{cells} {'cropped' if subject.scatters else 'of padding'}"

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from stridelens.ops.base.wording import added, coordinates, counted, listed, number
+from stridelens.ops.base.wording import added, coordinates, counted, factor, listed, number
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Axis, Cell, Shape
@@ -28,7 +28,7 @@ class Point:
 
     `cells` is the place, and `window` the window that shows it best. `names` is the style of the
     cells that the text speaks of, which then needs no legend. A `sampled` place is that window's
-    sampling point, and a `neighbour` is the cells of another window that the text speaks of.
+    sampling point, and a `neighbour` is another window that adds to the place.
     """
 
     text: str
@@ -36,7 +36,7 @@ class Point:
     window: dict[int, int] = field(default_factory=dict)
     names: str = ""
     sampled: bool = False
-    neighbour: dict[int, range] = field(default_factory=dict)
+    neighbour: Shape = ()
 
 
 @lru_cache(maxsize=16)
@@ -62,13 +62,18 @@ def _spans(tracks: Sequence[Track], window: dict[int, int]) -> dict[int, range]:
     return {track.dim: _span(track, window[track.dim]) for track in tracks}
 
 
+def _rounding(subject: Subject) -> str:
+    name, value = subject.plan.arguments.get("ceil_mode", ("", False))
+    return f"{name}={value}" if value else ""
+
+
 def _dropped(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
     for track in tracks:
         axis, words = track.axis, track.words
         if axis.dropped and axis.count in track.windows:
-            start, cause = axis.start(axis.count), subject.plan.arguments.get("ceil_mode")
+            start = axis.start(axis.count)
             text = (
-                f"Dropped: {cause[0] if cause else 'rounding up'} adds window {axis.count}, "
+                f"Dropped: {_rounding(subject) or 'rounding up'} adds window {axis.count}, "
                 f"but it would start at {words.cell} {start}, "
                 f"and the input ends at {words.cell} {axis.length - 1}."
             )
@@ -77,14 +82,14 @@ def _dropped(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
 
 
 def _uneven_same(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
-    argument = parameters.named_padding(subject.plan)
-    for track in tracks if "same" in argument.lower() and not subject.plan.transposed else ():
+    for track in tracks:
         axis, words = track.axis, track.words
-        if axis.low != axis.high and min(axis.low, axis.high) >= 0:
-            text = (
-                f"{argument} pads unevenly: {words.counted(axis.low)} at the {words.low_side} "
-                f"and {axis.high} at the {words.high_side}."
-            )
+        if parameters.is_uneven_same(subject, axis):
+            amounts = f"{words.counted(axis.low)} at the {words.low_side}"
+            amounts += f" and {axis.high} at the {words.high_side}"
+            if len(tracks) > 1 and not parameters.padding_differs(subject):
+                amounts = f"{axis.low} before and {axis.high} after, on each axis"
+            text = f"{parameters.named_padding(subject.plan)} pads unevenly: {amounts}."
             at_end = axis.high > axis.low or -1 not in track.cells
             cells = range(axis.length, axis.length + axis.high) if at_end else range(-axis.low, 0)
             yield Point(text, {track.dim: cells}, {track.dim: axis.count - 1 if at_end else 0})
@@ -110,15 +115,17 @@ def _edge_divisor(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
     if inside == math.prod(plan.kernel):
         return
     divisor = average.divisors(subject.axes, chosen).item()
-    rival = inside if divisor == math.prod(plan.kernel) else math.prod(plan.kernel)
-    cause = "At the edge"
+    taps, cause = math.prod(plan.kernel), "At the edge"
     if isinstance(average.divisor, int):
         cause = f"With divisor_override={average.divisor}"
     elif flag := plan.arguments.get("count_include_pad"):
         cause = f"With {flag[0]}={flag[1]}"
-    text = (
-        f"{cause}, window {coordinates(key)} adds {counted(inside, 'input cell')} "
-        f"and divides by {number(divisor)}, not by {number(rival)}."
+    template = "{cause}, window {key} divides by {divisor}, though it has only {cells}."
+    if divisor == inside:
+        template = "{cause}, window {key} divides by its {cells}, and not by {taps}."
+    cells = counted(inside, "input cell")
+    text = template.format(
+        cause=cause, key=coordinates(key), divisor=number(divisor), cells=cells, taps=taps
     )
     yield Point(text, _spans(tracks, window), window)
 
@@ -130,7 +137,7 @@ def _cell_with(track: Track, overlaps: bool, last: bool = False) -> int | None:
     if not (reached := counts > overlaps).any():
         return None
     found: list[int] = cells[counts == counts[reached].min()][:: -1 if last else 1].tolist()
-    spans = ((cell, _span(track, _windows_on(track, cell)[0])) for cell in found)
+    spans = ((cell, _span(track, _windows_on(track, cell)[0])) for cell in found if not last)
     uncropped = (cell for cell, span in spans if span[0] >= 0 and span[-1] < track.axis.length)
     return next(uncropped, found[0])
 
@@ -142,9 +149,12 @@ def _sum_at(subject: Subject, place: list[int], senders: list[Shape]) -> str:
     reduction, within = subject.plan.reduction, subject.in_channel - subject.channels_read.start
     first, *rest = reduction.arithmetic(result, within)[0]
     if len(senders) <= _MOST_SENDERS and (factors := reduction.factors(result, within)):
-        terms = np.multiply(*factors)[result.taps.kinds == Cell.INPUT].tolist()
-        named = zip(terms, senders, strict=True)
-        parts = listed(f"{number(term)} from input {coordinates(key)}" for term, key in named)
+        values, weights = (each[result.taps.kinds == Cell.INPUT].tolist() for each in factors)
+        parts = listed(
+            f"{number(value)} × {factor(weight)} from input {coordinates(key)}"
+            for value, weight, key in zip(values, weights, senders, strict=True)
+        )
+        terms = np.multiply(values, weights).tolist()
         first = f"{parts}, so {added(terms)} = {first.rpartition(' = ')[2]}"
     return ", and ".join([first, *rest])
 
@@ -161,9 +171,9 @@ def _overlap(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
         sums = "" if subject.view.shade else _sum_at(subject, place, senders)
         text = f"Overlaps add up: output {coordinates(place)} gets {sums}."
         text = text if sums else "Where windows overlap, their values add up."
-        window, other = ({t.dim: key[t.dim] for t in tracks} for key in senders[:2])
+        window = {t.dim: senders[0][t.dim] for t in tracks}
         cells = {t.dim: range(place[t.dim], place[t.dim] + 1) for t in tracks}
-        yield Point(text, cells, window, neighbour=_spans(tracks, other))
+        yield Point(text, cells, window, neighbour=senders[1])
 
 
 def _windows_on(track: Track, cell: int) -> list[int]:
@@ -174,11 +184,12 @@ def _unequal_windows(_: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
     for track in tracks:
         axis, words = track.axis, track.words
         if isinstance(axis, AdaptiveAxis) and axis.narrowest < axis.kernel:
-            window = {other.dim: other.kept[-1] for other in tracks}
+            # At the bottom left, both the note's arrow and the window's are short.
+            window = {t.dim: t.kept[0 if t.dim == -1 else -1] for t in tracks}
             window[track.dim] = max(track.kept, key=lambda index: len(_span(track, index)))
             text = (
-                f"{axis.length} is not a multiple of {axis.count}, so the windows are unequal: "
-                f"they have {axis.narrowest} or {words.counted(axis.kernel)}."
+                f"{axis.count} windows share {words.counted(axis.length)}, so they are unequal: "
+                f"some have {axis.narrowest} and some {axis.kernel}."
             )
             yield Point(text, _spans(tracks, window), window)
 
@@ -201,23 +212,30 @@ def _shared_cells(_: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
             yield Point(text, {track.dim: range(cell, cell + 1)}, window)
 
 
+def _why_unread(subject: Subject, axis: Axis) -> str:
+    if subject.resizes:
+        return "no sampling point is near enough"
+    if coverage.unread_cells(axis) == axis.length - 1 - axis.end(axis.count - 1):
+        return "one more window would not fit"
+    if axis.span > axis.kernel:
+        return "the dilation leaves gaps that no window fills"
+    return "the stride is longer than the kernel"
+
+
 def _unread(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
-    for track in tracks if subject.shows_unread else ():
-        axis = track.axis
+    by_cause: dict[str, list[tuple[int, Track]]] = {}
+    for track in tracks[::-1] if subject.shows_unread else ():
+        if amount := coverage.unread_cells(track.axis):
+            by_cause.setdefault(_why_unread(subject, track.axis), []).append((amount, track))
+    sentences = []
+    for cause, amounts in by_cause.items():
+        lines = listed(track.words.counted(amount) for amount, track in amounts)
+        verb = "is" if sum(amount for amount, _ in amounts) == 1 else "are"
+        sentences.append(f"{lines} {verb} never read: {cause}.")
+    for track in tracks if sentences else ():
         if not (runs := unread_runs(track)):
             continue
-        cause = "the stride is longer than the kernel"
-        if subject.resizes:
-            cause = "no sampling point is near enough"
-        elif coverage.unread_cells(axis) == axis.length - 1 - axis.end(axis.count - 1):
-            cause = "one more window would not fit"
-        elif axis.span > axis.kernel:
-            cause = "the dilation leaves gaps that no window fills"
-        amounts = ((coverage.unread_cells(t.axis), t.words) for t in tracks if t is not track)
-        others = [words.counted(amount) for amount, words in amounts if amount]
-        own = coverage.unread_cells(axis) or 0
-        text = f"{track.words.counted(own)} {'is' if own == 1 else 'are'} never read: {cause}."
-        text += f" The layer also skips {listed(others)}." if others else ""
+        text = " ".join(sentences)
         cells = {t.dim: range(t.axis.length) for t in tracks if t.dim > -3} | {track.dim: runs[-1]}
         yield Point(text, cells, {track.dim: track.kept[-1]}, "unread")
 
@@ -226,7 +244,7 @@ def _sampling_point(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point
     window = {track.dim: _ordinary_window(subject, track) for track in tracks}
     key = [window[dim] for dim in sorted(window)]
     axes = [axis for axis in subject.axes if isinstance(axis, ResizeAxis)]
-    if not axes or all(axis.kernel == 1 for axis in axes) or subject.backward:
+    if not subject.blends or subject.backward:
         return
     places = (axis.places(np.array([index]))[0] for axis, index in zip(axes, key, strict=True))
     at = ", ".join(number(round(float(place), 3), 15) for place in places)
@@ -244,13 +262,22 @@ def _overhang(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
     for track in tracks:
         axis, words = track.axis, track.words
         if axis.overhang and not subject.scatters and axis.count - 1 in track.kept:
-            cause, end = subject.plan.arguments.get("ceil_mode"), axis.extent + axis.high
+            end = axis.extent + axis.high
             text = (
-                f"{cause[0] if cause and cause[1] else 'The layer'} keeps window {axis.count - 1}, "
+                f"{_rounding(subject) or 'The layer'} keeps window {axis.count - 1}, "
                 f"though it reaches {words.counted(axis.overhang)} "
                 f"beyond the {'padding' if axis.high else 'input'}."
             )
             cells = {track.dim: range(end, end + axis.overhang)}
+            yield Point(text, cells, {track.dim: axis.count - 1})
+
+
+def _unused_padding(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
+    for track in tracks if subject.shows_unread else ():
+        axis, words = track.axis, track.words
+        if axis.high > 0 and axis.end(axis.count - 1) < axis.length:
+            text = f"No window reaches the {words.high_side} padding: one more would not fit."
+            cells = {track.dim: range(axis.length, axis.length + axis.high)}
             yield Point(text, cells, {track.dim: axis.count - 1})
 
 
@@ -270,7 +297,7 @@ def find(subject: Subject, tracks: Sequence[Track]) -> Point | None:
         return None
     kinds = (
         *(_dropped, _uneven_same, _edge_divisor, _overlap, _unequal_windows, _shared_cells),
-        *(_unread, _overhang, _sampling_point),
+        *(_unread, _overhang, _unused_padding, _sampling_point),
     )
     points = (point for kind in kinds for point in kind(subject, tracks[::-1]))
     return next((point for point in points if _is_in_sight(point, tracks)), None)
@@ -283,7 +310,7 @@ def _is_padded(axis: Axis) -> bool:
 def _ordinary_window(subject: Subject, track: Track) -> int:
     """One whose cells all count, and whose arrow to the other grid crosses little."""
     axis, kept = track.axis, track.kept
-    if not track.is_whole and not subject.resizes:
+    if not track.is_whole and not subject.blends:
         return kept[-1]
     if subject.pads:
         # At the top if it can be, which the arrow reaches without crossing the output.
@@ -293,7 +320,7 @@ def _ordinary_window(subject: Subject, track: Track) -> int:
             return kept[-1] if axis.high > 0 and not tops else kept[0]
         inside = [w for w in kept if 0 <= axis.start(w) < axis.length] or [kept[0]]
         return inside[-1 if track.dim == -1 else 0]
-    if subject.resizes:
+    if subject.blends:
         mixing = (window for window in reversed(kept) if axis.end(window) > axis.start(window))
         return next(mixing, kept[len(kept) // 2 if track.dim == -1 else 0])
     inside = [w for w in kept if axis.start(w) >= 0 and axis.end(w) < axis.extent] or [*kept]

@@ -107,6 +107,11 @@ class Subject:
         return isinstance(self.axes[0], ResizeAxis)
 
     @property
+    def blends(self) -> bool:
+        """Whether it resizes by weighing several cells, and not by copying the nearest."""
+        return self.resizes and any(axis.kernel > 1 for axis in self.axes)
+
+    @property
     def in_columns(self) -> bool:
         """Whether the smaller grid has a column for each window, in place of a cell."""
         return self.plan.reduction.columns == ("input" if self.scatters else "output")
@@ -253,7 +258,8 @@ class Subject:
     def _title(self, tensor: Literal["Input", "Output"], sizes: Shape) -> str:
         name = f"{tensor} gradient" if self.backward else tensor
         if self.in_columns and tensor == ("Input" if self.scatters else "Output"):
-            return f"{name}: {counted(math.prod(sizes), 'column')} of {math.prod(self.plan.kernel)}"
+            values = counted(math.prod(self.plan.kernel), "value")
+            return f"{name}: {counted(math.prod(sizes), 'column')}, each of {values}"
         return f"{name} {by(sizes)}" if len(sizes) > 1 else f"{name} length {sizes[0]}"
 
     @property

@@ -82,7 +82,7 @@ function spotAt(hover, x, y, pinned) {
 // The middle of the cell that lies `by` (across, down) from a point, or at first in a window's corner.
 // Slices that stand side by side are passed through like one grid.
 function cellFrom(hover, point, by, window) {
-  const [, xs, ys] = window.marks.findLast(([name]) => name === "outline" || name === "selected-dropped") ?? [];
+  const [, xs, ys] = window.marks.findLast(([name]) => ["outline", "span", "selected-dropped"].includes(name)) ?? [];
   const corner = [xs, ys].map((spans) => (hover.spans[spans]?.[0]?.[0] ?? 0) + 1);
   const [from, steps] = point ? [point, by] : [corner, [0, 0]];
   const index = Math.max(0, hover.grids.findIndex(({ box }) => inside(...from, box)));

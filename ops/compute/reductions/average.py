@@ -100,13 +100,15 @@ class Average(Reduction):
     def _lines(self, result: Windows, index: int) -> list[str]:
         assert result.divisors is not None
         kinds, divisor = result.taps.kinds[index], number(int(result.divisors[index]))
-        terms = result.taps.values[0, index][kinds == Cell.INPUT].tolist()
+        last_added = Cell.INPUT if self.divisor == "input" else Cell.PADDING
+        terms = result.taps.values[0, index][kinds <= last_added].tolist()
         quotient = f"{number(sum(terms))} / {divisor} = {number(float(result.values[index]))}"
         if len(terms) > 1:
             quotient = f"({as_a_sum(terms)}) / {divisor} = {quotient}"
         why = self.reason(overhangs=Cell.OVERHANG in kinds)
         cut = " The result is cut toward zero." if formats.is_integer(result.taps.dtype) else ""
-        if len(terms) == result.divisors[index] == np.sum(kinds < Cell.MASKED) and not cut:
+        inside, every = np.sum(kinds == Cell.INPUT), np.sum(kinds < Cell.MASKED)
+        if inside == every == result.divisors[index] and not cut:
             return [quotient]
         return [quotient, f"The divisor is {divisor}: {why}.{cut}"]
 

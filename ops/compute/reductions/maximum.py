@@ -84,7 +84,10 @@ class Max(Reduction):
         where = f"The maximum is at position {coordinates(place)}"
         if self.indices == "plane":
             where += f", index {flat_index(place, [axis.length for axis in taps.axes])}"
-        return [f"{maximum} = {value}", f"{where}."]
+        tied = np.sum(
+            taps.values[0, index][taps.kinds[index] == Cell.INPUT] == result.values[index]
+        )
+        return [f"{maximum} = {value}", f"{where}{', the first of a tie' if tied > 1 else ''}."]
 
     def fill(self, dtype: str) -> float:
         return -math.inf

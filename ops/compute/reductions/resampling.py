@@ -87,7 +87,7 @@ class Resample(Reduction):
         ):
             cells = [x for w, x in zip(weights, read, strict=True) if w]
             shares = list(filter(None, weights))
-            products = "a copy" if len(cells) == 1 else as_products(shares, cells)
+            products = "copy of that cell" if len(cells) == 1 else as_products(shares, cells)
             at = ", ".join(number(round(each, 3), 15) for each in place)
             at = at if len(place) == 1 else f"({at})"
             cards.append([f"{products} = {number(value)}", f"Its sampling point is {at}."])

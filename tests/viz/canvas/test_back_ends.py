@@ -36,7 +36,6 @@ def every_style(look):
     for index, style in enumerate(STYLES):
         canvas.rect(style, Box.at(index % 10 * 60, index // 10 * 60, 48, 48))
     canvas.path("edge", "M620,10Q700,20 620,90C640,120 700,120 690,160")
-    canvas.swatch(Box.at(640, 200, 30, 30), "rgba(200,0,0,0.5)")
     canvas.text(620, 180, look.title, 14, anchor="start", bold=True)
     return Chart(canvas.drawing(10), Hover(), "Every style.")
 

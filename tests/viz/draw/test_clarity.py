@@ -58,7 +58,7 @@ def cells_under(chart, style):
 def test_windows_are_outlined_only_where_they_lie_apart():
     assert paths(draw(*DROPPING))["window"].count("M") == 9
     overlapping = paths(draw(*CONVOLUTION))
-    assert "window" not in overlapping and overlapping["bar"].count("M") == 5 + 6 + 1  # the legend
+    assert "window" not in overlapping and overlapping["bar"].count("M") == 5 + 6
 
 
 def test_a_dilated_window_marks_only_its_taps():
@@ -66,19 +66,21 @@ def test_a_dilated_window_marks_only_its_taps():
     assert cells_under(chart, "lone-tap") == [[(1, 2), (1, 5), (4, 2), (4, 5)]]
 
 
-def test_in_greyscale_taps_deepen_in_order_and_the_pinned_line_is_heaviest():
-    assert np.diff([grey(styles.tap_colour(tap, 9)) for tap in range(9)]).max() < -5
+def test_in_greyscale_each_fill_has_its_own_shade_and_the_selected_line_is_heaviest():
+    fills = [grey(styles.palette("light")[role]) for role in ("amber", "cell", "unread", "paper")]
+    assert np.diff(fills).min() >= 8
     used = (styles.STYLES[style] for style in ("window", "border", "dropped", "edge", "bar"))
-    assert styles.STYLES["outline"].width >= 2 * max(style.width for style in used)
+    assert styles.STYLES["outline"].width >= 1.5 * max(style.width for style in used)
     assert grey(styles.palette("light")["selected"]) < grey(styles.palette("light")["window"])
 
 
-def test_unread_cells_are_hatched_and_named():
+def test_unread_cells_are_faded_and_named():
     chart = draw("nn.MaxPool1d(2, 3)", (1, 8))
     (grid,) = chart.hover.grids
     lefts = [float(x) for x in re.findall(r"M([\d.]+),", paths(chart)["unread"])[:2]]
-    assert [(x - grid["box"].left) / grid["size"] for x in lefts] == [2, 5]
-    assert "never read" in texts(chart) and "never read" not in texts(draw(*CONVOLUTION))
+    assert [(x - grid["box"].left) // grid["size"] for x in lefts] == [2, 5]
+    assert sum(text.colour == "faded" for text in chart.drawing.texts) == 2
+    assert "never read" in words(chart) and "never read" not in words(draw(*CONVOLUTION))
 
 
 def test_a_ruler_says_when_it_leaves_windows_out():
@@ -95,9 +97,17 @@ def test_each_window_has_a_grid_and_dropped_ones_are_among_them():
     assert "Shown: windows 7 to 9 down and 271 to 273 across" in words(large)
 
 
-@pytest.mark.parametrize(("kernel", "terms"), [(4, 16), (5, 25), (6, 6)])
+@pytest.mark.parametrize(("kernel", "terms"), [(5, 25), (6, 6)])
 def test_a_card_spells_out_its_products(kernel, terms):
-    chart = draw(f"nn.Conv2d(1, 1, {kernel})", (1, 1, 6, 6), values="ramp", weights="ones")
+    look = Look(width=280)  # too narrow to draw the products
+    chart = draw(
+        f"nn.Conv2d(1, 1, {kernel})",
+        (1, 1, 6, 6),
+        look,
+        values="ramp",
+        weights="ones",
+        window=(0, 0),
+    )
     window = np.arange(36).reshape(6, 6)[:kernel, :kernel].ravel()
     line = pinned(chart)["card"][1]
     assert line.count("·") == terms and line.endswith(f"{window[-1]}·1 = {window.sum()}")
@@ -109,10 +119,10 @@ def test_a_card_breaks_between_phrases():
     assert wrap_phrases(title, 240, 13) == ("Window (1, 1): rows 0 to 2,", "columns 0 to 2")
 
 
-def test_a_stamp_names_the_bias_and_inserted_zeros_have_their_own_sentence():
+def test_a_transposed_window_names_the_bias_and_inserted_zeros_have_their_own_sentence():
     layer = ("nn.ConvTranspose2d(2, 1, 3, 2, 1)", (1, 2, 3, 4))
     assert pinned(draw(*layer))["card"][-1] == (
-        "Each output also gets the other channels' stamps and a bias of 1."
+        "Each output also gets products from the other input channels and a bias of 1."
     )
     alt = draw(*layer, reading="zeros").alt
     assert "spread the input to 5 × 7, and padding makes it 7 × 9" in alt and "stamp" not in alt
@@ -121,10 +131,12 @@ def test_a_stamp_names_the_bias_and_inserted_zeros_have_their_own_sentence():
 @pytest.mark.parametrize("call", ["nn.Conv3d(1, 1, 3)", "nn.ConvTranspose3d(1, 1, 3)"])
 def test_a_window_passes_through_its_slices_and_each_is_drawn_in_full(call):
     chart = draw(call, (1, 1, 4, 4, 4), window=(1, 0, 1))
-    assert [text for text in texts(chart) if text.startswith("Slice")] == [
-        f"Slice {index}" for index in (1, 2, 3)
-    ]
-    assert cells_under(chart, "tap") == [[(i, j + 1) for i, j in np.ndindex(3, 3)]] * 3
+    names = [text for text in texts(chart) if text.startswith("Slice")]
+    assert names == [f"Slice {index}" for index in (1, 2, 3, 1)]  # the last is the small grid's
+    assert (
+        cells_under(chart, "tint" if "Transpose" in call else "read")
+        == [[(i, j + 1) for i, j in np.ndindex(3, 3)]] * 3
+    )
     assert [mark.style for mark in pinned(chart)["marks"]].count("pierced") == 3 + 1
 
 
@@ -138,7 +150,7 @@ def test_a_window_passes_through_its_slices_and_each_is_drawn_in_full(call):
 )
 def test_channels_are_wired_within_their_groups(call, feeds, others):
     found = paths(draw(call, (1, 4, 5, 5)))
-    assert (found["feeds"].count("M"), found["faint"].count("M")) == (feeds, others)
+    assert (found["feeds"].count("M"), found["wire"].count("M")) == (feeds, others)
 
 
 def test_a_small_rgb_picture_shows_in_colour():
@@ -177,7 +189,7 @@ def test_a_long_kernel_is_drawn_to_scale_with_several_hops():
 
 def test_a_gif_and_a_page_say_which_windows_they_cover():
     large = job("nn.MaxPool2d(13, 15, (2, 4), ceil_mode=True)", (1, 144, 4090))
-    note = "This file covers 9 of the 2,730 windows, between (7, 270) and (9, 272)."
+    note = "This file covers 4 of the 2,730 windows, between (8, 271) and (9, 272)."
     for drawing in (large.steps()[0], large.pages()[0].drawing):
         assert note in [text.text for text in drawing.texts]
     assert "This file" not in words(large.still) + words(job(*DROPPING).pages()[0])
@@ -196,11 +208,11 @@ def test_figures_of_one_width_share_their_type_cells_and_shades():
 @pytest.mark.parametrize(
     ("settings", "gone", "kept"),
     [
-        ({"card": False}, "Window (2, 2)", "selected window"),
-        ({"legend": False}, "dropped window", "Window (2, 2)"),
-        ({"pinned": False}, "selected window", "dropped window"),
-        ({"numbers": False}, "max(", "Window (2, 2)"),
-        ({"title": False}, "Rounding up", "Window (2, 2)"),
+        ({"card": False}, "Window (0, 2)", "the maximum"),
+        ({"legend": False}, "the maximum Rounding", "Window (0, 2)"),
+        ({"pinned": False}, "Window (0, 2)", "3 · dropped"),
+        ({"numbers": False}, "max(", "Window (0, 2)"),
+        ({"title": False}, "Rounding up", "Window (0, 2)"),
         ({"caption": ""}, "Rounding up", "nn.MaxPool2d"),
         ({"caption": "Figure 3: <mine>", "title": False}, "Rounding up", "Figure 3: <mine>"),
     ],

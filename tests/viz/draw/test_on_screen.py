@@ -120,5 +120,5 @@ def test_the_app_on_a_phone_is_not_shrunk_and_a_tap_picks_a_channel(server, new_
         "document.querySelector('.stage')?.style.transform === 'scale(1)'", timeout=60_000
     )
     page.touchscreen.tap(*label(page, "21", nth=-1))
-    expect(page.locator(".labels")).to_contain_text("In 2 → out 21")
+    expect(page.locator(".labels")).to_contain_text("Channel 21 of 22")
     page.wait_for_url(lambda address: "channel=21" in address)

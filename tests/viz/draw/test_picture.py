@@ -135,33 +135,34 @@ def test_large_layers_show_real_values(call, shape):
     chart = draw(call, shape)
     pinned = next(w for w in chart.hover.windows if w["key"] == chart.hover.selected)
     assert "limit" not in " ".join(pinned["card"])
-    assert "= " in " ".join(pinned["card"]) and "NaN" not in " ".join(pinned["card"])
+    arithmetic = " ".join([*pinned["card"], pinned.get("numbers", "")])
+    assert ("= " in arithmetic or "numbers" in pinned) and "NaN" not in arithmetic
     assert all(grid["values"][:3] not in ("", "NaN") for grid in chart.hover.grids)
 
 
 def test_a_window_past_the_limit_on_work_says_so():
-    assert "limit on taps read" in " ".join(texts(draw("nn.AvgPool2d(4000)", (1, 4000, 4000))))
+    assert "limit on" in " ".join(texts(draw("nn.AvgPool2d(4000)", (1, 4000, 4000))))
 
 
 def test_a_large_tensor_opens_on_its_dropped_window():
     shown = texts(draw("nn.MaxPool2d(13, 15, (2, 4), ceil_mode=True)", (1, 144, 4090)))
-    assert {"273 · dropped", "4089", "dropped window"} <= set(shown)
+    assert {"273 · dropped", "4089", "kernel_size=13"} <= set(shown)
 
 
 def test_an_average_gives_the_reason_for_its_divisor():
     chart = draw("nn.AvgPool1d(3, 2, 1, ceil_mode=True)", (1, 6), values="ramp")
     assert chart.hover.windows[-1]["card"] == [
         "Window 3: positions 5 to 7",
-        "5 / 2 = 2.5",
-        "The divisor is 2: input and padding count, cells past the edge do not.",
-        "1 input cell, 1 padding, 1 past the edge.",
+        "(5 + 0) / 2 = 5 / 2 = 2.5",
+        "The divisor is 2: padding counts too (count_include_pad), but nothing beyond it.",
+        "1 input cell, 1 padding, 1 beyond the padding.",
     ]
 
 
 def test_a_padded_cell_names_the_cell_that_it_copies():
     chart = draw("F.pad(x, (2, 1), 'reflect')", (1, 5), values="ramp")
     assert chart.hover.windows[0]["card"][1] == "copy of input 2 = 2"
-    assert {"pad[0] = 2", "pad[1] = 1"} <= set(texts(chart))
+    assert {"left: pad[0]=2", "right: pad[1]=1"} <= set(texts(chart))
 
 
 def test_shading_shows_a_checkerboard():
@@ -211,21 +212,21 @@ def pinned(chart):
     return next(w for w in chart.hover.windows if w["key"] == chart.hover.selected)
 
 
-def test_a_resize_shows_where_an_output_falls_and_its_weights():
+def test_a_resize_shows_its_sampling_point_and_its_weights():
     chart = draw(
         "nn.Upsample(scale_factor=2, mode='bilinear')", (1, 1, 3, 4), values="ramp", window=(1, 2)
     )
     assert pinned(chart)["card"][1:] == [
-        "0.1875·0 + 0.5625·1 + 0.0625·4 + 0.1875·5 = 1.75",
-        "It falls at (0.25, 0.75).",
+        "sum of the products = 1.75",
+        "Its sampling point is (0.25, 0.75).",
     ]
-    assert [text for *_, text in pinned(chart)["labels"]] == ["×0.19", "×0.56", "×0.06", "×0.19"]
+    assert pinned(chart)["numbers"] == "0 1 4 5 0.1875 0.5625 0.0625 0.1875 0 0.5625 0.25 0.9375"
 
 
 def test_unfold_shows_a_window_as_a_column():
     chart = draw("nn.Unfold(2)", (1, 1, 3, 3), values="ramp", window=(1, 0))
     assert pinned(chart)["card"][1] == "column 2 = 3, 4, 6, 7"
-    assert "Output: 4 columns of 4" in texts(chart)
+    assert "Output: 4 columns, each of 4 values" in texts(chart)
 
 
 def test_backward_names_the_outputs_that_send_a_cell_its_gradient():

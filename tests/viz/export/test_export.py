@@ -51,7 +51,7 @@ def svg_texts(content):
 
 def test_svg_is_vectors_and_text_and_stands_alone(folder):
     content = (folder / "a.svg").read_text("utf-8")
-    assert {CALL, "Output 3 × 3", "dropped window", "3 · dropped"} <= set(svg_texts(content))
+    assert {CALL, "Output 3 × 3", "kernel_size=3", "3 · dropped"} <= set(svg_texts(content))
     assert any(text.startswith("max(") for text in svg_texts(content))
     assert "<image" not in content
     assert re.search(r"<title>.*window 3 is dropped.*</title>", content)
@@ -121,9 +121,9 @@ def test_a_notebooks_frame_is_small_and_plays(new_page, tmp_path):
 
 def test_html_steps_through_depth(folder, new_page):
     page = new_page((folder / "deep.html").as_uri(), offline=True)
-    page.wait_for_selector(".card:has-text('Window (1, 0, 0)')")
-    page.get_by_text("Next ›").click()
-    page.wait_for_selector(".card:has-text('Window (0, 0, 0)')")
+    for window in ("(0, 0, 0)", "(1, 0, 0)", "(0, 0, 0)"):
+        page.wait_for_selector(f".card:has-text('Window {window}')")
+        page.get_by_text("Next ›").click()
 
 
 def test_a_users_text_stays_text(folder, new_page):
