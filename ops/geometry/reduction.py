@@ -94,7 +94,7 @@ class Reduction(ABC):
 
     @abstractmethod
     def meaning(self, axes: Sequence[Axis]) -> str:
-        """A sentence on what the layer does, for a picture that has no title."""
+        """The operation's name and what it does, for a picture that has no title."""
 
     def factors(self, result: Windows, channel: int) -> tuple[Array, Array] | None:
         """For a weighted sum, each window's values and their weights, both (windows, taps)."""

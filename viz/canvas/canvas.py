@@ -109,6 +109,10 @@ class Canvas:
         self.line(style, x - radius, y - radius, x + radius, y + radius)
         self.line(style, x - radius, y + radius, x + radius, y - radius)
 
+    def plus(self, style: str, x: float, y: float, radius: float) -> None:
+        self.line(style, x - radius, y, x + radius, y)
+        self.line(style, x, y - radius, x, y + radius)
+
     def ghost(self, box: Box) -> None:
         """Something that was dropped."""
         self.rect("dropped", box)
@@ -130,22 +134,13 @@ class Canvas:
             self.reach(x + text_width(text, size, bold), y + size)
 
     def heading(
-        self,
-        x: float,
-        y: float,
-        text: str,
-        remark: str = "",
-        width: float = math.inf,
-        lead: str = "",
+        self, x: float, y: float, text: str, remark: str = "", width: float = math.inf
     ) -> float:
-        """A title, with a `lead` and a quieter remark under it. Returns the height taken."""
+        """A panel's title, with a remark under it. Returns the height taken."""
         taken = 0
         for line in wrap_phrases(text, width, 15, bold=True):
             self.text(x, y + taken + 9, line, 15, anchor="start", bold=True)
             taken += 19
-        for line in wrap(lead, width, 13) if lead else ():
-            self.text(x, y + taken + 9, line, 13, anchor="start")
-            taken += 17
         for line in wrap_phrases(remark, width, 12) if remark else ():
             self.text(x, y + taken + 8, line, 12, "muted", "start")
             taken += 15

@@ -113,12 +113,8 @@ class Annotations:
         return len(self.tracks) == 1 and not self.subject.scatters
 
     def _arrows(self, dim: int) -> float:
-        """The room for copied padding's arrows. A pad has them on its output, except in 1-D."""
-        if (
-            len(self.tracks) < -dim
-            or self.look.concealed
-            or (self.subject.pads and len(self.tracks) > 1)
-        ):
+        """The room for copied padding's arrows. A pad has them on its output."""
+        if len(self.tracks) < -dim or self.look.concealed or self.subject.pads:
             return 0
         return copies.depth(self.subject.axes[dim])
 
@@ -128,8 +124,17 @@ class Annotations:
         columns = dimensions.width(self._columns)
         return (0, columns) if self.subject.scatters else (columns, self._arrows(-2))
 
+    def _rows_above(self, scale: Scale, room: Span) -> Rows:
+        marks = self._across[0]
+        if self.point and self._notes_above:
+            cells = self.point.cells[-1]
+            marks = dimensions.clear_of(
+                sum(scale.span(cells[0], cells[-1])) / 2, marks, scale, room
+            )
+        return dimensions.in_rows(scale, marks, room)
+
     def above(self, scale: Scale, room: Span) -> float:
-        height = float(ROW * len(dimensions.in_rows(scale, self._across[0], room)))
+        height = float(ROW * len(self._rows_above(scale, room)))
         if self._notes_above:
             height += self._arrows(-1) + (callout.height(self.point, room) + 4 if self.point else 0)
         return height
@@ -156,9 +161,11 @@ class Annotations:
             copies.draw(canvas, self.tracks[-2], grid.y, last.grid.x.end + 2, 1)
         note = self.point and Note.of(self.point, boards, far.way)
         far.arrow = note.tip[0] if note and note.tip else None
-        for band, marks in zip((upper, lower), self._across, strict=True):
-            shown = note.passable(marks, grid.x, room) if note and band is far else marks
-            band.draw(dimensions.in_rows(grid.x, shown, room))
+        below = self._across[1]
+        if far is lower and far.arrow is not None:
+            below = dimensions.clear_of(far.arrow, below, grid.x, room)
+        upper.draw(self._rows_above(grid.x, room))
+        lower.draw(dimensions.in_rows(grid.x, below, room))
         x, way = (last.grid.x.end + 4, 1) if subject.scatters else (grid.x.origin - gutters[0], -1)
         dimensions.draw_columns(canvas, hover, grid, self._columns, x, way)
         if any("pad" in name for name in hover.watched):

@@ -23,6 +23,7 @@ from .rulers import Ruler
 LONE_ROW = Track(Axis(1, count=1), AxisWords("", "", "", "", "", ""), range(1), range(1), 0, dim=-2)
 INDEX_ROW = 20
 SLICE_NAME = 20
+_SMALLEST_MARKED_CELL = 32
 _THINNEST_TO_SCALE = 72
 _BLOCK_STYLES: dict[int, str] = {Cell.PADDING: "padding", Cell.CROPPED: "blank"}
 
@@ -122,6 +123,8 @@ def _draw_values(canvas: Canvas, scene: Scene, look: Look, grid: Grid, lifts: li
         cells.draw_lattice(canvas, grid, "lattice")
         ramp = ""
     faded = ("unread", _unread(scene)) if shows_unread else None
+    if scene.grid.empty is not None and not subject.view.shade:
+        faded = "unread", as_plane(scene.grid.empty)
     # What a pad copies is shown on its output.
     bare = (kinds != Cell.INPUT) & subject.pads & (subject.axes[0].pad_mode != "constant")
     for row, column in [] if look.concealed else rulers.crossed_cells(plane_tracks(scene)):
@@ -151,6 +154,8 @@ def draw_board(canvas: Canvas, scene: Scene, look: Look, grid: Grid, leftmost: b
         rulers.draw_outline(canvas, "border", grid, rows, columns)
     if subject.plan.reduction.slides:
         _draw_windows(canvas, scene, look, board)
+    if subject.adds_up and not (subject.view.shade or look.concealed):
+        _mark_overlaps(canvas, scene, grid)
     if subject.scatters:
         _draw_output_padding(canvas, scene, grid)
     return board
@@ -173,6 +178,16 @@ def _draw_windows(canvas: Canvas, scene: Scene, look: Look, board: Board) -> Non
     for row, column in [] if look.concealed else rulers.crossed_cells((down, across)):
         centre = board.grid.x.edge(column + 0.5), board.grid.y.edge(row + 0.5)
         canvas.cross("dropped-cross", *centre, 5)
+
+
+def _mark_overlaps(canvas: Canvas, scene: Scene, grid: Grid) -> None:
+    """A plus in the corner of each output cell that several windows add to."""
+    if grid.x.cell < _SMALLEST_MARKED_CELL:
+        return
+    shared = (scene.subject.readers(scene.positions) > 1) & (scene.grid.kinds == Cell.INPUT)
+    for row, column in np.argwhere(as_plane(shared)).tolist():
+        cell = grid.cell(grid.y.cells[row], grid.x.cells[column])
+        canvas.plus("overlap", cell.right - 8, cell.top + 8, 3)
 
 
 def _cover_unread(canvas: Canvas, scene: Scene, grid: Grid) -> None:

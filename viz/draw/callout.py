@@ -7,12 +7,11 @@ from stridelens.viz.canvas.canvas import arrowhead, text_width, wrap
 from stridelens.viz.canvas.drawing import Anchor, Box
 from stridelens.viz.canvas.hover import Span
 from stridelens.viz.canvas.paint import SHARE_BEFORE_ANCHOR
-from stridelens.viz.scene.parameters import Choices, Dimension
-from stridelens.viz.scene.point import Point
+from stridelens.viz.scene.point import Point, unread_runs
 
-from . import dimensions, rulers
+from . import rulers
 from .board import Board, plane_tracks
-from .cells import Scale, box_of
+from .cells import box_of
 from .dimensions import Band
 
 _SIZE = 13
@@ -90,17 +89,6 @@ class Note:
             return cls(point, boards[0], None)
         return cls(point, holding[-1], _tip(point, holding[-1], way))
 
-    def passable(self, marks: list[Choices], scale: Scale, room: Span) -> list[Choices]:
-        """Without a mark that is in the arrow's way, if another says the same."""
-
-        def blocks(mark: Dimension) -> bool:
-            low, high = dimensions.extent(scale, mark, room)
-            return bool(self.tip and low < self.tip[0] < high)
-
-        marks = dimensions.in_sight(marks, scale.cells)
-        clear = {each[0].label for each in marks if not blocks(each[0])}
-        return [each for each in marks if not (blocks(each[0]) and each[0].label in clear)]
-
     def _draw_arrow(self, band: Band, x: float, y: float, tail: float) -> None:
         """A mark that measures the very place stands for it."""
         canvas, place = band.canvas, _place(self.point, self.board)
@@ -109,10 +97,13 @@ class Note:
             y = mark.far if _are_alike(mark.ends, place[::2]) else y
         canvas.leader("note", x, tail, y)
         canvas.path("note", arrowhead(x, y, 0, -band.way))
+        for track in plane_tracks(self.board.scene) if self.point.names == "unread" else ():
+            inside = {t.dim: range(t.axis.length) for t in plane_tracks(self.board.scene)}
+            for run in unread_runs(track)[-1:]:
+                canvas.rect("noted", _box(inside | {track.dim: run}, self.board))
         if self.point.neighbour:
             pairs = zip(self.board.scene.tracks, self.point.neighbour, strict=True)
             spans = {t.dim: range(t.axis.start(w), t.axis.end(w) + 1) for t, w in pairs}
-            canvas.rect("noted", place.inset(min(5, place.width / 8)))
             canvas.rect("neighbour", _box(spans, self.board).inset(2))
 
     def draw(self, band: Band) -> None:

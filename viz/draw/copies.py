@@ -37,6 +37,16 @@ def depth(axis: Axis) -> float:
     return max((_FIRST_LANE + _LANE * lane + 6 for *_, lane in _arrows(axis)), default=0)
 
 
+def draw_between(canvas: Canvas, track: Track, above: Grid, below: Grid) -> None:
+    """In 1-D, straight from each copied cell of a pad's input to its copy in the output."""
+    for source, cell, _ in _arrows(track.axis):
+        if source in track.cells and (output := cell + track.axis.low) in track.windows:
+            x0, y0 = above.x.edge(source + 0.5), above.y.end + 3
+            x1, y1 = below.x.edge(output + 0.5), below.y.origin - 3
+            canvas.line("copy", x0, y0, x1, y1)
+            canvas.path("copy", arrowhead(x1, y1, x1 - x0, y1 - y0))
+
+
 def draw_on_output(canvas: Canvas, tracks: tuple[Track, Track], grid: Grid, gap: float) -> None:
     """Below and right of a pad's output, where a row or column can be compared with its copy."""
     for track, scale, edge in zip(

@@ -13,7 +13,7 @@ from stridelens.viz.scene.parameters import Choices, Dimension
 from .cells import Grid, Scale, box_of
 from .rulers import Ruler
 
-ROW = 27
+ROW = 28
 _SIZE = 12
 _LINE = 14
 _TICK = 4
@@ -73,6 +73,19 @@ def _shortened(dimension: Dimension, room: Span) -> Dimension:
     if text_width(dimension.label, _SIZE, bold=True) <= room[1] - room[0]:
         return dimension
     return dimension._replace(label=dimension.label.rpartition(", ")[0] or dimension.label)
+
+
+def clear_of(x: float, marks: Iterable[Choices], scale: Scale, room: Span) -> list[Choices]:
+    """Out of an upright arrow's way: measured elsewhere, or left to a mark that says the same."""
+
+    def is_clear(mark: Dimension) -> bool:
+        low, high = extent(scale, mark, room)
+        return not low < x < high
+
+    shown = in_sight(marks, scale.cells)
+    said = {mark.label for choices in shown for mark in filter(is_clear, choices)}
+    kept = ([*filter(is_clear, each)] if each[0].label in said else each for each in shown)
+    return list(filter(None, kept))
 
 
 def in_rows(scale: Scale, marks: Iterable[Choices], room: Span) -> Rows:
@@ -150,7 +163,7 @@ class Band:
     def draw(self, rows: Rows) -> None:
         canvas, scale = self.canvas, self.grid.x
         for row in rows:
-            line_y, label_y, far = (self.y + self.way * out for out in (7, 18, ROW))
+            line_y, label_y, far = (self.y + self.way * out for out in (7, 19, ROW))
             for dimension in row:
                 ends, label = _ends(scale, dimension), _label_span(scale, dimension, self.room)
                 label = self._aside(label, ends)

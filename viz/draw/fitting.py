@@ -16,7 +16,7 @@ from .annotations import Annotations
 
 GAP = 40
 SLICE_GAP = 16
-_TITLE_BESIDE = 190
+_TITLE_BESIDE = 150
 _AROUND_THE_GRID = 44  # a heading and its remark
 MARGIN = 16  # right of a grid, for the arrow that leaves it
 _SHORTEST_GRID = 250
@@ -104,7 +104,9 @@ def choose(subject: Subject, look: Look) -> Fitted:
     axes, stacked = subject.axes, _is_stacked(subject, look)
     beside, above = board.gutters(subject)
     around = Annotations.estimated(subject, look)
-    beside += sum(around.beside) + (title_beside(subject, look) if subject.scatters else 0)
+    beside += sum(around.beside) + (
+        title_beside(subject, look) if subject.scatters or subject.pads else 0
+    )
     width = max(60, main_width(subject, look, stacked) - beside - (MARGIN if stacked else 4))
     height = look.height - above - around.usual_height - _AROUND_THE_GRID
     shortest = _SHORTEST_SLICE if len(axes) == 3 else _SHORTEST_GRID

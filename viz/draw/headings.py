@@ -50,6 +50,8 @@ def main_remark(scene: Scene, concealed: bool = False) -> str:
         parts += [_bars_left_out(track) for track in scene.tracks if track.is_thinned]
     if subject.view.shade and not subject.view.each_window:
         parts.append("numbers count the windows on each cell")
+    elif subject.adds_up and not concealed and any(track.lanes > 1 for track in scene.tracks):
+        parts.append("the sums of all windows")
     return capital(", ".join(parts))
 
 
@@ -60,23 +62,14 @@ def meaning(subject: Subject) -> str:
         return ""
     if subject.backward:
         return f"Backward pass: {plan.reduction.gradient_rule()}."
-    if subject.scatters and plan.filters:
-        return "Transposed convolution: each cell × kernel is added to one window of the output."
-    sentence = plan.reduction.meaning(plan.axes)
+    words = plan.reduction.meaning(plan.axes)
+    if plan.filters and plan.transposed:
+        words = "transposed convolution: each input cell × kernel is added to one output window"
+        if not subject.scatters:
+            words = "transposed convolution, as a convolution over the input with zeros inserted"
     if plan.rule == "adaptive":
-        kind = "Adaptive" if "size" in plan.arguments else "Global"
-        return f"{kind} {sentence[0].lower()}{sentence[1:]}"
-    return sentence
-
-
-def main_lead(scene: Scene, concealed: bool) -> str:
-    subject = scene.subject
-    if concealed or not subject.scatters or not subject.plan.filters:
-        return ""
-    shows_sums = not (subject.backward or subject.view.shade) and any(
-        t.lanes > 1 for t in scene.tracks
-    )
-    return "Each cell is the sum of all the windows on it." if shows_sums else ""
+        words = f"{'adaptive' if 'size' in plan.arguments else 'global'} {words}"
+    return f"{plan.rank}-D {words}."
 
 
 def side_remark(scene: Scene) -> str:

@@ -14,6 +14,7 @@ _WORDS = {
     "bar": "one bar for each window position",
     "bar-tap": "kernel element",
     "place": "sampling point",
+    "overlap": "windows overlap here",
     "copy": "is copied to",
     "dropped": "dropped window",
 }
@@ -26,6 +27,9 @@ def _draw_swatch(canvas: Canvas, style: str, box: Box) -> None:
         canvas.ghost(box)
     elif style == "cropped":
         canvas.cross(style, x, y, 5)
+    elif style == "overlap":
+        canvas.rect("cell", box)
+        canvas.plus(style, x, y, 3)
     elif style == "copy":
         canvas.path(style, f"M{box.left},{y}H{box.right}" + arrowhead(box.right, y, 1, 0))
     elif style.endswith("bar"):

@@ -13,7 +13,7 @@ _SMALLEST_NUMBERED_CELL = 15
 _OFF_THE_NUMBER = 0.17  # of a cell, from its edge
 _CLEARANCE = 3
 _DETOUR = 15
-_HOOK = 9
+_UNDER_THE_NUMBER = 0.27
 
 
 def lane(box: Box, cell: float) -> float:
@@ -52,8 +52,9 @@ def out_of(cell: Box, grid: Grid, channel: float, indices_below: bool) -> Route:
     if bottom and not indices_below:
         y = whole.bottom + _DETOUR
         return [(x, cell.bottom + _CLEARANCE), (x, y), (channel, y)]
-    # Along the line between two rows, and a little way into the cell.
-    return [(x, cell.top + min(_HOOK, grid.y.cell / 4)), (x, cell.top - 1), (channel, cell.top - 1)]
+    # Under the numbers of the row above.
+    y = cell.top - min(_DETOUR, grid.y.cell * _UNDER_THE_NUMBER)
+    return [(x, cell.top - 2), (x, y), (channel, y)]
 
 
 def upright(box: Box, channel: float) -> Route:
@@ -63,7 +64,7 @@ def upright(box: Box, channel: float) -> Route:
 
 
 def arrow(source: Route, target: Route) -> str:
-    """Both routes end on one channel, which joins them."""
+    """Both routes end on one channel, which joins them. Two lone points give a straight arrow."""
     points = [*source, *target[::-1]]
     (x0, y0), (x1, y1) = points[-2:]
     line = "M" + "L".join(f"{x:.0f},{y:.0f}" for x, y in points)

@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Cell
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Hover, Mark, WindowSpot
@@ -27,6 +28,7 @@ class _Along:
     outline: int
     taps: int
     input_taps: int
+    alone: int  # the cells that no other window reaches
     tap_range: range
     copied: int
     bar: list[Mark]
@@ -52,6 +54,8 @@ class _OnGrid:
         self._none = hover.spans([])
         self._depth_tap = board.scene.depth_tap
         self._slice_kind = board.scene.slice_kind
+        depth, position = board.scene.depth, board.scene.slice or 0
+        self._is_alone_in_depth = not depth or bool(self._unshared(depth, [position]))
         self._along = [
             {window: self._measure(dim, window) for window in track.windows}
             for dim, track in enumerate(self._tracks)
@@ -74,7 +78,11 @@ class _OnGrid:
         if not ruler or self._pads:
             return []
         hover.target(bar := ruler.bar(window), along=(dim - 2, window))
-        marks = [hover.mark("selected-bar", bar)]
+        marks = [
+            hover.mark(
+                "selected-dropped-bar" if ruler.track.is_dropped(window) else "selected-bar", bar
+            )
+        ]
         if dots := ruler.dots(window):
             across = hover.spans({(dot.left, dot.right): 0 for dot in dots})
             marks.append(Mark("selected-dot", across, hover.spans({d[1::2]: 0 for d in dots})))
@@ -98,10 +106,18 @@ class _OnGrid:
             outline=spans([scale.span(axis.start(window), axis.end(window))]),
             taps=every,
             input_taps=within(0, axis.extent),
+            alone=spans(scale.span(at, at, inset) for at in self._unshared(track, cells)),
             tap_range=taps,
             copied=spans([scale.span(copied, copied, inset)]) if copied >= 0 else self._none,
             bar=self._bar(dim, window),
         )
+
+    def _unshared(self, track: Track, cells: list[int]) -> list[int]:
+        if not self._scene.subject.adds_up:
+            return []
+        counts = coverage.readers(track.axis, np.array(cells, int)).tolist()
+        pairs = zip(cells, counts, strict=True)
+        return [cell for cell, count in pairs if count == 1 and 0 <= cell < track.axis.length]
 
     def _ring(self, window: Window, style: str) -> Mark:
         def along(track: Track, scale: Scale, index: int, tap: int) -> int:
@@ -128,8 +144,10 @@ class _OnGrid:
             return [Mark("lit", *taps)] if apart else whole
         # Padding stays empty, even on a slice that is all padding.
         inside, is_input = (across.input_taps, down.input_taps), self._slice_kind <= Cell.INSERTED
-        if subject.scatters and subject.plan.filters and not apart:
-            return [Mark("tint", *inside)] if is_input else []  # sums, and not the amber products
+        if subject.adds_up and not apart:
+            # Only a cell that no other window reaches holds just this window's product.
+            alone = [Mark("read", across.alone, down.alone)] if self._is_alone_in_depth else []
+            return [Mark("tint", *inside), *alone] if is_input else []
         marks = [Mark("tap-place", *taps)] if apart and (inside != taps or not is_input) else []
         return [*marks, Mark("lone-tap" if apart else "read", *inside)] if is_input else marks
 
@@ -168,7 +186,7 @@ class _OnGrid:
 
 class Marker:
     def __init__(self, layout: Layout) -> None:
-        self._layout, self._hover, self._scene = layout, layout.hover, layout.scene
+        self._layout, self._hover, self._scene = layout, layout.hover, layout.working.scene
         self._tracks = plane_tracks(self._scene)
         self._grids = [_OnGrid(layout.hover, board) for board in layout.boards]
         self._along = [
@@ -228,13 +246,18 @@ class Marker:
         layout, subject, (row, column) = self._layout, self._scene.subject, (0, *window.key)[-2:]
         boards = [board for board in layout.boards if board.scene.depth_tap is not None]
         areas = [self._area(board, row, column) for board in boards]
-        if window.dropped or not areas or min(areas[0].width, areas[0].height) <= 0:
+        if not areas or min(areas[0].width, areas[0].height) <= 0:
             return ""
         (way, channel), side, between = layout.channel, layout.side, ""
         own = side.cell(row, column)
         if subject.in_columns:
             own = box_of(side.x.span(index, index), (side.y.origin, side.y.end))
-        if way == "y":
+        if way == "y" and subject.pads:
+            ends = [
+                [(box.centre[0], y)]
+                for box, y in ((areas[0], areas[0].bottom + 3), (own, own.top - 3))
+            ]
+        elif way == "y":
             area = boards[0].rulers[1].bar(column) if subject.scatters else areas[0]
             ends = [links.upright(area, channel), links.upright(own, channel)]
         else:
@@ -245,15 +268,14 @@ class Marker:
                 links.out_of(own, side, channel, layout.indices_below),
             ]
             between = links.joined(areas, y)
-            if subject.scatters and layout.product_grids and channel < area.left:
-                products = layout.product_grids[-1]
+            if subject.scatters and (products := layout.working.result) and channel < area.left:
                 ends[1] = links.level(products, products.centre[1], channel)
         return between + links.arrow(
             *(ends[::-1] if subject.scatters != subject.backward else ends)
         )
 
     def add_windows(self) -> None:
-        products, subject = self._layout.products, self._scene.subject
+        products, subject = self._layout.working.products, self._scene.subject
         solid = self._layout.side.x.cell >= _SMALLEST_SOLID_CELL and not (
             subject.backward and subject.scatters
         )
@@ -261,10 +283,14 @@ class Marker:
             row, column = (0, *window.key)[-2:]
             own, *on_maps = zip(self._along[1][column], self._along[0][row], strict=True)
             # The first mark is the window's own cell: hovering a reader's input lights only that.
-            marks = [Mark("own" if solid and not window.dropped else "outline", *own)]
+            marks = [
+                Mark("selected-dropped" if window.dropped else "own" if solid else "outline", *own)
+            ]
             if subject.in_columns:
                 marks = self._column_marks(index)
             marks += [Mark("lit", *pair) for pair in on_maps]
+            if indices := self._layout.working.indices:
+                marks.append(self._hover.mark("lone-tap", indices.cell(row, column).inset(1)))
             for grid in self._grids:
                 marks += grid.marks(window)
             spot: WindowSpot = {

@@ -42,6 +42,16 @@ def draw_title(canvas: Canvas, title: str, width: float) -> None:
         canvas.text(0, 10 + 22 * index, line, 16, anchor="start", bold=True)
 
 
+def lead_height(text: str, width: float) -> int:
+    return 18 * len(wrap(text, width, 14)) + 8 if text else 0
+
+
+def draw_lead(canvas: Canvas, text: str, top: float, width: float) -> None:
+    """The sentence that a picture starts with."""
+    for index, line in enumerate(wrap(text, width, 14) if text else ()):
+        canvas.text(0, top + 8 + 18 * index, line, 14, anchor="start")
+
+
 def _card_lines(card: Card, width: float) -> Iterator[tuple[str, float, float, bool, str]]:
     """Each line with its offset from the top of the card, its size, weight and colour."""
     y = 9 + _LINE / 2

@@ -13,13 +13,13 @@ from stridelens.viz.canvas.canvas import Canvas
 from stridelens.viz.canvas.chart import Chart
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Hover
-from stridelens.viz.scene import backward, viewport
+from stridelens.viz.scene import backward, cards, viewport
 from stridelens.viz.scene import scene as scenes
 from stridelens.viz.scene.scene import Scene
 from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.view import Look, View
 
-from . import cell_spots, each_window, fitting, legend, notes
+from . import cell_spots, each_window, fitting, headings, legend, notes
 from .layout import Layout
 from .marks import Marker
 
@@ -57,16 +57,19 @@ def _concealed(canvas: Canvas, subject: Subject, look: Look) -> None:
     legend.draw(canvas, room, {}, {"bar": "first window"})
 
 
-def _draw_legend(canvas: Canvas, subject: Subject, look: Look, room: Box) -> None:
-    plan, first, renamed = subject.plan, {}, {}
+def _draw_legend(canvas: Canvas, scene: Scene, look: Look, room: Box) -> None:
+    subject, plan, first, renamed = scene.subject, scene.subject.plan, {}, {}
+    rings = not (look.still and (not look.pinned or cards.is_dropped(subject.axes, scene.selected)))
     if subject.view.each_window:
         first["own-cells"] = "this window's cells"
-    elif look.pinned and plan.reduction.singled_out and not plan.refused:
+    elif rings and plan.reduction.singled_out and not plan.refused:
         first["ring"] = plan.reduction.singled_out
     if subject.resizes:
         renamed["bar"] = (
             "one bar for each output row or column" if plan.rank > 1 else "one bar for each output"
         )
+    if plan.reduction.takes_indices:
+        renamed["unread"] = "no value goes here"
     if 0 in plan.counts:
         renamed["dropped"] = "window that does not fit"
     legend.draw(canvas, room, first, renamed)
@@ -116,7 +119,7 @@ def _one_in_front(canvas: Canvas, subject: Subject, look: Look) -> tuple[Scene, 
     Marker(layout).add_windows()
     if not scene.to_scale:
         hover.grids = [cell_spots.of(board, look.numbers) for board in layout.boards]
-    hover.card = layout.card
+    hover.card = layout.working.card
     return scene, hover, layout.legend
 
 
@@ -130,7 +133,10 @@ def draw(subject: Subject, look: Look) -> Chart:
         return Chart(canvas.drawing(margin), Hover(), alt)
     if not each_window.applies(subject):
         subject = replace(subject, view=replace(subject.view, each_window=False))
-    canvas.reach(0, notes.title_height(look.title, look.width))
+    # The words on top are written last, or their width would count as the first column's.
+    lead, top = headings.meaning(subject), notes.title_height(look.title, look.width)
+    canvas.reach(0, top + notes.lead_height(lead, look.width))
+    look = replace(look, height=look.height - notes.lead_height(lead, look.width))
     if subject.view.each_window:
         scene = _finished(each_window.scene_of(subject, look), look)
         hover, spare = each_window.draw(canvas, scene, look)
@@ -149,8 +155,9 @@ def draw(subject: Subject, look: Look) -> Chart:
     if hover.card:
         canvas.reach(hover.card.right, hover.card.bottom)
     notes.draw_title(canvas, look.title, look.width)
+    notes.draw_lead(canvas, lead, top, look.width)
     if look.legend:
-        _draw_legend(canvas, subject, look, spare)
+        _draw_legend(canvas, scene, look, spare)
     return Chart(canvas.drawing(margin), hover, alt_text(subject))
 
 

@@ -212,7 +212,7 @@ def draw_outlines(
         if apart or dropped:
             rows = down.axis.start(row), down.axis.end(row)
             columns = across.axis.start(column), across.axis.end(column)
-            style, inset = ("dropped", min(3, grid.x.cell / 8)) if dropped else ("window", 0)
+            style, inset = ("dropped", min(1.5, grid.x.cell / 8)) if dropped else ("window", 0)
             draw_outline(canvas, style, grid, rows, columns, inset)
 
 

@@ -113,7 +113,7 @@ def _draw_cells(canvas: Canvas, scene: Scene, look: Look, grid: Grid) -> None:
             canvas.rect("neighbour", grid.cell(row, column).inset(2))
     for row, column in np.argwhere(ghosts).tolist():
         ghost = grid.cell(down.windows[row], across.windows[column])
-        canvas.ghost(ghost.inset(min(2.5, grid.x.cell / 8)))
+        canvas.ghost(ghost.inset(min(2, grid.x.cell / 8)))
     top, left = _index_row(scene, grid), grid.x.origin
     cells.draw_column_indices(canvas, grid.x, top, _last_if_dropped(across), across.axis.count)
     if down is not LONE_ROW:

@@ -116,7 +116,7 @@ def scatter_cards(
         strict=True,
     ):
         if not adds:
-            cards.append([f"Input {coordinates(key)} came from {where}", line])
+            cards.append([f"Input {coordinates(key)} goes back into {where}", line])
             continue
         cropped = [f"The crop removes {taps - landed} of these {taps}."] if landed < taps else []
         cards.append([f"Input {coordinates(key)} adds to output {where}", line, *cropped])

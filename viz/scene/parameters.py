@@ -14,6 +14,7 @@ from .viewport import Track
 
 Role = Literal["kernel", "stride", "dilation"]
 _EXPLICIT_PADDING = ("", "notset", "pad")  # the padding modes under which numbers apply
+_MOST_CHOICES = 8
 _SIZING = ("scale_factor", "scales", "size")
 
 
@@ -93,13 +94,13 @@ def roles(subject: Subject) -> list[Role]:
 
 
 def _kernel(track: Track, label: str, windows: list[int]) -> Choices:
-    axis, words, window = track.axis, track.words, windows[0]
+    axis, words = track.axis, track.words
     why = f"Each window covers {words.counted(axis.kernel)}."
     if axis.span > axis.kernel:
-        label = f"{label}, spans {axis.span}"
+        label = f"{label}, spread over {axis.span}"
         why = f"Each window has {words.counted(axis.kernel)}, spread over {axis.span} by dilation."
     return [
-        Dimension("kernel", label, axis.start(window), axis.end(window) + 1, why, (window,) * 2)
+        Dimension("kernel", label, axis.start(w), axis.end(w) + 1, why, (w, w)) for w in windows
     ]
 
 
@@ -118,7 +119,7 @@ def _stride(track: Track, label: str, windows: list[int]) -> Choices:
     in_sight = [pair for pair in pairs if axis.start(pair[0]) in track.cells] or pairs[-1:]
     return [
         Dimension("stride", label, axis.start(one), axis.start(other), why, (one, other), step=True)
-        for one, other in in_sight
+        for one, other in in_sight[:_MOST_CHOICES]
     ]
 
 
@@ -139,7 +140,7 @@ def of_windows(subject: Subject, track: Track, role: Role, by_axis: bool) -> Cho
     )
     windows = sorted(whole, key=lambda window: abs(window - track.selected)) or [track.selected]
     measure = {"kernel": _kernel, "stride": _stride, "dilation": _dilation}[role]
-    return measure(track, label, windows) if track.windows else []
+    return measure(track, label, windows[:_MOST_CHOICES]) if track.windows else []
 
 
 def of_output_size(subject: Subject, track: Track) -> Choices:
@@ -149,9 +150,11 @@ def of_output_size(subject: Subject, track: Track) -> Choices:
     name, value = next((each for each in given if each[1] is not None), ("", None))
     if axis.regular or not name:
         return []
-    change = f"{words.counted(axis.length)} become {axis.count}"
+    label = f"{name}={literal(value)}"
+    if subject.resizes:
+        label = f"{label}, so {words.counted(axis.length)} become {axis.count}"
     why = f"The input's {words.counted(axis.length)} give {counted(axis.count, 'output')}."
-    return [Dimension("size", f"{name}={literal(value)}, so {change}", 0, axis.length, why)]
+    return [Dimension("size", label, 0, axis.length, why)]
 
 
 def of_unequal_windows(track: Track) -> list[Choices]:

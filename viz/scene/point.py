@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from stridelens.ops.base.wording import added, coordinates, counted, factor, listed, number
+from stridelens.ops.base.wording import added, coordinates, counted, listed, number
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Axis, Cell, Shape
@@ -71,14 +71,16 @@ def _dropped(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
     for track in tracks:
         axis, words = track.axis, track.words
         if axis.dropped and axis.count in track.windows:
-            start = axis.start(axis.count)
+            in_padding = axis.start(axis.count) < axis.length + axis.high
+            place = f"in the {words.high_side} padding" if in_padding else "after the input"
             text = (
-                f"Dropped: {_rounding(subject) or 'rounding up'} adds window {axis.count}, "
-                f"but it would start at {words.cell} {start}, "
-                f"and the input ends at {words.cell} {axis.length - 1}."
+                f"{_rounding(subject) or 'Rounding up'} would add window {axis.count}, but it "
+                f"starts {place}, so it is dropped."
             )
             cells = {track.dim: _span(track, axis.count)}
-            yield Point(text, cells, {track.dim: axis.count - 1}, "dropped")
+            # The last row is nearest the note.
+            window = {t.dim: t.kept[-1] for t in tracks if t.dim > -3} | {track.dim: axis.count}
+            yield Point(text, cells, window, "dropped")
 
 
 def _uneven_same(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
@@ -149,18 +151,17 @@ def _sum_at(subject: Subject, place: list[int], senders: list[Shape]) -> str:
     reduction, within = subject.plan.reduction, subject.in_channel - subject.channels_read.start
     first, *rest = reduction.arithmetic(result, within)[0]
     if len(senders) <= _MOST_SENDERS and (factors := reduction.factors(result, within)):
-        values, weights = (each[result.taps.kinds == Cell.INPUT].tolist() for each in factors)
+        terms = np.multiply(*factors)[result.taps.kinds == Cell.INPUT].tolist()
         parts = listed(
-            f"{number(value)} × {factor(weight)} from input {coordinates(key)}"
-            for value, weight, key in zip(values, weights, senders, strict=True)
+            f"{number(term)} from input {coordinates(key)}"
+            for term, key in zip(terms, senders, strict=True)
         )
-        terms = np.multiply(values, weights).tolist()
         first = f"{parts}, so {added(terms)} = {first.rpartition(' = ')[2]}"
     return ", and ".join([first, *rest])
 
 
 def _overlap(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
-    if not subject.scatters or subject.backward or subject.plan.reduction.takes_indices:
+    if not subject.adds_up:
         return
     for along in tracks:
         # Near the bottom left, both the note's arrow and the window's are short.
@@ -188,8 +189,8 @@ def _unequal_windows(_: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
             window = {t.dim: t.kept[0 if t.dim == -1 else -1] for t in tracks}
             window[track.dim] = max(track.kept, key=lambda index: len(_span(track, index)))
             text = (
-                f"{axis.count} windows share {words.counted(axis.length)}, so they are unequal: "
-                f"some have {axis.narrowest} and some {axis.kernel}."
+                f"{axis.length} is not a multiple of {axis.count}, so the windows overlap. "
+                f"They are unequal too, with {axis.narrowest} or {words.counted(axis.kernel)}."
             )
             yield Point(text, _spans(tracks, window), window)
 
@@ -255,7 +256,7 @@ def _sampling_point(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point
         f"{output} {coordinates(key)} samples the input at {at if len(key) == 1 else f'({at})'}. "
         "Nearer cells weigh more."
     )
-    yield Point(text, _spans(tracks, window), window, "place", sampled=True)
+    yield Point(text, _spans(tracks, window), window, sampled=True)
 
 
 def _overhang(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
@@ -321,8 +322,12 @@ def _ordinary_window(subject: Subject, track: Track) -> int:
         inside = [w for w in kept if 0 <= axis.start(w) < axis.length] or [kept[0]]
         return inside[-1 if track.dim == -1 else 0]
     if subject.blends:
-        mixing = (window for window in reversed(kept) if axis.end(window) > axis.start(window))
-        return next(mixing, kept[len(kept) // 2 if track.dim == -1 else 0])
+        mixing = [window for window in kept if axis.end(window) > axis.start(window)]
+        weights = axis.weights(np.array(mixing, int))
+        uneven = [
+            w for w, row in zip(mixing, np.asarray(weights), strict=True) if np.ptp(row) > 0.1
+        ]
+        return (uneven or mixing or [kept[0]])[-1 if track.dim == -2 else 0]
     inside = [w for w in kept if axis.start(w) >= 0 and axis.end(w) < axis.extent] or [*kept]
     if (
         track.dim == -2
@@ -331,7 +336,7 @@ def _ordinary_window(subject: Subject, track: Track) -> int:
         and not subject.scatters
     ):
         return kept[0]
-    return inside[-1 if track.dim == -1 and not subject.scatters else 0]
+    return inside[-1 if track.dim == -1 or (subject.scatters and track.dim == -2) else 0]
 
 
 def telling_window(subject: Subject, tracks: Sequence[Track], point: Point | None) -> Shape:

@@ -43,6 +43,7 @@ class Scene:
     starved: Array | None = None  # input cells that get no gradient
     senders: list[list[int]] | None = None  # for each cell, the page's windows that send it some
     factors: tuple[Array, Array] | None = None
+    indices: Array | None = None  # an unpooling's, shaped like `side`
     point: Point | None = None
 
     @property
@@ -145,7 +146,8 @@ def _scatter_scene(subject: Subject, scene: Scene, windows: list[Array]) -> Scen
         if kernel is not None:
             factors = rows.T, np.broadcast_to(kernel.ravel(), (len(keys), kernel.size))
         if plan.reduction.takes_indices:
-            indices = subject.tensors.indices(index).ravel().tolist()
+            given = subject.tensors.indices(index).reshape(side.shape)
+            scene, indices = replace(scene, indices=given), given.ravel().tolist()
             maxima = [_tap_at(subject, key, flat) for key, flat in zip(keys, indices, strict=True)]
         lines = [
             plan.reduction.scattered(plan.axes, column, weights, flat)
@@ -223,6 +225,7 @@ def without_arithmetic(scene: Scene) -> Scene:
     return replace(
         scene,
         factors=None,
+        indices=None,
         windows=[w if w.dropped else replace(w, card=w.card[:1]) for w in scene.windows],
         cell_cards=scene.cell_cards and [card[:1] for card in scene.cell_cards],
     )

@@ -51,6 +51,7 @@ class Patch:
 
     values: Array | None
     kinds: Array
+    empty: Array | None = None  # the outputs of an unpooling that no index names
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,11 @@ class Subject:
         plan = self.plan
         has_other_use = plan.transposed or self.backward or self.view.shade
         return plan.reduction.slides and not (has_other_use or plan.refused)
+
+    @property
+    def adds_up(self) -> bool:
+        """Whether the main grid shows the sums of the windows on it."""
+        return self.scatters and not (self.backward or self.plan.reduction.takes_indices)
 
     @property
     def pads(self) -> bool:
@@ -199,7 +205,12 @@ class Subject:
         if self.backward:
             return Patch(self.gradients(positions, [self.output_channel])[0], kinds)
         result = self.outputs(positions)
-        return Patch(result.values.reshape(kinds.shape) if result else None, kinds)
+        if not result:
+            return Patch(None, kinds)
+        empty = None
+        if self.plan.reduction.takes_indices:
+            empty = ~self.plan.reduction.slopes(result).any(axis=(0, 2)).reshape(kinds.shape)
+        return Patch(result.values.reshape(kinds.shape), kinds, empty)
 
     def gradients(self, windows: Sequence[Array], channels: Sequence[int]) -> Array:
         """The output's gradient, channels first."""

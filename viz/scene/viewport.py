@@ -16,7 +16,7 @@ _LARGEST_CELL = 42
 _READABLE_CELL = 30
 _SMALLEST_WHOLE_CELL = 13
 SMALLEST_CELL = 6  # below this a grid is drawn to scale, with no cells
-_USUAL_DETAIL = 12
+_USUAL_DETAIL = 10
 _HOPS_IN_A_LINE = 4
 
 

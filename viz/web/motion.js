@@ -2,7 +2,7 @@
 
 const SLIDE_MS = 260;
 const GLOW_MS = 1400;
-const SLIDING = ["outline", "span", "own", "selected-bar", "selected-dot", "selected-dropped"];
+const SLIDING = ["outline", "span", "own", "selected-bar", "selected-dot", "selected-dropped", "selected-dropped-bar"];
 
 // Each mark's group has its style's `name` and the `corner` of its first box.
 function slide(before, after) {

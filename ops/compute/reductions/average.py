@@ -73,7 +73,7 @@ class Average(Reduction):
         return np.where(result.taps.kinds == Cell.INPUT, 1 / result.divisors[:, None], 0)[None]
 
     def meaning(self, axes: Sequence[Axis]) -> str:
-        return "Average pooling: each cell is the average of one window."
+        return "average pooling: each output cell is the average of one window"
 
     def gradient_rule(self) -> str:
         return "each output passes its gradient, over its divisor, to every cell of its window"

@@ -98,7 +98,7 @@ class Unfold(Reduction):
         return slopes
 
     def meaning(self, axes: Sequence[Axis]) -> str:
-        return "Unfold: each column is one window, read row by row."
+        return "unfold: each output column is one window, read row by row"
 
     def gradient_rule(self) -> str:
         return "each column's gradient is added back onto its window, as Fold does"
@@ -156,7 +156,7 @@ class Fold(Reduction):
         return np.broadcast_to(np.eye(shape[0])[::-1, None], shape)
 
     def meaning(self, axes: Sequence[Axis]) -> str:
-        return "Fold: each column is added to one window of the output."
+        return "fold: each input column is added to one window of the output"
 
     def gradient_rule(self) -> str:
         return "each column takes the gradient of the cells that it was added to, as Unfold does"

@@ -102,9 +102,8 @@ class Conv(Filters):
     def meaning(self, axes: Sequence[Axis]) -> str:
         read = self.in_channels // self.groups
         channels = f" over {read} channels" if read > 1 else ""
-        return (
-            f"Convolution: each cell sums window × kernel{channels}{', plus a bias' * self.bias}."
-        )
+        bias = ", plus a bias" if self.bias else ""
+        return f"convolution: each output cell is the sum of window × kernel{channels}{bias}"
 
     def factors(self, result: Windows, channel: int) -> tuple[Array, Array] | None:
         taps = result.taps

@@ -63,7 +63,7 @@ class Max(Reduction):
         )
 
     def meaning(self, axes: Sequence[Axis]) -> str:
-        return "Max pooling: each cell is the maximum of one window."
+        return "max pooling: each output cell is the maximum of one window"
 
     def gradient_rule(self) -> str:
         return "each output passes its whole gradient to the maximum of its window"

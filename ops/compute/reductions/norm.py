@@ -100,7 +100,7 @@ class Norm(Reduction):
         return np.where(taps.kinds == Cell.INPUT, self._slope(taps.values) * outer[:, None], 0)
 
     def meaning(self, axes: Sequence[Axis]) -> str:
-        return f"Lp pooling: each cell is the {number(self.power)}-norm of one window."
+        return f"Lp pooling: each output cell is the {number(self.power)}-norm of one window"
 
     def gradient_rule(self) -> str:
         return "each output shares its gradient among its window's cells, by their sizes"

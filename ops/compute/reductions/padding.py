@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stridelens.ops.base.wording import axis_words, capital, coordinates, listed, number
+from stridelens.ops.base.wording import axis_words, listed, number
 from stridelens.ops.compute import formats, pad, weighted
 from stridelens.ops.geometry.axis import Array, Axis, Cell
 from stridelens.ops.geometry.reduction import Operands, Reduction, Result, Taps, Windows
@@ -42,8 +42,8 @@ class Pad(Reduction):
 
     def meaning(self, axes: Sequence[Axis]) -> str:
         if all(axis.low <= 0 and axis.high <= 0 for axis in axes):
-            return "Cropping: the input loses its edges."
-        return f"{capital(axes[0].pad_mode)} padding: the new cells {self._content(axes)}."
+            return "cropping: the input loses its edges"
+        return f"{axes[0].pad_mode} padding: the new cells {self._content(axes)}"
 
     def _content(self, axes: Sequence[Axis]) -> str:
         return _COPIES.get(axes[0].pad_mode, f"hold {number(self.value)}")
@@ -63,8 +63,8 @@ class Pad(Reduction):
                 continue
             how = "An input cell, unchanged."
             if kind == Cell.PADDING:
-                how = f"Padding, in {taps.axes[0].pad_mode} mode."
-            cards.append([f"copy of input {coordinates(source)} = {number(value)}", how])
+                how = f"It is copied there by {taps.axes[0].pad_mode} padding."
+            cards.append([f"input[{', '.join(map(str, source))}] = {number(value)}", how])
         return cards
 
     def fill(self, dtype: str) -> float:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stridelens.ops.base.wording import by, capital, number
+from stridelens.ops.base.wording import by, number
 from stridelens.ops.compute import formats, weighted
 from stridelens.ops.geometry.axis import Array, Axis
 from stridelens.ops.geometry.placed_axes import Method, ResizeAxis
@@ -63,9 +63,9 @@ class Resample(Reduction):
 
     def meaning(self, axes: Sequence[Axis]) -> str:
         if (method := _method(axes)) == "nearest":
-            return "Nearest resize: each cell copies one input cell."
-        name = capital(("", "bi", "tri")[min(len(axes), 3) - 1] + method)
-        return f"{name} resize: each cell blends the inputs around one point."
+            return "nearest resize: each output cell copies one input cell"
+        name = ("", "bi", "tri")[min(len(axes), 3) - 1] + method
+        return f"{name} resize: each output cell blends the input cells around its sampling point"
 
     def factors(self, result: Windows, channel: int) -> tuple[Array, Array] | None:
         taps = result.taps

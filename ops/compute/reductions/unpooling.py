@@ -21,7 +21,7 @@ class Unpool(Reduction):
     sizes: tuple[range, ...] = field(default=(), compare=False)
 
     takes_indices = True
-    singled_out = "the cell that its index names"
+    singled_out = "where the value goes"
 
     def _indices(self, operands: Operands) -> Array:
         assert operands.indices is not None
@@ -67,7 +67,7 @@ class Unpool(Reduction):
         return self._hits(result.taps)[None].astype(float)
 
     def meaning(self, axes: Sequence[Axis]) -> str:
-        return "Max unpooling: each value goes back to where its maximum was, and the rest is 0."
+        return "max unpooling: each value goes back to where its maximum was, and the rest is 0"
 
     def gradient_rule(self) -> str:
         return "each input takes the gradient of the cell that its index names"

@@ -82,7 +82,11 @@ def draw(study: Study, findings: Findings, step: Step) -> None:
     windows = picture.draw(picture.subject_of(plan, study.view), look) if plan else None
     # A window is an output cell, except in a transposed layer, whose stamps are input cells.
     shared = plan and seen and not plan.transposed and plan.counts == seen.counts
-    cell = windows.hover.selected if windows and shared else study.cell
+    cell = study.cell
+    if windows and shared and windows.hover.selected:
+        # A dropped window has no output, so the field is that of the last one kept.
+        pairs = zip(windows.hover.selected, windows.hover.counts, strict=True)
+        cell = tuple(min(index, count - 1) for index, count in pairs)
 
     def pick(message: Any) -> None:
         picked = link.moved(study.view, message).focus
