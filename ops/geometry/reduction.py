@@ -106,6 +106,11 @@ class Reduction(ABC):
         return True
 
     @property
+    def ignores_padding(self) -> bool:
+        """Whether padding has no value that a picture should show."""
+        return False
+
+    @property
     def has_argmax(self) -> bool:
         """Whether each window's value comes from one of its cells."""
         return False

@@ -71,8 +71,7 @@ class Annotations:
             return [[each] for each in parameters.of_sides(subject, track)]
         roles = parameters.roles(subject)
         marks = [parameters.of_windows(subject, track, role, self._by_axis) for role in roles]
-        marks += parameters.of_unequal_windows(track)
-        return [*marks, parameters.of_output_size(subject, track)]
+        return marks + parameters.of_unequal_windows(track)
 
     def _of_padding(self, track: Track) -> list[Choices]:
         if self.look.concealed or self.subject.pads:
@@ -160,10 +159,9 @@ class Annotations:
         if self._arrows(-2):
             copies.draw(canvas, self.tracks[-2], grid.y, last.grid.x.end + 2, 1)
         note = self.point and Note.of(self.point, boards, far.way)
-        far.arrow = note.tip[0] if note and note.tip else None
         below = self._across[1]
-        if far is lower and far.arrow is not None:
-            below = dimensions.clear_of(far.arrow, below, grid.x, room)
+        if far is lower and note and note.tip:
+            below = dimensions.clear_of(note.tip[0], below, grid.x, room)
         upper.draw(self._rows_above(grid.x, room))
         lower.draw(dimensions.in_rows(grid.x, below, room))
         x, way = (last.grid.x.end + 4, 1) if subject.scatters else (grid.x.origin - gutters[0], -1)

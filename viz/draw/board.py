@@ -8,7 +8,7 @@ import numpy as np
 
 from stridelens.ops.base.wording import AxisWords
 from stridelens.ops.geometry.axis import Array, Axis, Cell
-from stridelens.viz.canvas.canvas import Canvas
+from stridelens.viz.canvas.canvas import Canvas, text_width
 from stridelens.viz.scene import point
 from stridelens.viz.scene.scene import Scene
 from stridelens.viz.scene.subject import Subject
@@ -24,6 +24,8 @@ LONE_ROW = Track(Axis(1, count=1), AxisWords("", "", "", "", "", ""), range(1), 
 INDEX_ROW = 20
 SLICE_NAME = 20
 _SMALLEST_MARKED_CELL = 32
+_MOST_FILLED_LANES = 7
+_PRODUCTS = "each input × kernel"
 _THINNEST_TO_SCALE = 72
 _BLOCK_STYLES: dict[int, str] = {Cell.PADDING: "padding", Cell.CROPPED: "blank"}
 
@@ -127,6 +129,8 @@ def _draw_values(canvas: Canvas, scene: Scene, look: Look, grid: Grid, lifts: li
         faded = "unread", as_plane(scene.grid.empty)
     # What a pad copies is shown on its output.
     bare = (kinds != Cell.INPUT) & subject.pads & (subject.axes[0].pad_mode != "constant")
+    # Zeros would look as if they counted.
+    bare |= (kinds == Cell.PADDING) & subject.plan.reduction.ignores_padding
     for row, column in [] if look.concealed else rulers.crossed_cells(plane_tracks(scene)):
         bare[row - grid.y.cells.start, column - grid.x.cells.start] = True
     if shows_input and scene.starved is not None:
@@ -154,11 +158,26 @@ def draw_board(canvas: Canvas, scene: Scene, look: Look, grid: Grid, leftmost: b
         rulers.draw_outline(canvas, "border", grid, rows, columns)
     if subject.plan.reduction.slides:
         _draw_windows(canvas, scene, look, board)
-    if subject.adds_up and not (subject.view.shade or look.concealed):
+    if subject.adds_up and down is not LONE_ROW and not (subject.view.shade or look.concealed):
         _mark_overlaps(canvas, scene, grid)
     if subject.scatters:
         _draw_output_padding(canvas, scene, grid)
     return board
+
+
+def _products_on_bars(scene: Scene, grid: Grid) -> dict[int, list[float]]:
+    """In a 1-D transposed convolution each bar holds its products, so that the columns add up."""
+    if scene.factors is None or len(scene.tracks) > 1 or not scene.subject.adds_up:
+        return {}
+    (track,) = scene.tracks
+    if (
+        grid.x.cell < _SMALLEST_MARKED_CELL
+        or track.lanes > _MOST_FILLED_LANES
+        or scene.subject.view.shade
+    ):
+        return {}
+    with np.errstate(all="ignore"):
+        return dict(zip(track.windows, np.multiply(*scene.factors).tolist(), strict=True))
 
 
 def _draw_windows(canvas: Canvas, scene: Scene, look: Look, board: Board) -> None:
@@ -166,9 +185,14 @@ def _draw_windows(canvas: Canvas, scene: Scene, look: Look, board: Board) -> Non
     shown = (
         (down.windows[:1], across.windows[:1]) if look.concealed else (down.windows, across.windows)
     )
+    if products := {} if look.concealed else _products_on_bars(scene, board.grid):
+        bar = board.rulers[1].bar(across.windows[0])
+        if bar.left > text_width(_PRODUCTS, 12) + 8:
+            canvas.text(board.grid.x.origin - 8, bar.centre[1], _PRODUCTS, 12, anchor="end")
+        canvas.labelled |= {"bar", "bar-tap"}
     for ruler, windows in zip(board.rulers, shown, strict=True):
         if ruler:
-            ruler.draw(canvas, windows)
+            ruler.draw(canvas, windows, products)
     if scene.subject.resizes:
         if board.has_points:
             rulers.draw_places(canvas, board.grid, (down, across))
@@ -177,7 +201,7 @@ def _draw_windows(canvas: Canvas, scene: Scene, look: Look, board: Board) -> Non
     rulers.draw_outlines(canvas, board.grid, (down, across), shown, all_dropped)
     for row, column in [] if look.concealed else rulers.crossed_cells((down, across)):
         centre = board.grid.x.edge(column + 0.5), board.grid.y.edge(row + 0.5)
-        canvas.cross("dropped-cross", *centre, 5)
+        canvas.cross("dropped-cross", *centre, min(9, max(5, board.grid.x.cell / 4)))
 
 
 def _mark_overlaps(canvas: Canvas, scene: Scene, grid: Grid) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from stridelens.viz.canvas.canvas import arrowhead, text_width, wrap
 from stridelens.viz.canvas.drawing import Anchor, Box
 from stridelens.viz.canvas.hover import Span
+from stridelens.viz.canvas.lettering import wrap_phrases
 from stridelens.viz.canvas.paint import SHARE_BEFORE_ANCHOR
 from stridelens.viz.scene.point import Point, unread_runs
 
@@ -22,9 +23,11 @@ _BESIDE_THE_NUMBERS = 0.12  # of a cell
 
 
 def _lines(point: Point, room: Span) -> list[str]:
-    """Of about one length, so that no word stands alone."""
+    """Broken between phrases if that takes no more lines, and else into even lengths."""
     widest = min(room[1] - room[0], _WIDEST)
     lines = wrap(point.text, widest, _SIZE, bold=True)
+    if len(phrases := wrap_phrases(point.text, widest, _SIZE, bold=True)) == len(lines):
+        return list(phrases)
     even = text_width(point.text, _SIZE, bold=True) / len(lines) + 50
     balanced = wrap(point.text, min(widest, even), _SIZE, bold=True)
     return balanced if len(balanced) == len(lines) else lines

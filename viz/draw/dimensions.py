@@ -68,13 +68,6 @@ def in_sight(marks: Iterable[Choices], cells: range) -> list[Choices]:
     return list(filter(None, shown))
 
 
-def _shortened(dimension: Dimension, room: Span) -> Dimension:
-    """Without its last clause, where the whole label is wider than the picture."""
-    if text_width(dimension.label, _SIZE, bold=True) <= room[1] - room[0]:
-        return dimension
-    return dimension._replace(label=dimension.label.rpartition(", ")[0] or dimension.label)
-
-
 def clear_of(x: float, marks: Iterable[Choices], scale: Scale, room: Span) -> list[Choices]:
     """Out of an upright arrow's way: measured elsewhere, or left to a mark that says the same."""
 
@@ -89,10 +82,7 @@ def clear_of(x: float, marks: Iterable[Choices], scale: Scale, room: Span) -> li
 
 
 def in_rows(scale: Scale, marks: Iterable[Choices], room: Span) -> Rows:
-    shown = (
-        [_shortened(each, room) for each in choices] for choices in in_sight(marks, scale.cells)
-    )
-    return _packed(shown, lambda dimension: extent(scale, dimension, room))
+    return _packed(in_sight(marks, scale.cells), lambda dimension: extent(scale, dimension, room))
 
 
 def _draw_line(
@@ -143,7 +133,6 @@ class Band:
     y: float
     way: int
     ruler: Ruler | None = None
-    arrow: float | None = None  # the x at which the note's arrow crosses the rows
     drawn: list[Drawn] = field(default_factory=list)
 
     def _foot(self, dimension: Dimension, end: int) -> float:
@@ -152,21 +141,12 @@ class Band:
             return self.ruler.bar(dimension.windows[end]).top
         return self.grid.y.origin if self.way < 0 else self.grid.y.end
 
-    def _aside(self, label: Span, ends: Span) -> Span:
-        """A label moves along a long line, out of the way of the note's arrow."""
-        x, size = self.arrow, label[1] - label[0]
-        if x is None or not label[0] - _GAP < x < label[1] + _GAP:
-            return label
-        lefts = (x + _GAP, x - _GAP - size)
-        return next(((at, at + size) for at in lefts if ends[0] <= at <= ends[1] - size), label)
-
     def draw(self, rows: Rows) -> None:
         canvas, scale = self.canvas, self.grid.x
         for row in rows:
             line_y, label_y, far = (self.y + self.way * out for out in (7, 19, ROW))
             for dimension in row:
                 ends, label = _ends(scale, dimension), _label_span(scale, dimension, self.room)
-                label = self._aside(label, ends)
                 canvas.text(sum(label) / 2, label_y, dimension.label, _SIZE, bold=True)
                 canvas.reach(label[1], far)
                 for index, end in _draw_line(canvas, scale, dimension, line_y, upright=False):

@@ -105,7 +105,7 @@ def choose(subject: Subject, look: Look) -> Fitted:
     beside, above = board.gutters(subject)
     around = Annotations.estimated(subject, look)
     beside += sum(around.beside) + (
-        title_beside(subject, look) if subject.scatters or subject.pads else 0
+        title_beside(subject, look) if subject.scatters or subject.pads or subject.resizes else 0
     )
     width = max(60, main_width(subject, look, stacked) - beside - (MARGIN if stacked else 4))
     height = look.height - above - around.usual_height - _AROUND_THE_GRID

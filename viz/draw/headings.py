@@ -4,6 +4,7 @@ import math
 
 from stridelens.ops.base.wording import AxisWords, capital, number
 from stridelens.ops.geometry.axis import Cell
+from stridelens.viz.scene import parameters
 from stridelens.viz.scene.cards import KIND_NAMES
 from stridelens.viz.scene.scene import Scene
 from stridelens.viz.scene.subject import Subject
@@ -40,10 +41,13 @@ def _bars_left_out(track: Track) -> str:
 
 def main_remark(scene: Scene, concealed: bool = False) -> str:
     subject = scene.subject
-    parts = _channel(scene, of_input=not subject.scatters)
+    parts = ["depth × height × width"] if subject.plan.rank == 3 else []
+    parts += _channel(scene, of_input=not subject.scatters)
     if _is_spelled(scene):
         cut = [range_text(t.words, t.cells) for t in scene.tracks if not t.is_whole]
         parts += [f"zoomed in on {', '.join(cut)}"] if cut else []
+    if subject.pads and any(max(axis.low, axis.high) > 0 for axis in subject.axes):
+        parts.append("the dashed cells are added")
     if scene.to_scale:
         parts.append("drawn to scale")
     if subject.plan.reduction.slides and not concealed:
@@ -67,13 +71,15 @@ def meaning(subject: Subject) -> str:
         words = "transposed convolution: each input cell × kernel is added to one output window"
         if not subject.scatters:
             words = "transposed convolution, as a convolution over the input with zeros inserted"
+    if any(axis.span > axis.kernel for axis in plan.axes):
+        words = f"dilated {words}"
     if plan.rule == "adaptive":
         words = f"{'adaptive' if 'size' in plan.arguments else 'global'} {words}"
     return f"{plan.rank}-D {words}."
 
 
 def side_remark(scene: Scene) -> str:
-    """Which part of the smaller grid is shown."""
+    """Any argument that sets the smaller grid's size, and which part of it is shown."""
     subject = scene.subject
     parts = _channel(scene, of_input=subject.scatters)
     if subject.in_columns:
@@ -82,7 +88,9 @@ def side_remark(scene: Scene) -> str:
     elif _is_spelled(scene):
         cut = [t for t in scene.tracks[-2:] if 0 < len(t.kept) < t.axis.count]
         parts += [range_text(track.words, track.kept) for track in cut]
-    return capital(", ".join(parts))
+    return ", ".join(
+        filter(None, [parameters.size_argument(subject.plan), capital(", ".join(parts))])
+    )
 
 
 def slice_name(scene: Scene) -> str:

@@ -113,6 +113,8 @@ class Layout:
         # Beside a detail, large cells would hide that the output is the smaller tensor.
         is_whole = all(track.is_whole for track in scene.tracks) or scene.subject.pads
         largest = max(self._fitted.cell, _USUAL_SIDE_CELL if is_whole else _DETAIL_SIDE_CELL)
+        if len(scene.tracks) == 1 and scene.subject.resizes and is_whole:
+            largest = max(_DETAIL_SIDE_CELL, self.boards[0].grid.box.width / len(scene.windows))
         if scene.depth and scene.windows:
             area = Box(room.left + side.gutter(scene), top + 6, room.right, top)
             self.side_stack = volume.draw_side_stack(self.canvas, self.hover, scene, area)
@@ -145,8 +147,8 @@ class Layout:
         """Two rows of cells with only arrows between them."""
         subject, room = self.scene.subject, self._room
         indent, scatters = fitting.title_beside(subject, self.look), subject.scatters
-        # A pad's rows line up, so that each copy can be followed.
-        upper = room(self._top)._replace(left=indent if subject.pads else 0)
+        # These rows line up, so that an output stands under what it comes from.
+        upper = room(self._top)._replace(left=indent if subject.pads or subject.resizes else 0)
         gap = (self._side if scatters else self.main)(upper)
         lower = room(gap + _BETWEEN_ROWS * (1 + subject.pads))._replace(left=indent)
         bottom = self._boards(lower) if scatters else self._side_grid(lower)

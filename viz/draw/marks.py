@@ -40,6 +40,11 @@ def _copied_cell(track: Track, window: int) -> int:
     return int(track.axis.locate(np.array([track.axis.start(window)]))[0][0])
 
 
+def _dashed(across: int, down: int) -> list[Mark]:
+    """A dropped window's heavy line, over one that hides its lighter dashes."""
+    return [Mark("under-dashes", across, down), Mark("selected-dropped", across, down)]
+
+
 class _OnGrid:
     """The windows as they lie on one grid."""
 
@@ -83,7 +88,7 @@ class _OnGrid:
                 "selected-dropped-bar" if ruler.track.is_dropped(window) else "selected-bar", bar
             )
         ]
-        if dots := ruler.dots(window):
+        if not self._scene.subject.adds_up and (dots := ruler.dots(window)):
             across = hover.spans({(dot.left, dot.right): 0 for dot in dots})
             marks.append(Mark("selected-dot", across, hover.spans({d[1::2]: 0 for d in dots})))
         return marks
@@ -166,7 +171,7 @@ class _OnGrid:
         if self._depth_tap is None:
             return marks
         if window.dropped:
-            return [*marks, Mark("selected-dropped", across.outline, down.outline)]
+            return [*marks, *_dashed(across.outline, down.outline)]
         if self._pads:
             return marks or [Mark("outline", across.outline, down.outline)]
         # A dilated window's cells have the heavy line themselves.
@@ -246,7 +251,7 @@ class Marker:
         layout, subject, (row, column) = self._layout, self._scene.subject, (0, *window.key)[-2:]
         boards = [board for board in layout.boards if board.scene.depth_tap is not None]
         areas = [self._area(board, row, column) for board in boards]
-        if not areas or min(areas[0].width, areas[0].height) <= 0:
+        if window.dropped or not areas or min(areas[0].width, areas[0].height) <= 0:
             return ""
         (way, channel), side, between = layout.channel, layout.side, ""
         own = side.cell(row, column)
@@ -258,7 +263,10 @@ class Marker:
                 for box, y in ((areas[0], areas[0].bottom + 3), (own, own.top - 3))
             ]
         elif way == "y":
-            area = boards[0].rulers[1].bar(column) if subject.scatters else areas[0]
+            area = areas[0]
+            if subject.scatters:  # to the start of its bar, which the next bar does not cover
+                bar = boards[0].rulers[1].bar(column)
+                area = bar._replace(right=min(bar.right, bar.left + boards[0].grid.x.cell))
             ends = [links.upright(area, channel), links.upright(own, channel)]
         else:
             area = areas[0 if channel < areas[0].left else -1]
@@ -283,9 +291,7 @@ class Marker:
             row, column = (0, *window.key)[-2:]
             own, *on_maps = zip(self._along[1][column], self._along[0][row], strict=True)
             # The first mark is the window's own cell: hovering a reader's input lights only that.
-            marks = [
-                Mark("selected-dropped" if window.dropped else "own" if solid else "outline", *own)
-            ]
+            marks = _dashed(*own) if window.dropped else [Mark("own" if solid else "outline", *own)]
             if subject.in_columns:
                 marks = self._column_marks(index)
             marks += [Mark("lit", *pair) for pair in on_maps]

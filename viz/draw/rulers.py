@@ -1,11 +1,13 @@
 """One bar for each window along an axis, and the windows' outlines on the grid."""
 
 import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
+from stridelens.ops.base.wording import number
 from stridelens.ops.geometry.axis import Axis
 from stridelens.ops.geometry.placed_axes import ResizeAxis
 from stridelens.viz.canvas.canvas import Canvas, text_width
@@ -40,7 +42,7 @@ def thickness(axis: Axis, upright: bool) -> float:
 def noun(subject: Subject) -> str:
     """What a bar stands for."""
     if subject.scatters:
-        return "from input" if len(subject.axes) == 1 else "from column"
+        return "from input" if len(subject.axes) == 1 else "from col."
     return "output" if subject.resizes else "window"
 
 
@@ -150,12 +152,24 @@ class Ruler:
             style, f"M{tip(end, 1, cut[1], near, far)}L{tip(start, -1, cut[0], far, near)}Z"
         )
 
-    def draw(self, canvas: Canvas, windows: range) -> None:
+    def _write(self, canvas: Canvas, window: int, values: list[float]) -> None:
+        y = sum(self._lane(window)) / 2
+        for cell, value in zip(self.track.axis.cells_of(window), values, strict=True):
+            if cell in self.scale.cells:
+                canvas.text(self.scale.edge(cell + 0.5), y, number(value, 3), _LABEL_SIZE + 1)
+
+    def draw(
+        self, canvas: Canvas, windows: range, values: Mapping[int, list[float]] | None = None
+    ) -> None:
+        """A bar that has `values` shows one over each of its cells, in place of its label."""
         for window in windows:
             bar, dropped = self.bar(window), self.track.is_dropped(window)
             if min(bar.width, bar.height) <= 0:
                 continue
             self._draw_bar(canvas, window, bar)
+            if values and window in values:
+                self._write(canvas, window, values[window])
+                continue
             for dot in (dots := self.dots(window)):
                 canvas.rect("dropped-tap" if dropped else "bar-tap", dot)
             if not self.upright:  # there a number would be taken for a row's index

@@ -24,6 +24,7 @@ KIND_NAMES: dict[int, str] = {
     Cell.CROPPED: "cropped",
     Cell.OVERHANG: "beyond the padding",
 }
+_PLACES: dict[int, str] = {Cell.PADDING: "of padding", Cell.OVERHANG: "beyond the padding"}
 
 
 def reach(axis: Axis, words: AxisWords, window: int) -> str:
@@ -55,7 +56,7 @@ def _census_text(tally: Shape) -> Card:
     parts = [counted(tally[Cell.INPUT], "input cell")]
     if tally[Cell.INSERTED]:
         parts.append(counted(tally[Cell.INSERTED], "inserted zero"))
-    parts += [f"{tally[k]} {KIND_NAMES[k]}" for k in (Cell.PADDING, Cell.OVERHANG) if tally[k]]
+    parts += [f"{tally[k]} {_PLACES[k]}" for k in _PLACES if tally[k]]
     return [", ".join(parts) + "."] if len(parts) > 1 else []
 
 

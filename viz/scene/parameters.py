@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from stridelens.ops.base.wording import counted, number
+from stridelens.ops.base.wording import number
 from stridelens.ops.geometry.axis import Axis, ceil_div
 from stridelens.ops.geometry.placed_axes import AdaptiveAxis
 from stridelens.ops.geometry.plan import Plan
@@ -143,18 +143,11 @@ def of_windows(subject: Subject, track: Track, role: Role, by_axis: bool) -> Cho
     return measure(track, label, windows[:_MOST_CHOICES]) if track.windows else []
 
 
-def of_output_size(subject: Subject, track: Track) -> Choices:
-    """An adaptive pool or a resize is told how many outputs to give, and places them itself."""
-    axis, words = track.axis, track.words
-    given = (subject.plan.arguments.get(key, ("", None)) for key in _SIZING)
+def size_argument(plan: Plan) -> str:
+    """Such as output_size=3, for an adaptive pool or a resize."""
+    given = (plan.arguments.get(key, ("", None)) for key in _SIZING)
     name, value = next((each for each in given if each[1] is not None), ("", None))
-    if axis.regular or not name:
-        return []
-    label = f"{name}={literal(value)}"
-    if subject.resizes:
-        label = f"{label}, so {words.counted(axis.length)} become {axis.count}"
-    why = f"The input's {words.counted(axis.length)} give {counted(axis.count, 'output')}."
-    return [Dimension("size", label, 0, axis.length, why)]
+    return f"{name}={literal(value)}" if name and not plan.axes[0].regular else ""
 
 
 def of_unequal_windows(track: Track) -> list[Choices]:

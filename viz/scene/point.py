@@ -13,7 +13,6 @@ from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Axis, Cell, Shape
 from stridelens.ops.geometry.placed_axes import AdaptiveAxis, ResizeAxis
-from stridelens.ops.operators.signature import literal
 
 from . import parameters
 from .subject import Subject
@@ -74,10 +73,12 @@ def _dropped(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
             in_padding = axis.start(axis.count) < axis.length + axis.high
             place = f"in the {words.high_side} padding" if in_padding else "after the input"
             text = (
-                f"{_rounding(subject) or 'Rounding up'} would add window {axis.count}, but it "
-                f"starts {place}, so it is dropped."
+                f"{_rounding(subject) or 'Rounding up'} adds window {axis.count}{words.direction}, "
+                f"but it starts {place}, so it is dropped."
             )
             cells = {track.dim: _span(track, axis.count)}
+            others = [t.words.direction for t in tracks if t.axis.dropped and t is not track]
+            text += f" So is the last window{' and'.join(others)}." if others else ""
             # The last row is nearest the note.
             window = {t.dim: t.kept[-1] for t in tracks if t.dim > -3} | {track.dim: axis.count}
             yield Point(text, cells, window, "dropped")
@@ -249,9 +250,8 @@ def _sampling_point(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point
         return
     places = (axis.places(np.array([index]))[0] for axis, index in zip(axes, key, strict=True))
     at = ", ".join(number(round(float(place), 3), 15) for place in places)
-    given = subject.plan.arguments
-    name, value = given.get("align_corners") or given.get("coordinate_transformation_mode", ("", 0))
-    output = f"With {name}={literal(value or False)}, output" if name else "Output"
+    name, corners = subject.plan.arguments.get("align_corners", ("", None))
+    output = f"With {name}={bool(corners)}, output" if name else "Output"
     text = (
         f"{output} {coordinates(key)} samples the input at {at if len(key) == 1 else f'({at})'}. "
         "Nearer cells weigh more."
@@ -328,6 +328,8 @@ def _ordinary_window(subject: Subject, track: Track) -> int:
             w for w, row in zip(mixing, np.asarray(weights), strict=True) if np.ptp(row) > 0.1
         ]
         return (uneven or mixing or [kept[0]])[-1 if track.dim == -2 else 0]
+    if subject.plan.reduction.takes_indices:
+        return kept[-1]
     inside = [w for w in kept if axis.start(w) >= 0 and axis.end(w) < axis.extent] or [*kept]
     if (
         track.dim == -2
@@ -336,7 +338,7 @@ def _ordinary_window(subject: Subject, track: Track) -> int:
         and not subject.scatters
     ):
         return kept[0]
-    return inside[-1 if track.dim == -1 or (subject.scatters and track.dim == -2) else 0]
+    return inside[-1 if track.dim == (-2 if subject.scatters else -1) else 0]
 
 
 def telling_window(subject: Subject, tracks: Sequence[Track], point: Point | None) -> Shape:

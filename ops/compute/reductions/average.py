@@ -35,6 +35,10 @@ class Average(Reduction):
 
     pools = True
 
+    @property
+    def ignores_padding(self) -> bool:
+        return self.divisor == "input"
+
     def run(self, operands: Operands) -> Result:
         axes, dtype = operands.axes, operands.dtype
         if not axes[0].regular:
@@ -100,7 +104,7 @@ class Average(Reduction):
     def _lines(self, result: Windows, index: int) -> list[str]:
         assert result.divisors is not None
         kinds, divisor = result.taps.kinds[index], number(int(result.divisors[index]))
-        last_added = Cell.INPUT if self.divisor == "input" else Cell.PADDING
+        last_added = Cell.INPUT if self.ignores_padding else Cell.PADDING
         terms = result.taps.values[0, index][kinds <= last_added].tolist()
         quotient = f"{number(sum(terms))} / {divisor} = {number(float(result.values[index]))}"
         if len(terms) > 1:
