@@ -65,8 +65,8 @@ def _read_block(options: Mapping[str, str], lines: Iterable[str]) -> tuple[dict[
     for line in lines:
         if option := _OPTION_LINE.match(line):
             pairs.append((option[1], option[2]))
-        elif slip := _MISWRITTEN.match(line):
-            name = slip[1] or slip[2]
+        elif miswritten := _MISWRITTEN.match(line):
+            name = miswritten[1] or miswritten[2]
             raise Error(f"{excerpt(line)} looks like an option. Write :{name}: first.")
         else:
             code.append(line)

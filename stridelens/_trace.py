@@ -12,8 +12,8 @@ from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph import steps
 from stridelens.ops.layers.layer import Layer
 from stridelens.ops.networks import sources
-from stridelens.ops.networks.findings import Findings
-from stridelens.ops.networks.fixing.search import Fix
+from stridelens.ops.networks.analysis import Analysis
+from stridelens.ops.networks.fixing.search import ModelFix
 from stridelens.ops.reading.shapes import read_shape
 
 from ._api import Explanation
@@ -27,11 +27,11 @@ def _listed(shape: Sequence[float] | None) -> list[float] | None:
     return None if shape is None else list(shape)
 
 
-class Step:
+class TraceStep:
     """One call of a layer or a function. Get these from `Trace.steps`."""
 
-    def __init__(self, step: steps.Step, findings: Findings) -> None:
-        self._step, self._findings = step, findings
+    def __init__(self, step: steps.Step, analysis: Analysis) -> None:
+        self._step, self._analysis = step, analysis
 
     @property
     def name(self) -> str:
@@ -64,25 +64,25 @@ class Step:
     @property
     def field(self) -> Shape | None:
         """The span of input that one cell sees, on each spatial axis; None where it is unknown."""
-        field = self._findings.fields[self._step.index]
+        field = self._analysis.fields[self._step.index]
         return field.span if field else None
 
     @property
     def jump(self) -> tuple[float, ...] | None:
         """The input cells from one cell's field to its neighbour's."""
-        field = self._findings.fields[self._step.index]
+        field = self._analysis.fields[self._step.index]
         return field.jump if field else None
 
     @property
     def ahead(self) -> Shape | None:
         """How far cell i sees past input position i × jump: 0 in a causal model."""
-        field = self._findings.fields[self._step.index]
+        field = self._analysis.fields[self._step.index]
         return field.ahead if field else None
 
     @property
     def flags(self) -> dict[str, str]:
         """What it does without complaint, in words, under dropped, unread, rounded or batch."""
-        return {flag.kind: flag.text for flag in self._findings.flags[self._step.index]}
+        return {flag.kind: flag.text for flag in self._analysis.flags[self._step.index]}
 
     def explain(self) -> Explanation:
         """The windows of a window step. Raises `Error` for any other, and for one that fails."""
@@ -125,8 +125,8 @@ class Step:
 class Trace(Pictured):
     """A network on one input shape. Get one from `trace`."""
 
-    def __init__(self, findings: Findings) -> None:
-        self._network, self._findings = findings.network, findings
+    def __init__(self, analysis: Analysis) -> None:
+        self._network, self._analysis = analysis.network, analysis
 
     @property
     def verdict(self) -> str:
@@ -149,36 +149,36 @@ class Trace(Pictured):
         return self._network.output_shape
 
     @cached_property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[TraceStep]:
         """What ran, in order, up to and with the failure. A module used twice is two steps."""
-        return [Step(step, self._findings) for step in self._network.steps if step.reached]
+        return [TraceStep(step, self._analysis) for step in self._network.steps if step.reached]
 
     @property
-    def failure(self) -> Step | None:
+    def failure(self) -> TraceStep | None:
         """The step that the framework would refuse."""
         failure = self._network.failure
         return self.steps[failure.index] if failure else None
 
     @property
-    def fixes(self) -> list[Fix]:
+    def fixes(self) -> list[ModelFix]:
         """Changes that make the whole model run, best first. Each was checked by tracing it."""
-        return list(self._findings.fixes)
+        return list(self._analysis.fixes)
 
     @property
     def sizes(self) -> str:
         """Which input sizes work, and which were tried. Empty where that cannot be told."""
-        return self._findings.sizes.sentence if self._findings.sizes else ""
+        return self._analysis.sizes.sentence if self._analysis.sizes else ""
 
     @property
     def summary(self) -> str:
         """The answer in words, with every assumption that was made."""
-        return self._findings.summary
+        return self._analysis.summary
 
     def to_dict(self) -> dict[str, Any]:
         """What `stridelens trace --json` prints."""
         network = self._network
         failure = None
-        if (step := network.failure) and step.fault and (cause := self._findings.cause):
+        if (step := network.failure) and step.fault and (cause := self._analysis.cause):
             failure = {
                 "step": step.index,
                 "raises": step.fault.raises,
@@ -211,7 +211,7 @@ class Trace(Pictured):
     def _job(self, settings: Mapping[str, Any]) -> Job:
         from stridelens.viz.export.network_job import network_job
 
-        return network_job(self._findings, settings)
+        return network_job(self._analysis, settings)
 
     def __repr__(self) -> str:
         rows = [each._row() for each in self.steps]
@@ -232,5 +232,5 @@ def trace(model: object, shape: Any = None, *, entry: str | None = None) -> Trac
     if not isinstance(entry := entry or "", str):
         raise Error(f'entry must be text, such as "UNet(3, 2)", not {type(entry).__name__}.')
     return Trace(
-        Findings(*sources.traced(model, None if is_blank else read_shape(shape), None, entry))
+        Analysis(*sources.traced(model, None if is_blank else read_shape(shape), None, entry))
     )

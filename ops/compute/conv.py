@@ -95,12 +95,12 @@ def convolve_transposed(x: Array, weight: Array, axes: Sequence[Axis], groups: i
     return convolve_back(x, weight, [axis.forward() for axis in axes], groups)
 
 
-def convolve_back(x: Array, weight: Array, stamps: Sequence[Axis], groups: int) -> Array:
+def convolve_back(x: Array, weight: Array, forward_axes: Sequence[Axis], groups: int) -> Array:
     """From a value for each window to the cells that the windows cover.
 
     Stamps are summed with the channels last, where each one adds a whole run of memory.
     """
-    counts = tuple(axis.length for axis in stamps)
+    counts = tuple(axis.length for axis in forward_axes)
     channels, filters, kernel = len(weight) // groups, weight.shape[1], weight.shape[2:]
     rows = math.prod(weight.shape[1:])
     matrices = np.moveaxis(weight, 1, -1).reshape(groups, channels, rows)
@@ -110,8 +110,8 @@ def convolve_back(x: Array, weight: Array, stamps: Sequence[Axis], groups: int) 
         planes, sizes = slices(block[:2]), tuple(map(len, block))
         source = grouped[(*planes, slice(None), *slices(block[2:]))]
         sites = source.reshape(*sizes[:2], channels, math.prod(sizes[2:])).swapaxes(2, 3)
-        stamped = (sites @ matrices[planes[1]]).reshape(*sizes, *kernel, filters)
+        products = (sites @ matrices[planes[1]]).reshape(*sizes, *kernel, filters)
         target, every = out[planes], slice(None)
-        for tap, windows, cells in tap_runs(stamps, block[2:]):
-            target[(every, every, *cells)] += stamped[(every, every, *windows, *tap)]
+        for tap, windows, cells in tap_runs(forward_axes, block[2:]):
+            target[(every, every, *cells)] += products[(every, every, *windows, *tap)]
     return np.ascontiguousarray(np.moveaxis(out, -1, 2)).reshape(len(x), groups * filters, *counts)

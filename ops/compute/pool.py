@@ -11,7 +11,7 @@ import numpy as np
 from stridelens.ops.geometry.axis import Array, Axis, ceil_div
 from stridelens.ops.geometry.placed_axes import AdaptiveAxis
 
-from . import formats, winners
+from . import formats, max_indices
 from .blocks import Block, blocks, slices
 from .separable import reduce_windows
 
@@ -57,9 +57,9 @@ def max_pool(x: Array, axes: Sequence[Axis], empty: float) -> Array:
     for block, tile, local, _ in _tiles(x, _plain(axes)):
         values = _comparable(tile)
         maxima = reduce_windows(values, local, np.maximum, formats.lowest(values.dtype))
-        if not maxima.all() and winners.has_negative_zero(values):
+        if not maxima.all() and max_indices.has_negative_zero(values):
             # np.maximum may return either zero, and the first must win.
-            maxima = winners.argmax(values, local)[0]
+            maxima = max_indices.argmax(values, local)[0]
         out[slices(block)] = maxima
     return _fill_empty_windows(out, axes, empty)
 
@@ -82,7 +82,7 @@ def max_pool_with_indices(
     column_major = indexing == "tensor-column-major"
     steps = [math.prod(lengths[:i] if column_major else lengths[i + 1 :]) for i in range(len(axes))]
     for block, tile, local, origins in _tiles(x, _plain(axes)):
-        out[slices(block)], places = winners.argmax(_comparable(tile), local)
+        out[slices(block)], places = max_indices.argmax(_comparable(tile), local)
         first = sum(map(operator.mul, origins, steps))
         indices[slices(block)] = sum(map(operator.mul, places, steps), first)
     if indexing != "plane":

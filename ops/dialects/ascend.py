@@ -9,8 +9,8 @@ from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import arguments, changes, params, planning, tensors, weights
+from stridelens.ops.operators.invalid_calls import invalid_call, on_axis
 from stridelens.ops.operators.planning import axes_of
-from stridelens.ops.operators.refusals import on_axis, refusal
 from stridelens.ops.operators.request import Framework, Operator, Request
 from stridelens.ops.operators.signature import REQUIRED, Kind, Pairs, Param, SideOrder, both_sides
 
@@ -55,14 +55,14 @@ def _need_at_most(request: Request, role: str, values: Shape, most: int, last: i
             )
             bounded = (*values[:first], *(min(value, most) for value in values[first:]))
             if role == "pad":
-                raise refusal(request, cause, request.changed(pad=most))
-            raise refusal(request, cause, changes.with_role(request, role, bounded))
+                raise invalid_call(request, cause, request.changed(pad=most))
+            raise invalid_call(request, cause, changes.with_role(request, role, bounded))
 
 
 def _need_atlas_sizes(request: Request, weight: Shape, most: int = _MOST_ATLAS_SIZE) -> None:
     if _is_atlas(request) and (size := max(*request.shape, *weight)) > most:
         cause = f"A tensor has a size of {size:,}, above the limit of {most:,} on A2 and A3"
-        raise refusal(request, cause, advice="Split the tensor.")
+        raise invalid_call(request, cause, advice="Split the tensor.")
 
 
 def _promoted(request: Request, transposed: bool) -> str:
@@ -73,7 +73,7 @@ def _promoted(request: Request, transposed: bool) -> str:
         if dtype not in allowed:
             kind = "transposed" if transposed else "forward"
             cause = f"A {kind} convolution on soc={request['soc']} does not take {dtype}"
-            raise refusal(
+            raise invalid_call(
                 request,
                 cause,
                 tensors.with_dtype(request, "float16"),
@@ -83,7 +83,7 @@ def _promoted(request: Request, transposed: bool) -> str:
         return pair[0]
     if set(pair) <= set(_WIDE_FLOATS):
         return "float32"
-    raise refusal(
+    raise invalid_call(
         request,
         f"{pair[0]} does not pair with {pair[1]}",
         *(tensors.with_dtype(request, dtype) for dtype in pair),
@@ -96,7 +96,7 @@ def _bias_dtype(request: Request, promoted: str, transposed: bool) -> str:
     if not request["bias"]:
         return dtype
     if narrow and transposed:
-        raise refusal(
+        raise invalid_call(
             request,
             f"A transposed {promoted} convolution takes no bias",
             request.changed(bias=None),
@@ -104,7 +104,7 @@ def _bias_dtype(request: Request, promoted: str, transposed: bool) -> str:
     allowed = (promoted,) if _is_atlas(request) and not narrow else _WIDE_FLOATS
     if dtype not in allowed:
         cause = f"The bias is {dtype} on soc={request['soc']}"
-        raise refusal(
+        raise invalid_call(
             request,
             cause,
             tensors.with_dtype(request, request.dtype_of(0), request.dtype_of(1), allowed[0]),
@@ -115,14 +115,14 @@ def _bias_dtype(request: Request, promoted: str, transposed: bool) -> str:
 def _number_formats(request: Request, transposed: bool = False) -> dict[str, Any]:
     promoted, math_type = _promoted(request, transposed), arguments.choice(request, "cubeMathType")
     if math_type == 2 and "bfloat16" in (promoted, request.dtype):
-        raise refusal(
+        raise invalid_call(
             request, "cubeMathType=2 does not take bfloat16", request.changed(cubeMathType=0)
         )
     operand_format = None
     if promoted == "float32":
         if math_type == 0 and _is_atlas(request):
             cause = "cubeMathType=0 does not take float32 on A2 and A3"
-            raise refusal(
+            raise invalid_call(
                 request,
                 cause,
                 request.changed(cubeMathType=1),
@@ -171,7 +171,7 @@ def _forward_plan(request: Request, axes: list[Axis], conv: Conv, **options: Any
             cause = (
                 f"The input {request.shape} is empty where the output {plan.output_shape} is not"
             )
-            raise refusal(request, cause, tensors.with_cells(request))
+            raise invalid_call(request, cause, tensors.with_cells(request))
     return plan
 
 
@@ -191,7 +191,7 @@ def _transposed_plan(request: Request, axes: list[Axis], conv: Conv) -> Plan:
             )
             pads = [each.low for each in axes]
             pads[index] = min(max(axis.low, reach - _MOST_SIDE), reach)
-            raise refusal(request, cause, request.changed(padding=pads))
+            raise invalid_call(request, cause, request.changed(padding=pads))
     sized = list(map(size_rules.transposed, axes, output_padding))
     plan = planning.plan_of(request, sized, conv, notes=(_NOT_RUN,))
     return planning.fitting(request, plan, fewest=0)
@@ -220,7 +220,7 @@ def _lower_depthwise(request: Request) -> Plan:
     weight, channels = weights.weight_shape(request), request.shape[1]
     if weight[1] != 1 or weight[0] % channels:
         cause = f"The weight {weight} is not (a multiple of {channels}, 1, height, width)"
-        raise refusal(request, cause, changes.with_weight(request, channels))
+        raise invalid_call(request, cause, changes.with_weight(request, channels))
     weights.need_kernel_of_weight(request, "kernelSize", weight)
     if request.dtype != "hifloat8":
         tensors.need_equal_dtypes(request)
@@ -235,7 +235,7 @@ def _lower_tbc(request: Request) -> Plan:
     tensors.need_dimensions(request, 3)
     weight, pad = weights.weight_shape(request), arguments.integer(request, "pad")
     if not request["bias"]:
-        raise refusal(request, "aclnnConvTbc has no bias", request.changed(bias=True))
+        raise invalid_call(request, "aclnnConvTbc has no bias", request.changed(bias=True))
     _need_at_most(request, "pad", (pad,), _MOST_SIDE, last=1)
     _need_atlas_sizes(request, weight)
     numbers = _number_formats(request)
@@ -253,7 +253,7 @@ def _scales(request: Request, filters: int) -> tuple[float, ...]:
         raise arguments.wrong_type(request, "scale", "a number or a list of numbers")
     if isinstance(given, list) and len(scales) != filters:
         cause = f"scale has {counted(len(scales), 'number')} for {filters} output channels"
-        raise refusal(request, cause, advice="Give one for each channel, or a single number.")
+        raise invalid_call(request, cause, advice="Give one for each channel, or a single number.")
     return tuple(scales)
 
 
@@ -261,12 +261,12 @@ def _lower_quantised(request: Request) -> Plan:
     tensors.need_dimensions(request, 5)
     weight = weights.weight_shape(request)
     if {request.dtype_of(0, "int8"), request.dtype_of(1, "int8")} != {"int8"}:
-        raise refusal(
+        raise invalid_call(
             request, "The input and weight are not both int8", tensors.with_dtype(request, "int8")
         )
     for name in ("offset", "transposed", "groups", "offsetx", "roundMode"):
         if request[name] != (fixed := request.operator.param(name).default):
-            raise refusal(
+            raise invalid_call(
                 request, f"{name} is not supported here", request.changed(**{name: fixed})
             )
     axes = _axes(request, weight, two_sided=False)
@@ -280,7 +280,7 @@ def _lower_quantised(request: Request) -> Plan:
     _need_atlas_sizes(request, weight, _MOST_ATLAS_SIZE - 1)
     bias_dtype = request.dtypes[2] if len(request.dtypes) > 2 else "float32"
     if bias_dtype not in _WIDE_FLOATS:
-        raise refusal(
+        raise invalid_call(
             request,
             f"The bias is {bias_dtype}",
             tensors.with_dtype(request, "int8", "int8", "float32"),
@@ -312,7 +312,7 @@ ASCEND = Framework(
     _INVALID,
     list,
     broadcasts=False,
-    refusing="returns",
+    error_verb="returns",
 )
 _OPERANDS = (params.INPUT, params.WEIGHT)
 _ENDING = (_OUTPUT, _MATH, _SOC)

@@ -8,8 +8,8 @@ from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import arguments, params, planning, tensors, weights
+from stridelens.ops.operators.invalid_calls import invalid_call, on_axis, quoted
 from stridelens.ops.operators.planning import axes_of
-from stridelens.ops.operators.refusals import on_axis, quoted, refusal
 from stridelens.ops.operators.request import Framework, Operator, Request
 from stridelens.ops.operators.signature import Kind, Param
 
@@ -44,19 +44,19 @@ def _axes(request: Request, pad_mode: str) -> tuple[list[Axis], Shape]:
     dilation, crops = arguments.per_axis(request, "dilation"), arguments.sides(request, "pad")
     if dilation[0] != 1:
         cause = f"dilation={dilation[0]} on the depth axis is not 1"
-        raise refusal(
+        raise invalid_call(
             request, cause, request.changed(dilation=(1, *dilation[1:])), advice=_UNDOCUMENTED
         )
     output_padding = arguments.per_axis(request, "output_padding")
     for name, used in (("pad", any(map(any, crops))), ("output_padding", any(output_padding))):
         if used and pad_mode != "pad":
             cause = f'{quoted(request, name)} is not zero while pad_mode is "{pad_mode}"'
-            raise refusal(
+            raise invalid_call(
                 request, cause, request.changed(pad_mode="pad"), request.changed(**{name: 0})
             )
     if math.prod(kernel) > _MOST_TAPS:
         cause = f"The kernel has {math.prod(kernel)} taps, more than {_MOST_TAPS}"
-        raise refusal(
+        raise invalid_call(
             request,
             cause,
             request.changed(kernel_size=tuple(min(7, size) for size in kernel)),
@@ -64,7 +64,7 @@ def _axes(request: Request, pad_mode: str) -> tuple[list[Axis], Shape]:
         )
     if stride[0] > _MOST_DEPTH_STRIDE:
         cause = f"stride={stride[0]} on the depth axis is above {_MOST_DEPTH_STRIDE}"
-        raise refusal(
+        raise invalid_call(
             request,
             cause,
             request.changed(stride=(_MOST_DEPTH_STRIDE, *stride[1:])),
@@ -116,12 +116,12 @@ def _lower(request: Request) -> Plan:
         arguments.choice(request, "pad_mode", any_case=True),
     )
     if arguments.integer(request, "mode") != 1:
-        raise refusal(request, f"{quoted(request, 'mode')} is not 1", request.changed(mode=1))
+        raise invalid_call(request, f"{quoted(request, 'mode')} is not 1", request.changed(mode=1))
     arguments.choice(request, "data_format")
     axes, output_padding = _axes(request, pad_mode)
     if request["bias"]:
         advice = "Add it to the result. The page says ValueError."
-        raise refusal(
+        raise invalid_call(
             request,
             "A bias is not supported",
             request.changed(bias=None),
@@ -142,7 +142,7 @@ def _lower(request: Request) -> Plan:
             less = weights.with_output_padding_below(
                 request, "output_padding", output_padding, strides
             )
-            raise refusal(
+            raise invalid_call(
                 request,
                 cause,
                 less,

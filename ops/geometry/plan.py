@@ -8,7 +8,7 @@ import numpy as np
 
 from .axis import Array, Axis, Shape
 from .reduction import Filters, Reduction
-from .size_rules import Rule, Step
+from .size_rules import Rule, WorkedStep
 
 
 def permuted(shape: Shape, order: Shape | None) -> Shape:
@@ -37,7 +37,7 @@ class Plan:
     reduction: Reduction
     dtype: str = "float32"
     order: Shape | None = None
-    steps: tuple[tuple[Step, ...], ...] = field(default=(), compare=False)
+    steps: tuple[tuple[WorkedStep, ...], ...] = field(default=(), compare=False)
     rule: Rule = "other"
     notes: tuple[str, ...] = field(default=(), compare=False)
     refused: bool = False

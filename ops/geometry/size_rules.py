@@ -14,7 +14,7 @@ from .placed_axes import AdaptiveAxis, ResizeAxis
 Rule = Literal["floor", "ceil", "same", "adaptive", "resize", "other"]
 
 
-class Step(NamedTuple):
+class WorkedStep(NamedTuple):
     heading: str
     text: str
     alert: bool = False
@@ -25,7 +25,7 @@ class Sized:
     """An axis whose window count is decided, and how."""
 
     axis: Axis
-    steps: tuple[Step, ...]
+    steps: tuple[WorkedStep, ...]
     rule: Rule = "other"
 
 
@@ -49,13 +49,13 @@ def _slides_text(axis: Axis) -> str:
 
 def floor(axis: Axis) -> Sized:
     count = (axis.padded - axis.span) // axis.stride + 1
-    step = Step("Round down", f"⌊{_slides_text(axis)}⌋ + 1 = {number(count)}")
+    step = WorkedStep("Round down", f"⌊{_slides_text(axis)}⌋ + 1 = {number(count)}")
     return Sized(replace(axis, count=count, dropped=0), (step,), "floor")
 
 
 def ceil(axis: Axis) -> Sized:
     count = ceil_div(axis.padded - axis.span, axis.stride) + 1
-    step = Step("Round up", f"⌈{_slides_text(axis)}⌉ + 1 = {number(count)}")
+    step = WorkedStep("Round up", f"⌈{_slides_text(axis)}⌉ + 1 = {number(count)}")
     return Sized(replace(axis, count=count, dropped=0), (step,), "ceil")
 
 
@@ -69,8 +69,8 @@ def ceil_and_drop(axis: Axis) -> Sized:
     drop = start >= axis.length
     verdict = f"≥ {axis.length}, dropped" if drop else f"< {axis.length}, kept"
     steps = (
-        Step("Last window starts at", f"{last}·{axis.stride} − {axis.low} = {number(start)}"),
-        Step("Inside the input?", f"{number(start)} {verdict}", alert=drop),
+        WorkedStep("Last window starts at", f"{last}·{axis.stride} − {axis.low} = {number(start)}"),
+        WorkedStep("Inside the input?", f"{number(start)} {verdict}", alert=drop),
     )
     kept = replace(axis, count=last + 1 - drop, dropped=int(drop))
     return Sized(kept, rounded.steps + steps, "ceil")
@@ -93,9 +93,9 @@ def same(axis: Axis, odd_at_start: bool = False) -> Sized:
     low, high = split(total, odd_at_start)
     needed = f"max(0, {count - 1}·{axis.stride} + {_span_text(axis)} − {axis.length}) = {total}"
     steps = (
-        Step("Windows wanted", f"⌈{axis.length} / {axis.stride}⌉ = {count}"),
-        Step("Padding needed", needed),
-        Step("Split", f"{low} before, {high} after", alert=low != high),
+        WorkedStep("Windows wanted", f"⌈{axis.length} / {axis.stride}⌉ = {count}"),
+        WorkedStep("Padding needed", needed),
+        WorkedStep("Split", f"{low} before, {high} after", alert=low != high),
     )
     return Sized(replace(axis, low=low, high=high, count=count, dropped=0), steps, "same")
 
@@ -103,17 +103,17 @@ def same(axis: Axis, odd_at_start: bool = False) -> Sized:
 def padded(axis: Axis) -> Sized:
     """Padding is a window of size one."""
     text = f"{axis.length} {_plus(axis.low)} {_plus(axis.high)} = {number(axis.padded)}"
-    return Sized(replace(axis, count=axis.padded), (Step("Input + before + after", text),))
+    return Sized(replace(axis, count=axis.padded), (WorkedStep("Input + before + after", text),))
 
 
-def stamped_length(axis: Axis) -> int:
+def scattered_length(axis: Axis) -> int:
     """What a transposed convolution covers before any crop."""
     return (axis.length - 1) * axis.stride + axis.span
 
 
 def transposed(axis: Axis, output_padding: int = 0) -> Sized:
     """Lower a transposed convolution, whose pads are crops, to one over inserted zeros."""
-    full = stamped_length(axis)
+    full = scattered_length(axis)
     count = full - axis.low - axis.high + output_padding
     lowered = replace(
         axis,
@@ -127,9 +127,13 @@ def transposed(axis: Axis, output_padding: int = 0) -> Sized:
     )
     cropped = f"{full} {_minus(axis.low)} {_minus(axis.high)} = {number(count - output_padding)}"
     steps = (
-        Step("Stamps cover", f"({axis.length} − 1)·{axis.stride} + {_span_text(axis)} = {full}"),
-        Step("Crop", cropped),
-        Step("Give back", f"{number(count - output_padding)} + {output_padding} = {number(count)}"),
+        WorkedStep(
+            "Stamps cover", f"({axis.length} − 1)·{axis.stride} + {_span_text(axis)} = {full}"
+        ),
+        WorkedStep("Crop", cropped),
+        WorkedStep(
+            "Give back", f"{number(count - output_padding)} + {output_padding} = {number(count)}"
+        ),
     )
     return Sized(lowered, steps)
 
@@ -138,7 +142,7 @@ def transposed_to(
     axis: Axis, size: int, odd_at_start: bool = False, output_padding: int = 0
 ) -> Sized:
     """Crop a transposed convolution to `size`, or append cells if it falls short."""
-    total = stamped_length(axis) + output_padding - size
+    total = scattered_length(axis) + output_padding - size
     low, high = split(total, odd_at_start) if total > 0 else (0, total)
     return transposed(replace(axis, low=low, high=high), output_padding)
 
@@ -151,9 +155,9 @@ def transposed_valid(axis: Axis) -> Sized:
 def reversed_from(forward: Sized) -> Sized:
     """One stamp for each window of `forward`, on an output that is its input."""
     axis = forward.axis
-    stamps = replace(axis, length=axis.count)
-    stamps = replace(stamps, high=stamped_length(stamps) - axis.low - axis.length)
-    return Sized(transposed(stamps).axis, forward.steps)
+    scattered = replace(axis, length=axis.count)
+    scattered = replace(scattered, high=scattered_length(scattered) - axis.low - axis.length)
+    return Sized(transposed(scattered).axis, forward.steps)
 
 
 def adaptive(length: int, count: int) -> Sized:
@@ -161,28 +165,30 @@ def adaptive(length: int, count: int) -> Sized:
     sizes = dict.fromkeys((axis.narrowest, axis.kernel))
     plain = axis.as_regular()
     steps = (
-        Step("Window i starts at", f"⌊i·{length} / {count}⌋"),
-        Step("And ends before", f"⌈(i + 1)·{length} / {count}⌉"),
-        Step("Cells in a window", " or ".join(map(str, sizes)), alert=len(sizes) > 1),
-        Step("A plain pool", f"kernel {plain.kernel}, stride {plain.stride}" if plain else "none"),
+        WorkedStep("Window i starts at", f"⌊i·{length} / {count}⌋"),
+        WorkedStep("And ends before", f"⌈(i + 1)·{length} / {count}⌉"),
+        WorkedStep("Cells in a window", " or ".join(map(str, sizes)), alert=len(sizes) > 1),
+        WorkedStep(
+            "A plain pool", f"kernel {plain.kernel}, stride {plain.stride}" if plain else "none"
+        ),
     )
     return Sized(axis, steps, "adaptive")
 
 
-def scaled(length: int, scale: float, count: int) -> Step:
+def scaled(length: int, scale: float, count: int) -> WorkedStep:
     """How a scale gave a size, marked where that lost a part of a cell."""
     lost = not math.isclose(length * scale, count, rel_tol=1e-7)
-    return Step("Round down", f"⌊{length}·{number(scale)}⌋ = {count}", alert=lost)
+    return WorkedStep("Round down", f"⌊{length}·{number(scale)}⌋ = {count}", alert=lost)
 
 
-def resized(axis: ResizeAxis, *steps: Step) -> Sized:
+def resized(axis: ResizeAxis, *steps: WorkedStep) -> Sized:
     index = f"(i + {number(axis.centre)})" if axis.centre else "i"
     shift = axis.origin - axis.centre
     terms = f" {'+' if shift > 0 else '−'} {number(abs(shift))}" if shift else ""
     first, last = axis.places(np.array([0, axis.count - 1])).tolist()
     placing = (
-        Step("Output i falls at", f"{index}·{number(axis.step)}{terms}"),
-        Step("First and last", f"{number(first)} and {number(last)}"),
+        WorkedStep("Output i falls at", f"{index}·{number(axis.step)}{terms}"),
+        WorkedStep("First and last", f"{number(first)} and {number(last)}"),
     )
     return Sized(axis, (*steps, *placing), "resize")
 
@@ -190,5 +196,5 @@ def resized(axis: ResizeAxis, *steps: Step) -> Sized:
 def shortcut(axis: Axis) -> Sized:
     """A conjectured ceil_mode size that is wrong in general. It is only ever shown as a rival."""
     count = ceil_div(axis.length + axis.low, axis.stride)
-    step = Step("Shortcut", f"⌈({axis.length} + {axis.low}) / {axis.stride}⌉ = {count}")
+    step = WorkedStep("Shortcut", f"⌈({axis.length} + {axis.low}) / {axis.stride}⌉ = {count}")
     return Sized(replace(axis, count=count, dropped=0), (step,))

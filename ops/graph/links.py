@@ -12,7 +12,7 @@ from stridelens.ops.geometry.plan import Plan
 Reads = Literal["same", "window", "all", "statistics", "earlier", "folded", "unknown"]
 
 
-class Link(NamedTuple):
+class DimLink(NamedTuple):
     """`dim` is the output's dimension, or None where it has none for this one.
 
     Along it an output cell reads: the input cell at its own position ("same"), the window of `axis`
@@ -26,31 +26,33 @@ class Link(NamedTuple):
     axis: Axis | None = None
 
 
-Links = Sequence[Link]
-UNKNOWN = Link("unknown")
+Links = Sequence[DimLink]
+UNKNOWN = DimLink("unknown")
 
 
 @lru_cache(maxsize=64)
 def same(rank: int) -> Links:
-    return tuple(Link("same", dim) for dim in range(rank))
+    return tuple(DimLink("same", dim) for dim in range(rank))
 
 
 def mixed(rank: int, dims: Collection[int], reads: Reads = "all") -> Links:
     if not dims:
         return same(rank)
-    return [Link(reads if dim in dims else "same", dim) for dim in range(rank)]
+    return [DimLink(reads if dim in dims else "same", dim) for dim in range(rank)]
 
 
 def unfollowed(shape: Shape, out: Shape) -> Links:
     """Sizes can still be traced back through a step that keeps its dimensions."""
-    return [Link("unknown", dim if len(shape) == len(out) else None) for dim in range(len(shape))]
+    return [
+        DimLink("unknown", dim if len(shape) == len(out) else None) for dim in range(len(shape))
+    ]
 
 
 def broadcast(shape: Shape, out: Shape) -> Links:
     if shape == out:
         return same(len(out))
     pairs = enumerate(shape, len(out) - len(shape))
-    return [Link("same" if size == out[dim] else "all", dim) for dim, size in pairs]
+    return [DimLink("same" if size == out[dim] else "all", dim) for dim, size in pairs]
 
 
 def reshaped(shape: Shape, out: Shape) -> Links:
@@ -65,20 +67,20 @@ def reshaped(shape: Shape, out: Shape) -> Links:
             if before[dim] % after[at] == 0 and after[at + 1] % before[dim + 1] == 0
         ]
         if size == 1:
-            links.append(Link("same", dim) if shape[dim:] == out[dim:] else Link("all"))
+            links.append(DimLink("same", dim) if shape[dim:] == out[dim:] else DimLink("all"))
         elif holders:
-            links.append(Link("same" if out[holders[0]] == size else "folded", holders[0]))
+            links.append(DimLink("same" if out[holders[0]] == size else "folded", holders[0]))
         else:
             links.append(UNKNOWN)
     return links
 
 
-def taken(size: int, cells: range, dim: int | None) -> Link:
+def taken(size: int, cells: range, dim: int | None) -> DimLink:
     if dim is not None and cells == range(size):
-        return Link("same", dim)
+        return DimLink("same", dim)
     if not cells or cells.step < 0:
-        return Link("unknown", dim)
-    return Link("window", dim, Axis(size, stride=cells.step, low=-cells.start, count=len(cells)))
+        return DimLink("unknown", dim)
+    return DimLink("window", dim, Axis(size, stride=cells.step, low=-cells.start, count=len(cells)))
 
 
 def spatial_dims(plan: Plan) -> Shape:
@@ -90,11 +92,11 @@ def of_plan(plan: Plan) -> Links:
     if plan.reduction.columns:
         return [UNKNOWN] * len(order)
     leading = order[: -plan.rank]
-    links = {dim: Link("same", at if plan.squeezed else dim) for at, dim in enumerate(leading)}
+    links = {dim: DimLink("same", at if plan.squeezed else dim) for at, dim in enumerate(leading)}
     if plan.filters:
-        links[leading[-1]] = Link("all", leading[-1])
+        links[leading[-1]] = DimLink("all", leading[-1])
     for dim, axis in zip(spatial_dims(plan), plan.axes, strict=True):
         # A cell that wraps around comes from the far end, which no sliding field describes.
         wraps = axis.pad_mode == "circular" and max(axis.low, axis.high) > 0
-        links[dim] = Link("unknown" if wraps else "window", None if plan.squeezed else dim, axis)
+        links[dim] = DimLink("unknown" if wraps else "window", None if plan.squeezed else dim, axis)
     return [links[dim] for dim in range(len(order))]

@@ -8,12 +8,12 @@ from stridelens.ops.base.errors import Error
 from stridelens.ops.dialects.torch import TORCH
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.interpreter.values import Fault, Unsupported
+from stridelens.ops.operators.invalid_calls import InvalidCall
 from stridelens.ops.operators.layout import dims_of
-from stridelens.ops.operators.refusals import Refusal
 from stridelens.ops.operators.request import Call, Operator, Request
 from stridelens.ops.operators.signature import is_integer
 
-from . import layout, torch_words
+from . import layout, torch_messages
 from .faults import NotInteger, TooSmall, UnsuitedSize, WrongSize
 from .graph import Graph
 from .steps import Kind, Label, Step
@@ -77,7 +77,7 @@ def _typed(request: Request, plan: Plan | None) -> Fault | None:
 def fault_of(error: Error) -> Exception:
     if not error.raises:
         return Unsupported(str(error).removesuffix("."))
-    if not isinstance(error, Refusal):
+    if not isinstance(error, InvalidCall):
         return Fault("", str(error).removesuffix("."), error.raises)
     request = error.request
     has_float = any(isinstance(n, float) for v in request.call.args.values() for n in _each(v))
@@ -85,7 +85,7 @@ def fault_of(error: Error) -> Exception:
     fault = _typed(request, error.plan) or (
         NotInteger() if has_float and error.raises == "TypeError" else usual()
     )
-    fault.message = torch_words.of(error) if request.framework is TORCH else ""
+    fault.message = torch_messages.of(error) if request.framework is TORCH else ""
     fault.cause, fault.raises = error.cause, error.raises
     return fault
 

@@ -15,7 +15,7 @@ class Exit(NamedTuple):
     goes_on: bool = False
 
 
-class Way(NamedTuple):
+class BranchResult(NamedTuple):
     """What one alternative gave, and the state in which it left each container that it changed."""
 
     result: Any
@@ -43,7 +43,7 @@ def _fill(container: Any, content: Any) -> None:
     (container.extend if isinstance(container, list) else container.update)(content)
 
 
-def follow(vm: Machine, way: Callable[[], Any], doubt: str = "") -> Way:
+def follow(vm: Machine, way: Callable[[], Any], doubt: str = "") -> BranchResult:
     """Run it and take its changes back. With a `doubt`, what it raises is not certain."""
     outer, handlers, before = vm.journal, vm.handlers, vm.doubt
     journal: Journal = {}
@@ -57,7 +57,7 @@ def follow(vm: Machine, way: Callable[[], Any], doubt: str = "") -> Way:
     changes = {key: (each, each.copy()) for key, (each, old) in journal.items() if old is not None}
     for key in changes:
         _fill(*journal[key])
-    return Way(result, changes)
+    return BranchResult(result, changes)
 
 
 def _shared(vm: Machine, container: Any, states: list[Any]) -> Any:
@@ -72,7 +72,7 @@ def _shared(vm: Machine, container: Any, states: list[Any]) -> Any:
     return states[0]
 
 
-def join(vm: Machine, ways: Sequence[Way]) -> None:
+def join(vm: Machine, ways: Sequence[BranchResult]) -> None:
     """Keep what all ways agree on. A way that returns has no say in its function's variables."""
     changed = {key: each for way in ways for key, (each, _) in way.changes.items()}
     staying = [
@@ -94,7 +94,7 @@ def either_value(vm: Machine, doubt: str, *ways: Callable[[], Any]) -> Any:
     return reduce(partial(merged, vm), (way.result for way in followed))
 
 
-def exit_of(vm: Machine, ways: Sequence[Way]) -> Exit | None:
+def exit_of(vm: Machine, ways: Sequence[BranchResult]) -> Exit | None:
     """Join ways that are blocks. One that only raises is left out, unless all do."""
     ways = [way for way in ways if way.result != Exit({"raise": None})] or ways[:1]
     join(vm, ways)

@@ -138,7 +138,7 @@ def _boolean(vm: Machine, node: ast.BoolOp, start: int = 0) -> Any:
             return found
         if is_true is None:
             rest = branches.follow(vm, partial(_boolean, vm, node, index + 1), doubt(node))
-            branches.join(vm, [rest, branches.Way(None, {})])
+            branches.join(vm, [rest, branches.BranchResult(None, {})])
             # `unknown and False` is false either way, whichever object it is.
             return rest.result if rest.result is stops_at else vm.either(found, rest.result)
     return value(vm, node.values[-1])

@@ -7,7 +7,7 @@ from typing import Any
 
 from . import arithmetic, branches, objects, scopes
 from .assumptions import Assumption
-from .branches import Exit, Way
+from .branches import BranchResult, Exit
 from .expressions import assign, doubt, value
 from .machine import Frame, Machine
 from .signature import Signature
@@ -177,7 +177,7 @@ def _any_number_of_times(
         way = branches.follow(vm, once, reason)
         before = [(each, each.copy()) for each, _ in way.changes.values()]
         vm.statement = vm.node = node
-        end = branches.exit_of(vm, [Way(Exit(jumps, True), {}), way])
+        end = branches.exit_of(vm, [BranchResult(Exit(jumps, True), {}), way])
         jumps = {
             name: each for name, each in (end.jumps if end else {}).items() if name == "return"
         }

@@ -109,8 +109,8 @@ def _partial(vm: Machine, function: Any, /, *args: Any, **keywords: Any) -> Func
 @provide("copy", "copy")
 def _copy(vm: Machine, value: Any) -> Any:
     if isinstance(value, Object):
-        vm.built(twin := replace(value, attributes=vm.new(dict(value.attributes))))
-        return twin
+        vm.built(copied := replace(value, attributes=vm.new(dict(value.attributes))))
+        return copied
     return vm.new(value.copy()) if isinstance(value, list | dict | set) else deepcopy(vm, value)
 
 
@@ -120,32 +120,32 @@ def deepcopy(vm: Machine, original: Any) -> Any:
 
     def of(value: Any) -> Any:
         vm.spend(1)
-        twin: Any
+        copied: Any
         if id(value) in copies or isinstance(value := vm.known(value), Unknown):
             return copies.get(id(value), value)
         if isinstance(value, Object) and value.cls.find("__deepcopy__") is not MISSING:
             return call(vm, objects.get_attribute(vm, value, "__deepcopy__"), [{}])
         if isinstance(value, Object):
-            twin = copies[id(value)] = replace(value, state=dict(value.state))
-            twin.attributes = of(value.attributes)
-            vm.built(twin)
+            copied = copies[id(value)] = replace(value, state=dict(value.state))
+            copied.attributes = of(value.attributes)
+            vm.built(copied)
         elif isinstance(value, list):
-            (twin := copies.setdefault(id(value), vm.new([]))).extend(map(of, value))
+            (copied := copies.setdefault(id(value), vm.new([]))).extend(map(of, value))
         elif isinstance(value, dict):
-            twin = copies[id(value)] = vm.new({})
-            twin.update({key: of(item) for key, item in value.items()})
+            copied = copies[id(value)] = vm.new({})
+            copied.update({key: of(item) for key, item in value.items()})
         elif isinstance(value, tuple):
             parts = tuple(map(of, value))
-            twin = value if all(a is b for a, b in zip(parts, value, strict=True)) else parts
-            return Record.of(value.cls, twin) if isinstance(value, Record) else twin
+            copied = value if all(a is b for a, b in zip(parts, value, strict=True)) else parts
+            return Record.of(value.cls, copied) if isinstance(value, Record) else copied
         elif isinstance(value, Bound):
             return Bound(value.function, of(value.receiver))
         elif isinstance(value, Opaque):
             found = objects.special(vm, value, "clone")
-            twin = copies[id(value)] = Unknown() if found is MISSING else found
+            copied = copies[id(value)] = Unknown() if found is MISSING else found
         else:
             return value.copy() if isinstance(value, set) else value
-        return twin
+        return copied
 
     return of(original)
 

@@ -10,7 +10,7 @@ from stridelens.ops.geometry import coverage
 _MOST_CELLS_TRACED = 2**16
 
 
-def _starved_cells(tensors: Tensors, batch: int, channel: int) -> tuple[int, bool] | None:
+def _cells_without_gradient(tensors: Tensors, batch: int, channel: int) -> tuple[int, bool] | None:
     """Cells of one plane that get no gradient, and whether that is all of them."""
     plan, cells = tensors.plan, math.prod(tensors.plan.lengths)
     if cells <= _MOST_CELLS_TRACED and (
@@ -34,7 +34,7 @@ def sentence(tensors: Tensors, batch: int, channel: int) -> Phrase:
     rule = capital(plan.reduction.gradient_rule())
     if not plan.batch or not plan.in_channels or not cells:
         return Phrase.of("{rule}. The input is empty.", rule=rule)
-    if (found := _starved_cells(tensors, batch, channel)) is None:
+    if (found := _cells_without_gradient(tensors, batch, channel)) is None:
         return Phrase.of(
             "{rule}. The input is too large to count the cells that get none.", rule=rule
         )

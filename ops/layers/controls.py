@@ -43,7 +43,7 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Row:
+class ControlRow:
     """One field for each axis."""
 
     id: str
@@ -60,7 +60,7 @@ def _row(
     values: Any,
     least: int | None,
     change: Callable[..., Request],
-) -> Row:
+) -> ControlRow:
     names = axis_words(layout.rank_of(request))[-len(values) :]
     fields = [
         Field(
@@ -73,7 +73,7 @@ def _row(
         )
         for index, (words, value) in enumerate(zip(names, values, strict=True))
     ]
-    return Row(row_id, label, text, fields)
+    return ControlRow(row_id, label, text, fields)
 
 
 def _set_size(request: Request, value: int, index: int) -> Request:
@@ -113,7 +113,7 @@ def _set_side(param: Param, side: int, request: Request, value: int, index: int)
     return changes.with_sides(request, param, pairs)
 
 
-def rows(request: Request) -> Iterator[Row]:
+def rows(request: Request) -> Iterator[ControlRow]:
     sizes = [request.shape[dim] for dim in layout.dims_of(request).spatial]
     if sizes:
         yield _row(

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.geometry.plan import Plan
-from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall
 from stridelens.ops.operators.request import Request
 
 from . import repairs
@@ -19,8 +19,8 @@ class Layer:
     def of(cls, request: Request) -> "Layer":
         try:
             plan = request.operator.lower(request)
-        except Refusal as refused:
-            raise repairs.with_fixes(refused) from None
+        except InvalidCall as invalid:
+            raise repairs.with_fixes(invalid) from None
         return cls(request, replace(plan, notes=request.notes + plan.notes))
 
 
@@ -36,7 +36,7 @@ def drawable(request: Request) -> Plan:
     """The plan, even of a refused call if its windows can be placed."""
     try:
         return request.operator.lower(request)
-    except Refusal as refused:
-        if refused.plan is None:
-            raise repairs.with_fixes(refused) from None
-        return refused.plan
+    except InvalidCall as invalid:
+        if invalid.plan is None:
+            raise repairs.with_fixes(invalid) from None
+        return invalid.plan

@@ -8,28 +8,28 @@ from stridelens.ops.base.errors import Error
 from stridelens.ops.dialects import relatives
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.operators.fixes import Fix
-from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall
 
 _MOST_FIXES = 3
 _MOST_FAULTS = 6
 _MOST_TRIES = 40
 
 
-def _at_other_rank(refused: Refusal) -> Iterator[Fix]:
+def _at_other_rank(invalid: InvalidCall) -> Iterator[Fix]:
     """The same arguments for the operator that has the rank of the input."""
-    request, old = refused.request, refused.request.operator
-    if refused.other_rank != len(request.shape) - 2:
+    request, old = invalid.request, invalid.request.operator
+    if invalid.other_rank != len(request.shape) - 2:
         return
     for operator in relatives(old):
-        if (operator.functional, operator.rank) == (old.functional, refused.other_rank):
+        if (operator.functional, operator.rank) == (old.functional, invalid.other_rank):
             yield Fix(replace(request, call=operator(**request.call.args)))
 
 
-def _candidates(refused: Refusal) -> list[Fix]:
+def _candidates(invalid: InvalidCall) -> list[Fix]:
     """An input with too few dimensions more often lacks a batch axis than a spatial one."""
-    if (refused.other_rank or 0) > refused.request.rank:
-        return [*_at_other_rank(refused), *refused.candidates]
-    return [*refused.candidates, *_at_other_rank(refused)]
+    if (invalid.other_rank or 0) > invalid.request.rank:
+        return [*_at_other_rank(invalid), *invalid.candidates]
+    return [*invalid.candidates, *_at_other_rank(invalid)]
 
 
 def _completed(candidate: Fix, shape: Shape) -> Fix | None:
@@ -43,7 +43,7 @@ def _completed(candidate: Fix, shape: Shape) -> Fix | None:
         try:
             limits.SIZE.check(max(*fix.request.shape, *fix.request.weight or (), 0))
             fix.request.operator.lower(fix.request)
-        except Refusal as further:
+        except InvalidCall as further:
             chained = filter(None, (fix.then(each, shape) for each in _candidates(further)[::-1]))
             pending += [(each, faults + 1) for each in chained if faults < _MOST_FAULTS]
         except Error:
@@ -53,7 +53,7 @@ def _completed(candidate: Fix, shape: Shape) -> Fix | None:
     return None
 
 
-def with_fixes(refused: Refusal) -> Refusal:
-    completed = (_completed(each, refused.request.shape) for each in _candidates(refused))
+def with_fixes(invalid: InvalidCall) -> InvalidCall:
+    completed = (_completed(each, invalid.request.shape) for each in _candidates(invalid))
     found = {repr(fix): fix for fix in completed if fix}
-    return replace(refused, fixes=tuple(found.values())[:_MOST_FIXES])
+    return replace(invalid, fixes=tuple(found.values())[:_MOST_FIXES])

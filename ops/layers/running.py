@@ -75,7 +75,7 @@ def _checked(layer: Layer, tensors: dict[str, Any]) -> dict[str, Array]:
         if conv.bias or layer.request.operator.functional:
             shapes["bias"] = (conv.out_channels,)
         if tensors["bias"] is not None and layer.request.operator.functional is False:
-            _refuse_unwanted_bias(layer)
+            _check_no_bias(layer)
     if layer.plan.reduction.takes_indices:
         shapes["indices"] = layer.plan.input_shape
         if tensors["indices"] is None:
@@ -95,7 +95,7 @@ def _checked(layer: Layer, tensors: dict[str, Any]) -> dict[str, Array]:
     return arrays
 
 
-def _refuse_unwanted_bias(layer: Layer) -> None:
+def _check_no_bias(layer: Layer) -> None:
     """Let a dialect that has its own error for a bias raise it."""
     if layer.request.get("bias", False) is None:
         Layer.of(replace(layer.request, call=layer.request.call.changed(bias=True)))

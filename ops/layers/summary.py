@@ -17,7 +17,7 @@ from stridelens.ops.geometry import coverage, size_rules
 from stridelens.ops.geometry.axis import Axis
 from stridelens.ops.geometry.placed_axes import AdaptiveAxis
 from stridelens.ops.geometry.plan import Plan
-from stridelens.ops.geometry.size_rules import Step
+from stridelens.ops.geometry.size_rules import WorkedStep
 
 
 def _named_axes(plan: Plan) -> list[tuple[Axis, AxisWords]]:
@@ -169,23 +169,23 @@ def facts(plan: Plan) -> Iterator[str]:
         )
 
 
-def derivation(plan: Plan) -> list[list[Step]]:
+def derivation(plan: Plan) -> list[list[WorkedStep]]:
     """One row of worked steps for each axis, with rival formulas beside a ceil_mode size."""
     rows = []
     for (axis, words), steps in zip(_named_axes(plan), plan.steps, strict=True):
-        row = [Step("Axis", capital(words.name)), *steps, Step("Size", str(axis.count))]
+        row = [WorkedStep("Axis", capital(words.name)), *steps, WorkedStep("Size", str(axis.count))]
         if plan.reduction.pools and plan.rule in ("floor", "ceil") and axis.low == axis.high:
-            row += _rivals(axis, ceil_mode=plan.rule == "ceil")
+            row += _other_formulas(axis, ceil_mode=plan.rule == "ceil")
         rows.append(row)
     return rows
 
 
-def _rivals(axis: Axis, ceil_mode: bool) -> Iterator[Step]:
+def _other_formulas(axis: Axis, ceil_mode: bool) -> Iterator[WorkedStep]:
     documented = size_rules.ceil(axis) if ceil_mode else size_rules.floor(axis)
-    rivals = [("Documented formula", str(documented.axis.count), documented.axis.count)]
+    formulas = [("Documented formula", str(documented.axis.count), documented.axis.count)]
     if ceil_mode:
         shortcut = size_rules.shortcut(axis)
-        rivals.append(("Shortcut ⌈(n + p) / s⌉", shortcut.steps[0].text, shortcut.axis.count))
-    for heading, text, count in rivals:
+        formulas.append(("Shortcut ⌈(n + p) / s⌉", shortcut.steps[0].text, shortcut.axis.count))
+    for heading, text, count in formulas:
         wrong = count != axis.count
-        yield Step(heading, f"{text}, {'wrong' if wrong else 'agrees'}", alert=wrong)
+        yield WorkedStep(heading, f"{text}, {'wrong' if wrong else 'agrees'}", alert=wrong)

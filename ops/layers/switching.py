@@ -346,17 +346,15 @@ def salvaged(problem: Problem, operator: Operator, rank: int) -> tuple[Request, 
         return start, [f"The call {excerpt(problem.call)} could not be read, so it was replaced."]
     start = editing.starter(*found)
     suited = editing.with_shape_like(replace(start, call=read_call(problem.call).call), start)
-    roomier = (_input_size(tuple(n * 2**i for n in _sizes(suited))) for i in range(12))
-    suited = next(
-        filter(accepted, (_with(suited, size, checked=False) for size in roomier)), suited
-    )
+    larger = (_input_size(tuple(n * 2**i for n in _sizes(suited))) for i in range(12))
+    suited = next(filter(accepted, (_with(suited, size, checked=False) for size in larger)), suited)
     spare = Problem.of(suited)
-    mended, notes = replace(spare, call=problem.call), []
+    fixed, notes = replace(spare, call=problem.call), []
     for name in ("shape", "weight", "dtype"):
         text = getattr(problem, name)
         try:
-            (tried := replace(mended, **{name: text or getattr(spare, name)})).request()
-            mended = tried
+            (tried := replace(fixed, **{name: text or getattr(spare, name)})).request()
+            fixed = tried
         except Error:
             notes.append(f"The {name} {excerpt(text)} could not be read, so it was replaced.")
-    return mended.request(), notes
+    return fixed.request(), notes

@@ -63,7 +63,7 @@ def operation(
 
 
 @dataclass(frozen=True, eq=False)
-class Layer:
+class LayerSpec:
     """`settings` are its constructor's parameters, which it keeps as attributes.
 
     Its call gives the operation's first `inputs` arguments, and its attributes give the others.
@@ -101,7 +101,7 @@ class Layer:
         return own | {rest: found(self.signature.names)} if rest else own
 
 
-LAYERS: dict[str, Layer] = {}
+LAYERS: dict[str, LayerSpec] = {}
 
 
 def layer(
@@ -119,7 +119,7 @@ def layer(
             build and Operation(build),
         )
         for name in names.split():
-            LAYERS[f"{module}.{name}"] = Layer(name, made, settings, builder, **traits)
+            LAYERS[f"{module}.{name}"] = LayerSpec(name, made, settings, builder, **traits)
         return function
 
     return register

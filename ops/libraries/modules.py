@@ -20,7 +20,7 @@ from stridelens.ops.interpreter.values import (
     Unsupported,
 )
 
-from .declare import Layer
+from .declare import LayerSpec
 from .tracer import Run, Tracer, callee_name, flowing, is_module
 
 ENTRY_POINTS = ("__call__", "forward", "call", "construct")
@@ -181,7 +181,12 @@ def parameter(shape: Any, dtype: str = DEFAULT_FLOAT) -> Tensor:
 
 
 def set_up(
-    tracer: Tracer, layer: Layer, module: Object, title: str, args: list[Any], keywords: Keywords
+    tracer: Tracer,
+    layer: LayerSpec,
+    module: Object,
+    title: str,
+    args: list[Any],
+    keywords: Keywords,
 ) -> None:
     """A declared layer's constructor. What it would raise waits for the layer's step."""
     tracer.weigh(args, keywords)
@@ -200,7 +205,7 @@ def set_up(
     module.attributes.update(settings)
 
 
-def build(layer: Layer, module: Object, dtype: str = DEFAULT_FLOAT) -> None:
+def build(layer: LayerSpec, module: Object, dtype: str = DEFAULT_FLOAT) -> None:
     if not layer.build or "fault" in module.state:
         return
     try:
@@ -218,7 +223,12 @@ def label_of(tracer: Tracer, module: Object, names: tuple[str, ...]) -> Label:
 
 
 def apply_layer(
-    tracer: Tracer, layer: Layer, module: Object, args: list[Any], keywords: Keywords, **fixed: Any
+    tracer: Tracer,
+    layer: LayerSpec,
+    module: Object,
+    args: list[Any],
+    keywords: Keywords,
+    **fixed: Any,
 ) -> Any:
     """A declared layer's call. `fixed` arguments stand in for attributes."""
     label, attributes = label_of(tracer, module, layer.signature.positional), module.attributes

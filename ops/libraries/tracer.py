@@ -69,7 +69,7 @@ class Run:
     notes: Notes = field(default_factory=dict)
 
 
-class Call(NamedTuple):
+class RecordedCall(NamedTuple):
     """One that can be made again, on other tensors."""
 
     callee: Any
@@ -125,7 +125,7 @@ class Tracer(Machine):
         self.checks_dtypes = True
         self.is_scripted = False  # the text makes the calls, so a new module is training
         self.declared: dict[int | None, Any] = {}  # the shape of each symbolic input, by its source
-        self.tape: list[Call] = []  # what is done to Keras's tensors outside any layer
+        self.tape: list[RecordedCall] = []  # what is done to Keras's tensors outside any layer
         self.order_doubt = ""
 
     @property
@@ -188,7 +188,7 @@ class Tracer(Machine):
     def record(self, callee: Any, args: list[Any], keywords: Keywords, result: Any) -> Any:
         if not self.running and any(each.library == "keras" for each in tensors_in(result)):
             given = mapped([args, keywords], lambda each: each)  # a list may change later
-            self.tape.append(Call(callee, given[0], given[1], result, self.site()))
+            self.tape.append(RecordedCall(callee, given[0], given[1], result, self.site()))
         return result
 
     def unknown_step(

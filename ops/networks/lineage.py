@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from stridelens.ops.graph.faults import ShapeMismatch
-from stridelens.ops.graph.links import Link
+from stridelens.ops.graph.links import DimLink
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT
 
@@ -20,7 +20,7 @@ class Passage(NamedTuple):
     step: Step
     number: int
     dim: int
-    link: Link
+    link: DimLink
     before: int
     after: int
 

@@ -12,8 +12,8 @@ from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.faults import BadReshape, TooSmall, WrongSize
 from stridelens.ops.graph.steps import Network
 
-from . import patterns
-from .trials import Trials, fault_at, first_failure, runs
+from . import size_patterns
+from .retracing import Retracer, fault_at, first_failure, runs
 
 _LARGEST = 2**26
 _NEARBY = 40  # sizes tried on each side in looking for one that works
@@ -54,8 +54,8 @@ def _outwards(centre: int, reach: int, step: int = 1) -> Iterator[int]:
 class _Line:
     """The inputs that have one size on all of `dims`, and are otherwise like `shape`."""
 
-    def __init__(self, trials: Trials, text: str | None, shape: Shape, dims: Shape) -> None:
-        self.trials, self.text, self.shape, self.dims = trials, text, shape, dims
+    def __init__(self, retracer: Retracer, text: str | None, shape: Shape, dims: Shape) -> None:
+        self.retracer, self.text, self.shape, self.dims = retracer, text, shape, dims
         self.start = max(1, min(shape[dim] for dim in dims))
         self.verdicts: dict[int, _Verdict] = {}
         self.stride = 1
@@ -65,7 +65,7 @@ class _Line:
 
     def verdict(self, size: int) -> _Verdict | None:
         if size not in self.verdicts and (
-            traced := self.trials.run(self.text, self.shape_at(size))
+            traced := self.retracer.run(self.text, self.shape_at(size))
         ):
             self.verdicts[size] = _verdict(traced)
             self.stride = max(self.stride, _deepest_stride(traced))
@@ -77,7 +77,7 @@ class _Line:
     def edge(self, size: int, other: int) -> int:
         """Going from `size` to `other`, the first whose verdict differs, by bisection."""
         verdict = self.verdict(size)
-        while abs(other - size) > 1 and not self.trials.spent:
+        while abs(other - size) > 1 and not self.retracer.spent:
             middle = (size + other) // 2
             size, other = (middle, other) if self.verdict(middle) is verdict else (size, middle)
         return other
@@ -114,7 +114,7 @@ class _Line:
         reach = _NEARBY if multiple is None else min(abs(multiple - centre), _NEARBY)
         return next(filter(self.works, _outwards(centre, reach)), multiple)
 
-    def survey(self, found: int) -> None:
+    def size_search(self, found: int) -> None:
         """Try what would show a pattern first, and then fill in around it."""
         for size in _outwards(found, 3, self.stride):
             self.verdict(size)
@@ -144,7 +144,7 @@ def _deepest_stride(network: Network) -> int:
 
 
 @dataclass(frozen=True)
-class Sizes:
+class WorkingSizes:
     """`working` are those of the `tried` sizes that work, when set on all of the input's `dims`."""
 
     sentence: str
@@ -154,15 +154,15 @@ class Sizes:
     tried: Shape
 
 
-class Survey:
+class SizeSearch:
     """One budget serves the search for a size that works and the pattern around it."""
 
     def __init__(
-        self, network: Network, trials: Trials, dims: Shape, text: str | None = None
+        self, network: Network, retracer: Retracer, dims: Shape, text: str | None = None
     ) -> None:
         assert network.input_shape
         self._shape, self._dims = network.input_shape, dims
-        self._line = partial(_Line, trials, text)
+        self._line = partial(_Line, retracer, text)
         self._runs = runs(network)
         self._lines = [self._line(self._shape, dims)]
         if len({self._shape[dim] for dim in dims}) > 1:
@@ -194,22 +194,22 @@ class Survey:
     def _sentence(self, line: _Line, working: Shape, tried: Shape) -> str:
         names = dict(zip(self._dims, axis_words(len(self._dims)), strict=True))
         noun = names[line.dims[0]].name if len(line.dims) == 1 else "size"
-        claim = patterns.claim(working, tried, noun, line.start)
+        claim = size_patterns.claim(working, tried, noun, line.start)
         if fixed := [f"{names[d].name} {self._shape[d]}" for d in self._dims if d not in line.dims]:
             claim = f"with {listed(fixed)}, {claim}"
         equal = {1: "tried", 2: "squares tried"}.get(len(line.dims), "cubes tried")
-        return f"{capital(claim)} ({equal}: {patterns.extent(tried)})."
+        return f"{capital(claim)} ({equal}: {size_patterns.extent(tried)})."
 
-    def sizes(self, nearest: Shape | None) -> Sizes | None:
+    def sizes(self, nearest: Shape | None) -> WorkingSizes | None:
         found = self._found()
         line = found[0] if found else self._lines[0]
         if found:
-            line.survey(found[1])
+            line.size_search(found[1])
         if len(tried := tuple(sorted(line.verdicts))) < 2:
             return None
         working = tuple(size for size in tried if line.verdicts[size] is _Verdict.WORKS)
         sentence = self._sentence(line, working, tried)
         shapes = [nearest] if nearest and not self._runs else []
         if not self._runs and len(self._lines) == 1:
-            shapes += map(line.shape_at, patterns.either_side(working, line.start))
-        return Sizes(sentence, tuple(dict.fromkeys(shapes)), line.dims, working, tried)
+            shapes += map(line.shape_at, size_patterns.either_side(working, line.start))
+        return WorkingSizes(sentence, tuple(dict.fromkeys(shapes)), line.dims, working, tried)

@@ -14,8 +14,8 @@ from stridelens.ops.reading.code.models import read_model
 from stridelens.ops.reading.data.text import decoded
 from stridelens.ops.reading.live.layers import is_module
 
-from . import gc_pause, stack_room
-from .trials import Retrace
+from . import deep_stack, gc_pause
+from .retracing import Retrace
 
 _MOST_BYTES_A_CHARACTER = 4
 
@@ -71,7 +71,7 @@ def network_of(
     model = loaded(model)
     if isinstance(model, str):
         with gc_pause.paused():
-            return stack_room.call(partial(read_model, model, shape, supplied, entry))
+            return deep_stack.call(partial(read_model, model, shape, supplied, entry))
     if entry:
         raise Error("entry picks a model in source code. Leave it out for this kind of model.")
     if is_module(model):

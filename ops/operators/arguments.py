@@ -11,7 +11,7 @@ from stridelens.ops.base.errors import closest
 from stridelens.ops.base.wording import counted, listed
 from stridelens.ops.geometry.axis import Shape
 
-from .refusals import Refusal, on_axis, quoted, refusal
+from .invalid_calls import InvalidCall, invalid_call, on_axis, quoted
 from .request import Request
 from .signature import REQUIRED, Pairs, is_integer, is_integers, literal
 
@@ -31,11 +31,13 @@ def with_values(request: Request, name: str, *values: Any) -> list[Request]:
     return [request.changed(**{name: value}) for value in values]
 
 
-def wrong_type(request: Request, name: str, wanted: str, *meant: Any) -> Refusal:
+def wrong_type(request: Request, name: str, wanted: str, *meant: Any) -> InvalidCall:
     cause = f"{quoted(request, name)} is not {wanted}"
     advice = "" if meant else f"Give {wanted}."
     candidates = with_values(request, name, *meant)
-    return refusal(request, cause, *candidates, raises=request.framework.type_error, advice=advice)
+    return invalid_call(
+        request, cause, *candidates, raises=request.framework.type_error, advice=advice
+    )
 
 
 def numbers_meant(value: Any) -> list[int]:
@@ -62,7 +64,7 @@ def integer(request: Request, name: str, raises: str = "") -> int:
         raise wrong_type(request, name, "an integer", *meant)
     if least is not None and value < least:
         cause = f"{name}={value} is below {least}"
-        raise refusal(request, cause, *with_values(request, name, least), raises=raises)
+        raise invalid_call(request, cause, *with_values(request, name, least), raises=raises)
     return value
 
 
@@ -80,7 +82,9 @@ def fill(request: Request, name: str) -> float:
     bounds = np.iinfo(request.dtype)
     if not bounds.min <= value <= bounds.max:
         nearest = with_values(request, name, bounds.max if value > 0 else bounds.min)
-        raise refusal(request, f"{quoted(request, name)} does not fit in {request.dtype}", *nearest)
+        raise invalid_call(
+            request, f"{quoted(request, name)} does not fit in {request.dtype}", *nearest
+        )
     return int(value)
 
 
@@ -107,7 +111,7 @@ def choice(request: Request, name: str, raises: str = "", any_case: bool = False
     if any_case and isinstance(value, str):
         value = value.lower()
     if isinstance(value, float) or value not in choices:
-        raise refusal(
+        raise invalid_call(
             request,
             f"{quoted(request, name)} is not known",
             *with_values(request, name, *_choices_meant(value, choices)),
@@ -142,7 +146,7 @@ def integers(request: Request, name: str, lengths: Sequence[int], scalar: bool =
         raise wrong_type(request, name, wanted, *meant or _default(request, name))
     if len(value) not in lengths:
         wanted = listed(map(str, sorted(set(lengths))), "or")
-        raise refusal(
+        raise invalid_call(
             request,
             f"{quoted(request, name)} has {counted(len(value), 'number')} instead of {wanted}",
             *with_values(request, name, *meant),
@@ -172,7 +176,7 @@ def need_minimum(request: Request, name: str, lowest: Sequence[int]) -> None:
         if least is not None and value < least:
             raised = least if is_integer(given) else tuple(max(least, each) for each in given)
             cause = f"{name}={value} {on_axis(request, index)} is below {least}"
-            raise refusal(request, cause, *with_values(request, name, raised))
+            raise invalid_call(request, cause, *with_values(request, name, raised))
 
 
 def sides(request: Request, name: str, scalar: bool = True) -> Pairs:

@@ -25,9 +25,9 @@ class Fix:
             return None
         return Fix(other.request, self.before or other.before)
 
-    def words(self, refused: Request) -> str:
+    def words(self, original: Request) -> str:
         """What to use, such as "padding=0 after F.pad(x, (8, 0))"."""
-        differences = listed(list(self._differences(refused)) or ["the same call"])
+        differences = listed(list(self._differences(original)) or ["the same call"])
         return f"{differences} after {self.before}" if self.before else differences
 
     def _differences(self, old: Request) -> Iterator[str]:

@@ -13,7 +13,7 @@ from stridelens.ops.geometry.size_rules import Sized
 
 from . import changes, layout, tensors
 from .fixes import Fix
-from .refusals import on_axis, refusal
+from .invalid_calls import invalid_call, on_axis
 from .request import Request
 from .signature import Pairs
 
@@ -79,10 +79,10 @@ def fitting(request: Request, plan: Plan, fewest: int = 1, raises: str = "") -> 
         raises, where = raises or request.framework.shape_error, on_axis(request, index)
         if plan.transposed:
             cause = f"The crop {where} leaves an output size of {axis.count}"
-            raise refusal(request, cause, *_crop_fixes(request, plan), raises=raises)
+            raise invalid_call(request, cause, *_crop_fixes(request, plan), raises=raises)
         cause = (
             f"A window spans {counted(axis.span, 'cell')} {where}, "
             f"but the padded input has only {axis.padded}"
         )
-        raise refusal(request, cause, *_window_fixes(request, plan), raises=raises, plan=plan)
+        raise invalid_call(request, cause, *_window_fixes(request, plan), raises=raises, plan=plan)
     return plan

@@ -32,7 +32,7 @@ class Framework:
     positional: bool = True
     channels_last: bool = False
     permute: str = "a transpose of x to {order}"
-    refusing: str = "raises"  # the verb for what it does with an error
+    error_verb: str = "raises"  # the verb for what it does with an error
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,7 +11,7 @@ from stridelens.ops.geometry.plan import permuted
 
 from . import layout
 from .fixes import Fix
-from .refusals import refusal
+from .invalid_calls import invalid_call
 from .request import Request
 
 
@@ -26,7 +26,7 @@ def need_dimensions(request: Request, *allowed: int, raises: str = "") -> None:
         # A last size that is no usual number of channels is more likely to be a spatial one.
         with_channel = ((1,) * size + shape + (1,))[-size:]
         reshaped = [padded, with_channel] if shape[-1] <= 4 else [with_channel, padded]
-    raise refusal(
+    raise invalid_call(
         request,
         f"{request.name} takes a {listed((f'{n}-D' for n in allowed), 'or')} input, "
         f"and {shape} is {len(shape)}-D",
@@ -44,7 +44,9 @@ def with_cells(request: Request) -> Request:
 def need_cells(request: Request, sizes: Shape) -> None:
     if 0 in sizes:
         cause = f"The input {request.shape} has an empty axis other than the batch"
-        raise refusal(request, cause, with_cells(request), raises=request.framework.shape_error)
+        raise invalid_call(
+            request, cause, with_cells(request), raises=request.framework.shape_error
+        )
 
 
 def with_dtype(request: Request, *dtypes: str) -> Request:
@@ -54,7 +56,7 @@ def with_dtype(request: Request, *dtypes: str) -> Request:
 def need_dtype(request: Request, allowed: Sequence[str], raises: str = "") -> None:
     if request.dtype not in allowed:
         alike = (d for d in allowed if formats.is_integer(d) == formats.is_integer(request.dtype))
-        raise refusal(
+        raise invalid_call(
             request,
             f"{request.name} is not defined for {request.dtype} here",
             *(with_dtype(request, d) for d in dict.fromkeys([next(alike, allowed[0]), allowed[0]])),
@@ -65,7 +67,7 @@ def need_dtype(request: Request, allowed: Sequence[str], raises: str = "") -> No
 
 def need_equal_dtypes(request: Request, raises: str = "") -> None:
     if len(mixed := dict.fromkeys(request.dtypes)) > 1:
-        raise refusal(
+        raise invalid_call(
             request,
             f"The tensors mix {listed(mixed)}",
             *(with_dtype(request, dtype) for dtype in mixed),

@@ -12,7 +12,7 @@ from stridelens.ops.geometry.plan import permuted
 
 from . import arguments, changes, layout, tensors
 from .fixes import Fix
-from .refusals import Refusal, on_axis, quoted, refusal
+from .invalid_calls import InvalidCall, invalid_call, on_axis, quoted
 from .request import Request
 from .signature import is_integers
 
@@ -35,11 +35,11 @@ def weight_shape(request: Request, may_be_empty: int | None = None) -> Shape:
     weight, rank = request.weight, request.rank
     if weight is None:
         cause = f"{request.name} needs the weight's shape"
-        raise Refusal(
+        raise InvalidCall(
             request, cause, None, (Fix(_suitable_weight(request)),), "Give yours if it differs."
         )
     if len(weight) != rank + 2 or any(n == 0 and i != may_be_empty for i, n in enumerate(weight)):
-        raise refusal(
+        raise invalid_call(
             request,
             f"The weight {weight} is not {rank + 2} sizes of at least 1",
             _suitable_weight(request),
@@ -53,13 +53,13 @@ def need_weight(request: Request, expected: Shape, raises: str = "") -> None:
     if request.weight not in (None, expected):
         cause = f"The weight is {request.weight}, but this layer's is {expected}"
         raises = raises or request.framework.shape_error
-        raise refusal(request, cause, replace(request, weight=expected), raises=raises)
+        raise invalid_call(request, cause, replace(request, weight=expected), raises=raises)
 
 
 def need_kernel_of_weight(request: Request, name: str, weight: Shape) -> None:
     if arguments.per_axis(request, name, weight[2:]) != weight[2:]:
         cause = f"{quoted(request, name)} disagrees with the weight {weight}"
-        raise refusal(request, cause, *arguments.with_values(request, name, weight[2:]))
+        raise invalid_call(request, cause, *arguments.with_values(request, name, weight[2:]))
 
 
 def _with_filters(request: Request, filters: int) -> Request:
@@ -86,7 +86,7 @@ def need_divisible(
     if not inputs % groups:
         candidates.append(_with_filters(request, ceil_div(filters, groups) * groups))
     cause = f"{groups} groups do not divide {what}={channels}"
-    raise refusal(request, cause, *candidates, raises=raises)
+    raise invalid_call(request, cause, *candidates, raises=raises)
 
 
 def _channel_fixes(request: Request, channels: int, expected: int) -> Iterator[Fix]:
@@ -111,10 +111,12 @@ def convolution(
             f"The weight {weight} with {counted(groups, 'group')} expects "
             f"{counted(expected, 'input channel')}, and the input has {channels}"
         )
-        raise refusal(request, cause, *_channel_fixes(request, channels, expected), raises=raises)
+        raise invalid_call(
+            request, cause, *_channel_fixes(request, channels, expected), raises=raises
+        )
     if request.bias not in (None, (filters,)):
         cause = f"The bias is {request.bias} for {counted(filters, 'output channel')}"
-        raise refusal(request, cause, replace(request, bias=(filters,)), raises=raises)
+        raise invalid_call(request, cause, replace(request, bias=(filters,)), raises=raises)
     return Conv(channels, filters, weight, groups, **options)
 
 
@@ -128,7 +130,9 @@ def need_output_padding_below(
                 f"{name}={value} {on_axis(request, index)} is below neither "
                 f"the stride ({axis.stride}) nor the dilation ({axis.dilation})"
             )
-            raise refusal(request, cause, with_output_padding_below(request, name, values, bounds))
+            raise invalid_call(
+                request, cause, with_output_padding_below(request, name, values, bounds)
+            )
 
 
 def with_output_padding_below(

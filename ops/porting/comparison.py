@@ -22,7 +22,7 @@ MAP_STRIDES = 8
 
 
 @dataclass(frozen=True)
-class Row:
+class SystemResult:
     """`note` says how the result differs from the caller's, or why there is none."""
 
     system: str
@@ -80,14 +80,14 @@ def evidence(system: System, plan: Plan) -> str:
 
 def _compared(plan: Plan, other: Plan, shape_only: bool) -> Difference | None:
     if plan.refused:
-        return Difference.NOT_REFUSED
+        return Difference.ONLY_OTHER_RUNS
     if shape_only:
         return Difference.SHAPE if plan.counts != other.counts else None
     return difference(plan, other)
 
 
 @dataclass(frozen=True)
-class Survey:
+class SystemSurvey:
     """The first group is the caller's own result, unless the caller's framework refuses."""
 
     request: Request
@@ -111,7 +111,7 @@ class Survey:
         return verdict
 
 
-def survey(request: Request) -> Survey:
+def survey(request: Request) -> SystemSurvey:
     plan = plan_of(request)
     groups = [] if plan.refused else [Group(plan, [], None)]
     unable = {}
@@ -128,20 +128,22 @@ def survey(request: Request) -> Survey:
         if group is None:
             groups.append(group := Group(other, [], _compared(plan, other, system.shape_only)))
         group.systems.append(system)
-    return Survey(request, plan, groups, unable)
+    return SystemSurvey(request, plan, groups, unable)
 
 
-class Comparison(list[Row]):
+class Comparison(list[SystemResult]):
     """A list of rows that prints its verdict, and shows as a table in a notebook."""
 
-    def __init__(self, found: Survey) -> None:
+    def __init__(self, found: SystemSurvey) -> None:
         results: dict[str, tuple[Shape | None, bool, str]] = {
             system.id: (group.plan.output_shape, not group.difference, str(group.difference or ""))
             for group in found.groups
             for system in group.systems
         } | {name: (None, False, reason) for name, reason in found.unable.items()}
         super().__init__(
-            Row(system.id, *results[system.id], system.version, evidence(system, found.plan))
+            SystemResult(
+                system.id, *results[system.id], system.version, evidence(system, found.plan)
+            )
             for system in SYSTEMS.values()
             if system.id in results
         )
@@ -214,7 +216,7 @@ def disagreements(request: Request, axis: int, pair: tuple[System, System]) -> l
             if one and other:
                 how = _compared(one, other, any(system.shape_only for system in pair))
             else:
-                how = Difference.ONE_REFUSES if one or other else None
+                how = Difference.ONLY_ONE_RUNS if one or other else None
             cells.append(
                 MapCell(size, stride, tuple(p.counts[0] if p else None for p in (one, other)), how)
             )

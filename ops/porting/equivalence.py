@@ -22,8 +22,8 @@ class Difference(Enum):
     DIVISORS = "other divisors"
     PADDING = "other values in the padding"
     EMPTY_MAX = "−∞ against −FLT_MAX where a window reads no input"
-    NOT_REFUSED = "a result where the caller's framework has none"
-    ONE_REFUSES = "only one has a result"
+    ONLY_OTHER_RUNS = "a result where the caller's framework has none"
+    ONLY_ONE_RUNS = "only one has a result"
 
     def __str__(self) -> str:
         return self.value

@@ -13,8 +13,8 @@ class Trait(Flag):
     THREE_AXES = auto()
     DILATION = auto()
     UNEVEN_PADS = auto()
-    STRIDE_PAST_THE_WINDOW = auto()
-    WINDOW_PAST_THE_INPUT = auto()
+    STRIDE_LARGER_THAN_WINDOW = auto()
+    WINDOW_LARGER_THAN_INPUT = auto()
     GROUPS = auto()
     OUTPUT_PADDING = auto()
     FIXED_DIVISOR = auto()
@@ -26,12 +26,12 @@ class Trait(Flag):
 Runs = dict[Operation, Trait]
 
 _RANKS = {1: Trait.ONE_AXIS, 2: Trait.TWO_AXES, 3: Trait.THREE_AXES}
-_WINDOW = Trait.DILATION | Trait.UNEVEN_PADS | Trait.STRIDE_PAST_THE_WINDOW
+_WINDOW = Trait.DILATION | Trait.UNEVEN_PADS | Trait.STRIDE_LARGER_THAN_WINDOW
 _ANY = Trait.ONE_AXIS | Trait.TWO_AXES | Trait.THREE_AXES | _WINDOW
 _ASKED: Runs = {
-    Operation.MAX: _ANY | Trait.WINDOW_PAST_THE_INPUT,
-    Operation.AVERAGE: _ANY | Trait.WINDOW_PAST_THE_INPUT | Trait.FIXED_DIVISOR,
-    Operation.CONVOLUTION: _ANY | Trait.WINDOW_PAST_THE_INPUT | Trait.GROUPS,
+    Operation.MAX: _ANY | Trait.WINDOW_LARGER_THAN_INPUT,
+    Operation.AVERAGE: _ANY | Trait.WINDOW_LARGER_THAN_INPUT | Trait.FIXED_DIVISOR,
+    Operation.CONVOLUTION: _ANY | Trait.WINDOW_LARGER_THAN_INPUT | Trait.GROUPS,
     Operation.TRANSPOSED: _ANY | Trait.GROUPS | Trait.OUTPUT_PADDING,
 }
 
@@ -51,8 +51,8 @@ def traits_of(plan: Plan) -> Trait:
     present = {
         Trait.DILATION: any(axis.dilation > 1 for axis in axes),
         Trait.UNEVEN_PADS: any(axis.low != axis.high for axis in axes),
-        Trait.STRIDE_PAST_THE_WINDOW: any(axis.stride > axis.span for axis in axes),
-        Trait.WINDOW_PAST_THE_INPUT: any(axis.span > axis.padded for axis in plan.axes),
+        Trait.STRIDE_LARGER_THAN_WINDOW: any(axis.stride > axis.span for axis in axes),
+        Trait.WINDOW_LARGER_THAN_INPUT: any(axis.span > axis.padded for axis in plan.axes),
         Trait.GROUPS: plan.filters is not None and plan.filters.groups > 1,
         Trait.OUTPUT_PADDING: any(axis.output_padding for axis in axes),
         Trait.FIXED_DIVISOR: isinstance(getattr(plan.reduction, "divisor", None), int),

@@ -7,9 +7,9 @@ from stridelens.ops.base.wording import capital, listed
 from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, Shape
 from stridelens.ops.geometry.plan import Plan
-from stridelens.ops.geometry.size_rules import Rule, Sized, Step
+from stridelens.ops.geometry.size_rules import Rule, Sized, WorkedStep
 
-from .comparison import Survey
+from .comparison import SystemSurvey
 
 Axes = Sequence[Axis]
 Sizer = Callable[[Axis], int]
@@ -88,7 +88,7 @@ def _count(rule: Callable[[Axis], Sized]) -> Sizer:
     return lambda axis: rule(axis).axis.count
 
 
-def steps_to(axis: Axis, rule: Rule) -> tuple[Step, ...]:
+def steps_to(axis: Axis, rule: Rule) -> tuple[WorkedStep, ...]:
     """The working of the first rule that gives this axis, starting with those of one kind."""
     if axis.transposed:
         return size_rules.transposed(axis.as_stated(), axis.output_padding).steps
@@ -136,12 +136,12 @@ def _window_rules(plan: Plan, asked: Axes) -> Rules | None:
     }
 
 
-def _stamp_rules() -> Rules:
+def _transposed_rules() -> Rules:
     """These take axes as their caller states them, with pads as crops."""
 
     def sizer(crops: int, output_padding: int) -> Sizer:
         return lambda a: (
-            size_rules.stamped_length(a)
+            size_rules.scattered_length(a)
             - crops * (a.low + a.high)
             + output_padding * a.output_padding
         )
@@ -158,7 +158,7 @@ def _stamp_rules() -> Rules:
 def _rules(plan: Plan, asked: Axes) -> Rules | None:
     """The plan's own rule and those that stand in for it by mistake, where its rule is known."""
     if plan.transposed:
-        return _stamp_rules()
+        return _transposed_rules()
     if not plan.reduction.slides and all(axis.count == axis.padded for axis in plan.axes):
         return _count(size_rules.padded), {}
     return _window_rules(plan, asked)
@@ -198,7 +198,7 @@ def _reply(mistakes: Sequence[Mistake]) -> str:
     return f"You get that if {', or if '.join(each.clause for each in mistakes[:2])}."
 
 
-def slips(plan: Plan, index: int) -> dict[int, str]:
+def wrong_sizes(plan: Plan, index: int) -> dict[int, str]:
     """Wrong sizes of one axis that one slip by hand leads to, each with a reply."""
     found: dict[int, list[Mistake]] = {}
     for mistake, counts in next(_mistakes(plan, [plan.axes[index]])):
@@ -219,7 +219,7 @@ def _spatial_sizes(plan: Plan, shape: Shape) -> list[Shape]:
     return [sizes for channels, sizes in layouts if channels == plan.out_channels]
 
 
-def diagnose(found: Survey, shape: Shape) -> list[str]:
+def diagnose(found: SystemSurvey, shape: Shape) -> list[str]:
     """Sentences on why someone got `shape` in place of the layer's output."""
     plan = found.plan
     if shape in (plan.output_shape, plan.counts) and not plan.refused:

@@ -18,7 +18,7 @@ _MOST_SIZES_TRIED = 400
 
 
 @dataclass(frozen=True)
-class Sizes:
+class SizeRange:
     """Sizes from `least` up, to `most` if there is one, whose remainder is among `residues`."""
 
     period: int = 1
@@ -44,7 +44,7 @@ class Sizes:
         return f"the {name} {rule}" + (f" and is {least}" if least else "")
 
 
-EVERY_SIZE = Sizes()
+EVERY_SIZE = SizeRange()
 
 
 def _runs(numbers: Sequence[int]) -> list[str]:
@@ -55,7 +55,7 @@ def _runs(numbers: Sequence[int]) -> list[str]:
     ]
 
 
-def condition(sizes: Sequence[Sizes]) -> str:
+def condition(sizes: Sequence[SizeRange]) -> str:
     """A clause, or nothing where every size will do."""
     named = zip(sizes, axis_words(len(sizes)), strict=True)
     clauses = [each.clause(words.name) for each, words in named if each != EVERY_SIZE]
@@ -100,10 +100,10 @@ def _holds(layer: Layer, chain: Sequence[Layer], index: int, size: int) -> bool 
     return np.array_equal(_reads([source], index), _reads(plans, index))
 
 
-def _on_axis(layer: Layer, chain: Sequence[Layer], index: int) -> Sizes:
+def _on_axis(layer: Layer, chain: Sequence[Layer], index: int) -> SizeRange:
     """Once the input is longer than a window and its pads, the answer repeats with the stride."""
     axis = layer.plan.axes[index]
-    own = Sizes(least=axis.length, most=axis.length)
+    own = SizeRange(least=axis.length, most=axis.length)
     top = axis.span + abs(axis.low) + abs(axis.high) + 2 * axis.stride + 1
     if top > _MOST_SIZES_TRIED or axis.input_dilation > _MOST_SIZES_TRIED:
         return own
@@ -111,13 +111,15 @@ def _on_axis(layer: Layer, chain: Sequence[Layer], index: int) -> Sizes:
     if False not in holds.values():
         return EVERY_SIZE
     last = range(top - axis.stride + 1, top + 1)
-    found = Sizes(axis.stride, tuple(sorted(size % axis.stride for size in last if holds[size])))
+    found = SizeRange(
+        axis.stride, tuple(sorted(size % axis.stride for size in last if holds[size]))
+    )
     failing = [size for size, held in holds.items() if held is False and size in found]
     found = replace(found, least=max(failing, default=0) + 1)
     return found if axis.length in found else own
 
 
-def sizes_of(layer: Layer, chain: Sequence[Layer]) -> tuple[Sizes, ...]:
+def sizes_of(layer: Layer, chain: Sequence[Layer]) -> tuple[SizeRange, ...]:
     if not layer.plan.reduction.slides:
         return (EVERY_SIZE,) * layer.plan.rank
     return tuple(_on_axis(layer, chain, index) for index in range(-layer.plan.rank, 0))

@@ -10,7 +10,7 @@ from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.dialects.keras.checks import depends_on_onednn
 from stridelens.ops.dialects.onnx import tools
 from stridelens.ops.dialects.onnx.framework import ONNX
-from stridelens.ops.dialects.onnx.tools import Node
+from stridelens.ops.dialects.onnx.tools import NodeSettings
 from stridelens.ops.dialects.unsupported import Unmodelled, Unsupported, need
 from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis
@@ -34,7 +34,7 @@ class System:
     name: str
     version: str
     rule: str
-    lower: Callable[[Plan, Node], Plan]
+    lower: Callable[[Plan, NodeSettings], Plan]
     ran: Runs = field(default_factory=dict, compare=False)
     shape_only: bool = False
     convolutions_only: bool = False
@@ -46,7 +46,8 @@ class System:
             plan = replace(plan, reduction=Average("padded"))  # both mean count_include_pad
         is_node = request is not None and request.framework is ONNX
         return self.lower(
-            plan, Node.of(request) if request and is_node else Node(plan.rule == "ceil")
+            plan,
+            NodeSettings.of(request) if request and is_node else NodeSettings(plan.rule == "ceil"),
         )
 
     def was_run(self, plan: Plan) -> bool:
@@ -127,7 +128,7 @@ def _need_torch_window(plan: Plan) -> None:
         )
 
 
-def _torch(plan: Plan, _: Node, drops: Callable[[Axis], bool] = lambda _: True) -> Plan:
+def _torch(plan: Plan, _: NodeSettings, drops: Callable[[Axis], bool] = lambda _: True) -> Plan:
     _need_torch_window(plan)
     if isinstance(plan.reduction, Average) and plan.rank == 3:
         large = all(axis.length >= axis.kernel for axis in plan.axes)
@@ -135,7 +136,7 @@ def _torch(plan: Plan, _: Node, drops: Callable[[Axis], bool] = lambda _: True) 
     return _sized(plan, drops)
 
 
-def _onnx(plan: Plan, node: Node, opset: int | None = None) -> Plan:
+def _onnx(plan: Plan, node: NodeSettings, opset: int | None = None) -> Plan:
     """Shape inference at an opset, or without one the runtime."""
     _need_own_divisor(plan)
     _need_zero_padding(plan)
@@ -144,7 +145,7 @@ def _onnx(plan: Plan, node: Node, opset: int | None = None) -> Plan:
     return tools.inferred(plan, replace(node, opset=opset))
 
 
-def _onnx_same(plan: Plan, node: Node, odd_at_start: bool) -> Plan:
+def _onnx_same(plan: Plan, node: NodeSettings, odd_at_start: bool) -> Plan:
     return _automatic(plan, True, odd_at_start, keeps_output_padding=node.same)
 
 
@@ -157,7 +158,7 @@ def _mindspore_convolution(plan: Plan) -> Plan:
     return plan
 
 
-def _mindspore(plan: Plan, node: Node) -> Plan:
+def _mindspore(plan: Plan, node: NodeSettings) -> Plan:
     _need_zero_padding(plan)
     if plan.filters:
         return _mindspore_convolution(plan)
@@ -167,7 +168,7 @@ def _mindspore(plan: Plan, node: Node) -> Plan:
     return _sized_as_in_c(plan, drops=True, fewest=1) if plan.rule == "ceil" else _sized(plan)
 
 
-def _paddle(plan: Plan, _: Node) -> Plan:
+def _paddle(plan: Plan, _: NodeSettings) -> Plan:
     if plan.transposed:
         return plan
     if plan.filters:
@@ -183,7 +184,7 @@ def _paddle(plan: Plan, _: Node) -> Plan:
     return replace(sized, reduction=replace(rule, signed=True))
 
 
-def _openvino(plan: Plan, _: Node, drops: bool) -> Plan:
+def _openvino(plan: Plan, _: NodeSettings, drops: bool) -> Plan:
     _need_undilated(plan)
     _need_own_divisor(plan)
     _need_zero_padding(plan)
@@ -199,7 +200,7 @@ def _openvino(plan: Plan, _: Node, drops: bool) -> Plan:
     return _finite_max(_sized(plan, lambda _: drops))
 
 
-def _caffe(plan: Plan, _: Node) -> Plan:
+def _caffe(plan: Plan, _: NodeSettings) -> Plan:
     _need_even_pads(plan)
     _need_zero_padding(plan)
     if plan.filters:
@@ -235,7 +236,7 @@ def _automatic(
     return _with_axes(plan, axes, fewest=0 if plan.reduction.pools else 1)
 
 
-def _tensorflow(plan: Plan, _: Node, same: bool) -> Plan:
+def _tensorflow(plan: Plan, _: NodeSettings, same: bool) -> Plan:
     _need_undilated(plan, (Max, Average))
     _need_own_divisor(plan)
     if isinstance(plan.reduction, Average):
@@ -256,7 +257,7 @@ def _tensorflow(plan: Plan, _: Node, same: bool) -> Plan:
     return result
 
 
-def _formula(plan: Plan, _: Node, shortcut: bool) -> Plan:
+def _formula(plan: Plan, _: NodeSettings, shortcut: bool) -> Plan:
     need(plan.reduction.pools, "It is a formula for pooling.")
     if not shortcut:
         return _sized(plan, lambda _: False)
@@ -276,14 +277,14 @@ _MINDSPORE_RUNS = _TORCH_RUNS | runs(
     max=None, average=None, convolution=None, transposed=_UNEVEN | Trait.OUTPUT_PADDING
 )
 _ONNX_RUNS = runs(average=_DIVISOR)
-_SAME_UNRUN = _DILATION | Trait.STRIDE_PAST_THE_WINDOW | Trait.WINDOW_PAST_THE_INPUT
+_SAME_UNRUN = _DILATION | Trait.STRIDE_LARGER_THAN_WINDOW | Trait.WINDOW_LARGER_THAN_INPUT
 _SAME_RUNS = runs(max=None, average=None, convolution=_SAME_UNRUN, transposed=_SAME_UNRUN)
 _OPENVINO_RUNS = runs(average=_DILATION | _DIVISOR)
 _TENSORFLOW_RUNS = runs(
     max=_DILATION,
     average=_DILATION | _DIVISOR,
     transposed=Trait.GROUPS | _DILATION,
-    convolution=Trait.WINDOW_PAST_THE_INPUT,
+    convolution=Trait.WINDOW_LARGER_THAN_INPUT,
 )
 _ALL = (
     System("torch", "PyTorch", "2.13", _DROPS, _torch, _TORCH_RUNS),

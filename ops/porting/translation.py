@@ -26,7 +26,7 @@ from stridelens.ops.operators.signature import Pairs
 from . import size_range
 from .equivalence import has_empty_windows, offsets_within
 from .operations import operation_of
-from .size_range import EVERY_SIZE, Sizes
+from .size_range import EVERY_SIZE, SizeRange
 from .targets import TARGETS, Target
 
 
@@ -49,7 +49,7 @@ class Translation:
         return (*(str(step.request.call) for step in self.steps), *last)
 
     @cached_property
-    def sizes(self) -> tuple[Sizes, ...]:
+    def sizes(self) -> tuple[SizeRange, ...]:
         """On each axis, the sizes for which these very calls hold."""
         if self.is_own:
             return (EVERY_SIZE,) * self.source.plan.rank

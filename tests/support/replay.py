@@ -11,7 +11,7 @@ from stridelens.ops.base.wording import FLT_MAX
 from stridelens.ops.compute import kernels
 from stridelens.ops.dialects.unsupported import Unmodelled, Unsupported
 from stridelens.ops.layers import reader
-from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall
 from stridelens.ops.porting import comparison
 from stridelens.ops.porting.evidence import traits_of
 from stridelens.ops.porting.operations import operation_of
@@ -95,7 +95,7 @@ def _check_node(case):
     call, runtime, request = case["call"], case["runtime"], _request(case)
     try:
         plan = request.operator.lower(request)
-    except Refusal as refused:
+    except InvalidCall as refused:
         assert (
             refused.raises == runtime.get("raises") or runtime.get("raises") == "NotImplemented"
         ), call

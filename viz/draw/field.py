@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from stridelens.ops.base.wording import axis_words, by, coordinates, listed
 from stridelens.ops.geometry.axis import Shape
-from stridelens.ops.networks.findings import Findings
+from stridelens.ops.networks.analysis import Analysis
 from stridelens.viz.canvas.canvas import Canvas
 from stridelens.viz.canvas.chart import Chart
 from stridelens.viz.canvas.drawing import Box
@@ -64,14 +64,14 @@ def nearest_cell(counts: Shape, wanted: Shape | None) -> Shape:
     return tuple(min(max(at, 0), count - 1) for at, count in zip(wanted, counts, strict=True))
 
 
-def _sentences(findings: Findings, index: int, cell: Shape) -> list[str]:
-    field, ranges = findings.fields[index], findings.box(index, cell)
+def _sentences(analysis: Analysis, index: int, cell: Shape) -> list[str]:
+    field, ranges = analysis.fields[index], analysis.box(index, cell)
     assert field
     if ranges is None:
         return [f"The field spans {by(field.span)}: too many cells to place for one output."]
     if not all(ranges):
         return [f"Cell {coordinates(cell)} sees only padding."]
-    words = axis_words(len(findings.input_dims))
+    words = axis_words(len(analysis.input_dims))
     parts = (
         f"{axis.cells} {cells[0]} to {cells[-1]}" if len(cells) > 1 else f"{axis.cell} {cells[0]}"
         for axis, cells in zip(words, ranges, strict=True)
@@ -85,16 +85,16 @@ def _sentences(findings: Findings, index: int, cell: Shape) -> list[str]:
     ]
 
 
-def can_draw(findings: Findings, index: int) -> bool:
-    field = findings.fields[index]
+def can_draw(analysis: Analysis, index: int) -> bool:
+    field = analysis.fields[index]
     return bool(field and field.counts and all(field.counts))
 
 
-def draw(findings: Findings, index: int, wanted: Shape | None, look: Look) -> Chart:
-    field, shape = findings.fields[index], findings.network.input_shape
+def draw(analysis: Analysis, index: int, wanted: Shape | None, look: Look) -> Chart:
+    field, shape = analysis.fields[index], analysis.network.input_shape
     assert field and shape
     cell, width = nearest_cell(field.counts, wanted), look.width - 8
-    lengths = tuple(shape[dim] for dim in findings.input_dims)
+    lengths = tuple(shape[dim] for dim in analysis.input_dims)
     canvas, hover = Canvas(width), Hover(focus=cell)
     beside = width >= 2 * _SIDE + 2 * _BETWEEN + _WORDS_WIDTH
     room = width - (_WORDS_WIDTH + 2 * _BETWEEN if beside else 0)
@@ -109,7 +109,7 @@ def draw(findings: Findings, index: int, wanted: Shape | None, look: Look) -> Ch
     output.draw(canvas, f"This output, {by(field.counts)}")
 
     def boxes(at: Shape) -> list[Box]:
-        ranges = findings.box(index, at)
+        ranges = analysis.box(index, at)
         own = output.part([range(i, i + 1) for i in at])
         return [own, source.part(ranges)] if ranges and all(ranges) else [own]
 
@@ -125,7 +125,7 @@ def draw(findings: Findings, index: int, wanted: Shape | None, look: Look) -> Ch
     bottom = max(source.box.bottom, output.box.bottom)
     x = max(output.box.right, output.box.left + _SIDE) + _BETWEEN if beside else 0
     y = _TOP + 8 if beside else bottom + 20
-    sentences = _sentences(findings, index, cell)
+    sentences = _sentences(analysis, index, cell)
     for number, text in enumerate([*sentences, "Click an output cell to see its own."]):
         size, colour = (13, "muted") if number else (14.5, "ink")
         for line in wrap(text, width - x, size, not number):

@@ -5,14 +5,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from stridelens.ops.base.wording import capital
-from stridelens.ops.networks.findings import Findings
+from stridelens.ops.networks.analysis import Analysis
 from stridelens.viz.canvas.canvas import Canvas
 from stridelens.viz.canvas.chart import Chart
 from stridelens.viz.canvas.drawing import Box
 from stridelens.viz.canvas.hover import Hover
 from stridelens.viz.canvas.lettering import text_width, wrap
 from stridelens.viz.scene import network as scene
-from stridelens.viz.scene.network import Diagram, Row
+from stridelens.viz.scene.network import Diagram, DiagramRow
 from stridelens.viz.scene.view import Look
 
 from . import network_spine
@@ -34,7 +34,7 @@ def _cut(text: str, room: float, size: float, bold: bool = False, front: bool = 
     return ""
 
 
-def _call_text(row: Row) -> str:
+def _call_text(row: DiagramRow) -> str:
     return f"{row.call} → {row.after}" if row.after else row.call
 
 
@@ -46,42 +46,44 @@ class _Columns:
     call: float
     bar: float
     output: float
-    sees: float
+    receptive_field: float
     right: float
     stacked: bool
 
     @classmethod
-    def of(cls, rows: Sequence[Row], left: float, width: float, narrow: bool) -> "_Columns":
+    def of(cls, rows: Sequence[DiagramRow], left: float, width: float, narrow: bool) -> "_Columns":
         right = width - 10
-        sees = right - min(110, max(text_width(row.sees or "Sees", _TEXT) for row in rows))
+        receptive_field = right - min(
+            110, max(text_width(row.receptive_field or "Sees", _TEXT) for row in rows)
+        )
         outputs = max(text_width(row.output, _TEXT, row.state == "failure") for row in rows)
         outputs = min(max(outputs, 50), 0.55 * (right - left))
         if narrow:
-            return cls(left, left, left, right - outputs, sees, right, stacked=True)
-        output = sees - outputs - _GAP
+            return cls(left, left, left, right - outputs, receptive_field, right, stacked=True)
+        output = receptive_field - outputs - _GAP
         room = output - left
         names = max(text_width(row.name, _NAME, True) + row.depth * _INDENT for row in rows)
         call = left + min(names + _GAP, 0.3 * room)
         calls = max(text_width(_call_text(row), _SMALL) for row in rows)
         bar = min(call + calls + _GAP, output - max(0.27 * room, 130))
-        return cls(left, call, bar, output, sees, right, stacked=False)
+        return cls(left, call, bar, output, receptive_field, right, stacked=False)
 
     @property
     def bar_room(self) -> float:
-        return (self.sees if self.stacked else self.output) - self.bar - _GAP
+        return (self.receptive_field if self.stacked else self.output) - self.bar - _GAP
 
 
-def _full_size(rows: Sequence[Row]) -> int:
+def _full_size(rows: Sequence[DiagramRow]) -> int:
     """What a whole bar stands for. An input that would dwarf all else, as audio does, is cut."""
     first, rest = rows[0].size, max((row.size for row in rows[1:]), default=0)
     return 2 * rest if rest > 1 and first > _DWARFING * rest else max(1, first, rest)
 
 
 class _Table:
-    def __init__(self, canvas: Canvas, rows: Sequence[Row], columns: _Columns) -> None:
+    def __init__(self, canvas: Canvas, rows: Sequence[DiagramRow], columns: _Columns) -> None:
         self.canvas, self.columns = canvas, columns
         self.largest = _full_size(rows)
-        self.has_fields = any(row.sees for row in rows)
+        self.has_fields = any(row.receptive_field for row in rows)
         self.pitch = 34 if len(rows) <= 14 else 27
 
     def headings(self, y: float, axis_name: str) -> None:
@@ -90,12 +92,16 @@ class _Table:
             words = "Shape, and what it sees" if self.has_fields else "Shape"
             self.canvas.text(at.right, y, words, _SMALL, "muted", "end")
         else:
-            sees = "Sees" if self.has_fields else ""
-            for x, text in ((at.bar, scale), (at.output, "Shape"), (at.sees, sees)):
+            receptive_field = "Sees" if self.has_fields else ""
+            for x, text in (
+                (at.bar, scale),
+                (at.output, "Shape"),
+                (at.receptive_field, receptive_field),
+            ):
                 self.canvas.text(x, y, text, _SMALL, "muted", "start")
         self.canvas.text(at.name, y, "Step", _SMALL, "muted", "start")
 
-    def _name(self, row: Row, y: float) -> None:
+    def _name(self, row: DiagramRow, y: float) -> None:
         at = self.columns
         x = at.name + row.depth * _INDENT
         room = (at.output if at.stacked else at.call) - x - 6
@@ -103,23 +109,25 @@ class _Table:
         name = _cut(row.name, room, _NAME, bold=True, front=True)
         self.canvas.text(x, y, name, _NAME, colour, "start", bold=True)
 
-    def _call(self, row: Row, y: float) -> None:
+    def _call(self, row: DiagramRow, y: float) -> None:
         at = self.columns
         x = at.call + (row.depth * _INDENT if at.stacked else 0)
         room = (at.right if at.stacked else at.bar) - x - 6
         text = _call_text(row)
         self.canvas.text(x, y, _cut(text, room, _SMALL), _SMALL, "muted", "start")
 
-    def _output(self, row: Row, y: float) -> None:
+    def _output(self, row: DiagramRow, y: float) -> None:
         at, failed = self.columns, row.state == "failure"
         colour = {"failure": "dropped", "idle": "muted"}.get(row.state, "ink")
-        text = _cut(row.output, (at.right if at.stacked else at.sees) - at.output, _TEXT, failed)
+        text = _cut(
+            row.output, (at.right if at.stacked else at.receptive_field) - at.output, _TEXT, failed
+        )
         if at.stacked:
             self.canvas.text(at.right, y, text, _TEXT, colour, "end", failed)
         else:
             self.canvas.text(at.output, y, text, _TEXT, colour, "start", failed)
 
-    def _sides(self, row: Row, y: float) -> float:
+    def _sides(self, row: DiagramRow, y: float) -> float:
         """The sizes that clash, with what one has over the least in the colour of a fault."""
         at, sizes = self.columns, [size for size, _ in row.sides]
         unit = at.bar_room / (max(self.largest, row.size) if row.size else 3 * max(1, *sizes))
@@ -136,7 +144,7 @@ class _Table:
             self.canvas.text(x, middle, _cut(words, room, _SMALL), _SMALL, anchor="start")
         return y + (len(sizes) - 1) * _LINE
 
-    def _bar(self, row: Row, y: float) -> float:
+    def _bar(self, row: DiagramRow, y: float) -> float:
         """Draws what stands in the bar's column, and returns the middle of its last line."""
         if row.sides:
             return self._sides(row, y)
@@ -151,10 +159,12 @@ class _Table:
             self.canvas.rect("net-size", bar._replace(left=gap + 7))
             bar = bar._replace(right=gap - 1)
         self.canvas.rect("net-size", bar)
-        if row.sees:
-            x = at.right if at.stacked else at.sees
-            sees = _cut(row.sees, at.right - at.sees, _TEXT)
-            self.canvas.text(x, y, sees, _TEXT, "muted", "end" if at.stacked else "start")
+        if row.receptive_field:
+            x = at.right if at.stacked else at.receptive_field
+            receptive_field = _cut(row.receptive_field, at.right - at.receptive_field, _TEXT)
+            self.canvas.text(
+                x, y, receptive_field, _TEXT, "muted", "end" if at.stacked else "start"
+            )
         if not row.flag:
             return y
         x, bold = at.bar + length + (8 if length else 0), row.state != "plain"
@@ -164,7 +174,7 @@ class _Table:
         self.canvas.text(x, y, flag, _SMALL, "caution", "start", bold)
         return y
 
-    def row(self, row: Row, top: float) -> tuple[Box, float]:
+    def row(self, row: DiagramRow, top: float) -> tuple[Box, float]:
         """The row's box, and the height of its dot."""
         at = self.columns
         half = 14 if at.stacked else self.pitch / 2
@@ -174,7 +184,7 @@ class _Table:
         if row.call:
             y += _LINE if at.stacked else 0
             self._call(row, y)
-        if row.size or row.flag or row.sides or row.sees:
+        if row.size or row.flag or row.sides or row.receptive_field:
             y = self._bar(row, y + (_LINE if at.stacked else 0))
         box = Box(at.name - 8, top + 1, at.right + 8, y + half - 1)
         if row.state in _BACKINGS:
@@ -203,13 +213,15 @@ def _legend(diagram: Diagram, clickable: bool) -> str:
             row.size for row in rows
         ),
         "The input's bar is cut short.": rows[0].size > _full_size(rows),
-        "“Sees” is the receptive field of one output cell.": any(row.sees for row in rows),
-        "It counts padding, except at a step that reads a whole axis.": diagram.sees_padding,
+        "“Sees” is the receptive field of one output cell.": any(
+            row.receptive_field for row in rows
+        ),
+        "It counts padding, except at a step that reads a whole axis.": diagram.field_exceeds_input,
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
 
 
-def _add_target(hover: Hover, row: Row, box: Box) -> None:
+def _add_target(hover: Hover, row: DiagramRow, box: Box) -> None:
     if row.fold or row.step is not None:
         move = {"fold": row.fold} if row.fold else {"step": row.step}
         reach = Box(box.left - 24, box.top - 1, box.right, box.bottom + 1)
@@ -217,14 +229,14 @@ def _add_target(hover: Hover, row: Row, box: Box) -> None:
 
 
 def draw(
-    findings: Findings,
+    analysis: Analysis,
     look: Look,
     opened: Collection[str] = (),
     fold: bool = True,
     clickable: bool = True,
 ) -> Chart:
     """A figure is `clickable` where a page stands behind it to answer."""
-    diagram = scene.diagram(findings, opened, fold)
+    diagram = scene.diagram(analysis, opened, fold)
     diagram = scene.concealed(diagram) if look.concealed else diagram
     margin = 12 if look.still else 4
     canvas, hover, y = Canvas(look.width - 2 * margin), Hover(), 0.0
@@ -244,11 +256,11 @@ def draw(
         y = box.bottom + 1
     network_spine.draw(canvas, diagram, spine, heights)
     legend = _legend(diagram, clickable) if look.legend else ""
-    sentence = scene.sentence(findings)
+    sentence = scene.sentence(analysis)
     canvas.reach(0, _paragraph(canvas, legend, y + 8, _SMALL, "muted"))
     alt = (
         "The steps of a network."
         if look.concealed
-        else f"{scene.heading(findings.network)}. {sentence}"
+        else f"{scene.heading(analysis.network)}. {sentence}"
     )
     return Chart(canvas.drawing(margin), hover, alt)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from stridelens.viz.canvas.canvas import Canvas
 from stridelens.viz.canvas.drawing import Box
-from stridelens.viz.scene.network import Diagram, Row
+from stridelens.viz.scene.network import Diagram, DiagramRow
 
 Edge = tuple[int, int]
 _FIRST_BULGE, _LANE = 18, 11
@@ -32,7 +32,7 @@ def width(diagram: Diagram, narrow: bool) -> float:
     return min(_FIRST_BULGE + _LANE * max(lanes) + 2, 34 if narrow else 80) if lanes else 8
 
 
-def _sign(canvas: Canvas, row: Row, x: float, y: float) -> None:
+def _sign(canvas: Canvas, row: DiagramRow, x: float, y: float) -> None:
     def square(half: float) -> Box:
         return Box(x - half, y - half, x + half, y + half)
 
@@ -57,7 +57,7 @@ def draw(canvas: Canvas, diagram: Diagram, x: float, heights: Sequence[float]) -
     for edge in sorted(diagram.edges):
         top, bottom = (heights[end] for end in edge)
         style = "net-skip" if edge in lanes else "net-flow"
-        if edge in diagram.clashes:
+        if edge in diagram.mismatches:
             style = "net-clash"
         elif diagram.rows[edge[1]].state == "idle":
             style = "net-idle"

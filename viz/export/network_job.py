@@ -7,8 +7,8 @@ from typing import Any
 
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
-from stridelens.ops.networks.answer import assumption
-from stridelens.ops.networks.findings import Findings
+from stridelens.ops.networks.analysis import Analysis
+from stridelens.ops.networks.headlines import assumption
 from stridelens.viz.canvas.chart import Chart
 from stridelens.viz.draw import network
 from stridelens.viz.scene.network import heading, sentence
@@ -22,11 +22,11 @@ from .options import Options, read_options
 class NetworkJob(Job):
     narrowest = NARROWEST
 
-    findings: Findings
+    findings: Analysis
 
     @classmethod
     def of(
-        cls, findings: Findings, options: Options, opened: Collection[str] = (), fold: bool = True
+        cls, findings: Analysis, options: Options, opened: Collection[str] = (), fold: bool = True
     ) -> "NetworkJob":
         draw = partial(network.draw, findings, opened=opened, fold=fold, clickable=False)
         return cls(draw, str(heading(findings.network)), options, findings=findings)
@@ -43,7 +43,7 @@ class NetworkJob(Job):
         return super().finished(chart, " ".join(filter(None, [note, *said])))
 
 
-def network_job(findings: Findings, settings: Mapping[str, Any]) -> NetworkJob:
+def network_job(findings: Analysis, settings: Mapping[str, Any]) -> NetworkJob:
     options, fold = read_options(settings, also=["fold"]), settings.get("fold")
     if not isinstance(fold, bool | None):
         raise Error("fold has the wrong type. Give True or False.")

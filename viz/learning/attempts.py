@@ -8,7 +8,7 @@ from stridelens.ops.layers.problem import Problem
 from stridelens.ops.operators.fixes import Fix
 
 from . import goals, numbers, reasons
-from .questions import Question, Verdict
+from .questions import Feedback, Question
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,12 @@ def _told(question: Question) -> str:
     return f"The answer is {numbers.shown(numbers.answer(question))}. {numbers.working(question)}"
 
 
-def _number_verdict(question: Question, given: float) -> Verdict:
+def _number_verdict(question: Question, given: float) -> Feedback:
     right = numbers.answer(question)
     if numbers.agree(given, right):
-        return Verdict(True, f"Right: {numbers.shown(right)}. {numbers.working(question)}")
+        return Feedback(True, f"Right: {numbers.shown(right)}. {numbers.working(question)}")
     parts = (f"Not {numbers.shown(given)}.", reasons.reason(question, given), _told(question))
-    return Verdict(False, " ".join(filter(None, parts)))
+    return Feedback(False, " ".join(filter(None, parts)))
 
 
 def _one_way(question: Question, found: Problem) -> str:
@@ -39,19 +39,19 @@ def _one_way(question: Question, found: Problem) -> str:
     return f"One way is {change}. {summary.sentence(replace(question, problem=found).plan())}"
 
 
-def judge(question: Question, reply: Reply) -> Verdict:
+def judge(question: Question, reply: Reply) -> Feedback:
     if question.is_goal and reply.shown:
-        return Verdict(False, _one_way(question, reply.problem))
+        return Feedback(False, _one_way(question, reply.problem))
     if question.is_goal:
         return goals.judge(question, reply.problem)
     question = replace(question, problem=reply.problem)
     if reply.given is None:
-        return Verdict(False, _told(question))
+        return Feedback(False, _told(question))
     if question.is_number:
         return _number_verdict(question, float(reply.given))
     if reply.given == question.answer:
-        return Verdict(True, f"Right: {question.answer}")
-    return Verdict(False, f"Not that one. {_told(question)}")
+        return Feedback(True, f"Right: {question.answer}")
+    return Feedback(False, f"Not that one. {_told(question)}")
 
 
 @dataclass(frozen=True)
@@ -94,32 +94,32 @@ class Attempt:
         return self.last is not None or self.question.is_text
 
     @property
-    def is_tinkered(self) -> bool:
+    def is_edited(self) -> bool:
         return self.problem != self.question.problem and not self.question.is_goal
 
     @property
-    def verdict(self) -> Verdict | None:
+    def verdict(self) -> Feedback | None:
         """Always about the layer that is on screen."""
         if self.last and self.question.is_goal:
             unchanged = self.last.problem == self.problem
             return judge(self.question, self.last if unchanged else Reply(self.problem))
-        if not self.is_tinkered:
+        if not self.is_edited:
             if self.last and self.last.problem != self.problem:
                 return judge(self.question, Reply(self.problem, shown=True))
             return judge(self.question, self.last) if self.last else None
         try:
-            return self._tinkered_verdict()
+            return self._edited_verdict()
         except Error as error:
-            return Verdict(False, str(error))
+            return Feedback(False, str(error))
 
-    def _tinkered_verdict(self) -> Verdict:
-        described = Verdict(False, summary.summary(self.current.plan()))
+    def _edited_verdict(self) -> Feedback:
+        described = Feedback(False, summary.summary(self.current.plan()))
         if not self.question.is_number:
             return described
         try:
             if self.last and self.last.problem == self.problem:
                 return judge(self.question, self.last)
-            return Verdict(False, f"You have changed the layer. {_told(self.current)}")
+            return Feedback(False, f"You have changed the layer. {_told(self.current)}")
         except Error:  # the window asked about is gone
             return described
 
@@ -127,9 +127,9 @@ class Attempt:
     def is_closed(self) -> bool:
         """Whether the closing words are due, and true of the layer on screen."""
         if not self.question.is_goal:
-            return self.is_revealed and not self.is_tinkered
+            return self.is_revealed and not self.is_edited
         return self.last is not None and goals.judge(self.question, self.problem).right
 
     @property
-    def score(self) -> Verdict:
-        return judge(self.question, self.first) if self.first else Verdict(False, "Not answered.")
+    def score(self) -> Feedback:
+        return judge(self.question, self.first) if self.first else Feedback(False, "Not answered.")

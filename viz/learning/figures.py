@@ -42,6 +42,6 @@ def chart(question: Question, plan: Plan, view: View, look: Look, revealed: bool
 
 
 def network_chart(model: Model, look: Look, revealed: bool) -> Chart:
-    if isinstance(findings := model.outcome(), Error):
-        raise findings
-    return network.draw(findings, replace(look, concealed=not revealed), clickable=False)
+    if isinstance(analysis := model.outcome(), Error):
+        raise analysis
+    return network.draw(analysis, replace(look, concealed=not revealed), clickable=False)

@@ -17,11 +17,11 @@ from stridelens.ops.layers import controls, summary
 from stridelens.ops.layers.controls import Field
 from stridelens.ops.layers.problem import Problem
 from stridelens.ops.layers.solving.search import Search
-from stridelens.ops.layers.solving.trials import Trials, Unknown
+from stridelens.ops.layers.solving.trials import Trials, Variable
 from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import Kind, is_integer
 
-from .questions import Question, Verdict
+from .questions import Feedback, Question
 
 _MOST_TRIES = 400  # for each set of controls, where no size rule can be bisected
 
@@ -84,16 +84,16 @@ def _axes_judged(question: Question, plan: Plan) -> Sequence[int]:
     return range(-plan.rank, 0) if whole_input else [question.axis_index % plan.rank - plan.rank]
 
 
-def judge(question: Question, attempt: Problem) -> Verdict:
+def judge(question: Question, attempt: Problem) -> Feedback:
     try:
         plan = replace(question, problem=attempt).plan()
     except Error as error:
-        return Verdict(False, f"Not yet. {error}")
+        return Feedback(False, f"Not yet. {error}")
     for index in _axes_judged(question, plan):
         if complaint := GOALS[question.ask](question, plan.axes[index]):
             where = f", on the {axis_words(plan.rank)[index].name} axis" if plan.rank > 1 else ""
-            return Verdict(False, f"Not yet{where}. {complaint}")
-    return Verdict(True, f"That works. {summary.sentence(plan)}")
+            return Feedback(False, f"Not yet{where}. {complaint}")
+    return Feedback(True, f"That works. {summary.sentence(plan)}")
 
 
 def _fields(question: Question, request: Request, axis: int) -> list[Field]:
@@ -116,7 +116,7 @@ def _by_numbers(
     def lower(changed: Request) -> Plan:
         return question.in_system(changed.operator.lower(changed), changed)
 
-    trials = Trials(request, list(map(Unknown.of, fields)), lambda plan: plan.counts, lower)
+    trials = Trials(request, list(map(Variable.of, fields)), lambda plan: plan.counts, lower)
     if fields and question.ask == "make-size":
         rank = question.plan().rank
         found = iter(Search(trials, {axis % rank: question.target}, 1).answers)

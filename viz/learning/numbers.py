@@ -16,7 +16,7 @@ from stridelens.ops.geometry.axis import Array, Axis, Cell
 from stridelens.ops.geometry.placed_axes import AdaptiveAxis
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.geometry.reduction import Filters, Windows
-from stridelens.ops.geometry.size_rules import Step
+from stridelens.ops.geometry.size_rules import WorkedStep
 from stridelens.ops.layers import summary
 from stridelens.ops.porting import size_mistakes
 from stridelens.ops.porting.systems import SYSTEMS
@@ -60,7 +60,7 @@ def _divisor(question: Question, plan: Plan) -> float:
     return int(divisors[0])
 
 
-def _system_steps(question: Question, plan: Plan) -> tuple[Step, ...]:
+def _system_steps(question: Question, plan: Plan) -> tuple[WorkedStep, ...]:
     """A system's plan still carries the caller's working."""
     axis, own = _axis(question, plan), _axis(question, question.problem.layer().plan)
     repadded = (axis.low, axis.high) != (own.low, own.high) and axis.low + axis.high > 0
@@ -109,15 +109,15 @@ def _span_working(question: Question, plan: Plan) -> str:
     return f"Its part runs from {' to '.join(cuts)}, and so touches cells {first} to {last}."
 
 
-def stamps_by_axis(question: Question, plan: Plan) -> list[int]:
+def overlaps_by_axis(question: Question, plan: Plan) -> list[int]:
     if not (plan.transposed and plan.axes[0].regular):
         raise Error("Only a transposed layer stamps its input onto its output.")
     places = zip(plan.axes, question.window_in(plan), strict=True)
     return [int(coverage.readers(a.forward(), np.array([cell]))[0]) for a, cell in places]
 
 
-def _stamps_working(question: Question, plan: Plan) -> str:
-    named = zip(stamps_by_axis(question, plan), axis_words(plan.rank), strict=True)
+def _overlaps_working(question: Question, plan: Plan) -> str:
+    named = zip(overlaps_by_axis(question, plan), axis_words(plan.rank), strict=True)
     counts = (f"{counted(count, 'stamp')}{words.direction}" for count, words in named)
     return f"That cell lies under {', times '.join(counts)}."
 
@@ -146,20 +146,20 @@ def _value_working(question: Question, plan: Plan) -> str:
     return ". ".join([f"{_read_from(question, plan)}: {first}", *rest]) + "."
 
 
-def census(question: Question, plan: Plan) -> tuple[int, int, int]:
+def window_cell_counts(question: Question, plan: Plan) -> tuple[int, int, int]:
     """The window's taps on the input, on padding and past the edge."""
     kinds = evaluated(question, plan).taps.kinds[0]
-    inputs, padding, past = (
+    inputs, padding, beyond = (
         int(np.sum(kinds == kind)) for kind in (Cell.INPUT, Cell.PADDING, Cell.OVERHANG)
     )
-    return inputs, padding, past
+    return inputs, padding, beyond
 
 
 def _divisor_working(question: Question, plan: Plan) -> str:
-    inputs, padding, past = census(question, plan)
+    inputs, padding, beyond = window_cell_counts(question, plan)
     parts = [counted(inputs, "input cell")]
     parts += [f"{padding} of padding"] if padding else []
-    parts += [f"{past} past the edge"] if past else []
+    parts += [f"{beyond} past the edge"] if beyond else []
     return f"The window has {listed(parts)}. {_arithmetic(question, plan)[-1]}"
 
 
@@ -187,7 +187,7 @@ NUMBERS = {
     "pad-after": Quantity(lambda q, plan: _axis(q, plan).high, _pad_working),
     "value": Quantity(_value, _value_working),
     "divisor": Quantity(_divisor, _divisor_working),
-    "stamps": Quantity(lambda q, plan: math.prod(stamps_by_axis(q, plan)), _stamps_working),
+    "stamps": Quantity(lambda q, plan: math.prod(overlaps_by_axis(q, plan)), _overlaps_working),
     "parameters": Quantity(lambda _, plan: _filters(plan).parameters, _parameters_working),
     "inputs": Quantity(lambda _, plan: len(_filters(plan).group_inputs(0)), _inputs_working),
 }

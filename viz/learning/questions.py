@@ -87,6 +87,6 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Feedback:
     right: bool
     text: str

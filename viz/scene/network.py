@@ -12,8 +12,8 @@ from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.faults import WrongSize
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT
-from stridelens.ops.networks.answer import assumption
-from stridelens.ops.networks.findings import Findings
+from stridelens.ops.networks.analysis import Analysis
+from stridelens.ops.networks.headlines import assumption
 from stridelens.ops.networks.lineage import called
 
 from . import folds
@@ -27,7 +27,7 @@ _LONGEST_QUOTE = 48
 
 
 @dataclass(frozen=True)
-class Row:
+class DiagramRow:
     """`step` is what a click opens, unless the row is a `fold` or the `heading` of an open one.
 
     `size` is along the figure's axis. `sides` are the sizes that clash, each with its words.
@@ -37,7 +37,7 @@ class Row:
     call: str = ""
     after: str = ""
     output: str = ""
-    sees: str = ""
+    receptive_field: str = ""
     flag: str = ""
     size: int = 0
     channels: int = 1
@@ -51,21 +51,21 @@ class Row:
 
 @dataclass(frozen=True)
 class Diagram:
-    """`edges` join rows, and `clashes` are those of them that bring the sizes that do not fit.
+    """`edges` join rows, and `mismatches` are those of them that bring the sizes that do not fit.
 
-    With `sees_padding`, a row's field is larger than the input.
+    With `field_exceeds_input`, a row's field is larger than the input.
     """
 
-    rows: tuple[Row, ...]
+    rows: tuple[DiagramRow, ...]
     edges: frozenset[tuple[int, int]]
-    clashes: frozenset[tuple[int, int]]
+    mismatches: frozenset[tuple[int, int]]
     axis_name: str
-    sees_padding: bool
+    field_exceeds_input: bool
 
 
-def origins(findings: Findings) -> set[int]:
+def origins(analysis: Analysis) -> set[int]:
     """The steps to blame for the failure, or else for a warning."""
-    causes = [findings.cause] if findings.cause else findings.warnings
+    causes = [analysis.cause] if analysis.cause else analysis.warnings
     return {index for cause in causes for index in cause.origins if index != INPUT}
 
 
@@ -94,17 +94,17 @@ def heading(network: Network) -> Phrase:
     return Phrase.of("{start} → {end}", start=network.input_shape, end=end)
 
 
-def sentence(findings: Findings) -> Phrase:
-    network = findings.network
-    if cause := findings.cause or next(iter(findings.warnings), None):
+def sentence(analysis: Analysis) -> Phrase:
+    network = analysis.network
+    if cause := analysis.cause or next(iter(analysis.warnings), None):
         return cause.sentence
     if step := network.unknown:
         return Phrase([f"The shape after {called(step)} is not known: {step.unknown}."])
     if network.output_shape is None:
-        return findings.answer
+        return analysis.answer
     start = f"If {assumed}, the" if (assumed := assumption(network)) else "The"
     steps = counted(len(network.steps), "step")
-    return Phrase([f"{start} shapes fit, in {steps}. {findings.sight}".rstrip()])
+    return Phrase([f"{start} shapes fit, in {steps}. {analysis.field_sentence}".rstrip()])
 
 
 def short_call(step: Step) -> str:
@@ -143,21 +143,21 @@ def _features(step: Step) -> tuple[tuple[int, str], ...]:
 
 
 class _Rows:
-    def __init__(self, findings: Findings) -> None:
-        self.findings, self.network = findings, findings.network
-        self.steps, cause = self.network.steps, findings.cause
-        self.origins = origins(findings)
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis, self.network = analysis, analysis.network
+        self.steps, cause = self.network.steps, analysis.cause
+        self.origins = origins(analysis)
         self.sides = cause.sides[:_MOST_SIDES] if cause else ()
         self.stop = self.network.failure or self.network.unknown
         shape = self.network.input_shape or ()
-        self.lengths = tuple(shape[dim] for dim in findings.input_dims)
+        self.lengths = tuple(shape[dim] for dim in analysis.input_dims)
         plans = (step.plan for step in self.steps if step.plan)
         self.rank = len(self.lengths) or next((plan.rank for plan in plans), 0)
         self.axis = self._axis()
 
     def _axis(self) -> int:
         """The one on which sizes clash, or else the input's longest."""
-        cause, dims = self.findings.cause, self.findings.input_dims
+        cause, dims = self.analysis.cause, self.analysis.input_dims
         if cause and cause.sides and cause.dim in dims:
             return dims.index(cause.dim)
         return self.lengths.index(max(self.lengths)) if self.lengths else 0
@@ -169,7 +169,7 @@ class _Rows:
     def _step_bar(self, step: Step) -> tuple[int, int]:
         """The size and the channels. A step that keeps a shape keeps its bar."""
         while shape := step.output_shape:
-            field = self.findings.fields[step.index]
+            field = self.analysis.fields[step.index]
             if field and self.axis in field.axes:
                 return self._bar(shape, field.counts, field.axes.index(self.axis))
             if step.plan and step.plan.rank == self.rank:
@@ -180,12 +180,12 @@ class _Rows:
             step = self.steps[source]
         return 0, 1
 
-    def input(self) -> Row:
+    def input(self) -> DiagramRow:
         shape = self.network.input_shape
         size, channels = (
             self._bar(shape, self.lengths, self.axis) if shape and self.lengths else (0, 1)
         )
-        return Row("input", output=str(shape or "?"), size=size, channels=channels)
+        return DiagramRow("input", output=str(shape or "?"), size=size, channels=channels)
 
     def _side_size(self, index: int) -> int:
         return self.input().size if index == INPUT else self._step_bar(self.steps[index])[0]
@@ -193,7 +193,7 @@ class _Rows:
     def _name(self, index: int, shown: Sequence[Fold]) -> str:
         return next((fold.name for fold in shown if fold.holds([index])), "the input")
 
-    def _failed(self, row: Row, failure: Step, shown: Sequence[Fold]) -> Row:
+    def _failed(self, row: DiagramRow, failure: Step, shown: Sequence[Fold]) -> DiagramRow:
         sides = tuple((size, f"{size} from {self._name(step, shown)}") for step, size in self.sides)
         sides = sides or _features(failure)
         sizes = dict.fromkeys(str(size) for size, _ in sides)
@@ -204,31 +204,31 @@ class _Rows:
         return replace(row, state="failure", sides=sides, size=size, output=f"✕ {output}")
 
     def _flag(self, fold: Fold) -> str:
-        flagged = [i for i in range(fold.first, fold.last + 1) if self.findings.flags[i]]
+        flagged = [i for i in range(fold.first, fold.last + 1) if self.analysis.flags[i]]
         if not flagged:
             return ""
         if fold.parts:
             return f"{counted(len(flagged), 'flag')} inside"
-        return self.findings.flags[flagged[0]][0].text
+        return self.analysis.flags[flagged[0]][0].text
 
-    def row(self, fold: Fold, shown: Sequence[Fold]) -> Row:
+    def row(self, fold: Fold, shown: Sequence[Fold]) -> DiagramRow:
         lead, last = self.steps[fold.first], self.steps[fold.last]
         if fold.parts:
-            row = Row(fold.name, _contents(fold, self.steps), fold=fold.key)
+            row = DiagramRow(fold.name, _contents(fold, self.steps), fold=fold.key)
         else:
             after = ", ".join(map(_operator, self.steps[fold.first + 1 : fold.last + 1]))
-            row = Row(fold.name, short_call(lead), after, step=lead.index)
+            row = DiagramRow(fold.name, short_call(lead), after, step=lead.index)
         if lead.fault:
             return self._failed(row, lead, shown)
         if lead.unknown and not fold.parts:
             return replace(row, state="unknown", output="?", flag="unknown from here")
         if last.output_shape is None:
             return replace(row, state="idle", output="?" if last.reached else "not reached")
-        field, (size, channels) = self.findings.fields[last.index], self._step_bar(last)
+        field, (size, channels) = self.analysis.fields[last.index], self._step_bar(last)
         return replace(
             row,
             output=f"{last.output_shape}{ASSUMED * bool(last.assumed)}",
-            sees=by(field.span) if field and field.span else "",
+            receptive_field=by(field.span) if field and field.span else "",
             flag=self._flag(fold),
             size=size,
             channels=channels,
@@ -247,10 +247,10 @@ def _unfolded(
             yield from _unfolded(fold.parts, opened, depth + 1)
 
 
-def diagram(findings: Findings, opened: Collection[str] = (), fold: bool = True) -> Diagram:
+def diagram(analysis: Analysis, opened: Collection[str] = (), fold: bool = True) -> Diagram:
     """`opened` holds the keys of the folds that the user has opened."""
-    maker, steps = _Rows(findings), findings.network.steps
-    failure = findings.network.failure
+    maker, steps = _Rows(analysis), analysis.network.steps
+    failure = analysis.network.failure
     marked = maker.origins | ({maker.stop.index} if maker.stop else set())
     most = _MOST_ROWS_AT_A_FAILURE if failure else _MOST_ROWS
     sources = [side.step for side in maker.sides]
@@ -261,22 +261,26 @@ def diagram(findings: Findings, opened: Collection[str] = (), fold: bool = True)
     for each, depth, is_open in placed:
         if is_open:
             contents = _contents(each, steps)
-            rows.append(Row(each.name, contents, fold=each.key, heading=True, depth=depth))
+            rows.append(DiagramRow(each.name, contents, fold=each.key, heading=True, depth=depth))
         else:
             row_of |= dict.fromkeys(range(each.first, each.last + 1), len(rows))
             rows.append(replace(maker.row(each, shown), depth=depth))
     edges = {
         (row_of[i], row_of[step.index]) for step in steps for i in step.inputs if i is not None
     }
-    clashes = {(row_of[source], row_of[failure.index]) for source in sources} if failure else set()
+    mismatches = (
+        {(row_of[source], row_of[failure.index]) for source in sources} if failure else set()
+    )
     name = axis_words(maker.rank)[maker.axis].name if maker.rank else ""
     between = frozenset(edge for edge in edges if edge[0] != edge[1])
-    spans = (field.span for each in shown if (field := findings.fields[each.last]))
-    sees_padding = any(any(map(operator.gt, span, maker.lengths)) for span in spans)
-    return Diagram(tuple(rows), between, between & clashes, name, sees_padding)
+    spans = (field.span for each in shown if (field := analysis.fields[each.last]))
+    field_exceeds_input = any(any(map(operator.gt, span, maker.lengths)) for span in spans)
+    return Diagram(tuple(rows), between, between & mismatches, name, field_exceeds_input)
 
 
 def concealed(shown: Diagram) -> Diagram:
     """The steps and the input alone, which give no answer away."""
-    rows = (Row(row.name, row.call, row.after) for row in shown.rows[1:])
-    return replace(shown, rows=(shown.rows[0], *rows), clashes=frozenset(), sees_padding=False)
+    rows = (DiagramRow(row.name, row.call, row.after) for row in shown.rows[1:])
+    return replace(
+        shown, rows=(shown.rows[0], *rows), mismatches=frozenset(), field_exceeds_input=False
+    )

@@ -14,8 +14,8 @@ from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.interpreter.source import LINE_BREAK
 from stridelens.ops.layers.problem import Problem
 from stridelens.ops.networks import sources
-from stridelens.ops.networks.findings import Findings
-from stridelens.ops.networks.fixing.search import Fix
+from stridelens.ops.networks.analysis import Analysis
+from stridelens.ops.networks.fixing.search import ModelFix
 from stridelens.ops.reading.shapes import read_shape, shape_text
 from stridelens.viz.scene.view import View
 
@@ -54,17 +54,17 @@ class Model:
         digest.update(self.entry.encode(errors="replace"))
         return digest.hexdigest()[:10]
 
-    def outcome(self) -> Findings | Error:
+    def outcome(self) -> Analysis | Error:
         return _outcome(self)
 
-    def fixes(self) -> tuple[Fix, ...]:
+    def fixes(self) -> tuple[ModelFix, ...]:
         found = self.outcome()
         return () if isinstance(found, Error) else found.fixes
 
     def sizes(self) -> str:
         """Which input sizes work, in words."""
         found = self.outcome()
-        return found.sizes.sentence if isinstance(found, Findings) and found.sizes else ""
+        return found.sizes.sentence if isinstance(found, Analysis) and found.sizes else ""
 
     def own_shape(self) -> Shape | None:
         """The input shape that the model itself states."""
@@ -78,7 +78,7 @@ def supplied_shape(name: str, text: str) -> Shape | None:
 
 
 @lru_cache(maxsize=16)
-def _outcome(model: Model) -> Findings | Error:
+def _outcome(model: Model) -> Analysis | Error:
     supplied = {}
     for name, text in model.supplied:
         with suppress(Error):  # the step stays unknown, and the error stands beside its box
@@ -87,7 +87,7 @@ def _outcome(model: Model) -> Findings | Error:
         shape = read_shape(model.shape) if model.shape.strip() else None
         source = sources.of_bytes(model.content, model.name) if model.content else model.text
 
-        return Findings(*sources.traced(source, shape, supplied, model.entry))
+        return Analysis(*sources.traced(source, shape, supplied, model.entry))
     except Error as error:
         return error.with_traceback(None)
 
@@ -95,7 +95,7 @@ def _outcome(model: Model) -> Findings | Error:
 def _basis(model: Model, name: str) -> tuple[object, ...] | None:
     """All that a step's supplied shape may rest on: its input, and the text but for other steps."""
     found = model.outcome()
-    steps = found.network.steps if isinstance(found, Findings) else ()
+    steps = found.network.steps if isinstance(found, Analysis) else ()
     if not (own := [step for step in steps if step.name == name]):
         return None
 
@@ -242,12 +242,12 @@ class Study(Part):
             raise Error(f"{name} is empty.")
         self._bring(Model(found) if isinstance(found, str) else Model(content=found, name=name))
 
-    def apply(self, fix: Fix, found_for: Model) -> None:
+    def apply(self, fix: ModelFix, found_for: Model) -> None:
         if self.model != found_for:  # the click has also sent what was typed
             self.change(remarks=(WITHDRAWN,))
             return
         model = replace(self.model, text=fix.model or "", shape=shape_text(fix.shape))
-        if isinstance(found := found_for.outcome(), Findings) and found.network.entries:
+        if isinstance(found := found_for.outcome(), Analysis) and found.network.entries:
             model = replace(model, entry=found.network.entry)  # another may fail, and come first
         self.pose(model, f"Applied: {fix.summary} The browser's Back undoes it.")
 

@@ -161,9 +161,9 @@ class Work(Part):
 
     def switch(self, operator: Operator, rank: int) -> None:
         """Own data follows into the new operator's layout."""
-        old, (request, mended) = self.plan(), switching.salvaged(self.problem, operator, rank)
+        old, (request, replaced) = self.plan(), switching.salvaged(self.problem, operator, rank)
         switched, left_behind = switching.switched(request, operator, rank)
-        self.pose(Problem.of(switched), *mended, *left_behind)
+        self.pose(Problem.of(switched), *replaced, *left_behind)
         new = self.plan()
         for role in ROLES:
             if old and new and (own := self.own(role)):

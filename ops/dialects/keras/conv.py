@@ -10,8 +10,8 @@ from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, ceil_div
 from stridelens.ops.geometry.plan import Plan, permuted
 from stridelens.ops.operators import arguments, params, planning, tensors, weights
+from stridelens.ops.operators.invalid_calls import invalid_call, on_axis
 from stridelens.ops.operators.planning import axes_of
-from stridelens.ops.operators.refusals import on_axis, refusal
 from stridelens.ops.operators.request import Operator, Request
 from stridelens.ops.operators.signature import (
     literal,
@@ -50,7 +50,7 @@ def _convolution(request: Request, transposed: bool) -> tuple[Conv, list[Axis], 
         arguments.per_axis(request, "dilation_rate"),
     )
     if max(stride) > 1 and max(dilation) > 1:
-        raise refusal(
+        raise invalid_call(
             request,
             "strides and dilation_rate are both above 1",
             request.changed(dilation_rate=1),
@@ -97,7 +97,7 @@ def _transposed_size(
 ) -> size_rules.Sized:
     if extra is not None and extra >= axis.stride:
         cause = f"output_padding={extra} {on_axis(request, index)} is not below the stride"
-        raise refusal(request, cause, _with_output_padding_below_strides(request))
+        raise invalid_call(request, cause, _with_output_padding_below_strides(request))
     if request["padding"].lower() == "valid":
         return (
             size_rules.transposed_valid(axis)
@@ -111,7 +111,7 @@ def _transposed_size(
         cause = f"output_padding={extra} {on_axis(request, index)} asks for a size of {size}"
         advice = "No input of that size convolves to this one."
         plain = request.changed(output_padding=None)
-        raise refusal(request, cause, plain, raises="InvalidArgumentError", advice=advice)
+        raise invalid_call(request, cause, plain, raises="InvalidArgumentError", advice=advice)
     return size_rules.transposed_to(axis, size)
 
 

@@ -9,7 +9,7 @@ from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.geometry.plan import Plan, permuted
 from stridelens.ops.operators import arguments, params, planning, tensors, weights
 from stridelens.ops.operators.fixes import Fix
-from stridelens.ops.operators.refusals import Refusal, quoted, refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall, invalid_call, quoted
 from stridelens.ops.operators.request import Operator, Request
 from stridelens.ops.operators.signature import Kind, Param
 
@@ -32,11 +32,11 @@ def _steps(request: Request) -> tuple[Shape, Shape]:
     if len(set(strides)) > 1:
         cause = f"{quoted(request, 'strides')} differs between the axes"
         even = request.changed(strides=max(strides))
-        raise refusal(request, cause, even, raises="InvalidArgumentError")
+        raise invalid_call(request, cause, even, raises="InvalidArgumentError")
     if max(strides) > 1 and max(rates) > 1:
         cause = "strides and dilation_rate are both above 1, which TensorFlow leaves undefined"
         either = (Fix(request.changed(dilation_rate=1)), Fix(request.changed(strides=1)))
-        raise Refusal(request, cause, None, either)
+        raise InvalidCall(request, cause, None, either)
     return strides, rates
 
 

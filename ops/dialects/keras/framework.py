@@ -9,7 +9,7 @@ from stridelens.ops.compute.formats import FLOATS, known_dtype
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import params
 from stridelens.ops.operators.fixes import Fix
-from stridelens.ops.operators.refusals import Refusal, quoted
+from stridelens.ops.operators.invalid_calls import InvalidCall, quoted
 from stridelens.ops.operators.request import Framework, Operator, Request
 from stridelens.ops.operators.signature import (
     Kind,
@@ -35,7 +35,7 @@ def _cast_first(lower: Callable[[Request], Plan], request: Request) -> Plan:
         return plan
     if (own := _POLICIES.get(known_dtype(policy) or policy)) is None:
         cause = f"{quoted(request, 'dtype')} is not covered for a float input"
-        raise Refusal(request, cause, None, (Fix(request.changed(dtype=None)),))
+        raise InvalidCall(request, cause, None, (Fix(request.changed(dtype=None)),))
     if own == request.dtype:
         return plan
     note = f'The layer casts {request.dtype} to {own} first. dtype="{request.dtype}" would keep it.'

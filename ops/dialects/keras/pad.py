@@ -9,7 +9,7 @@ from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis
 from stridelens.ops.geometry.plan import Plan, permuted
 from stridelens.ops.operators import arguments, changes, params, planning
-from stridelens.ops.operators.refusals import quoted, refusal
+from stridelens.ops.operators.invalid_calls import invalid_call, quoted
 from stridelens.ops.operators.request import Operator, Request
 from stridelens.ops.operators.signature import (
     REQUIRED,
@@ -46,7 +46,7 @@ def _nested_pairs(request: Request, name: str, count: int) -> Pairs:
         )
         example = SideOrder.NESTED.written(both_sides((1,) * count))
         candidates = arguments.with_values(request, name, *meant)
-        raise refusal(request, cause, *candidates, advice=f"It is written like {example}.")
+        raise invalid_call(request, cause, *candidates, advice=f"It is written like {example}.")
     return pairs
 
 
@@ -63,7 +63,9 @@ def _lower_border(request: Request, name: str, sign: int) -> Plan:
         if sign < 0 and axis.padded < 1:
             cause = f"The crop leaves nothing of the {words.name} axis"
             less = [(-low, -high) for low, high in map(changes.crop_leaving_a_cell, axes)]
-            raise refusal(request, cause, request.changed(cropping=SideOrder.NESTED.written(less)))
+            raise invalid_call(
+                request, cause, request.changed(cropping=SideOrder.NESTED.written(less))
+            )
     reduction = Pad(0, _side_names(name, range(request.rank)))
     return planning.plan_of(
         request, [size_rules.padded(axis) for axis in axes], reduction, order=order
@@ -84,7 +86,7 @@ def _lower_pad(request: Request) -> Plan:
     ndim, mode = len(request.shape), arguments.choice(request, "mode")
     pairs = _nested_pairs(_broadcast(request), "pad_width", ndim)
     if mode != "constant" and request["constant_values"] is not None:
-        raise refusal(
+        raise invalid_call(
             request,
             f'mode="{mode}" takes no constant_values',
             request.changed(constant_values=None),
@@ -99,7 +101,7 @@ def _lower_pad(request: Request) -> Plan:
             cause = f"A {mode} pad reaches past the {axis.length} cells of axis {index}"
             limit = [max(0, each.length - (mode == "reflect")) for each in axes]
             less = tuple((min(a, n), min(b, n)) for (a, b), n in zip(pairs, limit, strict=True))
-            raise refusal(
+            raise invalid_call(
                 request, cause, request.changed(pad_width=less), raises="InvalidArgumentError"
             )
     order, drawn = None, range(ndim)

@@ -10,8 +10,8 @@ from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.geometry.plan import Plan, permuted
 from stridelens.ops.operators import arguments, params, planning, tensors
+from stridelens.ops.operators.invalid_calls import invalid_call
 from stridelens.ops.operators.planning import axes_of
-from stridelens.ops.operators.refusals import refusal
 from stridelens.ops.operators.request import Operator, Request
 from stridelens.ops.operators.signature import (
     REQUIRED,
@@ -33,7 +33,7 @@ def _lower_pool(request: Request, reduction: Max | Average) -> Plan:
     tensors.need_dtype(request, (*FLOATS, *integers), "InvalidArgumentError")
     if request.rank == 3 and (own := request["dtype"]) in ("float64", "float16"):
         invalid = own == "float64" and isinstance(reduction, Max)
-        raise refusal(
+        raise invalid_call(
             request,
             f"TensorFlow has no 3-D pool for {own} on a CPU",
             request.changed(dtype=None),

@@ -9,9 +9,9 @@ from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.geometry.placed_axes import Method, ResizeAxis
 from stridelens.ops.geometry.plan import Plan, permuted
-from stridelens.ops.geometry.size_rules import Step
+from stridelens.ops.geometry.size_rules import WorkedStep
 from stridelens.ops.operators import arguments, params, planning, tensors
-from stridelens.ops.operators.refusals import quoted
+from stridelens.ops.operators.invalid_calls import quoted
 from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import Kind, Param
 
@@ -42,7 +42,7 @@ def _lower(request: Request) -> Plan:
     sized = [
         size_rules.resized(
             ResizeAxis.of(length, length * times, method, 1 / times, centre=0.5 if linear else 0),
-            Step("Multiply", f"{length}·{times} = {length * times}"),
+            WorkedStep("Multiply", f"{length}·{times} = {length * times}"),
         )
         for length, times in zip(shape[2:], factors, strict=True)
     ]

@@ -12,7 +12,7 @@ from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, Shape
 from stridelens.ops.geometry.plan import Plan, permuted
 from stridelens.ops.operators import arguments, params, planning, tensors, weights
-from stridelens.ops.operators.refusals import Refusal, quoted, refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall, invalid_call, quoted
 from stridelens.ops.operators.request import Framework, Operator, Request
 from stridelens.ops.operators.signature import REQUIRED, is_integers
 
@@ -50,7 +50,7 @@ def _spatial(request: Request, name: str, order: Shape | None) -> Shape:
         return tuple(spatial)
     if is_integers(value) and len(value) not in (1, 2):
         cause = f"{quoted(request, name)} has neither 1, 2 nor 4 numbers"
-        raise refusal(
+        raise invalid_call(
             request, cause, request.changed(**{name: value[1:3] or 1}), raises="ValueError"
         )
     return arguments.per_axis(request, name, (1, 1), lone=True)
@@ -69,7 +69,7 @@ def _sized(request: Request, axes: list[Axis], order: Shape | None) -> list[size
     batch, channels, *pairs = (rows[dim] for dim in order or range(4))
     if any(batch + channels) or min(map(min, pairs)) < 0:
         cause = f"{quoted(request, 'padding')} crops, or pads the batch or the channels"
-        raise refusal(request, cause, request.changed(padding="SAME"))
+        raise invalid_call(request, cause, request.changed(padding="SAME"))
     both = zip(axes, pairs, strict=True)
     return [size_rules.floor(replace(axis, low=low, high=high)) for axis, (low, high) in both]
 
@@ -92,9 +92,9 @@ def _fitting(request: Request, plan: Plan) -> Plan:
     """What a window that does not fit gives depends on whether TensorFlow uses oneDNN."""
     try:
         return planning.fitting(request, plan)
-    except Refusal as refused:
+    except InvalidCall as invalid:
         advice = "TensorFlow raises here, or returns a tensor that is empty or means nothing."
-        raise replace(refused, certain=False, advice=advice) from None
+        raise replace(invalid, certain=False, advice=advice) from None
 
 
 def _lower_pool(request: Request, reduction: Max | Average) -> Plan:
@@ -108,7 +108,7 @@ def _lower_pool(request: Request, reduction: Max | Average) -> Plan:
     plan = planning.plan_of(request, sized, reduction, order=order)
     if any(max(axis.low, axis.high) >= axis.kernel for axis in plan.axes):
         cause = "The padding is not smaller than ksize"
-        raise refusal(request, cause, request.changed(padding="SAME"))
+        raise invalid_call(request, cause, request.changed(padding="SAME"))
     integers = INTEGERS if isinstance(reduction, Max) else ()
     tensors.need_dtype(request, (*FLOATS, *integers), _INVALID)
     return _fitting(request, plan)

@@ -9,8 +9,8 @@ from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import arguments, params, planning, tensors
+from stridelens.ops.operators.invalid_calls import InvalidCall, invalid_call, quoted
 from stridelens.ops.operators.planning import axes_of
-from stridelens.ops.operators.refusals import Refusal, quoted, refusal
 from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import (
     Kind,
@@ -49,19 +49,19 @@ def left_to_the_runtime(raises: str) -> Iterator[None]:
     """For faults that neither the checker nor shape inference looks for."""
     try:
         yield
-    except Refusal as refused:
-        if refused.raises is None:
+    except InvalidCall as invalid:
+        if invalid.raises is None:
             raise
-        advice = f"{refused.advice} ONNX's checker lets this through; ONNX Runtime raises {raises}."
-        raise replace(refused, raises=raises, certain=False, advice=advice.strip()) from None
+        advice = f"{invalid.advice} ONNX's checker lets this through; ONNX Runtime raises {raises}."
+        raise replace(invalid, raises=raises, certain=False, advice=advice.strip()) from None
 
 
 def fitted(request: Request, plan: Plan) -> Plan:
     """The plan if its windows fit, with a note on each tool that departs from it."""
-    node = tools.Node.of(request)
+    node = tools.NodeSettings.of(request)
     try:
         planning.fitting(request, plan)
-    except Refusal as refused:
+    except InvalidCall as invalid:
         unfit = replace(plan, refused=True)
         raises = None
         try:
@@ -69,7 +69,7 @@ def fitted(request: Request, plan: Plan) -> Plan:
         except Unsupported:
             raises = "InvalidArgument" if plan.filters else "Fail"
         advice = " ".join(tools.departures(unfit, node))
-        raise replace(refused, raises=raises, certain=False, advice=advice) from None
+        raise replace(invalid, raises=raises, certain=False, advice=advice) from None
     return replace(plan, notes=(*plan.notes, *tools.departures(plan, node)))
 
 
@@ -87,15 +87,17 @@ def need_spatial_axes(request: Request) -> None:
     tensors.need_cells(request, request.shape[1:])
 
 
-def _both_paddings(request: Request) -> Refusal:
+def _both_paddings(request: Request) -> InvalidCall:
     cause = f"pads is given together with {quoted(request, 'auto_pad')}"
-    return refusal(request, cause, request.changed(auto_pad="NOTSET"), request.changed(pads=None))
+    return invalid_call(
+        request, cause, request.changed(auto_pad="NOTSET"), request.changed(pads=None)
+    )
 
 
 def window_axes(request: Request, kernel: Shape) -> list[Axis]:
     ones = (1,) * request.rank
     pads = arguments.sides(request, "pads", scalar=False) if request["pads"] is not None else None
-    inferred_strictly = request.operator.transposed and tools.Node.of(request).opset >= 11
+    inferred_strictly = request.operator.transposed and tools.NodeSettings.of(request).opset >= 11
     if request["auto_pad"] != "NOTSET" and pads and inferred_strictly:
         raise _both_paddings(request)
     with left_to_the_runtime("Fail"):
@@ -133,5 +135,7 @@ def chosen_dimensions(request: Request) -> list[int]:
     dimensions = [axis % ndim for axis in axes if -ndim <= axis < ndim]
     if len(set(dimensions)) != len(axes):
         cause = f"{quoted(request, 'axes')} repeats an axis or leaves the {ndim}-D input"
-        raise refusal(request, cause, advice=f"It takes different axes from {-ndim} to {ndim - 1}.")
+        raise invalid_call(
+            request, cause, advice=f"It takes different axes from {-ndim} to {ndim - 1}."
+        )
     return dimensions

@@ -6,7 +6,7 @@ from typing import Any
 
 from stridelens.ops.operators import arguments, tensors
 from stridelens.ops.operators.fixes import Fix
-from stridelens.ops.operators.refusals import Refusal, quoted
+from stridelens.ops.operators.invalid_calls import InvalidCall, quoted
 from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import (
     Param,
@@ -47,12 +47,14 @@ def check_opset(request: Request, first: int, dtypes: Mapping[str, int]) -> None
     if opset > NEWEST:
         cause = f"opset={opset} does not exist: the newest is {NEWEST}"
         newest = (Fix(request.changed(opset=None)),)
-        raise Refusal(request, cause, "Fail", newest, "ONNX Runtime raises Fail.", certain=False)
+        raise InvalidCall(
+            request, cause, "Fail", newest, "ONNX Runtime raises Fail.", certain=False
+        )
 
     def need(what: str, brought: int, raises: str | None) -> None:
         if opset < brought:
             cause = f"{what} does not exist at opset {opset}"
-            raise Refusal(request, cause, raises, (Fix(request.changed(opset=brought)),))
+            raise InvalidCall(request, cause, raises, (Fix(request.changed(opset=brought)),))
 
     need(request.name, first, "ValidationError")
     dated = [param for param in request.operator.params if isinstance(param, Versioned)]

@@ -8,7 +8,7 @@ from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, PadMode
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import arguments, changes, params, planning
-from stridelens.ops.operators.refusals import refusal
+from stridelens.ops.operators.invalid_calls import invalid_call
 from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import (
     REQUIRED,
@@ -45,13 +45,13 @@ def _lower_pad(request: Request) -> Plan:
         if axis.padded < 0 or (mode != "constant" and axis.uncropped < 1 and axis.padded):
             cause = f"The crop leaves nothing of axis {dimension}"
             less = [changes.crop_leaving_a_cell(axes[each]) for each in dimensions]
-            raise refusal(request, cause, request.changed(pads=PADS.order.written(less)))
+            raise invalid_call(request, cause, request.changed(pads=PADS.order.written(less)))
     # Unpadded batch and channel axes are not drawn.
     most_leading = 2 if ndim > 2 else 0
     first = min([most_leading, *(i for i, pair in enumerate(pads) if any(pair))])
     reduction = Pad(arguments.fill(request, "constant_value"), tuple(sides[first:]))
     plan = planning.plan_of(request, [size_rules.padded(axis) for axis in axes[first:]], reduction)
-    return replace(plan, notes=tuple(tools.departures(plan, tools.Node.of(request))))
+    return replace(plan, notes=tuple(tools.departures(plan, tools.NodeSettings.of(request))))
 
 
 _VALUE = Param("constant_value", Kind.NUMBER, None, "The constant to pad with.", aliases=("value",))

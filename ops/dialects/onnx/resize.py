@@ -15,7 +15,7 @@ from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.geometry.placed_axes import ResizeAxis
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import arguments, params, planning, tensors
-from stridelens.ops.operators.refusals import quoted, refusal
+from stridelens.ops.operators.invalid_calls import invalid_call, quoted
 from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import Kind, Param
 
@@ -58,7 +58,7 @@ def _scales(request: Request, count: int) -> list[float]:
         raise arguments.wrong_type(request, "scales", "a list of numbers", *meant)
     if len(given) != count or not all(0 < each <= limits.SIZE.most for each in given):
         cause = f"{quoted(request, 'scales')} is not {counted(count, 'number')} above 0"
-        raise refusal(
+        raise invalid_call(
             request,
             cause,
             request.changed(scales=([1] * count + given)[-count:]),
@@ -75,7 +75,7 @@ def _wanted(request: Request, lengths: Shape) -> tuple[Shape, list[float]]:
             if request["scales"]
             else request.changed(scales=[1] * len(lengths))
         )
-        raise refusal(request, "Resize takes exactly one of scales and sizes", other)
+        raise invalid_call(request, "Resize takes exactly one of scales and sizes", other)
     if request["scales"]:
         scales = _scales(request, len(lengths))
         return tuple(
@@ -110,7 +110,7 @@ def _lower(request: Request) -> Plan:
     sizes, scales = _wanted(request, tuple(request.shape[dim] for dim in dimensions))
     if min(sizes) < 1:
         at_least_one = request.changed(scales=None, sizes=[max(1, size) for size in sizes])
-        raise refusal(request, f"The output would have the sizes {sizes}", at_least_one)
+        raise invalid_call(request, f"The output would have the sizes {sizes}", at_least_one)
     if request["mode"] == "linear" and request.dtype in INTEGERS:
         raise Error(
             "A linear Resize of integers is not covered: runtimes round it differently. Use floats."

@@ -26,7 +26,7 @@ _TOO_LARGE = "The window is larger than the padded input, so it raises."
 
 
 @dataclass(frozen=True)
-class Node:
+class NodeSettings:
     """What a plan forgets of its node. Another framework's layer arrives with explicit pads."""
 
     ceil_mode: bool = False
@@ -37,7 +37,7 @@ class Node:
     lists_pads: bool = False
 
     @classmethod
-    def of(cls, request: Request) -> "Node":
+    def of(cls, request: Request) -> "NodeSettings":
         return cls(
             bool(request.get("ceil_mode")),
             request.get("auto_pad", "NOTSET"),
@@ -78,7 +78,7 @@ def _without_appended_cells(axis: Axis, kept: int) -> Axis:
     ).axis
 
 
-def inferred(plan: Plan, node: Node) -> Plan:
+def inferred(plan: Plan, node: NodeSettings) -> Plan:
     """Only the sizes of the result mean anything."""
     if node.same and node.lists_pads:
         plan = replace(plan, axes=tuple(replace(axis, low=0, high=0) for axis in plan.axes))
@@ -95,14 +95,14 @@ def inferred(plan: Plan, node: Node) -> Plan:
     return _with_axes(plan, axes, fewest=0)
 
 
-def _same_in_runtime(axis: Axis, node: Node) -> Axis:
+def _same_in_runtime(axis: Axis, node: NodeSettings) -> Axis:
     """It leaves out the dilation, and lets the padding fall below zero."""
     total = (ceil_div(axis.length, axis.stride) - 1) * axis.stride + axis.kernel - axis.length
     low = toward_zero(total + (node.auto_pad == "SAME_LOWER"), 2)
     return replace(axis, low=low, high=total - low)
 
 
-def _pool_in_runtime(plan: Plan, node: Node) -> Plan:
+def _pool_in_runtime(plan: Plan, node: NodeSettings) -> Plan:
     axes, rule = list(plan.axes), plan.reduction
     if node.same:
         axes = [_same_in_runtime(axis, node) for axis in axes]
@@ -132,7 +132,7 @@ def _pool_in_runtime(plan: Plan, node: Node) -> Plan:
     return _with_axes(replace(plan, reduction=rule), axes, fewest=0)
 
 
-def _transposed_in_runtime(plan: Plan, node: Node) -> Plan:
+def _transposed_in_runtime(plan: Plan, node: NodeSettings) -> Plan:
     axes = list(plan.axes)
     need(
         all(axis.output_padding < axis.input_dilation for axis in axes),
@@ -155,7 +155,7 @@ def has_kernel(plan: Plan) -> bool:
     return plan.dtype not in ("bfloat16", "float8_e4m3fn")
 
 
-def in_runtime(plan: Plan, node: Node) -> Plan:
+def in_runtime(plan: Plan, node: NodeSettings) -> Plan:
     need(node.opset in _RUNTIME_OPSETS, f"It does not load opset {node.opset}.")
     need(has_kernel(plan), f"It has no {plan.dtype} kernel for this on a CPU.")
     if not plan.axes[0].regular:
@@ -176,7 +176,7 @@ def in_runtime(plan: Plan, node: Node) -> Plan:
     return plan
 
 
-def runtime_departure(plan: Plan, node: Node) -> str:
+def runtime_departure(plan: Plan, node: NodeSettings) -> str:
     try:
         run = in_runtime(plan, node)
     except Unmodelled as reason:
@@ -202,7 +202,7 @@ def runtime_departure(plan: Plan, node: Node) -> str:
     return ""
 
 
-def departures(plan: Plan, node: Node) -> Iterator[str]:
+def departures(plan: Plan, node: NodeSettings) -> Iterator[str]:
     """A sentence for each tool that does not give the plan's result."""
     if sentence := runtime_departure(plan, node):
         yield sentence

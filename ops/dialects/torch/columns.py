@@ -13,8 +13,8 @@ from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import arguments, params, planning, tensors
+from stridelens.ops.operators.invalid_calls import InvalidCall, invalid_call, quoted
 from stridelens.ops.operators.planning import axes_of
-from stridelens.ops.operators.refusals import Refusal, quoted, refusal
 from stridelens.ops.operators.request import Operator, Request
 from stridelens.ops.operators.signature import both_sides
 
@@ -61,7 +61,7 @@ def _with_columns(request: Request, channels: int) -> Request:
 def _follow(old: Request, new: Request) -> Request:
     try:
         return _with_columns(new, max(1, old.shape[-2] // _with_columns(old, 1).shape[-2]))
-    except (Refusal, IndexError):
+    except (InvalidCall, IndexError):
         return new
 
 
@@ -79,15 +79,17 @@ def _lower_fold(request: Request) -> Plan:
     tensors.need_cells(request, request.shape[-2:])
     taps, (rows, columns) = math.prod(axis.kernel for axis in axes), request.shape[-2:]
     if min(axis.count for axis in axes) < 1:
-        roomy = request.changed(output_size=tuple(max(a.length, a.span - 2 * a.low) for a in axes))
-        raise refusal(
+        large_enough = request.changed(
+            output_size=tuple(max(a.length, a.span - 2 * a.low) for a in axes)
+        )
+        raise invalid_call(
             request,
             f"No window of {by(a.span for a in axes)} fits in {quoted(request, 'output_size')}",
-            roomy,
+            large_enough,
         )
     fitting = _with_columns(request, max(1, rows // taps))
     if rows % taps:
-        raise refusal(
+        raise invalid_call(
             request,
             f"A column has {rows} rows, which is no multiple of a window's {taps} cells",
             fitting,
@@ -97,7 +99,7 @@ def _lower_fold(request: Request) -> Plan:
             f"{quoted(request, 'output_size')} holds {by(axis.count for axis in axes)} = "
             f"{fitting.shape[-1]} windows, and the input has {counted(columns, 'column')}"
         )
-        raise refusal(request, cause, *_sizes_for_columns(request, axes), fitting)
+        raise invalid_call(request, cause, *_sizes_for_columns(request, axes), fitting)
     tensors.need_dtype(request, (*FLOATS, "bool"), "NotImplementedError")
     return planning.plan_of(request, list(map(size_rules.reversed_from, sized)), Fold())
 

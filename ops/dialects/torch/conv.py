@@ -10,8 +10,8 @@ from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import arguments, params, planning, tensors, weights
+from stridelens.ops.operators.invalid_calls import invalid_call, on_axis, quoted
 from stridelens.ops.operators.planning import axes_of
-from stridelens.ops.operators.refusals import on_axis, quoted, refusal
 from stridelens.ops.operators.request import Operator, Request
 from stridelens.ops.operators.signature import Kind, Param, SideOrder, both_sides, is_integers
 
@@ -95,7 +95,7 @@ def _named_padding(request: Request) -> str | None:
                 cause = (
                     f'padding="same" needs stride=1, and it is {stride} {on_axis(request, index)}'
                 )
-                raise refusal(request, cause, request.changed(stride=1), raises=raises)
+                raise invalid_call(request, cause, request.changed(stride=1), raises=raises)
     return name
 
 
@@ -129,7 +129,9 @@ def _output_padding_for_size(request: Request, axes: list[Axis]) -> Shape:
         raise arguments.wrong_type(request, "output_size", "a tuple of integers", smallest)
     if len(wanted) not in (request.rank, len(request.shape)):
         cause = f"{quoted(request, 'output_size')} is neither the spatial nor the whole shape"
-        raise refusal(request, cause, request.changed(output_size=smallest), raises="ValueError")
+        raise invalid_call(
+            request, cause, request.changed(output_size=smallest), raises="ValueError"
+        )
     sizes = wanted[-request.rank :]
     for index, (axis, least, size) in enumerate(zip(axes, smallest, sizes, strict=True)):
         if not least <= size < least + axis.stride:
@@ -138,7 +140,7 @@ def _output_padding_for_size(request: Request, axes: list[Axis]) -> Shape:
                 min(max(n, low), low + a.stride - 1)
                 for a, low, n in zip(axes, smallest, sizes, strict=True)
             )
-            raise refusal(
+            raise invalid_call(
                 request,
                 cause,
                 request.changed(output_size=tuple(nearest)),

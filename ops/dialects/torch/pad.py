@@ -12,7 +12,7 @@ from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, PadMode, Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import arguments, changes, params, planning, tensors
-from stridelens.ops.operators.refusals import Refusal, quoted, refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall, invalid_call, quoted
 from stridelens.ops.operators.request import Operator, Request
 from stridelens.ops.operators.signature import (
     REQUIRED,
@@ -84,8 +84,8 @@ def check_reach(request: Request, axes: list[Axis]) -> None:
             )
         narrower = [(min(a.low, _reach(a)), min(a.high, _reach(a))) for a in axes]
         advice = f"One call can pad by at most {max(0, _reach(axis))} there; two can pad further."
-        refused = refusal(request, cause, _with_pads(request, narrower), advice=advice)
-        raise replace(refused, certain=not undefined)
+        invalid = invalid_call(request, cause, _with_pads(request, narrower), advice=advice)
+        raise replace(invalid, certain=not undefined)
 
 
 def _amounts(request: Request, name: str) -> tuple[int, ...]:
@@ -109,7 +109,7 @@ def _amounts(request: Request, name: str) -> tuple[int, ...]:
         )
     if len(value) % 2 or len(value) > 2 * len(request.shape):
         evened = (*value, *tuple(value[-1:]) * (len(value) % 2))[: 2 * len(request.shape)]
-        raise refusal(
+        raise invalid_call(
             request,
             f"{quoted(request, name)} has {counted(len(value), 'number')} "
             f"for a {len(request.shape)}-D input",
@@ -120,18 +120,18 @@ def _amounts(request: Request, name: str) -> tuple[int, ...]:
 
 
 def _check_size(request: Request, axes: list[Axis], mode: PadMode) -> None:
-    def refuse(cause: str) -> Refusal:
-        return refusal(
+    def crop_error(cause: str) -> InvalidCall:
+        return invalid_call(
             request, cause, _with_pads(request, list(map(changes.crop_leaving_a_cell, axes)))
         )
 
     for axis, words in zip(axes, axis_words(len(axes)), strict=True):
         if (axis.uncropped if mode in ("constant", "circular") else axis.padded) < 0:
-            raise refuse(
+            raise crop_error(
                 f"The crop on the {words.name} axis removes more than its {axis.length} cells"
             )
     if mode in ("reflect", "replicate") and not any(axis.padded for axis in axes):
-        raise refuse("The crop leaves no cells")
+        raise crop_error("The crop leaves no cells")
 
 
 def _ranks_matched(request: Request, name: str, amounts: Shape) -> Iterator[Request]:
@@ -148,7 +148,7 @@ def _check_overflow(request: Request, value: float) -> None:
         return
     if abs(value) > _LARGEST[request.dtype]:
         cause = f"{quoted(request, 'value')} overflows {request.dtype}"
-        raise refusal(request, cause, request.changed(value=math.copysign(math.inf, value)))
+        raise invalid_call(request, cause, request.changed(value=math.copysign(math.inf, value)))
 
 
 def _lower(request: Request, mode: PadMode | None = None) -> Plan:
@@ -160,9 +160,11 @@ def _lower(request: Request, mode: PadMode | None = None) -> Plan:
     rank, value = len(amounts) // 2, arguments.fill(request, "value")
     if chosen != "constant":
         if value != 0:
-            raise refusal(request, f'mode="{chosen}" takes no value', request.changed(value=None))
+            raise invalid_call(
+                request, f'mode="{chosen}" takes no value', request.changed(value=None)
+            )
         if rank not in RANKS or len(request.shape) - rank not in (1, 2):
-            raise refusal(
+            raise invalid_call(
                 request,
                 f"{chosen} padding with {counted(len(amounts), 'number')} is not defined "
                 f"for a {len(request.shape)}-D input",

@@ -14,8 +14,8 @@ from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.geometry.reduction import Reduction
 from stridelens.ops.operators import arguments, params, planning, tensors
 from stridelens.ops.operators.fixes import Fix
+from stridelens.ops.operators.invalid_calls import invalid_call, on_axis, quoted
 from stridelens.ops.operators.planning import axes_of
-from stridelens.ops.operators.refusals import on_axis, quoted, refusal
 from stridelens.ops.operators.request import Operator, Request
 from stridelens.ops.operators.signature import REQUIRED, Kind, Param, is_integers
 
@@ -71,7 +71,7 @@ def _plan(request: Request, axes: list[Axis], reduction: Reduction) -> Plan:
     for index, axis in enumerate(axes):
         # The bound uses the undilated kernel, whatever PyTorch's own message says.
         if axis.low > axis.kernel // 2:
-            raise refusal(
+            raise invalid_call(
                 request,
                 f"padding={axis.low} {on_axis(request, index)} is more than half of "
                 f"kernel_size={axis.kernel}",
@@ -98,7 +98,9 @@ def _lower_average(request: Request) -> Plan:
     if request.get("divisor_override") is not None:
         rule = Average(arguments.integer(request, "divisor_override"))
         if rule.divisor == 0:
-            raise refusal(request, "divisor_override is 0", request.changed(divisor_override=None))
+            raise invalid_call(
+                request, "divisor_override is 0", request.changed(divisor_override=None)
+            )
     return _averaging_plan(request, axes, rule)
 
 
@@ -106,7 +108,7 @@ def _averaging_plan(request: Request, axes: list[Axis], rule: Reduction) -> Plan
     plan = _plan(request, axes, rule)
     for index, axis in enumerate(axes):
         if request.rank == 3 and axis.length < axis.kernel:
-            raise refusal(
+            raise invalid_call(
                 request,
                 f"kernel_size={axis.kernel} {on_axis(request, index)} is larger than the input's "
                 f"{axis.length}, and a 3-D average pool does not count padding in that check",
@@ -128,14 +130,14 @@ def _lower_norm(request: Request) -> Plan:
         )
     if not power or math.isnan(power):
         cause = f"{quoted(request, 'norm_type')} has no root"
-        raise refusal(request, cause, request.changed(norm_type=2), raises="ZeroDivisionError")
+        raise invalid_call(request, cause, request.changed(norm_type=2), raises="ZeroDivisionError")
     if (
         request.rank > 1
         and is_integers(kernel := request["kernel_size"])
         and len(kernel) != request.rank
     ):
         cause = f"{quoted(request, 'kernel_size')} is not {request.rank} numbers"
-        raise refusal(
+        raise invalid_call(
             request,
             cause,
             *arguments.with_values(request, "kernel_size", *kernel[:1]),

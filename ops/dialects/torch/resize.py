@@ -18,7 +18,7 @@ from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.geometry.placed_axes import Method, ResizeAxis
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import arguments, changes, params, planning, tensors
-from stridelens.ops.operators.refusals import quoted, refusal
+from stridelens.ops.operators.invalid_calls import invalid_call, quoted
 from stridelens.ops.operators.request import Operator, Request
 from stridelens.ops.operators.signature import Kind, Param
 
@@ -73,7 +73,7 @@ def _scales(request: Request) -> tuple[float, ...]:
             f"{quoted(request, 'scale_factor')} is not one number for each of {rank} spatial axes"
         )
         meant = [scales[-rank:]] if len(scales) > rank else scales[:1]
-        raise refusal(
+        raise invalid_call(
             request,
             cause,
             *arguments.with_values(request, "scale_factor", *meant),
@@ -88,7 +88,7 @@ def _wanted(request: Request) -> tuple[Shape, tuple[float, ...] | None]:
     size, scale = request["size"], request["scale_factor"]
     if size is None and scale is None:
         cause = "Neither size nor scale_factor is given"
-        raise refusal(request, cause, request.changed(scale_factor=2), raises="ValueError")
+        raise invalid_call(request, cause, request.changed(scale_factor=2), raises="ValueError")
     if size is None:
         scales = _scales(request)
         return tuple(
@@ -97,7 +97,7 @@ def _wanted(request: Request) -> tuple[Shape, tuple[float, ...] | None]:
     for name in ("scale_factor", "recompute_scale_factor"):
         if request.get(name) is not None and (name == "scale_factor" or request[name]):
             cause = f"{name} is given together with size"
-            raise refusal(request, cause, request.changed(**{name: None}), raises="ValueError")
+            raise invalid_call(request, cause, request.changed(**{name: None}), raises="ValueError")
     if isinstance(size, tuple) and len(size) != request.rank:
         cause = (
             f"{quoted(request, 'size')} is not one number for each of {request.rank} spatial axes"
@@ -105,7 +105,7 @@ def _wanted(request: Request) -> tuple[Shape, tuple[float, ...] | None]:
         meant = [size[-request.rank :]] if len(size) > request.rank else []
         batched = replace(request, shape=(1,) * (len(size) - request.rank) + request.shape)
         advice = "The input needs a batch axis and a channel axis before them."
-        raise refusal(
+        raise invalid_call(
             request,
             cause,
             *arguments.with_values(request, "size", *meant),
@@ -121,7 +121,7 @@ def _check_mode(request: Request, mode: str) -> None:
         fitting = request.changed(mode=_LINEAR[request.rank])
         batched = replace(request, shape=(1,) * (_RANK_OF[mode] - request.rank) + request.shape)
         cause = f'mode="{mode}" takes a {_RANK_OF[mode] + 2}-D input, not {request.shape}'
-        raise refusal(request, cause, batched, fitting, raises="NotImplementedError")
+        raise invalid_call(request, cause, batched, fitting, raises="NotImplementedError")
 
 
 def _axis(
@@ -185,7 +185,7 @@ def _lower(request: Request, mode: str = "", corners: bool | None = None) -> Pla
         raise Error("Antialiasing and Lanczos are not covered. Use a plain mode without antialias.")
     if request.get("mode") in ("nearest", "nearest-exact", "area") and corners is not None:
         cause = f"{quoted(request, 'mode')} takes no align_corners"
-        raise refusal(request, cause, request.changed(align_corners=None), raises="ValueError")
+        raise invalid_call(request, cause, request.changed(align_corners=None), raises="ValueError")
     if request.operator.rank and len(request.shape) in (3, 5) and mode == "nearest":
         raise Error(f"{request.name} is covered only in 2-D. Use nn.Upsample.")
     if request.operator.rank:
@@ -205,7 +205,7 @@ def _lower(request: Request, mode: str = "", corners: bool | None = None) -> Pla
         at_least_one = changes.with_arg(
             request, request.operator.param("size"), tuple(max(1, size) for size in sizes)
         )
-        raise refusal(request, f"The output would have the size {sizes}", at_least_one)
+        raise invalid_call(request, f"The output would have the size {sizes}", at_least_one)
     if request.dtype == "uint8" and mode in ("bilinear", "bicubic"):
         raise Error(f'mode="{mode}" on uint8 is not covered: it rounds in fixed point. Use floats.')
     tensors.need_dtype(

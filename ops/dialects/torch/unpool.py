@@ -10,10 +10,10 @@ from stridelens.ops.compute.reductions.unpooling import Unpool
 from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, Shape
 from stridelens.ops.geometry.plan import Plan
-from stridelens.ops.geometry.size_rules import Step
+from stridelens.ops.geometry.size_rules import WorkedStep
 from stridelens.ops.operators import arguments, params, planning, tensors
+from stridelens.ops.operators.invalid_calls import invalid_call, on_axis, quoted
 from stridelens.ops.operators.planning import axes_of
-from stridelens.ops.operators.refusals import on_axis, quoted, refusal
 from stridelens.ops.operators.request import Operator, Request
 from stridelens.ops.operators.signature import Kind, Param, both_sides, is_integers
 
@@ -26,7 +26,7 @@ _SIZE = params.size_wanted("output_size", "The size of the pool's input.", None,
 
 
 def _sizes(request: Request, axes: list[Axis]) -> Shape:
-    usual = tuple(size_rules.stamped_length(axis) - 2 * axis.low for axis in axes)
+    usual = tuple(size_rules.scattered_length(axis) - 2 * axis.low for axis in axes)
     given = request["output_size"]
     if given is None:
         return usual
@@ -37,7 +37,7 @@ def _sizes(request: Request, axes: list[Axis]) -> Shape:
             f"{quoted(request, 'output_size')} "
             f"has neither {request.rank} nor {request.rank + 2} numbers"
         )
-        raise refusal(
+        raise invalid_call(
             request,
             cause,
             request.changed(output_size=given[-request.rank :]),
@@ -55,20 +55,20 @@ def _sizes(request: Request, axes: list[Axis]) -> Shape:
                 f"output_size={size} {on_axis(request, index)} "
                 f"is a whole stride or more from the {middle} that the windows cover"
             )
-            raise refusal(
+            raise invalid_call(
                 request, cause, request.changed(output_size=tuple(nearest)), raises="ValueError"
             )
     return sizes
 
 
 def _sized(axis: Axis, size: int) -> size_rules.Sized:
-    usual = size_rules.stamped_length(axis) - 2 * axis.low
+    usual = size_rules.scattered_length(axis) - 2 * axis.low
     steps = (
-        Step(
+        WorkedStep(
             "Windows cover",
             f"({axis.length} − 1)·{axis.stride} + {axis.kernel} − 2·{axis.low} = {number(usual)}",
         ),
-        Step(
+        WorkedStep(
             "output_size may be", f"{max(0, usual - axis.stride + 1)} to {usual + axis.stride - 1}"
         ),
     )
@@ -90,14 +90,14 @@ def _lower(request: Request) -> Plan:
     sizes = _sizes(request, axes)
     tensors.need_cells(request, request.shape[-rank - 1 :])
     if min(sizes) < 1:
-        raise refusal(
+        raise invalid_call(
             request,
             f"The output would have the size {sizes}",
             request.changed(padding=0, output_size=None),
             raises="ValueError" if min(sizes) < 0 else "",
         )
     tensors.need_dtype(request, FLOATS, "NotImplementedError")
-    covered = (size_rules.stamped_length(axis) - 2 * axis.low for axis in axes)
+    covered = (size_rules.scattered_length(axis) - 2 * axis.low for axis in axes)
     possible = tuple(
         range(max(1, n), n + axis.stride) for n, axis in zip(covered, axes, strict=True)
     )

@@ -9,7 +9,7 @@ from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis
 from stridelens.ops.operators import arguments, planning
 from stridelens.ops.operators.fixes import Fix
-from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall
 from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import Pairs, SideOrder, both_sides, literal
 
@@ -57,11 +57,11 @@ def keeping_the_amounts(
     """A refusal of `padding` inside this block offers the amounts meant, in place of a guess."""
     try:
         yield
-    except Refusal as refused:
+    except InvalidCall as invalid:
         try:
             meant = fixes(request, axes(), value)
-        except Refusal:
+        except InvalidCall:
             meant = []  # another argument is faulty too, and gets its turn after this one
         if not meant:
             raise
-        raise replace(refused, candidates=tuple(meant), advice="") from None
+        raise replace(invalid, candidates=tuple(meant), advice="") from None

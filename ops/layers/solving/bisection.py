@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from stridelens.ops.base import limits
 
-from .trials import Point, Trial, Trials, Unknown, Wanted
+from .trials import Point, Trial, Trials, Variable, Wanted
 
 # Close together where a narrow range of valid values is likely to lie.
 OFFSETS = (0, 1, 2, 3, 4, 6, 8, 16, 32, 128, 1024, 2**13, 2**16, 2**20, 2**25, 2 * limits.SIZE.most)
@@ -15,7 +15,9 @@ _NARROW = 64
 def _hides_something(one: Trial, other: Trial, gap: int, wanted: Wanted) -> bool:
     """Whether the wanted sizes, or the end of the valid values, can lie between two trials."""
     if one.sizes is None and other.sizes is None:
-        return any((place, not upward) in other.misfits for place, upward in one.misfits)
+        return any(
+            (place, not upward) in other.suggested_moves for place, upward in one.suggested_moves
+        )
     if one.sizes is None or other.sizes is None:
         return True
     if one.accepted != other.accepted:
@@ -55,10 +57,10 @@ def _walk(stops: list[int], at: Callable[[int], Trial], wanted: Wanted) -> Itera
                 return
 
 
-def _lanes(unknown: Unknown, room: int) -> Iterator[range]:
+def _lanes(unknown: Variable, budget: int) -> Iterator[range]:
     """Outward from the start. A rule that halves a kernel treats odd and even ones differently."""
-    lowest = max(unknown.least, unknown.start - room)
-    highest = min(unknown.most, unknown.start + room)
+    lowest = max(unknown.least, unknown.start - budget)
+    highest = min(unknown.most, unknown.start + budget)
     for parity in (0, 1):
         yield range(unknown.start + parity, highest + 1, 2)
         yield range(unknown.start - 1 - parity, lowest - 1, -2)
@@ -75,9 +77,9 @@ def _answers_in(
 
 
 def along(
-    trials: Trials, point: Point, index: int, wanted: Wanted, most: int, room: int, thorough: bool
+    trials: Trials, point: Point, index: int, wanted: Wanted, most: int, budget: int, thorough: bool
 ) -> list[Point]:
-    """The `most` simplest answers that differ from `point` in one unknown, at a cost to `room`.
+    """The `most` simplest answers that differ from `point` in one unknown, at a cost to `budget`.
 
     A `thorough` search also tries values that may be valid though their neighbours are not.
     """
@@ -89,7 +91,7 @@ def along(
     likely = {point[index]}
     if thorough:
         likely |= {*unknown.likely, *range(unknown.start, unknown.start + _NARROW)}
-    for lane in filter(None, _lanes(unknown, room)):
+    for lane in filter(None, _lanes(unknown, budget)):
         answers = _answers_in(lane, likely, lambda value: trials[placed(value)], wanted)
         found += map(placed, itertools.islice(answers, most))
     return sorted(found, key=trials.simplicity)[:most]

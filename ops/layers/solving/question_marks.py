@@ -19,7 +19,7 @@ from stridelens.ops.operators.signature import Kind, is_integers
 from stridelens.ops.reading.shapes import read_shape
 
 from .places import SHAPES, Place, put, value_at, values
-from .trials import Unknown
+from .trials import Variable
 
 Output = tuple[int | None, ...]  # None where any size will do
 
@@ -87,7 +87,7 @@ def _divisors(number: int) -> Iterator[int]:
             yield from (small, number // small)
 
 
-def _unknown(template: Request, places: list[Place], output: Output) -> Unknown:
+def _unknown(template: Request, places: list[Place], output: Output) -> Variable:
     name, bounds = places[0][0], [_bounds(template, name) for name, _ in places]
     least, most = max(low for low, _ in bounds), min(high for _, high in bounds)
     likely = set(filter(None, output))
@@ -96,18 +96,18 @@ def _unknown(template: Request, places: list[Place], output: Output) -> Unknown:
         likely.update(*map(_divisors, {*likely, *template.shape}))
     write, read = partial(put, template, places), partial(value_at, places[0])
     allowed = frozenset(value for value in likely if least <= value <= most)
-    return Unknown(name, max(least, 0), least, write, read, allowed, most)
+    return Variable(name, max(least, 0), least, write, read, allowed, most)
 
 
 def read(
     call: object, shape: Any, weight: Any, dtype: Any, output: Output
-) -> tuple[Request, list[Unknown]]:
+) -> tuple[Request, list[Variable]]:
     """A request that holds markers, and the unknowns that replace them."""
     given = (call, _as_text(shape), _as_text(weight))
     count = sum(len(_MARK.findall(each)) for each in given if isinstance(each, str))
     markers = [range(first, first + count) for first in _MARKERS]
-    template, twin = (_read(given, dtype, each) for each in markers)
-    pairs, others = set(zip(*markers, strict=True)), values(twin)
+    template, second_reading = (_read(given, dtype, each) for each in markers)
+    pairs, others = set(zip(*markers, strict=True)), values(second_reading)
     places: dict[int, list[Place]] = {}
     for place, value in values(template).items():
         if (value, others.get(place)) in pairs:

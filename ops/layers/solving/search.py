@@ -8,7 +8,7 @@ from functools import cached_property
 from stridelens.ops.base import limits
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.geometry.plan import Plan
-from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall
 
 from . import bisection
 from .trials import Free, Point, Trial, Trials, Wanted, moved
@@ -35,14 +35,14 @@ class Search:
     def __init__(self, trials: Trials, wanted: Wanted, most: int) -> None:
         self.trials, self.wanted, self.most, self.exhaustive = trials, wanted, most, True
 
-    def _mended(self, point: Point, free: Free) -> Point | None:
+    def _made_valid(self, point: Point, free: Free) -> Point | None:
         """An accepted point, reached by the fixes that its refusals propose."""
         pending = [point]
         for each in itertools.islice(pending, _MOST_FIXES_FOLLOWED):
             trial = self.trials[each]
             if trial.accepted:
                 return each
-            for fix in trial.error.candidates if isinstance(trial.error, Refusal) else ():
+            for fix in trial.error.candidates if isinstance(trial.error, InvalidCall) else ():
                 proposed = each
                 for index in free:
                     unknown = self.trials.unknowns[index]
@@ -67,8 +67,8 @@ class Search:
     @cached_property
     def anchor(self) -> Point | None:
         """Some point that the framework accepts, whatever its sizes."""
-        mended = (self._mended(guess, self.trials.everything) for guess in self._guesses())
-        return next(filter(None, mended), None)
+        valid = (self._made_valid(guess, self.trials.everything) for guess in self._guesses())
+        return next(filter(None, valid), None)
 
     def _dims_moved(self, one: Plan, other: Plan) -> set[int]:
         """An axis that differs in any way counts, though its size may happen to be the same."""
@@ -113,17 +113,17 @@ class Search:
     def _best(self, points: Iterable[Point]) -> list[Point]:
         return sorted(set(points), key=self.trials.simplicity)[: self.most]
 
-    def _solved(self, point: Point, free: Free, room: int, thorough: bool = False) -> list[Point]:
+    def _solved(self, point: Point, free: Free, budget: int, thorough: bool = False) -> list[Point]:
         if len(free) == 1:
             wanted = self.wanted_of(free)
-            return bisection.along(self.trials, point, free[0], wanted, self.most, room, thorough)
+            return bisection.along(self.trials, point, free[0], wanted, self.most, budget, thorough)
         if len(parts := self._parts(free)) == 1:
             return self._in_turns(point, free)
-        if (base := self._mended(point, free)) is None:
+        if (base := self._made_valid(point, free)) is None:
             return []
         found = [base]
         for part in parts:
-            pairs = itertools.product(found, self._solved(base, part, room, thorough))
+            pairs = itertools.product(found, self._solved(base, part, budget, thorough))
             found = self._best(moved(one, part, (other[i] for i in part)) for one, other in pairs)
         return found
 
@@ -158,9 +158,9 @@ class Search:
             choices = (self.trials.by_cost(held), itertools.product(*(close[i] for i in held)))
             for values in itertools.chain(*(itertools.islice(c, _MOST_HELD) for c in choices)):
                 base, full = moved(point, held, values), len(found) == self.most
-                room = self.trials.cost(found[-1], free) if full else _ANY_COST
-                if (room := room - self.trials.cost(base, held)) >= 0:
-                    solved = self._solved(base, turn, room)
+                budget = self.trials.cost(found[-1], free) if full else _ANY_COST
+                if (budget := budget - self.trials.cost(base, held)) >= 0:
+                    solved = self._solved(base, turn, budget)
                     found = self._best([*found, *(p for p in solved if self._gives(p, wanted))])
         return found
 

@@ -10,7 +10,7 @@ from stridelens.ops.base.wording import counted
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers.layer import Layer, accepted
 from stridelens.ops.operators.fixes import Fix
-from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall
 from stridelens.ops.operators.request import Request
 
 from . import question_marks, ways
@@ -67,8 +67,8 @@ def _wanted(plan: Plan, output: Output) -> Wanted:
     return {dim: size for dim, size in zip(dims, output, strict=True) if size is not None}
 
 
-def _refused(trial: Trial, asked: Request) -> str:
-    cause = f"{trial.error.cause}." if isinstance(trial.error, Refusal) else trial.error
+def _why_invalid(trial: Trial, asked: Request) -> str:
+    cause = f"{trial.error.cause}." if isinstance(trial.error, InvalidCall) else trial.error
     return f"{Fix(trial.request).words(asked)} is refused. {cause}"
 
 
@@ -79,7 +79,7 @@ def _cause(search: Search, below: Trial, above: Trial) -> str:
         if below.sizes[dim] != wanted[dim]:
             return f"Dimension {dim} of the output is {below.sizes[dim]}, and no ? bears on it."
     if (blocked := search.nearest(0, lambda _: True)).has(wanted) and not blocked.accepted:
-        return f"The sizes would be right, but {_refused(blocked, trials.template)}"
+        return f"The sizes would be right, but {_why_invalid(blocked, trials.template)}"
     if not search.exhaustive:
         return "Several ? share an axis, so not every combination was tried: give one a number."
     alone = (Search(trials, {dim: size}, 1).answers for dim, size in wanted.items())
@@ -128,8 +128,8 @@ def solve(call: object, shape: Any, weight: Any, dtype: Any, output: Any) -> Sol
     sizes = question_marks.read_output(output)
     trials = Trials(*question_marks.read(call, shape, weight, dtype, sizes))
     if (anchor := Search(trials, {}, 1).anchor) is None:
-        refused = _refused(trials[trials.start], trials.template)
-        return Solutions(trials.template, f"No ? that was tried makes the call valid: {refused}")
+        why = _why_invalid(trials[trials.start], trials.template)
+        return Solutions(trials.template, f"No ? that was tried makes the call valid: {why}")
     wanted = _wanted(Layer.of(trials[anchor].request).plan, sizes)
     search, most = Search(trials, wanted, limits.ANSWERS.most + 1), limits.ANSWERS.most
     if not search.answers:

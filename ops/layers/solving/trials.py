@@ -9,7 +9,7 @@ from stridelens.ops.base.errors import Error
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers.controls import Field
-from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall
 from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import is_integer
 
@@ -22,7 +22,7 @@ Wanted = Mapping[int, int]  # a size for some dimensions
 
 
 @dataclass(frozen=True)
-class Unknown:
+class Variable:
     """The nearer a value is to `start`, the simpler it is.
 
     `read` finds the unknown in a changed request, so that a refusal's fixes can guide a search.
@@ -38,7 +38,7 @@ class Unknown:
     most: int = limits.SIZE.most
 
     @classmethod
-    def of(cls, control: Field, name: str = "") -> "Unknown":
+    def of(cls, control: Field, name: str = "") -> "Variable":
         """The smaller the change to a control, the simpler."""
         least = -limits.SIZE.most if control.minimum is None else control.minimum
         return cls(name, control.value, min(least, control.value), control.change)
@@ -61,10 +61,10 @@ class Trial:
         return self.error is None
 
     @cached_property
-    def misfits(self) -> set[tuple[Place, bool]]:
+    def suggested_moves(self) -> set[tuple[Place, bool]]:
         """Which other numbers a refusal's fixes would change, and whether upward."""
         own = places.values(self.request)
-        fixes = self.error.candidates if isinstance(self.error, Refusal) else ()
+        fixes = self.error.candidates if isinstance(self.error, InvalidCall) else ()
         return {
             (place, value > own[place])
             for fix in fixes
@@ -86,7 +86,7 @@ class Trials:
     """Lowers each point once. `measure` picks the sizes that the question is about."""
 
     template: Request
-    unknowns: Sequence[Unknown]
+    unknowns: Sequence[Variable]
     measure: Callable[[Plan], Shape] = lambda plan: plan.output_shape
     lower: Callable[[Request], Plan] = lambda request: request.operator.lower(request)
     tried: dict[Point, Trial] = field(default_factory=dict)
@@ -103,7 +103,7 @@ class Trials:
         try:
             plan = self.lower(request)
         except Error as error:
-            placed = error.plan if isinstance(error, Refusal) else None
+            placed = error.plan if isinstance(error, InvalidCall) else None
             return Trial(
                 request,
                 placed,

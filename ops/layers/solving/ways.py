@@ -17,7 +17,7 @@ from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import Kind, Pairs, SideOrder, is_integer
 
 from .search import Search, dims_of_axes
-from .trials import Trials, Unknown, Wanted
+from .trials import Trials, Variable, Wanted
 
 
 @dataclass(frozen=True)
@@ -43,19 +43,21 @@ def _spatial_dims(plan: Plan) -> set[int]:
     return dims_of_axes(plan, range(plan.rank), lambda each: each.output_shape)
 
 
-def _in_step(fields: Sequence[Field]) -> Unknown:
+def _in_step(fields: Sequence[Field]) -> Variable:
     def shifted(request: Request, by: int) -> Request:
         for field in fields:
             request = field.change(request, field.value + by)
         return request
 
-    return Unknown("", 0, max(Unknown.of(field).least - field.value for field in fields), shifted)
+    return Variable("", 0, max(Variable.of(field).least - field.value for field in fields), shifted)
 
 
 def _by_fields(layer: Layer, fields: Sequence[Field], wanted: Wanted) -> Request | None:
     """Where the axes end in one dimension, as unfolding's do, they move in step."""
     request, dims = layer.request, sorted(_spatial_dims(layer.plan))
-    unknowns = list(map(Unknown.of, fields)) if len(dims) == layer.plan.rank else [_in_step(fields)]
+    unknowns = (
+        list(map(Variable.of, fields)) if len(dims) == layer.plan.rank else [_in_step(fields)]
+    )
     for unknown, dim in zip(unknowns[::-1], dims[::-1], strict=False):
         if dim in wanted:
             found = Search(Trials(request, [unknown]), {dim: wanted[dim]}, 1).answers

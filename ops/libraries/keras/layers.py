@@ -24,7 +24,7 @@ from stridelens.ops.interpreter.values import (
     provide,
 )
 from stridelens.ops.libraries import modules, windows
-from stridelens.ops.libraries.declare import LAYERS, Layer
+from stridelens.ops.libraries.declare import LAYERS, LayerSpec
 from stridelens.ops.libraries.tracer import MODULE, Tracer, flowing
 from stridelens.ops.operators.request import Operator
 from stridelens.ops.operators.signature import is_integer, is_integers
@@ -140,7 +140,7 @@ def _class(name: str, construct: Any, apply: Any, axis_of: Any) -> Class:
     return Class(name, (LAYER,), methods | {"(layer)": True, "__setattr__": native(_change)})
 
 
-def _class_of_layer(layer: Layer) -> Class:
+def _class_of_layer(layer: LayerSpec) -> Class:
     def construct(tracer: Tracer, module: Object, args: list[Any], keywords: Keywords) -> None:
         own = {k: v for k, v in keywords.items() if k not in _COMMON or k in layer.signature.names}
         modules.set_up(tracer, layer, module, f"keras.layers.{layer.name}", args, own)

@@ -21,7 +21,7 @@ from stridelens.ops.interpreter.values import (
     provide,
 )
 from stridelens.ops.libraries import modules
-from stridelens.ops.libraries.tracer import Call, Run, Tracer, flowing
+from stridelens.ops.libraries.tracer import RecordedCall, Run, Tracer, flowing
 
 from .layers import LAYER, Pattern, call_layer, declared, initialise
 
@@ -160,7 +160,7 @@ def _in_order(tracer: Tracer, self: Object, inputs: Any, **options: Any) -> Any:
     )
 
 
-def _calls_behind(tracer: Tracer, outputs: Any) -> list[Call]:
+def _calls_behind(tracer: Tracer, outputs: Any) -> list[RecordedCall]:
     tracer.spend(len(tracer.tape))
     needed, found = set(map(id, tensors_in(outputs))), []
     for each in tracer.tape[::-1]:

@@ -19,7 +19,7 @@ from stridelens.ops.graph.arguments import (
     require,
 )
 from stridelens.ops.graph.faults import BadReshape, ShapeMismatch
-from stridelens.ops.graph.links import Link
+from stridelens.ops.graph.links import DimLink
 from stridelens.ops.graph.tensors import Reshape, Tensor
 from stridelens.ops.libraries import declare
 from stridelens.ops.libraries.torch import elementwise, indexing, products, reductions, reshaping
@@ -344,10 +344,12 @@ def _recurrent(states: int) -> Any:
         )
         covered(units > 0 and [each.shape for each in given] in ([], [last] * states))
         time = (
-            Link("unknown" if go_backwards else "earlier", 1) if return_sequences else Link("all")
+            DimLink("unknown" if go_backwards else "earlier", 1)
+            if return_sequences
+            else DimLink("all")
         )
         shape = (*sequences.sizes[:2], units) if return_sequences else last
-        y = sequences.like(shape, [Link("same", 0), time, Link("all", len(shape) - 1)])
+        y = sequences.like(shape, [DimLink("same", 0), time, DimLink("all", len(shape) - 1)])
         return (y, *(sequences.like(last) for _ in range(states))) if return_state else y
 
     return recurrent

@@ -18,7 +18,7 @@ from stridelens.ops.graph.arguments import (
     resized,
 )
 from stridelens.ops.graph.faults import ShapeMismatch, UnsuitedSize
-from stridelens.ops.graph.links import Link
+from stridelens.ops.graph.links import DimLink
 from stridelens.ops.graph.tensors import Join, Tensor
 from stridelens.ops.interpreter.values import Fault
 from stridelens.ops.libraries.declare import operation
@@ -77,7 +77,7 @@ def getitem(input: Tensor, index: Any) -> Tensor:
     reason = "what you gave a shape for may be a list of tensors, so this item needs its own"
     covered(not input.is_supplied or isinstance(index, tuple), reason)
     kept: list[tuple[int, int]] = []  # sizes and strides
-    reads: list[Link] = []
+    reads: list[DimLink] = []
     picks: list[tuple[int, Tensor]] = []
     parts = _one_for_each_axis(index, input.rank)
     for part in parts:
@@ -136,13 +136,13 @@ def setitem(input: Tensor, index: Any, value: Operand) -> Tensor:
             "IndexError",
         )
         return input.like(input.sizes)
-    room, given = getitem(input, index).sizes, value.sizes
-    pairs = zip(given[::-1], room[::-1], strict=False)
-    fits = set(given[: max(len(given) - len(room), 0)]) <= {1} and all(
+    target, given = getitem(input, index).sizes, value.sizes
+    pairs = zip(given[::-1], target[::-1], strict=False)
+    fits = set(given[: max(len(given) - len(target), 0)]) <= {1} and all(
         n in (1, m) for n, m in pairs
     )
     if not fits:
-        raise UnsuitedSize("", f"{given} does not fit in the {room} that it is assigned to")
+        raise UnsuitedSize("", f"{given} does not fit in the {target} that it is assigned to")
     return input.like(input.sizes, links.same(input.rank) if value.source is None else ())
 
 
@@ -232,7 +232,7 @@ def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     limits.SEQUENCE.check(count := input.sizes[axis])
     covered(count)
     reads = [
-        links.UNKNOWN if d == axis else Link("same", d - (d > axis)) for d in range(input.rank)
+        links.UNKNOWN if d == axis else DimLink("same", d - (d > axis)) for d in range(input.rank)
     ]
     shape, steps = resized(input.sizes, axis), resized(input.steps, axis)
     return tuple(input.view(shape, steps, reads) for _ in range(count))
@@ -287,7 +287,7 @@ def cat(tensors: Tensors, dim: int = 0) -> Tensor:
             flowing[0].sizes[axis],
             sum(t.sizes[axis] for t in filled[: filled.index(flowing[0])]),
         )
-        padded = Link("window", axis, Axis(size, low=low, high=count - size - low, count=count))
+        padded = DimLink("window", axis, Axis(size, low=low, high=count - size - low, count=count))
         reads[id(flowing[0])] = [*along[:axis], padded, *along[axis + 1 :]]
     strides = layout.carried_over(shape, *((each.sizes, each.strides) for each in tensors))
     strides = strides if first.rank in (4, 5) else layout.packed(shape)
@@ -309,7 +309,7 @@ def stack(tensors: Tensors, dim: int = 0) -> Tensor:
             raise ShapeMismatch((first, each), dims, message=message, cause=cause)
     shape = (*first.sizes[:axis], len(tensors), *first.sizes[axis:])
     reads = dict.fromkeys(
-        map(id, tensors), tuple(Link("same", d + (d >= axis)) for d in range(first.rank))
+        map(id, tensors), tuple(DimLink("same", d + (d >= axis)) for d in range(first.rank))
     )
     is_plain = len(shape) < 4 or all(each.strides == layout.packed(each.sizes) for each in tensors)
     return Tensor(

@@ -20,7 +20,7 @@ from stridelens.ops.interpreter.values import (
     method,
 )
 from stridelens.ops.libraries import modules, windows
-from stridelens.ops.libraries.declare import LAYERS, Layer
+from stridelens.ops.libraries.declare import LAYERS, LayerSpec
 from stridelens.ops.libraries.tracer import Tracer
 from stridelens.ops.operators.request import Operator
 from stridelens.ops.operators.signature import Kind, is_integer, is_integers
@@ -68,14 +68,14 @@ def _dtype(module: Object, given: Any) -> str:
 
 
 def _construct(
-    layer: Layer, title: str, tracer: Tracer, module: Object, args: Any, keywords: Any
+    layer: LayerSpec, title: str, tracer: Tracer, module: Object, args: Any, keywords: Any
 ) -> None:
     modules.set_up(tracer, layer, module, title, args, keywords)
     modules.build(layer, module, _dtype(module, module.attributes.get("dtype")))
 
 
 def _forward(
-    layer: Layer, tracer: Tracer, module: Object, args: list[Any], keywords: Keywords
+    layer: LayerSpec, tracer: Tracer, module: Object, args: list[Any], keywords: Keywords
 ) -> Any:
     training = module.attributes.get("training", tracer.is_scripted)
     y = modules.apply_layer(tracer, layer, module, args, keywords, training=training)
@@ -104,7 +104,7 @@ def class_of_layer(path: str) -> Class:
     )
 
 
-def _lazy_class(layer: Layer) -> Class:
+def _lazy_class(layer: LayerSpec) -> Class:
     """It takes its first setting from its first input, and is then the ordinary layer."""
     first, _, rest = layer.settings.partition(", ")
     waiting = replace(layer, settings=rest.replace("=False", "=True"))  # so are its flags

@@ -16,7 +16,7 @@ from stridelens.ops.graph.arguments import (
     require,
 )
 from stridelens.ops.graph.faults import WrongSize
-from stridelens.ops.graph.links import Link
+from stridelens.ops.graph.links import DimLink
 from stridelens.ops.graph.tensors import Tensor
 from stridelens.ops.interpreter.values import Keywords, Unknown
 from stridelens.ops.libraries.declare import nn, operation
@@ -149,10 +149,10 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     shape = (*batch, *a[-2:-1], *(b[-1:] if len(b) > 1 else ()))
     result = input.like(shape, multiply_adds=math.prod(shape) * inner)
     if len(a) > 1 and len(b) > 1 and input is not other:
-        rows, columns = Link("same", len(batch)), Link("same", len(batch) + 1)
+        rows, columns = DimLink("same", len(batch)), DimLink("same", len(batch) + 1)
         result.reads = {
-            id(input): [*links.broadcast(a[:-2], batch), rows, Link("all")],
-            id(other): [*links.broadcast(b[:-2], batch), Link("all"), columns],
+            id(input): [*links.broadcast(a[:-2], batch), rows, DimLink("all")],
+            id(other): [*links.broadcast(b[:-2], batch), DimLink("all"), columns],
         }
     return result
 
@@ -206,7 +206,7 @@ def einsum(equation: str, *operands: Any) -> Tensor:
     kept = [*before, *sorted(n for n in sizes if isinstance(n, int) and dots), *after]
     covered(len(set(kept)) == len(kept) and len({x.dtype for x in tensors} - {""}) < 2)
     reads = {
-        id(x): [Link("same", kept.index(n)) if n in kept else Link("all") for n in names]
+        id(x): [DimLink("same", kept.index(n)) if n in kept else DimLink("all") for n in names]
         for names, x in named
         if tensors.count(x) == 1 and len(set(names)) == len(names)
     }

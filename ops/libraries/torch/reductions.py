@@ -19,7 +19,7 @@ from stridelens.ops.graph.arguments import (
     require,
     resized,
 )
-from stridelens.ops.graph.links import Link
+from stridelens.ops.graph.links import DimLink
 from stridelens.ops.graph.tensors import Tensor
 from stridelens.ops.interpreter.stdlib import record_class
 from stridelens.ops.interpreter.values import Record
@@ -41,7 +41,7 @@ def reduced(x: Tensor, dims: Shape | None, keep: bool, dtype: str | None = None)
     kept = [dim for dim in range(x.rank) if keep or dim not in gone]
     shape = tuple(1 if dim in gone else x.sizes[dim] for dim in kept)
     reads = [
-        Link("all" if dim in gone else "same", kept.index(dim) if dim in kept else None)
+        DimLink("all" if dim in gone else "same", kept.index(dim) if dim in kept else None)
         for dim in range(x.rank)
     ]
     return x.like(shape, reads, dtype=x.dtype if dtype is None else dtype)

@@ -20,7 +20,7 @@ from stridelens.ops.graph.arguments import (
     resized,
 )
 from stridelens.ops.graph.faults import BadReshape, NotContiguous, UnsuitedSize
-from stridelens.ops.graph.links import Link
+from stridelens.ops.graph.links import DimLink
 from stridelens.ops.graph.tensors import Reshape, Tensor
 from stridelens.ops.libraries.declare import nn, operation
 
@@ -135,7 +135,8 @@ def unflatten_layer(input: Tensor, dim: int, unflattened_size: Sizes) -> Tensor:
 def _moved(x: Tensor, order: list[int]) -> Tensor:
     """The input's dimension at each place of the output. Any that is left out has one cell."""
     reads = [
-        Link("same", order.index(dim)) if dim in order else Link("all") for dim in range(x.rank)
+        DimLink("same", order.index(dim)) if dim in order else DimLink("all")
+        for dim in range(x.rank)
     ]
     return x.view([x.sizes[dim] for dim in order], [x.steps[dim] for dim in order], reads)
 
@@ -150,7 +151,7 @@ def squeeze(input: Tensor, dim: Dims | None = None, *more: Any) -> Tensor:
 def unsqueeze(input: Tensor, dim: int) -> Tensor:
     at, shape, steps = axis_of(dim, input.rank + 1), input.sizes, input.steps
     step = shape[at] * steps[at] if at < input.rank else 1
-    reads = [Link("same", dim + (dim >= at)) for dim in range(input.rank)]
+    reads = [DimLink("same", dim + (dim >= at)) for dim in range(input.rank)]
     return input.view((*shape[:at], 1, *shape[at:]), (*steps[:at], step, *steps[at:]), reads)
 
 
@@ -225,7 +226,9 @@ def repeat(input: Tensor, repeats: Spread) -> Tensor:
     require(min(repeats, default=0) >= 0, "A number of repeats is negative")
     extra = len(repeats) - input.rank
     shape = [size * n for size, n in zip((1,) * extra + input.sizes, repeats, strict=True)]
-    reads = [Link("same" if n == 1 else "unknown", d) for d, n in enumerate(repeats) if d >= extra]
+    reads = [
+        DimLink("same" if n == 1 else "unknown", d) for d, n in enumerate(repeats) if d >= extra
+    ]
     return input.like(shape, reads)
 
 
@@ -234,8 +237,8 @@ def tile(input: Tensor, dims: Spread) -> Tensor:
     return repeat(input, (1,) * (input.rank - len(dims)) + dims)
 
 
-def _enlarged(size: int, count: int, dim: int) -> Link:
-    return Link("window", dim, ResizeAxis.of(size, count, "nearest", size / count))
+def _enlarged(size: int, count: int, dim: int) -> DimLink:
+    return DimLink("window", dim, ResizeAxis.of(size, count, "nearest", size / count))
 
 
 @operation("torch x", "repeat_interleave", "reshape", unfollowed="output_size")
@@ -255,7 +258,7 @@ def _planes(x: Tensor, factor: int) -> None:
     covered(0 not in x.sizes)
 
 
-def _blocks(x: Tensor, sizes: Shape, reads: list[Link]) -> Tensor:
+def _blocks(x: Tensor, sizes: Shape, reads: list[DimLink]) -> Tensor:
     shape = (*x.sizes[:-3], *sizes)
     strides = layout.packed(shape) if x.strides == layout.packed(x.sizes) else None
     return x.like(shape, [*links.mixed(x.rank - 2, [x.rank - 3]), *reads], strides=strides)
@@ -289,7 +292,7 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
                 f"The {name} {size} is no multiple of {n}",
             )
     axes = enumerate(sizes, input.rank - 2)
-    reads = [Link("window", dim, Axis(size, n, n, count=size // n)) for dim, size in axes]
+    reads = [DimLink("window", dim, Axis(size, n, n, count=size // n)) for dim, size in axes]
     return _blocks(input, (channels * n**2, *(size // n for size in sizes)), reads)
 
 

@@ -8,7 +8,7 @@ from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph import layout, links
 from stridelens.ops.graph.arguments import Flag, Floats, Loose, as_tensor, covered, require
 from stridelens.ops.graph.faults import WrongSize
-from stridelens.ops.graph.links import Link
+from stridelens.ops.graph.links import DimLink
 from stridelens.ops.graph.tensors import Tensor, constant
 from stridelens.ops.interpreter.values import Keywords, Object
 from stridelens.ops.libraries.declare import nn, operation
@@ -88,7 +88,7 @@ def _recurrent(name: str) -> Callable[..., Any]:
         _need_states(hx, *shapes)
         out, states = (*shape[:-1], ways * width), [constant(each, input.dtype) for each in shapes]
         reads = list(links.mixed(input.rank, [input.rank - 1]))
-        reads[time] = Link("all" if bidirectional else "earlier", time)
+        reads[time] = DimLink("all" if bidirectional else "earlier", time)
         inputs = input_size + (num_layers - 1) * ways * width
         weights = (
             ways
@@ -231,7 +231,7 @@ def attention(
     )
     work = embed_dim * (2 * math.prod(q) + math.prod(k) + math.prod(v)) + 2 * math.prod(q) * keys
     reads = [
-        Link("same" if len(q) == 3 and dim == 1 - time else "all", dim) for dim in range(len(q))
+        DimLink("same" if len(q) == 3 and dim == 1 - time else "all", dim) for dim in range(len(q))
     ]
     # With the batch first, the layout depends on whether a fused kernel runs.
     y = query.like(q, reads, strides=None if time else layout.packed(q), multiply_adds=work)

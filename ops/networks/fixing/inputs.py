@@ -9,13 +9,13 @@ from stridelens.ops.graph.faults import Typed, WrongInput, WrongSize
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT
 from stridelens.ops.interpreter.values import Fault
-from stridelens.ops.networks import clues, lineage
+from stridelens.ops.networks import failure_facts, lineage
 from stridelens.ops.networks.edits import Edit
 from stridelens.ops.operators.changes import replaced
-from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall
 
 from .code import Code, last_name
-from .proposal import Proposal, Way
+from .proposal import Proposal, Strategy
 
 _MAKERS = ("randn", "rand", "zeros", "ones", "empty", "Input", "InputLayer")
 _KEYWORDS = ("input_shape", "input_size", "batch_input_shape")
@@ -51,7 +51,7 @@ def _edits(code: Code, old: Shape, new: Shape) -> Iterator[Edit]:
 
 def of_shape(code: Code | None, network: Network, shape: Shape) -> Proposal:
     edits = tuple(_edits(code, network.input_shape or (), shape)) if code else ()
-    return Proposal(Way.INPUT, f"use an input of {shape}", edits, shape)
+    return Proposal(Strategy.INPUT, f"use an input of {shape}", edits, shape)
 
 
 def other_layouts(network: Network, step: Step, fault: Fault | None) -> Iterator[Shape]:
@@ -60,7 +60,7 @@ def other_layouts(network: Network, step: Step, fault: Fault | None) -> Iterator
     if not shape or step.input_shapes[:1] != (shape,):
         return
     if isinstance(fault, WrongSize) and lineage.maker_of(network, step, 0, fault.dim) == INPUT:
-        if clues.lacks_flatten(network, step):
+        if failure_facts.lacks_flatten(network, step):
             yield (shape[0], math.prod(shape[1:]))
         elif step.request and len(shape) == step.request.rank + 1:
             yield (shape[0], fault.expected, *shape[1:])
@@ -72,7 +72,7 @@ def other_layouts(network: Network, step: Step, fault: Fault | None) -> Iterator
         yield tuple(wanted or size for wanted, size in zip(fault.declared, shape, strict=True))
     elif isinstance(fault, Typed):
         return
-    elif isinstance(step.error, Refusal):
+    elif isinstance(step.error, InvalidCall):
         yield from (each.request.shape for each in step.error.candidates if not each.before)
     else:
         yield (1, *shape)

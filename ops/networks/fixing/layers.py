@@ -13,21 +13,21 @@ from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT
 from stridelens.ops.interpreter.signature import UnknownKeyword
 from stridelens.ops.interpreter.source import Span
-from stridelens.ops.networks import clues, lineage
+from stridelens.ops.networks import failure_facts, lineage
 from stridelens.ops.networks.edits import Edit
 from stridelens.ops.networks.lineage import called
-from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall
 from stridelens.ops.operators.signature import Kind, literal
 
 from . import definitions
 from .code import Code, argument, call_of, is_plain
-from .proposal import Proposal, Way, proposed
+from .proposal import Proposal, Strategy, proposed
 
 _OUTPUTS = ("out_features", "out_channels", "units", "filters")
 
 
 def renumbered(
-    code: Code, way: Way, step: Step, param: str, old: int, factors: Shape
+    code: Code, way: Strategy, step: Step, param: str, old: int, factors: Shape
 ) -> Iterator[Proposal]:
     """Set a size wherever its value is written. A product stays a product."""
     size, node = math.prod(factors), argument(step, param)
@@ -49,7 +49,7 @@ def producing(
     settings = maker.window.args if maker.window else maker.args
     for param in _OUTPUTS:
         if settings.get(param) == old:
-            yield from renumbered(code, Way.PRODUCE, maker, param, old, factors)
+            yield from renumbered(code, Strategy.PRODUCE, maker, param, old, factors)
 
 
 def _pooled_first(code: Code, step: Step, features: int) -> Iterator[Proposal]:
@@ -61,13 +61,15 @@ def _pooled_first(code: Code, step: Step, features: int) -> Iterator[Proposal]:
     if shape[1] * side**rank == features and side <= min(shape[2:]):
         call = f"{code.functional}.adaptive_avg_pool{rank}d({{}}, {side})"
         edit = code.in_front(step, call, f"AdaptiveAvgPool{rank}d({side})")
-        yield from proposed(Way.POOL, f"pool to {by([side] * rank)} before {called(step)}", edit)
+        yield from proposed(
+            Strategy.POOL, f"pool to {by([side] * rank)} before {called(step)}", edit
+        )
 
 
 def _rearranged(code: Code, network: Network, step: Step, fault: WrongSize) -> Iterator[Proposal]:
     """The size that is expected may stand in another dimension, or be a 1 that is missing."""
     shape = step.input_shapes[0] or ()
-    if not clues.may_be_misplaced(network, step, fault):
+    if not failure_facts.may_be_misplaced(network, step, fault):
         return
     calls = []
     if step.request and len(shape) == step.request.rank + 1 and fault.expected == 1:
@@ -79,8 +81,8 @@ def _rearranged(code: Code, network: Network, step: Step, fault: WrongSize) -> I
     for call in calls:
         template, words = f"{{}}.{call}", f"apply {call} before {called(step)}"
         if shape == network.input_shape:
-            yield from proposed(Way.AXES, words, code.at_entry(step, template))
-        yield from proposed(Way.AXES, words, code.in_front(step, template))
+            yield from proposed(Strategy.AXES, words, code.at_entry(step, template))
+        yield from proposed(Strategy.AXES, words, code.in_front(step, template))
 
 
 def _lazy(code: Code, step: Step) -> Iterator[Proposal]:
@@ -91,7 +93,7 @@ def _lazy(code: Code, step: Step) -> Iterator[Proposal]:
     rest = ", ".join([*map(code.text, call.args[1:]), *map(ast.unparse, call.keywords)])
     if step.args.keys() >= {"in_features", "out_features"}:
         edit = code.replace(call, f"{code.text(call.func.value)}.{name}({rest})")
-        yield from proposed(Way.LAZY, f"make {called(step)} a {name}", edit, last_resort=True)
+        yield from proposed(Strategy.LAZY, f"make {called(step)} a {name}", edit, last_resort=True)
 
 
 def for_wrong_size(
@@ -99,13 +101,13 @@ def for_wrong_size(
 ) -> Iterator[Proposal]:
     shape = step.input_shapes[0] or ()
     reshaped = list(_rearranged(code, network, step, fault))
-    if clues.lacks_flatten(network, step):
+    if failure_facts.lacks_flatten(network, step):
         edit = code.in_front(step, "{}.flatten(1)", "Flatten()")
-        reshaped += proposed(Way.FLATTEN, f"flatten the input of {called(step)}", edit)
+        reshaped += proposed(Strategy.FLATTEN, f"flatten the input of {called(step)}", edit)
     yield from reshaped
-    found = clues.flattened(network, step) if fault.dim == len(shape) - 1 else None
+    found = failure_facts.flattened(network, step) if fault.dim == len(shape) - 1 else None
     factors = found[1] if found else (fault.given,)
-    for each in renumbered(code, Way.EXPECT, step, fault.param, fault.expected, factors):
+    for each in renumbered(code, Strategy.EXPECT, step, fault.param, fault.expected, factors):
         yield replace(each, last_resort=bool(reshaped))
     if found:
         yield from _pooled_first(code, found[0], fault.expected)
@@ -124,7 +126,7 @@ def _with_sizes(
     if first >= skipped and len(places := nodes[first - skipped :][: len(texts)]) == len(texts):
         sizes = (dict(zip(places, texts, strict=True)).get(n) or code.text(n) for n in nodes)
         words = f"give {called(step)} the shape ({', '.join(sizes)})"
-        yield from proposed(Way.RESHAPE, words, *map(code.replace, places, texts))
+        yield from proposed(Strategy.RESHAPE, words, *map(code.replace, places, texts))
 
 
 def for_bad_reshape(
@@ -164,7 +166,7 @@ def _at_rank(code: Code, step: Step) -> Iterator[Proposal]:
         edit = code.replace(call.func, name)
         is_conv = step.kind == "conv"  # its input more often lacks a dimension
         yield from proposed(
-            Way.ARGUMENTS, f"make {called(step)} a {name}", edit, last_resort=is_conv
+            Strategy.ARGUMENTS, f"make {called(step)} a {name}", edit, last_resort=is_conv
         )
 
 
@@ -177,15 +179,15 @@ def _whole_division(code: Code, step: Step) -> Iterator[Proposal]:
         for place in definitions.of(code, node)
         if any(isinstance(each, ast.Div) for each in ast.walk(place))
     ]
-    yield from proposed(Way.ARGUMENTS, f"divide with // for {called(step)}", *edits)
+    yield from proposed(Strategy.ARGUMENTS, f"divide with // for {called(step)}", *edits)
 
 
 def as_the_dialect_would(code: Code, step: Step) -> Iterator[Proposal]:
     """The changes of arguments that would fix the layer if it stood alone."""
-    if not isinstance(refused := step.error, Refusal):
+    if not isinstance(invalid := step.error, InvalidCall):
         return
-    old = refused.request
-    for candidate in refused.candidates:
+    old = invalid.request
+    for candidate in invalid.candidates:
         new = candidate.request
         if candidate.before or (new.operator, new.shape) != (old.operator, old.shape):
             continue
@@ -203,19 +205,19 @@ def as_the_dialect_would(code: Code, step: Step) -> Iterator[Proposal]:
             idle = isinstance(step.fault, TooSmall) and (
                 step.kind == "pool" or "1" in changed.values()
             )
-            yield from proposed(Way.ARGUMENTS, words, *edits, last_resort=idle)
+            yield from proposed(Strategy.ARGUMENTS, words, *edits, last_resort=idle)
 
 
 def for_any(code: Code, step: Step) -> Iterator[Proposal]:
     call, fault = call_of(step), step.fault
     if isinstance(fault, NotContiguous):
         edit = code.in_front(step, "{}.contiguous()")
-        yield from proposed(Way.RESHAPE, f"call contiguous() before {called(step)}", edit)
+        yield from proposed(Strategy.RESHAPE, f"call contiguous() before {called(step)}", edit)
     if isinstance(fault, UnknownKeyword) and fault.meant and call:
         spans = (code.source.span(each) for each in call.keywords if each.arg == fault.keyword)
         names = (Span(span.start, span.start + len(fault.keyword)) for span in spans if span)
         words = f"write {fault.meant} for {fault.keyword}"
-        yield from proposed(Way.ARGUMENTS, words, *(Edit(span, fault.meant) for span in names))
+        yield from proposed(Strategy.ARGUMENTS, words, *(Edit(span, fault.meant) for span in names))
     if step.fault and step.fault.raises == "TypeError":
         yield from _whole_division(code, step)
     yield from _at_rank(code, step)

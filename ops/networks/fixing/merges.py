@@ -8,12 +8,12 @@ from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.faults import ShapeMismatch
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.interpreter.source import Site
-from stridelens.ops.networks import clues, lineage
+from stridelens.ops.networks import failure_facts, lineage
 from stridelens.ops.networks.lineage import Branch, Parting, called, name_of
 
 from . import layers, windows
 from .code import Code, argument, call_of, is_plain
-from .proposal import Proposal, Way, proposed
+from .proposal import Proposal, Strategy, proposed
 
 
 def _operands(step: Step) -> Sequence[ast.expr]:
@@ -46,7 +46,7 @@ class _Merge:
         self, code: Code, network: Network, step: Step, mismatch: ShapeMismatch, site: Site
     ) -> None:
         self.code, self.network, self.step, self.site = code, network, step, site
-        self.spatial, self.others = clues.mismatched_dims(network, step, mismatch)
+        self.spatial, self.others = failure_facts.mismatched_dims(network, step, mismatch)
         self.sized = [dim for dim in mismatch.dims if dim in self.spatial]
         dim = (self.sized or self.spatial or mismatch.dims)[0]
         self.parting: Parting = lineage.parting(network, step, mismatch, dim)
@@ -60,7 +60,13 @@ class _Merge:
         return tuple(self.shape(branch)[dim] for dim in self.spatial)
 
     def _rewritten(
-        self, way: Way, words: str, moved: Branch, kept: Branch, template: str, last_resort: bool
+        self,
+        way: Strategy,
+        words: str,
+        moved: Branch,
+        kept: Branch,
+        template: str,
+        last_resort: bool,
     ) -> Iterator[Proposal]:
         """Put one operand through a template, in which {x} is itself and {other} the other one."""
         if not self.operands:
@@ -90,17 +96,17 @@ class _Merge:
         words = "resize what comes from {} to the size of {}".format(*names)
         if self.is_keras and len(self.spatial) == 2:
             template = self._keras_layer("Resizing(*{other}.shape[1:3])({x})")
-            yield from self._rewritten(Way.RESIZE, words, moved, kept, template, last_resort)
+            yield from self._rewritten(Strategy.RESIZE, words, moved, kept, template, last_resort)
         elif self.is_keras:
             pairs = zip(self.sizes(kept), self.sizes(moved), strict=True)
             more = [wanted - size for wanted, size in pairs]
             sides = tuple((abs(n) // 2, abs(n) - abs(n) // 2) for n in more)
             layer = f"{'ZeroPadding' if max(more) > 0 else 'Cropping'}{len(more)}D"
             template = self._keras_layer(f"{layer}({sides[0] if len(more) == 1 else sides})({{x}})")
-            yield from self._rewritten(Way.RESIZE, words, moved, kept, template, last_resort)
+            yield from self._rewritten(Strategy.RESIZE, words, moved, kept, template, last_resort)
         elif self.spatial == tuple(range(2 - len(self.shape(kept)), 0)):
             template = f"{self.code.functional}.interpolate({{x}}, size={{other}}.shape[2:])"
-            yield from self._rewritten(Way.RESIZE, words, moved, kept, template, last_resort)
+            yield from self._rewritten(Strategy.RESIZE, words, moved, kept, template, last_resort)
             yield from self._all_resized(kept, last_resort)
 
     def _all_resized(self, kept: Branch, last_resort: bool) -> Iterator[Proposal]:
@@ -114,7 +120,7 @@ class _Merge:
             text = f"[{code.functional}.interpolate({each}, {size}) for {each} in {items}]"
             words = f"resize all that {called(self.step)} joins to one size"
             edit = code.replace(node.args[0], text)
-            yield from proposed(Way.RESIZE, words, edit, last_resort=last_resort)
+            yield from proposed(Strategy.RESIZE, words, edit, last_resort=last_resort)
 
     def cropped(self, moved: Branch, kept: Branch) -> Iterator[Proposal]:
         pairs = zip(self.sizes(moved), self.sizes(kept), strict=True)
@@ -124,7 +130,7 @@ class _Merge:
         words = (
             f"crop what comes from {name_of(self.network, moved.source)} to {by(self.sizes(kept))}"
         )
-        yield from self._rewritten(Way.CROP, words, moved, kept, f"{{x}}[..., {index}]", False)
+        yield from self._rewritten(Strategy.CROP, words, moved, kept, f"{{x}}[..., {index}]", False)
 
     def projected(self) -> Iterator[Proposal]:
         """A 1 × 1 convolution on a shortcut that has no layer, as in a ResNet."""
@@ -141,7 +147,7 @@ class _Merge:
         )
         if self.is_keras:
             template = self._keras_layer(f"Conv{rank}D({outputs}, 1, strides={stride})({{x}})")
-            yield from self._rewritten(Way.PROJECT, words, skip, main, template, False)
+            yield from self._rewritten(Strategy.PROJECT, words, skip, main, template, False)
             return
         built = last.place.constructor
         if not built or code.class_of(built.node) is not code.class_of(self.site.node):
@@ -152,7 +158,9 @@ class _Merge:
         if not all(text.isdigit() for text in (inputs, outputs, stride)) and needs:
             layer += f" if {' or '.join(needs)} else {code.nn}.Identity()"
         added = code.before(built.statement, f"self.{name} = {layer}")
-        for each in self._rewritten(Way.PROJECT, words, skip, main, f"self.{name}({{x}})", False):
+        for each in self._rewritten(
+            Strategy.PROJECT, words, skip, main, f"self.{name}({{x}})", False
+        ):
             yield from proposed(each.way, each.words, added, *each.edits)
 
     def for_sizes(self) -> Iterator[Proposal]:
@@ -187,7 +195,7 @@ class _Merge:
             name = "axis" if self.is_keras or argument(step, "axis") else "dim"
             along = dim if self.is_keras else dim + len(self.shape(main))
             edit = code.set_argument(step, name, str(along))
-            yield from proposed(Way.ARGUMENTS, f"give {called(step)} {name}={along}", edit)
+            yield from proposed(Strategy.ARGUMENTS, f"give {called(step)} {name}={along}", edit)
         if self.spatial:
             yield from self.projected()
         for changed, kept in ((skip, main), (main, skip)):
@@ -198,13 +206,13 @@ class _Merge:
 
 def _lined_up(code: Code, step: Step, mismatch: ShapeMismatch) -> Iterator[Proposal]:
     """Broadcasting lines shapes up from the end, so a size for each channel needs axes after it."""
-    number, missing = clues.missing_axes(step, mismatch) or (0, 0)
+    number, missing = failure_facts.missing_axes(step, mismatch) or (0, 0)
     if missing and (operands := _operands(step)):
         whole = "..." if len(step.input_shapes[number] or ()) > 1 else ":"
         index = f"[{whole}{', None' * missing}]"
         edit = code.replace(operands[number], code.operand(operands[number]) + index)
         yield from proposed(
-            Way.AXES, f"index {code.text(operands[number])[:40]} with {index}", edit
+            Strategy.AXES, f"index {code.text(operands[number])[:40]} with {index}", edit
         )
 
 

@@ -8,7 +8,7 @@ from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.networks.edits import Edit
 
 
-class Way(Enum):
+class Strategy(Enum):
     """Each value is the title of a fix that starts that way."""
 
     EXPECT = "Match the layer to its input"
@@ -36,7 +36,7 @@ class Proposal:
     that the model computes. A `last_resort` runs, but is seldom what the author meant.
     """
 
-    way: Way
+    way: Strategy
     words: str
     edits: tuple[Edit, ...] = ()
     shape: Shape | None = None
@@ -45,7 +45,7 @@ class Proposal:
 
 
 def proposed(
-    way: Way,
+    way: Strategy,
     words: str,
     *edits: Edit | None,
     only: tuple[str, str] | None = None,

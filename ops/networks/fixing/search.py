@@ -11,25 +11,31 @@ from stridelens.ops.graph.faults import BadReshape, ShapeMismatch, TooSmall, Wro
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import tensors_in
 from stridelens.ops.interpreter.values import Fault
-from stridelens.ops.networks import edits, fields, flags, lineage
-from stridelens.ops.networks.sizes import Survey
-from stridelens.ops.networks.trials import Trials, fault_at, first_failure, runs
+from stridelens.ops.networks import edits, flags, lineage, receptive_fields
+from stridelens.ops.networks.retracing import Retracer, fault_at, first_failure, runs
+from stridelens.ops.networks.sizes import SizeSearch
 
 from . import inputs, layers, merges, windows
 from .code import Code
-from .proposal import Proposal, Way
+from .proposal import Proposal, Strategy
 
 _MOST_EDITED = 3  # fixes that change the model
 _MOST_MOVES = 24
 _TRIES_A_START = 60
 _PROPOSALS_A_STEP = 30
-_OF_ONE_LAYER = (Way.EXPECT, Way.PRODUCE, Way.ARGUMENTS, Way.ROUND_UP, Way.STRIDE)
+_OF_ONE_LAYER = (
+    Strategy.EXPECT,
+    Strategy.PRODUCE,
+    Strategy.ARGUMENTS,
+    Strategy.ROUND_UP,
+    Strategy.STRIDE,
+)
 # Arguments that only say what a layer's input is, so that they may change along with it.
 _EXPECTING = ("in_channels", "in_features", "num_features", "num_channels", "input_size", "groups")
 
 
 @dataclass(frozen=True)
-class Fix:
+class ModelFix:
     """A change under which the whole model runs.
 
     `model` is the user's own text, edited, or None where the model is not text. `shape` is the
@@ -54,7 +60,7 @@ class _State:
     moves: tuple[Proposal, ...] = ()
 
     @property
-    def ways(self) -> set[Way]:
+    def ways(self) -> set[Strategy]:
         return {move.way for move in self.moves}
 
     @property
@@ -116,8 +122,8 @@ def _edits_for(code: Code, network: Network, step: Step) -> Iterator[Proposal]:
 
 
 class _Search:
-    def __init__(self, trials: Trials) -> None:
-        self.trials = trials
+    def __init__(self, retracer: Retracer) -> None:
+        self.retracer = retracer
         self._seen: set[tuple[str | None, Shape | None]] = set()
         self._tries = 0
 
@@ -133,14 +139,20 @@ class _Search:
             # Go on as the fix began, so that it stays one idea.
             edited = sorted(islice(found, _PROPOSALS_A_STEP), key=lambda p: p.way not in state.ways)
         yield from (each for each in edited if not each.last_resort)
-        is_pinned = any(each.is_typed for each in network.steps)
-        for shape in () if is_pinned else inputs.other_layouts(network, step, fault):
+        has_typed_shape = any(each.is_typed for each in network.steps)
+        for shape in () if has_typed_shape else inputs.other_layouts(network, step, fault):
             yield inputs.of_shape(code, network, shape)
         yield from (each for each in edited if each.last_resort)
-        dims = fields.input_dims(network)
-        if dims and not is_pinned and (isinstance(fault, TooSmall) or (state.moves and not code)):
-            survey = Survey(network, self.trials, dims, state.text)
-            yield inputs.of_shape(code, network, survey.nearest() or survey.least_not_too_small())
+        dims = receptive_fields.input_dims(network)
+        if (
+            dims
+            and not has_typed_shape
+            and (isinstance(fault, TooSmall) or (state.moves and not code))
+        ):
+            size_search = SizeSearch(network, self.retracer, dims, state.text)
+            yield inputs.of_shape(
+                code, network, size_search.nearest() or size_search.least_not_too_small()
+            )
 
     def after(self, state: _State, move: Proposal) -> _State | None:
         source, text = state.network.source, state.text
@@ -153,7 +165,7 @@ class _Search:
             return None
         self._seen.add((text, shape))
         self._tries += 1
-        if not (traced := self.trials.run(text, shape)):
+        if not (traced := self.retracer.run(text, shape)):
             return None
         changed = _changed(state.network, traced)
         if move.only and not _keeps_the_rest(changed, traced, move.only):
@@ -171,7 +183,7 @@ class _Search:
         if state is None or runs(state.network):
             return state
         for move in self.proposals(state) if len(state.moves) < _MOST_MOVES else ():
-            if self._tries >= _TRIES_A_START or self.trials.spent:
+            if self._tries >= _TRIES_A_START or self.retracer.spent:
                 break
             if done := self._completed(self.after(state, move)):
                 return done
@@ -195,10 +207,10 @@ def _summary(state: _State) -> str:
     return f"{capital(listed(told))}. The output is then {state.network.output_shape}."
 
 
-def _fix(original: Network, state: _State) -> Fix:
+def _fix(original: Network, state: _State) -> ModelFix:
     old = original.source.text if original.source else ""
     new = old if state.text is None else state.text
-    return Fix(
+    return ModelFix(
         state.moves[0].way.value,
         _summary(state),
         new if original.source else None,
@@ -219,21 +231,21 @@ def _best(found: list[_State], fault: Fault | None) -> list[_State]:
     return kept[:_MOST_EDITED]
 
 
-def fixes_for(network: Network, trials: Trials, nearest: Shape | None) -> list[Fix]:
+def fixes_for(network: Network, retracer: Retracer, nearest: Shape | None) -> list[ModelFix]:
     """Best first. `nearest` is an input of another size on which the model runs as it is."""
     assert network.failure
-    start, search = _State(network), _Search(trials)
-    found: dict[Way, _State] = {}
+    start, search = _State(network), _Search(retracer)
+    found: dict[Strategy, _State] = {}
     if nearest:
         move = inputs.of_shape(_code_of(network), network, nearest)
         if state := search.starting_with(start, move):
-            found[Way.INPUT] = state
+            found[Strategy.INPUT] = state
     for move in search.proposals(start):
         needless = move.way in found or (move.last_resort and found)
         if not needless and (state := search.starting_with(start, move)):
             found[move.way] = state
     fault = network.failure.fault
-    resized = [found.pop(Way.INPUT)] if Way.INPUT in found else []
+    resized = [found.pop(Strategy.INPUT)] if Strategy.INPUT in found else []
     edited = _best(list(found.values()), fault)
     ordered = resized + edited if isinstance(fault, TooSmall) else edited + resized
     return [_fix(network, state) for state in ordered]

@@ -9,11 +9,11 @@ from stridelens.ops.geometry.axis import Axis, Shape, ceil_div
 from stridelens.ops.graph.steps import Network, Place, Step
 from stridelens.ops.networks.lineage import called
 from stridelens.ops.operators.changes import role_values
-from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall
 from stridelens.ops.operators.signature import literal
 
 from .code import Code, argument, call_of, is_plain
-from .proposal import Proposal, Way, proposed
+from .proposal import Proposal, Strategy, proposed
 
 
 def named(steps: Sequence[Step]) -> str:
@@ -26,7 +26,7 @@ def _per_axis(values: Shape) -> str:
 
 
 def _axes(step: Step) -> Sequence[Axis]:
-    plan = step.plan or (step.error.plan if isinstance(step.error, Refusal) else None)
+    plan = step.plan or (step.error.plan if isinstance(step.error, InvalidCall) else None)
     slides = plan and step.kind in ("conv", "pool") and all(axis.regular for axis in plan.axes)
     return plan.axes if plan and slides else ()
 
@@ -66,7 +66,7 @@ def padded(code: Code, network: Network, steps: Sequence[Step]) -> Iterator[Prop
         layers = named([step for step, _, _ in wanted])
         first, *others = dict.fromkeys(f"{name}={text}" for _, name, text in wanted)
         words = f"set the padding of {layers}" if others else f"give {layers} {first}"
-        yield from proposed(Way.PAD, words, *(code.set_argument(*each) for each in wanted))
+        yield from proposed(Strategy.PAD, words, *(code.set_argument(*each) for each in wanted))
 
 
 def same_as_numbers(code: Code, step: Step) -> Iterator[Proposal]:
@@ -75,7 +75,7 @@ def same_as_numbers(code: Code, step: Step) -> Iterator[Proposal]:
         kernel, dilation = (role_values(request, role) or () for role in ("kernel", "dilation"))
         text = _per_axis(tuple((k - 1) * d // 2 for k, d in zip(kernel, dilation, strict=False)))
         edit = code.set_argument(step, "padding", text)
-        yield from proposed(Way.PAD, f"give {called(step)} padding={text}", edit)
+        yield from proposed(Strategy.PAD, f"give {called(step)} padding={text}", edit)
 
 
 def rounded_up(code: Code, steps: Sequence[Step]) -> Iterator[Proposal]:
@@ -84,7 +84,7 @@ def rounded_up(code: Code, steps: Sequence[Step]) -> Iterator[Proposal]:
         hidden = code.is_printed(step) and not argument(step, "ceil_mode")
         if step.window and step.window.args.get("ceil_mode") is False and not hidden:
             edit = code.set_argument(step, "ceil_mode", "True")
-            yield from proposed(Way.ROUND_UP, f"give {called(step)} ceil_mode=True", edit)
+            yield from proposed(Strategy.ROUND_UP, f"give {called(step)} ceil_mode=True", edit)
 
 
 def output_padding(code: Code, step: Step, missing: Shape) -> Iterator[Proposal]:
@@ -95,7 +95,7 @@ def output_padding(code: Code, step: Step, missing: Shape) -> Iterator[Proposal]
         if all(0 <= n < axis.input_dilation for n, axis in zip(cells, axes, strict=True)):
             words = f"give {called(step)} output_padding={_per_axis(cells)}"
             edit = code.set_argument(step, "output_padding", _per_axis(cells))
-            yield from proposed(Way.ARGUMENTS, words, edit)
+            yield from proposed(Strategy.ARGUMENTS, words, edit)
 
 
 def unpooled(code: Code, step: Step, pool: Step) -> Iterator[Proposal]:
@@ -111,7 +111,7 @@ def unpooled(code: Code, step: Step, pool: Step) -> Iterator[Proposal]:
     edits += [code.before(site.statement, f"{name} = {size}")]
     edits += [code.set_argument(applied, "output_size", name)]
     words = f"give {called(step)} the size that {called(pool)} took, as output_size"
-    yield from proposed(Way.ARGUMENTS, words, *edits)
+    yield from proposed(Strategy.ARGUMENTS, words, *edits)
 
 
 def written(code: Code, step: Step, role: str, beside: Step) -> str:
@@ -131,4 +131,4 @@ def strided_like(code: Code, step: Step, model: Step) -> Iterator[Proposal]:
     if step.window and (param := step.window.operator.with_role("stride")):
         text = written(code, model, "stride", step)
         edit = code.set_argument(step, param.name, text)
-        yield from proposed(Way.STRIDE, f"give {called(step)} {param.name}={text}", edit)
+        yield from proposed(Strategy.STRIDE, f"give {called(step)} {param.name}={text}", edit)

@@ -83,7 +83,7 @@ class Attempt:
     def is_cellwise(self) -> bool:
         return all(stage.cellwise for stage in self.after)
 
-    def _stamped_terms(self, conv: Conv, place: Shape) -> Array:
+    def _scattered_terms(self, conv: Conv, place: Shape) -> Array:
         assert self.weight is not None
         item, channel, *window = place
         cells, taps = [], []
@@ -98,7 +98,7 @@ class Attempt:
     def _terms(self, place: Shape) -> Array | None:
         rule, (item, channel, *window) = self.plan.reduction, place
         if isinstance(rule, Conv) and self.plan.transposed:
-            return self._stamped_terms(rule, place)
+            return self._scattered_terms(rule, place)
         taps = []
         for axis, index in zip(self.plan.axes, window, strict=True):
             start = index * axis.stride - axis.low
@@ -169,7 +169,7 @@ class Attempt:
         named = options.removeprefix(f"{name}(").removesuffix(")")
         return f"{name}({', '.join(filter(None, ['x', self.weight_text, *bias, named]))})"
 
-    def _stamped_then_moved(self, conv: Conv) -> Iterator[str]:
+    def _scattered_then_moved(self, conv: Conv) -> Iterator[str]:
         """Cells that no stamp reaches still get the bias."""
         axes, rank = self.plan.axes, self.plan.rank
         strides, dilations = zip(*((a.input_dilation, a.dilation) for a in axes), strict=True)
@@ -188,7 +188,7 @@ class Attempt:
             yield from replace(self, before=(), after=(), fill=0).calls(layer.request)
             return
         if isinstance(rule, Conv) and plan.transposed:
-            yield from self._stamped_then_moved(rule)
+            yield from self._scattered_then_moved(rule)
             return
         if not isinstance(rule, Average):
             raise Unsupported("PyTorch has no calls for this")

@@ -27,8 +27,8 @@ _MOSTLY = 0.9
 class Tolerance:
     """A share of each value, plus a floor: a sum can be far smaller than its terms."""
 
-    share: float
-    floor: float
+    rtol: float
+    atol: float
 
     @classmethod
     def of(cls, dtype: str, expected: Array) -> "Tolerance":
@@ -42,14 +42,14 @@ class Tolerance:
 
     def differing(self, expected: Array, actual: Array) -> Array:
         unequal = expected != actual
-        if not self.share:
+        if not self.rtol:
             return np.asarray(unequal)
         one, other = (
             np.asarray(a, np.result_type(a.dtype, np.float32)) for a in (expected, actual)
         )
         with np.errstate(all="ignore"):
             # Strictly less, so that an infinite gap is never within an infinite share.
-            allowed = self.share * np.minimum(np.abs(one), np.abs(other)) + self.floor
+            allowed = self.rtol * np.minimum(np.abs(one), np.abs(other)) + self.atol
             near = np.abs(one - other) < allowed
         return np.asarray(unequal & ~near & ~(np.isnan(one) & np.isnan(other)))
 
@@ -59,7 +59,7 @@ class Tolerance:
 
     def accepts_cell(self, expected: float, actual: float, terms: float) -> bool:
         gap = abs(expected - actual)
-        return not gap > self.share * max(abs(expected), terms) + self.floor + (not self.share)
+        return not gap > self.rtol * max(abs(expected), terms) + self.atol + (not self.rtol)
 
 
 def _edge_windows(plan: Plan, index: int) -> Array:

@@ -39,14 +39,14 @@ def _shifted(plan: Plan, gains: Shape) -> Axes:
 
 
 def _shifts(plan: Plan) -> Iterator[tuple[Axes, str]]:
-    axes, stamps = plan.axes, plan.transposed
+    axes, transposed = plan.axes, plan.transposed
     lows = {
-        "as when the padding is left out": [a.span - 1 if stamps else 0 for a in axes],
+        "as when the padding is left out": [a.span - 1 if transposed else 0 for a in axes],
         "as when the padding before and after is swapped": [a.high for a in axes],
         "as when the axes' padding is swapped": [a.low for a in axes[::-1]],
         "as when all the padding comes first": [a.low + a.high for a in axes],
     }
-    if not stamps and plan.reduction.slides:
+    if not transposed and plan.reduction.slides:
         lows = {
             "as with TensorFlow's SAME": [size_rules.same(a).axis.low for a in axes],
             "as with a padding of half the kernel": [a.span // 2 for a in axes],

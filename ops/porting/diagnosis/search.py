@@ -62,14 +62,14 @@ def _guesses(
     for each in unmoved:
         yield from edges.mistakes(each, framework)
     yield from (shifted := possible(placed(base, *placement) for placement in moved))
-    slips = list(arithmetic.mistakes(base, source, other.shape))
-    yield from (slipped := possible(placed(slip, own_axes, own_clauses) for slip in slips))
+    mistakes = list(arithmetic.mistakes(base, source, other.shape))
+    yield from (single := possible(placed(mistake, own_axes, own_clauses) for mistake in mistakes))
     # A layout cannot be probed at one cell, so pairs with one would each cost a whole run.
-    probed = [slip for slip in slips if slip.is_cellwise]
-    for each in (*shifted, *(s for s in slipped if s.is_cellwise)):
+    probed = [mistake for mistake in mistakes if mistake.is_cellwise]
+    for each in (*shifted, *(s for s in single if s.is_cellwise)):
         yield from edges.mistakes(each, framework)
-    for slip in probed:
-        yield from possible(placed(slip, *placement) for placement in moved)
+    for mistake in probed:
+        yield from possible(placed(mistake, *placement) for placement in moved)
 
 
 def _fails_on(plane: Shape, attempt: Attempt, other: Array, tolerance: Tolerance) -> bool:

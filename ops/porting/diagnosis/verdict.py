@@ -187,7 +187,7 @@ def judge(layer: Layer, given: Given, other: Array, hint: Plan | None = None) ->
         plan.output_dtype,
         other.dtype.name if not formats.is_integer(other.dtype.name) else plan.output_dtype,
     )
-    strict = max((Tolerance.of(name, expected) for name in formats_used), key=lambda t: t.share)
+    strict = max((Tolerance.of(name, expected) for name in formats_used), key=lambda t: t.rtol)
     if formats.is_integer(plan.output_dtype):
         strict = Tolerance(0, 0)
     base, actual = (
@@ -209,7 +209,7 @@ def judge(layer: Layer, given: Given, other: Array, hint: Plan | None = None) ->
     narrower = [
         (name, tolerance)
         for name in closeness.NARROW_FORMATS
-        if strict.share and (tolerance := Tolerance.of(name, expected)).share > strict.share
+        if strict.rtol and (tolerance := Tolerance.of(name, expected)).rtol > strict.rtol
     ]
     loose = narrower[-1][1] if narrower else strict
     match, planes = None, found.differing.reshape(*found.differing.shape[:2], -1).any(axis=2)

@@ -68,7 +68,7 @@ def _equivalent(layer: Layer) -> tuple[str, list[str]]:
 
 def stand_in(layer: Layer) -> StandIn | None:
     """None where the node itself will do."""
-    reason = tools.runtime_departure(layer.plan, tools.Node.of(layer.request))
+    reason = tools.runtime_departure(layer.plan, tools.NodeSettings.of(layer.request))
     if not reason:
         return None
     dtype = layer.plan.dtype if tools.has_kernel(layer.plan) else "float32"
@@ -76,7 +76,7 @@ def stand_in(layer: Layer) -> StandIn | None:
     plain = Layer(request, replace(layer.plan, dtype=dtype))
     remark = f"{reason} These nodes give the specification's values, in {dtype}."
     comment = [f"# {line}" for line in textwrap.wrap(remark, 90)]
-    if not tools.runtime_departure(plain.plan, tools.Node.of(request)):
+    if not tools.runtime_departure(plain.plan, tools.NodeSettings.of(request)):
         function, lines = "", _WRITER.step(Layer(request.changed(return_indices=0), plain.plan))
     else:
         try:

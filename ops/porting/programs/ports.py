@@ -112,7 +112,7 @@ def _checked(layer: Layer, target: Target) -> Translation:
     found = translation.in_target(layer, target)
     for step in found.steps if target.framework is ONNX else ():
         try:
-            tools.in_runtime(step.plan, tools.Node.of(step.request))
+            tools.in_runtime(step.plan, tools.NodeSettings.of(step.request))
         except Unsupported as reason:
             raise Unsupported(f"ONNX Runtime refuses the node. {str(reason)[:-1]}") from None
     return found

@@ -28,7 +28,7 @@ from .choosing import Case
 
 FORMAT = 1
 _MOST_OWN_CELLS = 2**16
-_ROOMY = 1000  # any usual window fits in an input of this size
+_LARGE_INPUT = 1000  # any usual window fits in an input of this size
 _WIDEST = 60  # sums of such values are exact in float16, and their products fit in int16
 _GEOMETRY_ROLES = (
     "kernel",
@@ -233,13 +233,14 @@ def of_text(
         else 2
     )
     like = editing.starter(request.operator, rank)
-    roomy = replace(
+    large = replace(
         like,
         shape=tuple(
-            _ROOMY if dim in layout.dims_of(like).spatial else n for dim, n in enumerate(like.shape)
+            _LARGE_INPUT if dim in layout.dims_of(like).spatial else n
+            for dim, n in enumerate(like.shape)
         ),
     )
-    request = editing.with_shape_like(request, roomy)
+    request = editing.with_shape_like(request, large)
     if (sizes := layout.weight_sizes(request)) and (
         dim := layout.dims_of(request).channels
     ) is not None:

@@ -28,13 +28,13 @@ _MARK_NAMES = {".": "point", ",": "comma"}
 
 
 @dataclass(frozen=True)
-class Row:
+class TextRow:
     line: int
     cells: list[str]
     first_column: int = 1
 
-    def without_first(self, count: int = 1) -> "Row":
-        return Row(self.line, self.cells[count:], self.first_column + count)
+    def without_first(self, count: int = 1) -> "TextRow":
+        return TextRow(self.line, self.cells[count:], self.first_column + count)
 
 
 def value_of(word: str) -> float | None:
@@ -72,7 +72,7 @@ def unreadable(place: str, word: str, advice: str = "Put a number there.") -> Er
     return Error(f"{place} holds {excerpt(word, 30)}. {advice}")
 
 
-def _decimal_mark(rows: Sequence[Row], delimiter: str | None, notes: list[str]) -> str:
+def _decimal_mark(rows: Sequence[TextRow], delimiter: str | None, notes: list[str]) -> str:
     numbers = [(row, cell) for row in rows for cell in row.cells if _LOCAL.fullmatch(cell)]
     marked = [(row, cell) for row, cell in numbers if "." in cell or "," in cell]
     for _, cell in marked:
@@ -97,7 +97,7 @@ def _decimal_mark(rows: Sequence[Row], delimiter: str | None, notes: list[str]) 
     return mark
 
 
-def _number(row: Row, index: int, decimal: str) -> float:
+def _number(row: TextRow, index: int, decimal: str) -> float:
     cell = text = row.cells[index]
     if _GROUPED[decimal].fullmatch(text):
         text = re.sub(r"[,' ]" if decimal == "." else r"[.' ]", "", text)
@@ -110,7 +110,7 @@ def _number(row: Row, index: int, decimal: str) -> float:
     raise unreadable(place, cell, advice)
 
 
-def check_rectangular(rows: Sequence[Row]) -> None:
+def check_rectangular(rows: Sequence[TextRow]) -> None:
     for row in rows:
         if len(row.cells) != len(rows[0].cells):
             raise Error(
@@ -119,7 +119,7 @@ def check_rectangular(rows: Sequence[Row]) -> None:
             )
 
 
-def read_rows(rows: Sequence[Row], delimiter: str | None, notes: list[str]) -> Array:
+def read_rows(rows: Sequence[TextRow], delimiter: str | None, notes: list[str]) -> Array:
     check_rectangular(rows)
     decimal = _decimal_mark(rows, delimiter, notes)
     array = np.array([[_number(row, i, decimal) for i in range(len(row.cells))] for row in rows])

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import counted, excerpt
 
-from .cells import Row, is_grouped
+from .cells import TextRow, is_grouped
 
 Line = tuple[int, str]  # its number, and its text
 _COMMENT = re.compile(r"\s*+(#(?![,;\t]|N/A|[A-Z/0]+[!?])|%|//|\"?sep=|(?=.*---)[-|:+ ]*+$)")
@@ -69,7 +69,7 @@ def _is_one_column(lines: Sequence[Line], notes: list[str]) -> bool:
     return one
 
 
-def _cells(line: Line, delimiter: str | None) -> Row:
+def _cells(line: Line, delimiter: str | None) -> TextRow:
     number, text = line
     try:
         cells = (
@@ -79,7 +79,7 @@ def _cells(line: Line, delimiter: str | None) -> Row:
         )
     except csv.Error as error:
         raise Error(f"Line {number} cannot be read as a row: {error}.") from None
-    return Row(number, [cell.strip().strip("\"'").strip() for cell in cells])
+    return TextRow(number, [cell.strip().strip("\"'").strip() for cell in cells])
 
 
 def _note_split_thousands(lines: Sequence[Line], notes: list[str]) -> None:
@@ -93,9 +93,9 @@ def _note_split_thousands(lines: Sequence[Line], notes: list[str]) -> None:
             return
 
 
-def _whole_rows(row: Row, notes: list[str]) -> list[Row] | None:
+def _whole_rows(row: TextRow, notes: list[str]) -> list[TextRow] | None:
     """One line such as 1 2; 3 4 is a MATLAB matrix with its brackets left off."""
-    rows = [Row(row.line, re.split(", *| +", cell)) for cell in row.cells if cell]
+    rows = [TextRow(row.line, re.split(", *| +", cell)) for cell in row.cells if cell]
     if len({len(each.cells) for each in rows}) != 1 or len(rows[0].cells) == 1:
         return None
     if all(_ONE_NUMBER.fullmatch(cell) for cell in row.cells):
@@ -105,7 +105,7 @@ def _whole_rows(row: Row, notes: list[str]) -> list[Row] | None:
     return rows
 
 
-def split(text: str, notes: list[str]) -> tuple[list[Row], str | None]:
+def split(text: str, notes: list[str]) -> tuple[list[TextRow], str | None]:
     if not (lines := _without_row_ends(_content(text, notes))):
         return [], None
     delimiter = _delimiter([line for _, line in lines])

@@ -14,7 +14,7 @@ from stridelens.ops.base.wording import counted, excerpt
 from stridelens.ops.compute.formats import known_dtype
 from stridelens.ops.geometry.axis import Array
 
-from .cells import Row, is_number, read_rows
+from .cells import TextRow, is_number, read_rows
 from .data import Data
 from .delimiters import Line
 
@@ -32,8 +32,8 @@ _LABEL = re.compile(r"[\w\[\] ]{1,30}:\s+([^,;]+)$")
 _FRAME_FOOTER = re.compile(r"\[\d+ rows x \d+ columns\]$")
 
 
-def _row(line: Line, labels: int = 0) -> Row:
-    return Row(line[0], line[1].split()[labels:])
+def _row(line: Line, labels: int = 0) -> TextRow:
+    return TextRow(line[0], line[1].split()[labels:])
 
 
 def _cut(lines: Sequence[Line], is_heading: Callable[[str], object]) -> list[list[Line]]:
@@ -49,7 +49,7 @@ def _cut(lines: Sequence[Line], is_heading: Callable[[str], object]) -> list[lis
     return [part for part in parts if part]
 
 
-def _side_by_side(blocks: Sequence[Sequence[Row]], notes: list[str]) -> Array:
+def _side_by_side(blocks: Sequence[Sequence[TextRow]], notes: list[str]) -> Array:
     for block in blocks:
         if len(block) != len(blocks[0]):
             raise Error(
@@ -163,7 +163,7 @@ def _frame(lines: Sequence[Line], notes: list[str]) -> Data | None:
         or any(re.search("[,;\t]", h) for h in headers)
     ):
         return None
-    blocks: list[list[Row]] = []
+    blocks: list[list[TextRow]] = []
     for number, text in lines:
         if text.startswith(" "):
             header = text.removesuffix("\\")
@@ -181,7 +181,7 @@ def _frame(lines: Sequence[Line], notes: list[str]) -> Data | None:
 def _labelled(lines: Sequence[Line], notes: list[str]) -> Data | None:
     """What a loop prints: row 0: 5 2 7."""
     found = [(number, _LABEL.match(text)) for number, text in lines]
-    rows = [Row(number, label[1].split()) for number, label in found if label]
+    rows = [TextRow(number, label[1].split()) for number, label in found if label]
     if len(rows) < max(2, len(lines)) or not all(is_number(c) for row in rows for c in row.cells):
         return None
     notes.append("Skipped the label before each colon.")

@@ -13,7 +13,7 @@ from stridelens.ops.base.wording import counted, excerpt
 from stridelens.ops.compute.formats import known_dtype
 from stridelens.ops.geometry.axis import Array
 
-from .cells import Row, check_rectangular, unreadable, value_of
+from .cells import TextRow, check_rectangular, unreadable, value_of
 from .data import Data
 
 _OPENING = re.compile(
@@ -48,14 +48,14 @@ class _Level:
     """An open bracket. Its numbers are kept in rows, as far as semicolons or line breaks go."""
 
     items: list[Array] = field(default_factory=list)
-    rows: list[Row] = field(default_factory=list)
+    rows: list[TextRow] = field(default_factory=list)
     row_is_open: bool = False
     has_semicolons: bool = False
     has_comma_breaks: bool = False
 
     def add(self, word: str, line: int) -> None:
         if not self.row_is_open:
-            self.rows.append(Row(line, []))
+            self.rows.append(TextRow(line, []))
         self.rows[-1].cells.append(word)
         self.row_is_open = True
 
@@ -73,7 +73,7 @@ def _value(word: str, line: int) -> float:
     return value
 
 
-def _flat(rows: Sequence[Row]) -> Array:
+def _flat(rows: Sequence[TextRow]) -> Array:
     return np.array([_value(word, row.line) for row in rows for word in row.cells])
 
 

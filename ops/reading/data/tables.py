@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import excerpt, listed
 
-from .cells import Row, is_number, read_rows
+from .cells import TextRow, is_number, read_rows
 from .data import Data
 from .delimiters import split
 
@@ -25,7 +25,7 @@ def _is_name(cell: str) -> bool:
     return bool(cell) and not _is_value(cell) and bool(_NAME.search(cell))
 
 
-def _is_text(row: Row) -> bool:
+def _is_text(row: TextRow) -> bool:
     return not any(map(_is_value, row.cells)) and any(map(_is_name, row.cells))
 
 
@@ -33,7 +33,7 @@ def _counts_up(cells: Sequence[str], starts: Sequence[int] = (0, 1)) -> bool:
     return any(list(cells) == [str(start + i) for i in range(len(cells))] for start in starts)
 
 
-def _is_numbered_header(rows: Sequence[Row]) -> bool:
+def _is_numbered_header(rows: Sequence[TextRow]) -> bool:
     """pandas names columns 0, 1, 2, which only the rows below can tell from data."""
     first, below = rows[0].cells, rows[1:]
     if not below:
@@ -51,17 +51,17 @@ def _is_numbered_header(rows: Sequence[Row]) -> bool:
     return indexed or (decimals and len(first) > 1)
 
 
-def _without_empty_margins(rows: list[Row]) -> list[Row]:
+def _without_empty_margins(rows: list[TextRow]) -> list[TextRow]:
     margin = min(next(i for i, cell in enumerate(row.cells) if cell) for row in rows)
     rows = [row.without_first(margin) for row in rows]
     width = max(
         len(row.cells) - next((i for i, c in enumerate(reversed(row.cells)) if c), 0)
         for row in rows
     )
-    return [Row(row.line, row.cells[:width], row.first_column) for row in rows]
+    return [TextRow(row.line, row.cells[:width], row.first_column) for row in rows]
 
 
-def _is_title(row: Row, last: Row) -> bool:
+def _is_title(row: TextRow, last: TextRow) -> bool:
     """A title may hold a number, but begins with a word and has too few numbers for a row."""
     first = next(filter(None, row.cells))
     wordy = _is_name(first) and re.search(r"[^\W\d]{2}", first)
@@ -69,7 +69,7 @@ def _is_title(row: Row, last: Row) -> bool:
     return bool(wordy) and few and is_number(next(filter(None, last.cells)))
 
 
-def _without_heading(rows: list[Row], notes: list[str]) -> tuple[list[str], list[Row]]:
+def _without_heading(rows: list[TextRow], notes: list[str]) -> tuple[list[str], list[TextRow]]:
     """The header's cells, if there is one, and the rows of numbers."""
     if all(map(_is_text, rows)):
         raise Error(
@@ -104,7 +104,7 @@ def _without_heading(rows: list[Row], notes: list[str]) -> tuple[list[str], list
     return header, body
 
 
-def _without_index(header: list[str], rows: list[Row], notes: list[str]) -> list[Row]:
+def _without_index(header: list[str], rows: list[TextRow], notes: list[str]) -> list[TextRow]:
     labels, width = [row.cells[0] for row in rows], len(rows[0].cells)
     wordy = all(map(_is_name, labels))
     unheaded = len(header) == width - 1 and _counts_up(labels)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from stridelens.ops.dialects import OPERATORS
-from stridelens.ops.libraries.declare import LAYERS, Layer
+from stridelens.ops.libraries.declare import LAYERS, LayerSpec
 from stridelens.ops.libraries.torch.layers import sizes_of_weight
 from stridelens.ops.operators.request import Operator
 from stridelens.ops.operators.signature import Kind
@@ -21,7 +21,7 @@ def is_module(thing: object) -> bool:
     return any(map(_is_pytorchs, type(thing).__mro__)) and hasattr(thing, "modules")
 
 
-def library_class(module: Any) -> tuple[str, Operator | Layer] | None:
+def library_class(module: Any) -> tuple[str, Operator | LayerSpec] | None:
     """The name and meaning of the nearest of its classes that is known here."""
     for name in (cls.__name__ for cls in type(module).__mro__ if _is_pytorchs(cls)):
         if known := OPERATORS.get(f"nn.{name}") or LAYERS.get(
@@ -44,9 +44,9 @@ def plain(value: Any) -> Any:
     return tuple(map(plain, value)) if isinstance(value, tuple | list) else value
 
 
-def settings(module: Any, known: Operator | Layer, weight: Any) -> dict[str, Any]:
+def settings(module: Any, known: Operator | LayerSpec, weight: Any) -> dict[str, Any]:
     """A layer computes with the `weight` that it holds, whatever it was built with."""
-    if isinstance(known, Layer):
+    if isinstance(known, LayerSpec):
         names = [name for name in known.signature.names if name not in ("device", "dtype")]
     else:
         names = [p.name for p in known.params if p.kind is not Kind.IGNORED and not p.applied]

@@ -50,11 +50,11 @@ class MetaCopy:
             return tuple(map(self.of, value))
         if not isinstance(value, list | dict | set):
             return value
-        twin = self.remembered(value, copy.copy(value))
+        copied = self.remembered(value, copy.copy(value))
         if not isinstance(value, set):
             for key in value if isinstance(value, dict) else range(len(value)):
-                twin[key] = self.of(value[key])
-        return twin
+                copied[key] = self.of(value[key])
+        return copied
 
     def _closure(self, function: FunctionType) -> FunctionType:
         """A hook that stores what it sees must not write to the real model, or the user's list."""
@@ -63,19 +63,19 @@ class MetaCopy:
         for cell in new:
             self.remembered(cell, CellType())
         cells = tuple(map(self.in_place_of, originals))
-        twin = FunctionType(
+        copied = FunctionType(
             function.__code__, function.__globals__, None, function.__defaults__, cells
         )
-        twin.__kwdefaults__ = function.__kwdefaults__
-        self.remembered(function, update_wrapper(twin, function))
+        copied.__kwdefaults__ = function.__kwdefaults__
+        self.remembered(function, update_wrapper(copied, function))
         for cell in new:
             with contextlib.suppress(ValueError):  # a variable that is not assigned yet
                 self.in_place_of(cell).cell_contents = self.of(cell.cell_contents)
-        return twin
+        return copied
 
-    def remembered(self, value: Any, twin: Any) -> Any:
-        self._made[id(value)] = value, twin
-        return twin
+    def remembered(self, value: Any, copied: Any) -> Any:
+        self._made[id(value)] = value, copied
+        return copied
 
     def _module(self, module: Any) -> Any:
         if id(module) in self._made:
@@ -85,12 +85,13 @@ class MetaCopy:
                 "A TorchScript module hides its layers. "
                 "Trace the module that it was made from, or an ONNX export of it."
             )
-        twin = self.remembered(module, object.__new__(type(module)))
-        vars(twin).update({name: self.of(value) for name, value in vars(module).items()})
-        vars(twin).pop("_compiled_call_impl", None)
+        copied = self.remembered(module, object.__new__(type(module)))
+        vars(copied).update({name: self.of(value) for name, value in vars(module).items()})
+        vars(copied).pop("_compiled_call_impl", None)
         if hasattr(module, "_initialize_hook"):
-            twin._forward_pre_hooks.clear()  # a lazy layer's would unhook itself from the real one
-        return twin
+            # A lazy layer's hook would remove itself from the real module.
+            copied._forward_pre_hooks.clear()
+        return copied
 
 
 def _stand_in(tensor: Any) -> Any:

@@ -24,14 +24,14 @@ def parameter(module: Any, name: str) -> Any:
         return copy.deepcopy(module.parametrizations[name])()
     hooks = getattr(module, "_forward_pre_hooks", {}).values()
     if refreshers := [each for each in hooks if type(each).__module__.startswith("torch.nn.utils")]:
-        twin = object.__new__(type(module))
+        copied = object.__new__(type(module))
         buffers = {
             key: each if each is None else each.clone() for key, each in module._buffers.items()
         }
-        vars(twin).update(vars(module), _buffers=buffers, _parameters=dict(module._parameters))
+        vars(copied).update(vars(module), _buffers=buffers, _parameters=dict(module._parameters))
         for refresh in refreshers:
-            refresh(twin, ())
-        module = twin
+            refresh(copied, ())
+        module = copied
     return getattr(module, name, None)
 
 

@@ -32,8 +32,8 @@ def _named(
         recorder.owners.pop()
 
 
-def _instrument(twin: Any, recorder: Recorder) -> None:
-    for name, module in twin.named_modules():
+def _instrument(meta_model: Any, recorder: Recorder) -> None:
+    for name, module in meta_model.named_modules():
         known = layers.is_plain(module) and layers.library_class(module)
         forward = partial(recorder.layer, module) if known else module.forward
         vars(module)["forward"] = partial(_named, recorder, name, forward)
@@ -52,21 +52,21 @@ def _check_one_input(module: Any) -> None:
         ) from None
 
 
-def _input_dtype(twin: Any) -> Any:
-    first = next((each for each in twin.modules() if any(each._parameters)), None)
+def _input_dtype(meta_model: Any) -> Any:
+    first = next((each for each in meta_model.modules() if any(each._parameters)), None)
     if isinstance(first, torch.nn.Embedding):
         return torch.int64
-    floats = (each.dtype for each in twin.parameters() if each.is_floating_point())
+    floats = (each.dtype for each in meta_model.parameters() if each.is_floating_point())
     return next(floats, torch.float32)
 
 
-def _note_training(twin: Any, recorder: Recorder) -> None:
+def _note_training(meta_model: Any, recorder: Recorder) -> None:
     """What only training rejects is no fault of the model's shapes."""
-    modules = dict(twin.named_modules())
+    modules = dict(meta_model.named_modules())
     for step in recorder.graph.steps:
         shape, is_training = step.output_shape, getattr(modules.get(step.name), "training", False)
         if (
-            "running_mean" in vars(modules.get(step.name, twin))["_buffers"]
+            "running_mean" in vars(modules.get(step.name, meta_model))["_buffers"]
             and is_training
             and shape
             and math.prod(shape) == shape[1]
@@ -96,13 +96,13 @@ def network(module: Any, shape: Shape | None) -> Network:
             "A live module has no input shape of its own. Give one, such as (1, 3, 64, 64)."
         )
     copies = MetaCopy()
-    twin, recorder, result = copies.of(module), Recorder(copies), None
-    _check_one_input(twin)
-    _instrument(twin, recorder)
-    x = recorder.enter(shape, _input_dtype(twin))
+    meta_model, recorder, result = copies.of(module), Recorder(copies), None
+    _check_one_input(meta_model)
+    _instrument(meta_model, recorder)
+    x = recorder.enter(shape, _input_dtype(meta_model))
     try:
         with torch.random.fork_rng(devices=[]), torch.no_grad(), recorder:
-            result = twin(x)
+            result = meta_model(x)
         recorder.go_on()
     except (Lost, Failed):
         pass
@@ -110,6 +110,6 @@ def network(module: Any, shape: Shape | None) -> Network:
         raise
     except Exception as error:
         _fail(recorder, error)
-    _note_training(twin, recorder)
+    _note_training(meta_model, recorder)
     traced = recorder.graph.network(recorder.ours(result), recorder.notes, "PyTorch")
     return replace(traced, title=type(module).__name__)

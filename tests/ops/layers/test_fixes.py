@@ -15,7 +15,7 @@ from stridelens.ops.compute import kernels
 from stridelens.ops.compute.formats import DTYPES
 from stridelens.ops.layers.layer import Layer
 from stridelens.ops.layers.problem import Problem
-from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall
 from stridelens.ops.operators.signature import Kind
 from tests.support import calls, frameworks, strategies
 
@@ -24,7 +24,7 @@ ODD_VALUES += [(2,), (1, 2), [2, 2], (0, 9), (3, 0, 1, 2), (1, 2, 2, 1), ((1, 0)
 
 
 def refused(call, shape, **others):
-    with pytest.raises(Refusal) as caught:
+    with pytest.raises(InvalidCall) as caught:
         stridelens.explain(call, shape, **others)
     return caught.value
 
@@ -60,7 +60,7 @@ def test_every_offered_fix_makes_the_call_valid():
     def check(request):
         try:
             Layer.of(request)
-        except Refusal as refusal:
+        except InvalidCall as refusal:
             seen[bool(refusal.fixes)] += 1
             for fix in refusal.fixes:
                 # Through its text, as a button applies it.
@@ -80,7 +80,7 @@ def test_fixes_run_in_pytorch(generator):
     for case in calls.cases(generator, 500, seed=3):
         try:
             strategies.layer_of(case)
-        except Refusal as refusal:
+        except InvalidCall as refusal:
             for fix in refusal.fixes:
                 request, plan = fix.request, Layer.of(fix.request).plan
                 x = np.ones(case["shape"] if fix.before else request.shape, request.dtype)

@@ -6,12 +6,12 @@ import warnings
 
 import torch
 
-from stridelens.ops.networks.findings import Findings
+from stridelens.ops.networks.analysis import Analysis
 from stridelens.ops.networks.sources import traced
 
 
 def find(text, shape=None):
-    return Findings(*traced(text, shape))
+    return Analysis(*traced(text, shape))
 
 
 def module(layers, forward):

@@ -6,7 +6,7 @@ import pytest
 
 import stridelens
 from stridelens.cli import main
-from stridelens.ops.networks.findings import Findings
+from stridelens.ops.networks.analysis import Analysis
 from stridelens.ops.networks.sources import traced
 
 SHAPE = (1, 3, 16, 16)
@@ -139,7 +139,7 @@ def test_a_shape_that_was_given_is_an_assumption():
 
 
 def test_same_as_its_input_follows_the_input():
-    same = Findings(*traced(UNKNOWN.format("F.max_pool2d(y, 9)"), SHAPE, {"backbone": None}))
+    same = Analysis(*traced(UNKNOWN.format("F.max_pool2d(y, 9)"), SHAPE, {"backbone": None}))
     assert same.network.output_shape == (1, 3, 1, 1)
     assert min(same.sizes.working) == 9
 

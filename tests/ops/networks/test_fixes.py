@@ -2,8 +2,8 @@
 
 import pytest
 
-from stridelens.ops.networks import patterns
-from stridelens.ops.networks.findings import Findings
+from stridelens.ops.networks import size_patterns
+from stridelens.ops.networks.analysis import Analysis
 from stridelens.ops.networks.sources import network_of
 
 from .broken_models import DENOISER, KERAS_MODELS, LENET, LENET_WITH_VIEW, MODELS, UNET
@@ -77,7 +77,7 @@ def test_a_model_that_is_not_text_gets_another_input():
         network = network_of(UNET, shape)
         return type(network)(**vars(network) | {"source": None})
 
-    (fix,) = Findings(retrace(None, (1, 3, 250, 250)), retrace).fixes
+    (fix,) = Analysis(retrace(None, (1, 3, 250, 250)), retrace).fixes
     assert (fix.model, fix.shape, fix.diff) == (None, (1, 3, 248, 248), "")
 
 
@@ -147,7 +147,7 @@ def test_no_sizes_are_claimed_past_an_unknown_layer():
 )
 def test_a_pattern_must_hold_for_every_size_tried(works, claim):
     tried = range(1, 110)
-    assert patterns.claim(list(filter(works, tried)), tried, "size", 50).startswith(claim)
+    assert size_patterns.claim(list(filter(works, tried)), tried, "size", 50).startswith(claim)
 
 
 def test_the_search_is_bounded():
@@ -158,7 +158,7 @@ def test_the_search_is_bounded():
         return network_of(text or long, shape)
 
     long = "nn.Sequential(*[nn.ReLU() for _ in range(2000)], nn.Conv1d(1, 1, 60000))"
-    found = Findings(network_of(long, (1, 1, 8)), retrace)
+    found = Analysis(network_of(long, (1, 1, 8)), retrace)
     assert found.summary
     assert not calls
     found.fixes, found.sizes  # noqa: B018

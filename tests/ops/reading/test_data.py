@@ -15,7 +15,7 @@ import stridelens
 from stridelens.ops.compute.samples import Tensors
 from stridelens.ops.layers import own_data
 from stridelens.ops.layers.problem import Problem
-from stridelens.ops.reading.data.cells import Row
+from stridelens.ops.reading.data.cells import TextRow
 from stridelens.ops.reading.data.files import Data, read_bytes, read_text
 from stridelens.ops.reading.data.toml import read_toml
 
@@ -121,8 +121,8 @@ def test_a_table_that_starts_with_a_euro_sign_is_no_pickle():
 
 
 def test_empty_columns_are_cut_off_in_one_step(monkeypatch):
-    cuts, cut = [], Row.without_first
-    monkeypatch.setattr(Row, "without_first", lambda *given: cuts.append(1) or cut(*given))
+    cuts, cut = [], TextRow.without_first
+    monkeypatch.setattr(TextRow, "without_first", lambda *given: cuts.append(1) or cut(*given))
     assert read_text(("," * 20_000 + "5,6\n") * 10).array.tolist() == [[5, 6]] * 10
     assert len(cuts) == 10
 

@@ -49,13 +49,13 @@ def built(text):
     ids=lambda model: model.shape,
 )
 def test_examples_and_lessons_end_as_they_do_in_pytorch(model):
-    findings, run = model.outcome(), built(model.text)
-    if findings.network.failure:
+    analysis, run = model.outcome(), built(model.text)
+    if analysis.network.failure:
         with pytest.raises(RuntimeError) as raised:
-            run(findings.network.input_shape)
-        assert str(raised.value) in findings.quote
+            run(analysis.network.input_shape)
+        assert str(raised.value) in analysis.quote
     else:
-        assert run(findings.network.input_shape) == findings.network.output_shape
+        assert run(analysis.network.input_shape) == analysis.network.output_shape
 
 
 def test_the_lesson_answers_what_its_figures_show():
@@ -64,7 +64,7 @@ def test_the_lesson_answers_what_its_figures_show():
     assert flat[-2].output == f"(1, {steps[0].answer})"
     assert runs[-1].output == "(1, 10)"
     assert [f"`{row.name}`" for row in lost if row.state == "cause"] == [steps[2].answer]
-    assert sees[-1].sees == steps[3].answer
+    assert sees[-1].receptive_field == steps[3].answer
 
 
 def test_a_unet_shows_its_skips_its_cause_and_the_sizes_that_clash():
@@ -79,7 +79,7 @@ def test_a_unet_shows_its_skips_its_cause_and_the_sizes_that_clash():
     ]
     assert [size for size, _ in diagram.rows[7].sides] == [124, 125]
     assert {(a, b) for a, b in diagram.edges if b > a + 1} == {(3, 7), (1, 10)}
-    assert diagram.clashes == {(3, 7), (6, 7)}
+    assert diagram.mismatches == {(3, 7), (6, 7)}
 
 
 def test_a_deep_failure_and_its_cause_stay_in_view():
@@ -90,12 +90,12 @@ def test_a_deep_failure_and_its_cause_stay_in_view():
 
 @pytest.mark.parametrize("name", MODELS)
 def test_opening_every_fold_shows_every_step_in_order(name):
-    findings, opened = MODELS[name].outcome(), set()
-    while closed := {r.fold for r in scene.diagram(findings, opened).rows if r.fold} - opened:
+    analysis, opened = MODELS[name].outcome(), set()
+    while closed := {r.fold for r in scene.diagram(analysis, opened).rows if r.fold} - opened:
         opened |= closed
-    steps = [row.step for row in scene.diagram(findings, opened).rows if row.step is not None]
-    assert steps == [row.step for row in scene.diagram(findings, fold=False).rows[1:]]
-    assert {step.index for step in findings.network.steps if step.window} <= set(steps)
+    steps = [row.step for row in scene.diagram(analysis, opened).rows if row.step is not None]
+    assert steps == [row.step for row in scene.diagram(analysis, fold=False).rows[1:]]
+    assert {step.index for step in analysis.network.steps if step.window} <= set(steps)
 
 
 def test_repeats_fold_to_one_row():

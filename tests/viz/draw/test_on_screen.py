@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from stridelens.ops.layers.problem import Problem
-from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall
 from stridelens.ops.porting import comparison
 from stridelens.ops.porting.systems import SYSTEMS
 from stridelens.viz.canvas import fonts
@@ -43,7 +43,7 @@ def subjects():
     for name, (problem, view) in cases.items():
         try:
             plan = problem.layer().plan
-        except Refusal as refusal:
+        except InvalidCall as refusal:
             plan = refusal.plan
         yield name, picture.subject_of(plan, view)
 

@@ -19,7 +19,7 @@ from stridelens.ops.dialects import OPERATORS
 from stridelens.ops.layers import editing, reader
 from stridelens.ops.layers.layer import Layer
 from stridelens.ops.layers.problem import Problem
-from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall
 from stridelens.viz.draw import fitting, picture
 from stridelens.viz.learning import catalogue
 from stridelens.viz.scene import scene
@@ -112,7 +112,7 @@ def test_every_example_fits_the_first_screen(title):
     example = catalogue.examples()[title]
     try:
         plan = example.problem.layer().plan
-    except Refusal as error:
+    except InvalidCall as error:
         plan = error.plan
     layout = picture.draw(picture.subject_of(plan, example.view), Look.of_width(1020)).drawing
     assert layout.height * min(1, 1020 / layout.width) <= 670

@@ -11,11 +11,11 @@ import streamlit as st
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import axis_words, capital, listed
 from stridelens.ops.geometry.plan import Plan
-from stridelens.ops.geometry.size_rules import Step
+from stridelens.ops.geometry.size_rules import WorkedStep
 from stridelens.ops.layers.layer import accepted
 from stridelens.ops.layers.problem import Problem
 from stridelens.ops.porting import comparison, size_mistakes
-from stridelens.ops.porting.comparison import Group, Survey
+from stridelens.ops.porting.comparison import Group, SystemSurvey
 from stridelens.ops.porting.systems import SYSTEMS
 from stridelens.ops.reading.shapes import read_shape
 from stridelens.viz.canvas.chart import Chart
@@ -27,7 +27,7 @@ from stridelens.viz.scene.view import NARROWEST, Look
 from stridelens.viz.state.home import Part
 from stridelens.viz.state.work import ROLES, Work
 from stridelens.viz.ui.panels import call_bar, diff_tab, export_menu, fix_buttons, port_tab, sidebar
-from stridelens.viz.ui.panels.diff_tab import Rival
+from stridelens.viz.ui.panels.diff_tab import UserResult
 from stridelens.viz.ui.panels.port_tab import Destination
 from stridelens.viz.ui.runtime import components, reruns, session
 from stridelens.viz.ui.widgets import inputs, markup
@@ -49,7 +49,7 @@ class Inquiry(Part):
     tab: str = ""
 
 
-def _verdict(found: Survey, remarks: Sequence[str]) -> str:
+def _verdict(found: SystemSurvey, remarks: Sequence[str]) -> str:
     plan, name = found.plan, found.request.framework.name
     heading = f"{name} refuses this layer" if plan.refused else f"{name} gives {plan.output_shape}"
     differing = sum(len(group.systems) for group in found.groups if group.difference)
@@ -76,7 +76,7 @@ def _verdict(found: Survey, remarks: Sequence[str]) -> str:
     return markup.answer(heading, asides=asides) + f'<div class="verdict">{"".join(items)}</div>'
 
 
-def _diagnosis(inquiry: Inquiry, found: Survey) -> None:
+def _diagnosis(inquiry: Inquiry, found: SystemSurvey) -> None:
     text = inquiry.got
     inputs.text(
         "I got this shape instead",
@@ -101,26 +101,26 @@ def _look() -> Look:
     return Look.of_width(components.room(NARROWEST))
 
 
-def _rulers(found: Survey) -> None:
+def _rulers(found: SystemSurvey) -> None:
     if found.groups:
         chart = side_by_side.rulers_chart(found.groups, _look())
         components.figure("rulers", chart, str(found.request.call))
 
 
-def _rival_groups(found: Survey) -> dict[str, Group]:
+def _differing_groups(found: SystemSurvey) -> dict[str, Group]:
     """Those with other values, by their first system; the same shape first."""
     groups = [g for g in found.groups if g.difference and g.has_values and not found.plan.refused]
     groups.sort(key=lambda group: group.plan.counts != found.plan.counts)
     return {group.systems[0].id: group for group in groups}
 
 
-def _subject(work: Work, found: Survey) -> Subject:
+def _subject(work: Work, found: SystemSurvey) -> Subject:
     view = replace(work.view, values=work.view.values or "random")
     return picture.subject_of(found.plan, view, *work.own_arrays(found.plan))
 
 
-def _values_chart(work: Work, inquiry: Inquiry, found: Survey, look: Look) -> Chart:
-    if not (groups := _rival_groups(found)):
+def _values_chart(work: Work, inquiry: Inquiry, found: SystemSurvey, look: Look) -> Chart:
+    if not (groups := _differing_groups(found)):
         raise Error("No system has other values to set beside yours.")
     group = groups.get(inquiry.against) or next(iter(groups.values()))
     return side_by_side.values_chart(
@@ -128,8 +128,8 @@ def _values_chart(work: Work, inquiry: Inquiry, found: Survey, look: Look) -> Ch
     )
 
 
-def _values(work: Work, inquiry: Inquiry, found: Survey) -> None:
-    if groups := _rival_groups(found):
+def _values(work: Work, inquiry: Inquiry, found: SystemSurvey) -> None:
+    if groups := _differing_groups(found):
         chosen = inquiry.against if inquiry.against in groups else next(iter(groups))
         names = {key: group.names for key, group in groups.items()}
         inputs.select("Against", "against", names, chosen, partial(_choose, inquiry, "against"))
@@ -170,14 +170,14 @@ def _map_choices(inquiry: Inquiry, plan: Plan) -> tuple[str, str, int]:
     )
 
 
-def _map_chart(work: Work, inquiry: Inquiry, found: Survey, look: Look) -> Chart:
+def _map_chart(work: Work, inquiry: Inquiry, found: SystemSurvey, look: Look) -> Chart:
     one, another, axis = _map_choices(inquiry, found.plan)
     own, cells = found.plan.axes[axis], _map_cells(work.problem, axis, one, another)
     pair = [SYSTEMS[one], SYSTEMS[another]]
     return side_by_side.map_chart(cells, pair, (own.length, own.stride * own.input_dilation), look)
 
 
-def _map(work: Work, inquiry: Inquiry, found: Survey) -> None:
+def _map(work: Work, inquiry: Inquiry, found: SystemSurvey) -> None:
     plan, words = found.plan, axis_words(found.plan.rank)
     one, another, axis = _map_choices(inquiry, plan)
     systems = {key: capital(SYSTEMS[key].name) for key in _mappable(plan)}
@@ -200,26 +200,26 @@ def _choose(inquiry: Inquiry, name: str, value: object) -> None:
     inquiry.change(**{name: str(value)})
 
 
-def _system_rows(found: Survey) -> Iterator[list[Step]]:
+def _system_rows(found: SystemSurvey) -> Iterator[list[WorkedStep]]:
     for row in comparison.Comparison(found):
         yield [
-            Step("System", capital(SYSTEMS[row.system].name)),
-            Step("Version", row.version),
-            Step("Evidence", "run" if row.evidence == "run" else "only read"),
-            Step(
+            WorkedStep("System", capital(SYSTEMS[row.system].name)),
+            WorkedStep("Version", row.version),
+            WorkedStep("Evidence", "run" if row.evidence == "run" else "only read"),
+            WorkedStep(
                 "Output",
                 str(row.output_shape or "none"),
                 alert=bool(row.output_shape) and not row.agrees,
             ),
-            Step("Against yours", capital(row.note or "agrees")),
+            WorkedStep("Against yours", capital(row.note or "agrees")),
         ]
 
 
-def _job(options: Options, work: Work, inquiry: Inquiry, rival: Rival) -> Job:
+def _job(options: Options, work: Work, inquiry: Inquiry, yours: UserResult) -> Job:
     """The picture of the tab that is open. Where that has none, the windows."""
     request = work.problem.request()
-    if rival.is_given and (inquiry.tab == _DIFF or not comparison.covers(request)):
-        draw = partial(difference.draw, diff_tab.verdict(work, rival))
+    if yours.is_given and (inquiry.tab == _DIFF or not comparison.covers(request)):
+        draw = partial(difference.draw, diff_tab.verdict(work, yours))
         return Job(draw, str(request.call), options)
     found = comparison.survey(request)
     if chart := {_VALUES: _values_chart, _MAP: _map_chart}.get(inquiry.tab):
@@ -229,7 +229,7 @@ def _job(options: Options, work: Work, inquiry: Inquiry, rival: Rival) -> Job:
     return Job(partial(side_by_side.rulers_chart, found.groups), str(request.call), options)
 
 
-def _survey_tabs(work: Work, inquiry: Inquiry, found: Survey) -> list[Tab]:
+def _survey_tabs(work: Work, inquiry: Inquiry, found: SystemSurvey) -> list[Tab]:
     return [
         Tab("", "Windows", lambda: _rulers(found)),
         Tab(_VALUES, "Values", lambda: _values(work, inquiry, found)),
@@ -238,15 +238,15 @@ def _survey_tabs(work: Work, inquiry: Inquiry, found: Survey) -> list[Tab]:
     ]
 
 
-def _comparison(work: Work, inquiry: Inquiry, rival: Rival, destination: Destination) -> None:
+def _comparison(work: Work, inquiry: Inquiry, yours: UserResult, destination: Destination) -> None:
     with st.container(horizontal=True, gap="xsmall"):
         call_bar.draw(work)
         request = work.request()
-        pictured = request and (comparison.covers(request) or rival.is_given)
-        export_menu.draw(_job if pictured else None, (work, inquiry, rival), "compare")
+        pictured = request and (comparison.covers(request) or yours.is_given)
+        export_menu.draw(_job if pictured else None, (work, inquiry, yours), "compare")
     notices = [markup.notice(fault) for fault in work.faults]
     tabs = [
-        Tab(_DIFF, "Your result", lambda: diff_tab.draw(work, rival)),
+        Tab(_DIFF, "Your result", lambda: diff_tab.draw(work, yours)),
         Tab("The fix", "The fix", lambda: port_tab.draw(work, destination)),
     ]
     try:
@@ -268,8 +268,10 @@ def _comparison(work: Work, inquiry: Inquiry, rival: Rival, destination: Destina
 
 
 def page() -> None:
-    session.load(Rival, Work, Inquiry, Destination)  # where both have data, the work's mark stays
+    session.load(
+        UserResult, Work, Inquiry, Destination
+    )  # where both have data, the work's mark stays
     work, inquiry = session.current(Work), session.current(Inquiry)
-    rival, destination = session.current(Rival), session.current(Destination)
-    reruns.panel("comparison", partial(_comparison, work, inquiry, rival, destination))
+    yours, destination = session.current(UserResult), session.current(Destination)
+    reruns.panel("comparison", partial(_comparison, work, inquiry, yours, destination))
     sidebar.draw(work)

@@ -9,7 +9,7 @@ from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers import summary
 from stridelens.ops.layers.layer import Layer
-from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall
 from stridelens.viz.draw import picture
 from stridelens.viz.export.job import Job
 from stridelens.viz.export.layer_job import LayerJob
@@ -17,7 +17,7 @@ from stridelens.viz.export.options import Options
 from stridelens.viz.scene.view import NARROWEST, Look
 from stridelens.viz.state import link
 from stridelens.viz.state.home import Part
-from stridelens.viz.state.wish import Wish, is_open
+from stridelens.viz.state.wanted_output import WantedOutput, is_open
 from stridelens.viz.state.work import Work
 from stridelens.viz.ui.panels import (
     call_bar,
@@ -80,7 +80,7 @@ def _outcome(work: Work) -> tuple[Layer | Error, Plan | None]:
     try:
         layer = work.problem.layer()
     except Error as error:
-        return error, error.plan if isinstance(error, Refusal) else None
+        return error, error.plan if isinstance(error, InvalidCall) else None
     return layer, layer.plan
 
 
@@ -108,19 +108,19 @@ def _layer(work: Work) -> Layer | None:
     return outcome if isinstance(outcome, Layer) else None
 
 
-def _result(work: Work, wish: Wish) -> None:
+def _result(work: Work, wanted_output: WantedOutput) -> None:
     with st.container(horizontal=True, gap="xsmall"):
-        call_bar.draw(work, lambda: solver.draw_box(wish, work, _layer(work)))
+        call_bar.draw(work, lambda: solver.draw_box(wanted_output, work, _layer(work)))
         layer = _layer(work)
         stem = layer.request.name.rpartition(".")[2].lower() if layer else ""
         export_menu.draw(_job if layer else None, [work], stem, animated=True)
     outcome, plan = _outcome(work)
     with reruns.guarded():
-        answer = solver.heading(wish) if is_open(work) else _answer(work, outcome)
+        answer = solver.heading(wanted_output) if is_open(work) else _answer(work, outcome)
         markup.write(*map(markup.notice, work.faults), answer)
         to_network.draw(work)
         fix_buttons.draw(work, outcome)
-        solver.draw(wish, work)
+        solver.draw(wanted_output, work)
     if plan:
         with reruns.guarded():
             components.encoded_figure(
@@ -134,7 +134,7 @@ def _result(work: Work, wish: Wish) -> None:
 
 def _settle() -> None:
     work = session.current(Work)
-    solver.settle(work, session.current(Wish))
+    solver.settle(work, session.current(WantedOutput))
     # Drawn before anything is sent, because the browser renders once for what arrives together.
     if plan := _outcome(work)[1]:
         selected = _chart(work, plan)[1]
@@ -143,7 +143,7 @@ def _settle() -> None:
 
 
 def page() -> None:
-    session.load(Work, Wish, Tabs, DataForm, settle=_settle)
-    work, wish = session.current(Work), session.current(Wish)
-    reruns.panel("result", lambda: _result(work, wish))
+    session.load(Work, WantedOutput, Tabs, DataForm, settle=_settle)
+    work, wanted_output = session.current(Work), session.current(WantedOutput)
+    reruns.panel("result", lambda: _result(work, wanted_output))
     sidebar.draw(work, lambda: _outcome(work)[1])

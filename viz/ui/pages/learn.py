@@ -12,7 +12,7 @@ from stridelens.viz.learning import catalogue, practice
 from stridelens.viz.learning.lessons import Lesson
 from stridelens.viz.learning.progress import Place, Progress, Shelf
 from stridelens.viz.ui.panels import question
-from stridelens.viz.ui.panels.question import Step
+from stridelens.viz.ui.panels.question import LessonStep
 from stridelens.viz.ui.runtime import components, downloads, reruns, session
 from stridelens.viz.ui.runtime.binding import action
 from stridelens.viz.ui.widgets import inputs, markup
@@ -62,11 +62,11 @@ def _menus(progress: Progress, shelf: Shelf) -> None:
         )
 
 
-def _step(progress: Progress, course: Lesson) -> Step | None:
+def _step(progress: Progress, course: Lesson) -> LessonStep | None:
     """None on the score."""
     place = progress.place
     asked = course.steps[place.step - 1 : place.step]
-    return Step(progress, place, asked[0]) if asked else None
+    return LessonStep(progress, place, asked[0]) if asked else None
 
 
 def _slide(progress: Progress, shelf: Shelf, by: int) -> None:
@@ -85,7 +85,7 @@ def _slide(progress: Progress, shelf: Shelf, by: int) -> None:
 def _score(progress: Progress, course: Lesson) -> None:
     right, lines = 0, []
     for number, asked in enumerate(course.steps, 1):
-        verdict = Step(progress, replace(progress.place, step=number), asked).attempt.score
+        verdict = LessonStep(progress, replace(progress.place, step=number), asked).attempt.score
         right += verdict.right
         mark = "✓" if verdict.right else "✗"
         lines.append(f"{mark} {number}. {asked.layer_text}. {asked.prompt} {verdict.text}")

@@ -10,7 +10,7 @@ from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import excerpt
 from stridelens.ops.graph.steps import Step
 from stridelens.ops.layers.layer import Layer
-from stridelens.ops.networks.findings import Findings
+from stridelens.ops.networks.analysis import Analysis
 from stridelens.ops.reading.code.models import MissingArguments
 from stridelens.viz.draw import network
 from stridelens.viz.export.job import Job
@@ -21,7 +21,7 @@ from stridelens.viz.learning import catalogue
 from stridelens.viz.scene import network as scene
 from stridelens.viz.scene.view import NARROWEST, Look
 from stridelens.viz.state.study import Study
-from stridelens.viz.ui.panels import export_menu, model_box, remedies, step_view
+from stridelens.viz.ui.panels import export_menu, model_box, model_fixes, step_view
 from stridelens.viz.ui.runtime import components, reruns, session
 from stridelens.viz.ui.widgets import inputs, markup
 
@@ -29,52 +29,52 @@ _MOST_STEPS_LISTED = 400
 _WHERE = "The model and its input are in the side panel, behind »."
 
 
-def _outcome(study: Study) -> Findings | Error:
+def _outcome(study: Study) -> Analysis | Error:
     """The visit holds the last one, because other users' models push it out of the shared cache."""
     return session.cached("traced", study.model, study.model.outcome)
 
 
 def _job(options: Options, study: Study) -> Job:
-    if isinstance(findings := study.model.outcome(), Error):
-        raise findings
-    step = study.step_in(findings.network)
+    if isinstance(analysis := study.model.outcome(), Error):
+        raise analysis
+    step = study.step_in(analysis.network)
     if step and step.plan and step.request:
         return LayerJob.of(Layer.of(step.request), study.view, options)
-    return NetworkJob.of(findings, options, study.unfolded)
+    return NetworkJob.of(analysis, options, study.unfolded)
 
 
-def _step_menu(study: Study, findings: Findings) -> None:
+def _step_menu(study: Study, analysis: Analysis) -> None:
     """The keyboard's way to what a click on the figure opens."""
-    steps = [step for step in findings.network.steps if step.window or step.kind == "merge"]
+    steps = [step for step in analysis.network.steps if step.window or step.kind == "merge"]
     names = {step.index: step.name for step in steps[:_MOST_STEPS_LISTED]}
     options = {"placeholder": "Open a step", "label_visibility": "collapsed", "width": 150}
     inputs.select("Step", "step", names, None, study.show_step, **options)
 
 
-def _bar(study: Study, findings: Findings | None, step: Step | None) -> None:
+def _bar(study: Study, analysis: Analysis | None, step: Step | None) -> None:
     with st.container(horizontal=True, gap="xsmall", key="network-tools", width="content"):
-        if findings and not step:
-            _step_menu(study, findings)
+        if analysis and not step:
+            _step_menu(study, analysis)
         markup.copy_link_button()
         stem, animated = "layer" if step else "network", bool(step and step.plan)
-        export_menu.draw(_job if findings else None, [study], stem, animated)
+        export_menu.draw(_job if analysis else None, [study], stem, animated)
 
 
-def _notices(study: Study, findings: Findings | None) -> str:
+def _notices(study: Study, analysis: Analysis | None) -> str:
     notices = [*study.faults, *study.remarks]
-    if findings and study.step and not study.step_in(findings.network):
+    if analysis and study.step and not study.step_in(analysis.network):
         notices.append(f"This model has no step {excerpt(study.step)}, so all of it is shown.")
     return "".join(map(markup.notice, notices))
 
 
-def _answer(study: Study, findings: Findings) -> str:
-    title = findings.network.title or study.model.name or "the text as it stands"
-    asides = [findings.quote, " ".join([f"Traced: {title}.", *findings.network.notes[:1]])]
-    asides += findings.network.notes[1:]
+def _answer(study: Study, analysis: Analysis) -> str:
+    title = analysis.network.title or study.model.name or "the text as it stands"
+    asides = [analysis.quote, " ".join([f"Traced: {title}.", *analysis.network.notes[:1]])]
+    asides += analysis.network.notes[1:]
     if not study.fits_link:
         asides.append("This model is too large for a link. It stays in this tab, also on reload.")
-    heading = scene.heading(findings.network)
-    return markup.answer(heading, scene.sentence(findings), filter(None, asides))
+    heading = scene.heading(analysis.network)
+    return markup.answer(heading, scene.sentence(analysis), filter(None, asides))
 
 
 def _no_answer(study: Study, error: Error) -> None:
@@ -82,13 +82,13 @@ def _no_answer(study: Study, error: Error) -> None:
         markup.write(markup.answer("No model", asides=["Paste one, or choose an example."]))
     elif isinstance(error, MissingArguments):
         markup.write(markup.answer(f"{error.owner} needs arguments", asides=[str(error)]))
-        remedies.draw_arguments(study, error)
+        model_fixes.draw_arguments(study, error)
     else:
         markup.write(markup.answer("No result"), markup.notice(str(error), "error"))
-        remedies.draw_supply(study, None)
+        model_fixes.draw_supply(study, None)
 
 
-def _figure(study: Study, findings: Findings) -> None:
+def _figure(study: Study, analysis: Analysis) -> None:
     model = study.model
 
     def move(message: Any) -> None:
@@ -99,35 +99,35 @@ def _figure(study: Study, findings: Findings) -> None:
             elif isinstance(message.get("step"), int):
                 study.show_step(message["step"])
 
-    chart = network.draw(findings, Look.of_width(components.room(NARROWEST)), study.unfolded)
-    painted = " ".join([f"{scene.heading(findings.network)} #{model.id}", *study.unfolded])
+    chart = network.draw(analysis, Look.of_width(components.room(NARROWEST)), study.unfolded)
+    painted = " ".join([f"{scene.heading(analysis.network)} #{model.id}", *study.unfolded])
     components.figure("network-figure", chart, painted, move)
 
 
-def _whole(study: Study, findings: Findings) -> None:
+def _whole(study: Study, analysis: Analysis) -> None:
     """Fixes and sizes take many traces, so their places are filled once the figure has gone out."""
     with reruns.guarded():
-        markup.write(_answer(study, findings))
+        markup.write(_answer(study, analysis))
     sizes = st.container(key="sizes")
-    is_fixable = findings.network.failure and findings.network.input_shape
+    is_fixable = analysis.network.failure and analysis.network.input_shape
     fixes = st.container(key="remedies" if is_fixable else "no-remedies")
     with st.container():
-        remedies.draw_supply(study, findings.network.unknown)
+        model_fixes.draw_supply(study, analysis.network.unknown)
     with reruns.guarded():
-        _figure(study, findings)
+        _figure(study, analysis)
     if is_fixable:
         with reruns.guarded():
-            remedies.draw_fixes(study, fixes)
+            model_fixes.draw_fixes(study, fixes)
     with sizes, reruns.guarded():
-        remedies.draw_sizes(study, findings)
+        model_fixes.draw_sizes(study, analysis)
 
 
 def _result(study: Study) -> None:
     outcome = _outcome(study)
-    findings = outcome if isinstance(outcome, Findings) else None
-    step = study.step_in(findings.network) if findings else None
-    _bar(study, findings, step)
-    markup.write(markup.paragraph(_WHERE, "aside where"), _notices(study, findings))
+    analysis = outcome if isinstance(outcome, Analysis) else None
+    step = study.step_in(analysis.network) if analysis else None
+    _bar(study, analysis, step)
+    markup.write(markup.paragraph(_WHERE, "aside where"), _notices(study, analysis))
     if isinstance(outcome, Error):
         _no_answer(study, outcome)
     elif step:
@@ -146,7 +146,7 @@ def _side(study: Study) -> None:
     outcome = None
     with suppress(Exception):  # the box must show whatever it holds; the result reports the error
         outcome = _outcome(study)
-    model_box.draw(study, outcome if isinstance(outcome, Findings) else None)
+    model_box.draw(study, outcome if isinstance(outcome, Analysis) else None)
 
 
 def _settle() -> None:

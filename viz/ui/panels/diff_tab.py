@@ -30,7 +30,7 @@ _ROLES = ("output", "input", "weight", "bias")
 
 
 @dataclass
-class Rival(Part):
+class UserResult(Part):
     """What the layer is held against: the `other` call, or an `output`, whichever came last."""
 
     other: str = ""
@@ -58,30 +58,30 @@ def _tensors(work: Work, layer: Layer) -> Tensors:
     return Tensors(layer.plan, "random", "random", work.view.seed, *work.own_arrays(layer.plan))
 
 
-def _given(work: Work, rival: Rival, layer: Layer) -> Given:
+def _given(work: Work, yours: UserResult, layer: Layer) -> Given:
     plan, tensors = layer.plan, _tensors(work, layer)
     own_data.check_samples(tensors)
     limits.SAMPLED_WORK.check(plan.work)
     given = tensors.whole()
-    if plan.filters and rival.bias and rival.bias.array.size == plan.out_channels:
+    if plan.filters and yours.bias and yours.bias.array.size == plan.out_channels:
         return given._replace(
-            bias=formats.cast(rival.bias.array.ravel(), plan.filters.bias_dtype or plan.dtype)
+            bias=formats.cast(yours.bias.array.ravel(), plan.filters.bias_dtype or plan.dtype)
         )
     return given if tensors.own_weight is None else given._replace(bias=None)
 
 
-def verdict(work: Work, rival: Rival) -> Verdict:
+def verdict(work: Work, yours: UserResult) -> Verdict:
     layer = work.problem.layer()
-    if rival.output:
-        return judge(layer, _given(work, rival, layer), rival.output.array)
-    return question.against_call(layer, rival.other, _tensors(work, layer))
+    if yours.output:
+        return judge(layer, _given(work, yours, layer), yours.output.array)
+    return question.against_call(layer, yours.other, _tensors(work, layer))
 
 
-def _kept_verdict(work: Work, rival: Rival) -> Verdict:
+def _kept_verdict(work: Work, yours: UserResult) -> Verdict:
     """Opening a menu redraws the page, and must not judge again."""
     of_work = work.problem, work.view.seed, work.input, work.weight
-    key = *of_work, rival.other, rival.output, rival.bias
-    return session.cached("verdict", key, lambda: verdict(work, rival))
+    key = *of_work, yours.other, yours.output, yours.bias
+    return session.cached("verdict", key, lambda: verdict(work, yours))
 
 
 def _roles(work: Work) -> tuple[str, ...]:
@@ -89,36 +89,36 @@ def _roles(work: Work) -> tuple[str, ...]:
     return _ROLES if plan and plan.filters else _ROLES[:2]
 
 
-def _role(work: Work, rival: Rival) -> str:
+def _role(work: Work, yours: UserResult) -> str:
     """The one on screen. A choice that this layer does not offer waits for a layer that does."""
-    return rival.role if rival.role in _roles(work) else "output"
+    return yours.role if yours.role in _roles(work) else "output"
 
 
-def _take(work: Work, rival: Rival, source: str, read: Callable[[], Data]) -> None:
+def _take(work: Work, yours: UserResult, source: str, read: Callable[[], Data]) -> None:
     try:
-        data, role = read(), _role(work, rival)
+        data, role = read(), _role(work, yours)
         if role in ("input", "weight"):
             work.load("input" if role == "input" else "weight", data, source)
         elif data.is_image:
             raise Error(f"An image cannot be the {role}. Give a .npy file or a table.")
         else:
             own = Own(data.array, (f"Read {data.array.shape} from {source}.", *data.notes))
-            rival.change(**{role: own})
-        rival.change(complaint="")
+            yours.change(**{role: own})
+        yours.change(complaint="")
     except Error as error:
-        rival.change(complaint=str(error))
+        yours.change(complaint=str(error))
 
 
-def _uploader(work: Work, rival: Rival) -> None:
+def _uploader(work: Work, yours: UserResult) -> None:
     def take(name: str, content: bytes) -> None:
-        rival.change(pasted="")
-        _take(work, rival, excerpt(name), lambda: files.read_bytes(content))
+        yours.change(pasted="")
+        _take(work, yours, excerpt(name), lambda: files.read_bytes(content))
 
-    inputs.upload(f"Upload your {_role(work, rival)}: .npy or a table", "rival-upload", take)
+    inputs.upload(f"Upload your {_role(work, yours)}: .npy or a table", "rival-upload", take)
 
 
-def _stored(work: Work, rival: Rival) -> bytes:
-    given, stream = _given(work, rival, work.problem.layer()), io.BytesIO()
+def _stored(work: Work, yours: UserResult) -> bytes:
+    given, stream = _given(work, yours, work.problem.layer()), io.BytesIO()
     arrays = {
         name: array if array.dtype.isbuiltin == 1 else array.astype(np.float32)
         for name, array in given._asdict().items()
@@ -128,49 +128,49 @@ def _stored(work: Work, rival: Rival) -> bytes:
     return stream.getvalue()
 
 
-def _sources(work: Work, rival: Rival, layer: Layer) -> str:
+def _sources(work: Work, yours: UserResult, layer: Layer) -> str:
     tensors, conv = _tensors(work, layer), layer.plan.filters
     used = ["a sample input" if tensors.own_input is None else "your input"]
     if conv:
         used.append("a sample weight" if tensors.own_weight is None else "your weight")
-    if conv and rival.bias and rival.bias.array.size == conv.out_channels:
+    if conv and yours.bias and yours.bias.array.size == conv.out_channels:
         used.append("your bias")
     elif conv and conv.bias:
         used.append("a sample bias" if tensors.own_weight is None else "a bias of zero")
-    notes = [note for own in (rival.output, rival.bias) if own for note in own.notes]
+    notes = [note for own in (yours.output, yours.bias) if own for note in own.notes]
     lead = f"Your output is judged for {listed(used)}."
     return " ".join([lead, *notes, *work.data_remarks(layer.plan)])
 
 
-def _form(work: Work, rival: Rival, layer: Layer) -> None:
+def _form(work: Work, yours: UserResult, layer: Layer) -> None:
     def paste(text: str) -> None:
-        rival.change(pasted=text, complaint="")
+        yours.change(pasted=text, complaint="")
         if text.strip():
-            _take(work, rival, "your paste", lambda: files.read_text(text))
+            _take(work, yours, "your paste", lambda: files.read_text(text))
 
     left, right = st.columns(2, gap="large")
     with left:
         inputs.text_area(
             "A second call, in any framework",
             "other",
-            rival.other,
-            lambda text: rival.change(other=text, output=None, pasted=""),
+            yours.other,
+            lambda text: yours.change(other=text, output=None, pasted=""),
             placeholder="F.pad(x, (0, 1, 0, 1))\nnn.Conv2d(3, 8, 3, stride=2)",
         )
     with right:
-        role = _role(work, rival)
+        role = _role(work, yours)
         inputs.radio(
             "Or the tensors of your own kernel",
             "rival-role",
             {each: each for each in _roles(work)},
             role,
-            lambda role: rival.change(role=role, pasted=""),
+            lambda role: yours.change(role=role, pasted=""),
             horizontal=True,
         )
-        _uploader(work, rival)
-        inputs.text_area(f"Paste your {role}", "rival-paste", rival.pasted, paste, height=68)
-        markup.write(markup.paragraph(_sources(work, rival, layer), "aside"))
-        downloads.button("Download these tensors", "tensors.npz", _stored, work, rival)
+        _uploader(work, yours)
+        inputs.text_area(f"Paste your {role}", "rival-paste", yours.pasted, paste, height=68)
+        markup.write(markup.paragraph(_sources(work, yours, layer), "aside"))
+        downloads.button("Download these tensors", "tensors.npz", _stored, work, yours)
 
 
 def _answer(found: Verdict) -> None:
@@ -186,19 +186,19 @@ def _answer(found: Verdict) -> None:
         st.code("\n".join(found.calls), "python", wrap_lines=True)
 
 
-def draw(work: Work, rival: Rival) -> None:
+def draw(work: Work, yours: UserResult) -> None:
     try:
         layer = work.problem.layer()
     except Error as error:
         markup.write(markup.notice(f"There is no result to hold yours against. {error}"))
         return
     answer = st.container()
-    _form(work, rival, layer)
+    _form(work, yours, layer)
     with answer, reruns.guarded():
-        if rival.complaint:
-            markup.write(markup.notice(rival.complaint, "error"))
+        if yours.complaint:
+            markup.write(markup.notice(yours.complaint, "error"))
         try:
-            if rival.is_given:
-                _answer(_kept_verdict(work, rival))
+            if yours.is_given:
+                _answer(_kept_verdict(work, yours))
         except Error as error:
             markup.write(markup.notice(str(error), "error"))

@@ -4,7 +4,7 @@ import streamlit as st
 
 from stridelens.ops.layers.problem import Problem
 from stridelens.ops.operators.fixes import Fix
-from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall
 from stridelens.viz.state.home import WITHDRAWN
 from stridelens.viz.state.work import Work
 from stridelens.viz.ui.runtime.binding import action
@@ -20,7 +20,7 @@ def _apply(work: Work, problem: Problem, fix: Fix) -> None:
 
 
 def draw(work: Work, outcome: object) -> None:
-    if not isinstance(outcome, Refusal) or not outcome.fixes:
+    if not isinstance(outcome, InvalidCall) or not outcome.fixes:
         return
     with st.container(horizontal=True, gap="xsmall", key="fixes"):
         for index, fix in enumerate(outcome.fixes):

@@ -6,7 +6,7 @@ import streamlit as st
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.graph.steps import Step
-from stridelens.ops.networks.findings import Findings
+from stridelens.ops.networks.analysis import Analysis
 from stridelens.ops.reading.shapes import shape_text
 from stridelens.viz.learning import catalogue
 from stridelens.viz.scene import network as scene
@@ -20,14 +20,14 @@ _TOO_LARGE = (
 )
 
 
-def _marks(study: Study, findings: Findings) -> list[tuple[int, str]]:
+def _marks(study: Study, analysis: Analysis) -> list[tuple[int, str]]:
     """The lines to light, the one to scroll to first."""
-    network = findings.network
+    network = analysis.network
     marked: list[tuple[Step | None, str]] = [
         (study.step_in(network), "shown"),
         (network.failure, "failure"),
         (network.unknown, "cause"),
-        *((network.steps[index], "cause") for index in sorted(scene.origins(findings))),
+        *((network.steps[index], "cause") for index in sorted(scene.origins(analysis))),
     ]
     lines: dict[int, str] = {}
     for step, kind in marked:
@@ -43,10 +43,10 @@ def _load(study: Study, name: str, content: bytes) -> None:
         study.change(remarks=(f"The file was not read. {error}",))
 
 
-def draw(study: Study, findings: Findings | None) -> None:
+def draw(study: Study, analysis: Analysis | None) -> None:
     model, examples = study.model, catalogue.networks()
     title = next((title for title, each in examples.items() if each.text == model.text), None)
-    stated = shape_text(findings.network.input_shape) if findings else ""
+    stated = shape_text(analysis.network.input_shape) if analysis else ""
     inputs.select(
         "Example",
         "network-example",
@@ -55,7 +55,7 @@ def draw(study: Study, findings: Findings | None) -> None:
         lambda chosen: study.pose(examples[chosen]),
         placeholder="Choose an example",
     )
-    if findings and (network := findings.network).entries:
+    if analysis and (network := analysis.network).entries:
         names = {network.entry: network.entry or "the script"} | {e: e for e in network.entries}
         inputs.select("Model to trace", "model-entry", names, network.entry, study.choose)
     inputs.text(
@@ -86,5 +86,5 @@ def draw(study: Study, findings: Findings | None) -> None:
         label_visibility="collapsed",
     )
     markup.write(markup.paragraph(_TOO_LARGE.format(megabytes), "aside upload-limit"))
-    marks = _marks(study, findings) if findings else []
+    marks = _marks(study, analysis) if analysis else []
     components.mount("source", "source-marks", {"marks": marks, "model": model.id})

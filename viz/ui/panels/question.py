@@ -12,7 +12,7 @@ import streamlit as st
 from stridelens.ops.base.errors import Error
 from stridelens.ops.layers import controls
 from stridelens.ops.layers.problem import Problem
-from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall
 from stridelens.ops.porting.systems import SYSTEMS
 from stridelens.viz.learning import figures, numbers
 from stridelens.viz.learning.attempts import Attempt
@@ -37,7 +37,7 @@ def _attempts(place: Place) -> dict[Hashable, Attempt]:
 
 
 @dataclass(frozen=True)
-class Step:
+class LessonStep:
     """Callbacks go through this, so that a late one still acts on the step that it was made for."""
 
     progress: Progress
@@ -65,7 +65,7 @@ class Step:
         self.keep(self.attempt.edited(own if problem == Problem.of(own.request()) else problem))
 
 
-def _figure(step: Step, look: Look, zoom: float = 0) -> None:
+def _figure(step: LessonStep, look: Look, zoom: float = 0) -> None:
     attempt, view = step.attempt, step.view
     if model := step.question.model:
         chart = figures.network_chart(model, look, attempt.is_revealed)
@@ -77,7 +77,7 @@ def _figure(step: Step, look: Look, zoom: float = 0) -> None:
     except Error as error:
         if attempt.verdict is None:
             markup.write(markup.notice(str(error), "error"))
-        if not (isinstance(error, Refusal) and error.plan):
+        if not (isinstance(error, InvalidCall) and error.plan):
             return
         plan = error.plan
 
@@ -88,7 +88,7 @@ def _figure(step: Step, look: Look, zoom: float = 0) -> None:
     components.figure("figure", chart, str(attempt.problem.request().call), on_move, zoom)
 
 
-def _controls(step: Step) -> None:
+def _controls(step: LessonStep) -> None:
     """A goal offers what it lets vary; after any other reveal, everything is open."""
     if not (step.question.has_layer and (step.question.is_goal or step.attempt.is_revealed)):
         return
@@ -102,7 +102,7 @@ def _controls(step: Step) -> None:
     with st.container(horizontal=True, key="options"):
         for option in options:
             inputs.draw_field(option, step.edit, prefix)
-    if step.attempt.is_tinkered:
+    if step.attempt.is_edited:
         st.button(
             "Back to the lesson's layer",
             on_click=action(lambda: step.keep(step.attempt.edited(question.problem))),
@@ -114,7 +114,7 @@ def _choice_label(choice: str | float) -> str:
     return _CODE_OR_MARK.sub(lambda m: m[1] or f"\\{m[2]}", numbers.choice_text(choice))
 
 
-def _answer_box(step: Step) -> None:
+def _answer_box(step: LessonStep) -> None:
     """It stays after an answer, and so the keyboard's focus stays too."""
     question, key, last = step.question, f"{step.place.key} answer", step.attempt.last
     if last and last.given is not None and st.session_state.get(key) is None:
@@ -167,7 +167,7 @@ def _outcome(attempt: Attempt) -> str:
     return f'<div class="notice {kind}" role="status">{markup.paragraph(verdict.text)}</div>{after}'
 
 
-def _way_out(step: Step) -> str:
+def _way_out(step: LessonStep) -> str:
     """Explore shows a layer only as its own framework runs it."""
     attempt, system = step.attempt, step.question.system
     query = link.write(Problem.of(attempt.problem.request()), step.view)
@@ -188,13 +188,13 @@ def _write(*parts: str) -> None:
     markup.write('<div class="lesson">', *parts, "</div>")
 
 
-def draw_in_sidebar(step: Step) -> None:
+def draw_in_sidebar(step: LessonStep) -> None:
     """Where the page is narrow the sidebar is shut, so the controls stand in the page."""
     if components.room(NARROWEST) > WIDTHS[0]:
         _controls(step)
 
 
-def draw(step: Step, heading: str) -> None:
+def draw(step: LessonStep, heading: str) -> None:
     attempt, question, room = step.attempt, step.question, components.room(NARROWEST)
     _write(markup.answer(heading), markup.paragraph(question.text), _asking(attempt))
     with st.container():
@@ -208,7 +208,7 @@ def draw(step: Step, heading: str) -> None:
         markup.write(_way_out(step) if question.has_layer else _way_to_network(question.model))
 
 
-def present(step: Step, heading: str) -> None:
+def present(step: LessonStep, heading: str) -> None:
     """The words stand beside the figure, which then has the whole height."""
     attempt, question = step.attempt, step.question
     text = "" if attempt.last else markup.paragraph(question.text)

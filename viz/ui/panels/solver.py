@@ -12,7 +12,7 @@ from stridelens.ops.layers.solving.solutions import Solutions
 from stridelens.ops.layers.solving.ways import Way
 from stridelens.ops.reading.shapes import shape_text
 from stridelens.viz.state.home import WITHDRAWN
-from stridelens.viz.state.wish import Wish, is_open
+from stridelens.viz.state.wanted_output import WantedOutput, is_open
 from stridelens.viz.state.work import Work
 from stridelens.viz.ui.runtime import session
 from stridelens.viz.ui.runtime.binding import action
@@ -22,39 +22,41 @@ _LAST_OUTPUT = "last output"
 _MOST_IN_A_ROW = 6
 
 
-def settle(work: Work, wish: Wish) -> None:
-    wish.follow(work, session.scratch().get(_LAST_OUTPUT))
+def settle(work: Work, wanted_output: WantedOutput) -> None:
+    wanted_output.follow(work, session.scratch().get(_LAST_OUTPUT))
     with suppress(Error):
         session.scratch()[_LAST_OUTPUT] = work.problem.layer().plan.output_shape
 
 
-def draw_box(wish: Wish, work: Work, layer: Layer | None) -> None:
+def draw_box(wanted_output: WantedOutput, work: Work, layer: Layer | None) -> None:
     def ask(text: str) -> None:
-        still_open = wish.asked and is_open(Work(wish.asked))
-        asked = wish.asked if still_open else work.problem
-        wish.change(output=text.strip(), asked=asked if text.strip() else None)
+        still_open = wanted_output.asked and is_open(Work(wanted_output.asked))
+        asked = wanted_output.asked if still_open else work.problem
+        wanted_output.change(output=text.strip(), asked=asked if text.strip() else None)
 
     own = shape_text(layer.plan.output_shape) if layer else ""
     inputs.text(
         "Output shape",
         "output",
-        wish.output or own,
+        wanted_output.output or own,
         ask,
         placeholder="output shape",
         width=165,
         label_visibility="collapsed",
-        disabled=not (layer or wish.output or is_open(work)),
+        disabled=not (layer or wanted_output.output or is_open(work)),
     )
 
 
-def heading(wish: Wish) -> str:
+def heading(wanted_output: WantedOutput) -> str:
     """In place of the answer, while the call has a ? in it."""
-    advice = "" if wish.output else "Type the output shape that you want, above."
+    advice = "" if wanted_output.output else "Type the output shape that you want, above."
     return markup.answer("Solving for ?", asides=filter(None, [advice]))
 
 
 def _show(work: Work, way: Way) -> None:
-    if not session.current(Wish).still_offers(way, work):  # the click has also sent what was typed
+    if not session.current(WantedOutput).still_offers(
+        way, work
+    ):  # the click has also sent what was typed
         work.change(remarks=(WITHDRAWN,))
         return
     remarks = [f"This input is the result of {way.before}: put that first."] if way.before else []
@@ -95,8 +97,8 @@ def _ways(work: Work, found: Solutions) -> None:
     _row(work, "Or" if found.answers else "Instead", found.other_ways, found.words)
 
 
-def draw(wish: Wish, work: Work) -> None:
-    if (found := wish.found()) is None:
+def draw(wanted_output: WantedOutput, work: Work) -> None:
+    if (found := wanted_output.found()) is None:
         return
     with st.container(key="ways"):
         if isinstance(found, Error):

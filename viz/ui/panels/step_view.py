@@ -12,8 +12,8 @@ from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.graph.steps import Step
 from stridelens.ops.layers import summary
 from stridelens.ops.layers.problem import Problem
-from stridelens.ops.networks.findings import Findings
-from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.networks.analysis import Analysis
+from stridelens.ops.operators.invalid_calls import InvalidCall
 from stridelens.viz.draw import field, picture
 from stridelens.viz.scene import network as scene
 from stridelens.viz.scene.view import NARROWEST, Look
@@ -28,33 +28,33 @@ _WINDOWS_HEIGHT = 470
 
 def _plan(step: Step) -> Plan | None:
     """Even of a refused call, if its windows can be placed."""
-    return step.plan or (step.error.plan if isinstance(step.error, Refusal) else None)
+    return step.plan or (step.error.plan if isinstance(step.error, InvalidCall) else None)
 
 
-def _sentence(findings: Findings, step: Step) -> Phrase:
+def _sentence(analysis: Analysis, step: Step) -> Phrase:
     if step.fault or step.unknown:
-        return scene.sentence(findings)
+        return scene.sentence(analysis)
     if not step.reached:
         return Phrase(["The model fails before it reaches this step."])
     return summary.sentence(step.plan) if step.plan else Phrase()
 
 
-def answer(findings: Findings, step: Step) -> str:
+def answer(analysis: Analysis, step: Step) -> str:
     given = ", ".join(str(shape or "?") for shape in step.input_shapes)
     result = "fails" if step.fault else str(step.output_shape or "?")
-    flags = [f"{capital(flag.text)}." for flag in findings.flags[step.index] if not step.plan]
+    flags = [f"{capital(flag.text)}." for flag in analysis.flags[step.index] if not step.plan]
     asides = [
         step.call if step.window else scene.short_call(step),
         *flags,
-        *([findings.quote] if step.fault and findings.quote else []),
+        *([analysis.quote] if step.fault and analysis.quote else []),
     ]
     heading = f"{scene.named(step)}: {given} → {result}"
-    return markup.answer(heading, _sentence(findings, step), asides)
+    return markup.answer(heading, _sentence(analysis, step), asides)
 
 
-def draw_buttons(study: Study, findings: Findings, step: Step) -> None:
+def draw_buttons(study: Study, analysis: Analysis, step: Step) -> None:
     """Previous and Next pass over the steps that have no windows."""
-    windows = [each.index for each in findings.network.steps if _plan(each)]
+    windows = [each.index for each in analysis.network.steps if _plan(each)]
     before = [index for index in windows if index < step.index][-1:]
     after = [index for index in windows if index > step.index][:1]
     st.button("← Whole network", key="whole", on_click=action(study.show_step, None))
@@ -72,13 +72,13 @@ def _way_out(study: Study, step: Step) -> str:
     return f'<p><a href="{address}" target="_blank">Open this layer in Explore</a></p>'
 
 
-def has_picture(findings: Findings, step: Step) -> bool:
-    return bool(_plan(step)) or field.can_draw(findings, step.index)
+def has_picture(analysis: Analysis, step: Step) -> bool:
+    return bool(_plan(step)) or field.can_draw(analysis, step.index)
 
 
-def draw(study: Study, findings: Findings, step: Step) -> None:
+def draw(study: Study, analysis: Analysis, step: Step) -> None:
     look = replace(Look.of_width(components.room(NARROWEST)), height=_WINDOWS_HEIGHT)
-    plan, seen = _plan(step), findings.fields[step.index]
+    plan, seen = _plan(step), analysis.fields[step.index]
     windows = picture.draw(picture.subject_of(plan, study.view), look) if plan else None
     # A window is an output cell, except in a transposed layer, whose stamps are input cells.
     shared = plan and seen and not plan.transposed and plan.counts == seen.counts
@@ -96,7 +96,7 @@ def draw(study: Study, findings: Findings, step: Step) -> None:
 
     if windows:
         components.figure("step-figure", windows, step.call, move)
-    if field.can_draw(findings, step.index):
-        chart = field.draw(findings, step.index, cell, look)
+    if field.can_draw(analysis, step.index):
+        chart = field.draw(analysis, step.index, cell, look)
         components.figure("field-figure", chart, step.call, pick)
     markup.write(_way_out(study, step))

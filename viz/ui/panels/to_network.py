@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from stridelens.ops.networks.findings import Findings
+from stridelens.ops.networks.analysis import Analysis
 from stridelens.ops.reading.code.models import MissingArguments
 from stridelens.ops.reading.shapes import shape_text
 from stridelens.viz.state.study import Model, Study
@@ -18,7 +18,7 @@ def _is_whole_model(work: Work) -> bool:
     if request and str(request.call) == model.text:
         return False
     found = model.outcome()
-    has_steps = isinstance(found, Findings) and len(found.network.steps) > 1
+    has_steps = isinstance(found, Analysis) and len(found.network.steps) > 1
     return has_steps or isinstance(found, MissingArguments)
 
 

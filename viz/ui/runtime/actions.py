@@ -24,14 +24,14 @@ _FAILED = "That did not work, because of an unexpected error in stridelens. Your
 _log = logging.getLogger("stridelens")
 
 
-def stamp_key(panel: str) -> str:
+def revision_key(panel: str) -> str:
     return f"revision-{panel}"
 
 
 def seen(panel: str) -> int:
     """The last revision of a panel that the browser has."""
-    stamp = st.session_state.get(stamp_key(panel), "")
-    return int(stamp) if stamp.isdecimal() else 0
+    revision = st.session_state.get(revision_key(panel), "")
+    return int(revision) if revision.isdecimal() else 0
 
 
 def messages(visit: Visit) -> list[tuple[int, str, Any]]:
@@ -45,11 +45,11 @@ def _edits(visit: Visit) -> list[tuple[str, Any, int]]:
     """As key, value and revision. A call or a model goes before the controls that adjust it."""
     reported = {key: st.session_state[key] for key in visit.controls if key in st.session_state}
     visit.controls = {key: visit.controls[key] for key in reported}
-    stamps = {panel: seen(panel) for panel in {each.panel for each in visit.controls.values()}}
+    revisions = {panel: seen(panel) for panel in {each.panel for each in visit.controls.values()}}
     return [
-        (key, reported[key], stamps[control.panel])
+        (key, reported[key], revisions[control.panel])
         for key, control in sorted(visit.controls.items(), key=lambda pair: not pair[1].goes_first)
-        if reported[key] not in control.possible(stamps[control.panel])
+        if reported[key] not in control.possible(revisions[control.panel])
     ]
 
 

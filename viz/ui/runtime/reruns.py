@@ -46,8 +46,8 @@ def _run(key: str, draw: Callable[[], object], shows: Shows | None) -> None:
             panel.shown = shows() if shows else None
         if panel.has_controls:
             # After the last widget, so that a browser which has this revision has them too.
-            st.session_state[actions.stamp_key(key)] = str(panel.revision)
-            st.text_input("revision", key=actions.stamp_key(key))
+            st.session_state[actions.revision_key(key)] = str(panel.revision)
+            st.text_input("revision", key=actions.revision_key(key))
 
 
 def panel(key: str, draw: Callable[[], object], shows: Shows | None = None) -> None:

@@ -10,7 +10,7 @@ import streamlit as st
 
 from stridelens.ops.base import limits
 from stridelens.ops.base.wording import axis_words, capital
-from stridelens.ops.layers.controls import Field, Row
+from stridelens.ops.layers.controls import ControlRow, Field
 from stridelens.ops.operators.signature import Kind
 from stridelens.viz.ui.runtime import reruns, session
 from stridelens.viz.ui.runtime.binding import action, bound
@@ -162,7 +162,7 @@ def draw_field(field: Field, edit: Edit, prefix: str = "") -> None:
         integer(field.label, key, field.value, field.minimum, change, help=hint)
 
 
-def draw_rows(rows: Sequence[Row], edit: Edit, prefix: str = "") -> None:
+def draw_rows(rows: Sequence[ControlRow], edit: Edit, prefix: str = "") -> None:
     """A grid: all its labels are one element, because every element costs time on each rerun."""
     if not rows:
         return
@@ -205,7 +205,7 @@ def draw_tabs(tabs: Sequence[Tab], shown: str, on_change: Handler) -> None:
         opened.draw()
 
 
-def _labels(rows: Sequence[Row], rank: int) -> Iterable[str]:
+def _labels(rows: Sequence[ControlRow], rank: int) -> Iterable[str]:
     yield '<span class="axis-label" style="grid-column: 1"></span>'
     for column, words in enumerate(axis_words(rank), 2):
         yield f'<span class="axis-label" style="grid-column: {column}">{capital(words.name)}</span>'

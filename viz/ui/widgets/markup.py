@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import streamlit as st
 
 from stridelens.ops.base.wording import Phrase, Stressed, code_marked
-from stridelens.ops.geometry.size_rules import Step
+from stridelens.ops.geometry.size_rules import WorkedStep
 
 
 def alert(text: str) -> str:
@@ -36,7 +36,7 @@ def answer(
     return f'<div class="answer"><h1>{title}</h1><p>{_stressed(sentence or ())}</p>{small}</div>'
 
 
-def table(rows: Sequence[Sequence[Step]]) -> str:
+def table(rows: Sequence[Sequence[WorkedStep]]) -> str:
     headings = list(
         dict.fromkeys(step.heading for row in sorted(rows, key=len, reverse=True) for step in row)
     )

@@ -9,7 +9,7 @@ import numpy as np
 
 from stridelens.ops.geometry.axis import Array, Axis, Shape
 from stridelens.ops.geometry.placed_axes import AdaptiveAxis
-from stridelens.ops.graph.links import Link, Links, same, spatial_dims
+from stridelens.ops.graph.links import DimLink, Links, same, spatial_dims
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT
 from stridelens.ops.operators import layout
@@ -21,7 +21,7 @@ _MOST_TAPS = 2**23
 
 
 @dataclass(frozen=True)
-class Field:
+class ReceptiveField:
     """`span`, `jump` and `ahead` have an entry for each spatial axis of the model's input.
 
     `span` is that of the cell that sees most. The step's output still lays out the input's `axes`,
@@ -144,12 +144,12 @@ def _plain(jump: Fraction) -> int | float:
     return int(jump) if jump.denominator == 1 else float(jump)
 
 
-def _field(tracks: Sequence[_Track], out: Shape) -> Field | None:
+def _field(tracks: Sequence[_Track], out: Shape) -> ReceptiveField | None:
     if any(track.folded for track in tracks):
         return None
     laid_out = {axis: track.dim for axis, track in enumerate(tracks) if track.dim is not None}
     sliding = not any(track.reach.fixed for track in tracks)
-    return Field(
+    return ReceptiveField(
         tuple(track.reach.span for track in tracks),
         tuple(0 if track.dim is None else _plain(track.reach.jump) for track in tracks),
         tuple(track.reach.ahead for track in tracks) if sliding else None,
@@ -168,8 +168,8 @@ def _passed_on(step: Step) -> int:
     return source if is_alike and step.links(number) is same(len(step.output_shape)) else INPUT
 
 
-def _fields(network: Network, dims: Shape, is_local: bool) -> list[Field | None]:
-    found: list[Field | None] = [None] * len(network.steps)
+def _fields(network: Network, dims: Shape, is_local: bool) -> list[ReceptiveField | None]:
+    found: list[ReceptiveField | None] = [None] * len(network.steps)
     if not dims or not network.input_shape:
         return found
     lengths = tuple(network.input_shape[dim] for dim in dims)
@@ -187,7 +187,7 @@ def _fields(network: Network, dims: Shape, is_local: bool) -> list[Field | None]
     return found
 
 
-def fields_of(network: Network, dims: Shape) -> list[Field | None]:
+def fields_of(network: Network, dims: Shape) -> list[ReceptiveField | None]:
     """One for each step, over these dimensions of the input; None where it cannot be known."""
     found = _fields(network, dims, is_local=False)
     if not any(each and each.ahead is None and max(each.counts, default=0) > 1 for each in found):
@@ -213,7 +213,7 @@ def _read_by(axis: Axis, windows: Array | None) -> Array:
     return np.unique(cells[cells >= 0])
 
 
-def _behind(link: Link, wanted: _Wanted) -> Array | None:
+def _behind(link: DimLink, wanted: _Wanted) -> Array | None:
     cells = None if link.dim is None else wanted.get(link.dim)
     if link.axis:
         return _read_by(link.axis, cells)

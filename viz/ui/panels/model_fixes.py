@@ -9,8 +9,8 @@ import streamlit as st
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.graph.steps import Step
-from stridelens.ops.networks.findings import Findings
-from stridelens.ops.networks.fixing.search import Fix
+from stridelens.ops.networks.analysis import Analysis
+from stridelens.ops.networks.fixing.search import ModelFix
 from stridelens.ops.reading.code.models import MissingArguments
 from stridelens.viz.state.study import SAME, Model, Study, supplied_shape
 from stridelens.viz.ui.runtime import slow
@@ -22,7 +22,7 @@ _CARDS_ABREAST = 2
 _MOST_STEPS_UNASKED = 30
 
 
-def _diff(fix: Fix) -> str:
+def _diff(fix: ModelFix) -> str:
     lines = (
         f"<{tag}><i>{number}</i>{sign} {html.escape(text.strip())}</{tag}>"
         for change in fix.changes
@@ -32,7 +32,7 @@ def _diff(fix: Fix) -> str:
     return f'<div class="diff">{"".join(lines)}</div>' if fix.changes else ""
 
 
-def _card(study: Study, fix: Fix, number: int) -> None:
+def _card(study: Study, fix: ModelFix, number: int) -> None:
     is_edit = bool(fix.changes)
     with st.container(border=True, key=f"{'edit' if is_edit else 'input'}-card-{number}"):
         title = f'<p class="fix-title">{html.escape(fix.title)}</p>'
@@ -45,7 +45,7 @@ def _card(study: Study, fix: Fix, number: int) -> None:
         )
 
 
-def _foremost(fixes: Sequence[Fix]) -> list[Fix]:
+def _foremost(fixes: Sequence[ModelFix]) -> list[ModelFix]:
     """The best, then the best for another input, so that both kinds are in view."""
     other = [fix for fix in fixes if fix.shape != fixes[0].shape][:1]
     return [*fixes[:1], *other, *(fix for fix in fixes[1:] if fix not in other)]
@@ -79,10 +79,10 @@ def draw_fixes(study: Study, place: Any) -> None:
         _card(study, fix, number)
 
 
-def draw_sizes(study: Study, findings: Findings) -> None:
+def draw_sizes(study: Study, analysis: Analysis) -> None:
     """The search takes seconds on a long model, so one that runs waits to be asked."""
-    network = findings.network
-    if not findings.input_dims or network.unknown:
+    network = analysis.network
+    if not analysis.input_dims or network.unknown:
         return
     if network.failure or len(network.steps) <= _MOST_STEPS_UNASKED or study.asks_sizes:
         if sentence := _searched("sizes", Model.sizes, study, "Trying other input sizes…"):

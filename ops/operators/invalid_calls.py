@@ -15,7 +15,7 @@ _NO_SIMPLE_FIX = "Mend that first: no simple change that was tried makes the who
 
 
 @dataclass(eq=False)
-class Refusal(Error):
+class InvalidCall(Error):
     """A dialect proposes `candidates`; those that lower without a refusal become `fixes`.
 
     `advice` is a way out that no button can take. `plan` is the geometry, if it can be drawn.
@@ -36,7 +36,7 @@ class Refusal(Error):
         verdict = ""
         if self.raises and self.certain:
             framework = self.request.framework
-            verdict = f", so {framework.name} {framework.refusing} {self.raises}"
+            verdict = f", so {framework.name} {framework.error_verb} {self.raises}"
         offers = ", or ".join(fix.words(self.request) for fix in self.fixes)
         ways_out = [f"Use {offers}." if offers else "", self.advice]
         message = f"{self.cause}{verdict}. {' '.join(filter(None, ways_out)) or _NO_SIMPLE_FIX}"
@@ -47,7 +47,7 @@ class Refusal(Error):
         return Error, (str(self), self.raises)
 
 
-def refusal(
+def invalid_call(
     request: Request,
     cause: str,
     *candidates: Request | Fix,
@@ -55,7 +55,7 @@ def refusal(
     advice: str = "",
     plan: Plan | None = None,
     other_rank: int | None = None,
-) -> Refusal:
+) -> InvalidCall:
     """Candidates go best first, and the best keeps what the user meant."""
     if plan:
         # A window that does not fit is drawn as a dropped one.
@@ -63,7 +63,7 @@ def refusal(
         plan = replace(plan, axes=axes, refused=True)
     fixes = tuple(each if isinstance(each, Fix) else Fix(each) for each in candidates)
     raises = raises or request.framework.value_error
-    return Refusal(request, cause, raises, fixes, advice, plan, other_rank)
+    return InvalidCall(request, cause, raises, fixes, advice, plan, other_rank)
 
 
 def on_axis(request: Request, index: int) -> str:

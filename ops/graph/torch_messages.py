@@ -2,7 +2,7 @@
 
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import layout
-from stridelens.ops.operators.refusals import Refusal
+from stridelens.ops.operators.invalid_calls import InvalidCall
 from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import is_integer, is_integers
 
@@ -64,11 +64,11 @@ def _pool(request: Request, plan: Plan) -> str:
     return f"Given input size: ({given}). Calculated output size: ({out}). Output size is too small"
 
 
-def of(refused: Refusal) -> str:
+def of(invalid: InvalidCall) -> str:
     """Empty where the words are not known."""
-    request = refused.request
+    request = invalid.request
     if request.operator.has_weight:
-        return _convolution(request, refused.plan)
-    if refused.plan and refused.plan.reduction.pools and "padding" in request.call.args:
-        return _pool(request, refused.plan)
+        return _convolution(request, invalid.plan)
+    if invalid.plan and invalid.plan.reduction.pools and "padding" in request.call.args:
+        return _pool(request, invalid.plan)
     return ""

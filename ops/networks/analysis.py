@@ -8,19 +8,19 @@ from stridelens.ops.base.wording import Phrase, by, counted, listed
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.steps import Network
 
-from . import answer, causes, clues, fields, flags, gc_pause
-from .causes import Cause
-from .fields import Field
-from .fixing.search import Fix, fixes_for
+from . import failure_facts, flags, gc_pause, headlines, receptive_fields, root_cause
+from .fixing.search import ModelFix, fixes_for
 from .flags import Flag
 from .lineage import called
-from .sizes import Sizes, Survey
-from .trials import Retrace, Trials
+from .receptive_fields import ReceptiveField
+from .retracing import Retrace, Retracer
+from .root_cause import Cause
+from .sizes import SizeSearch, WorkingSizes
 
 _MOST_WARNINGS = 3
 
 
-class Findings:
+class Analysis:
     """Only `fixes` and `sizes` trace the model again."""
 
     def __init__(self, network: Network, retrace: Retrace) -> None:
@@ -34,21 +34,21 @@ class Findings:
     @cached_property
     def input_dims(self) -> Shape:
         """The spatial dimensions of the input."""
-        return fields.input_dims(self.network)
+        return receptive_fields.input_dims(self.network)
 
     @cached_property
-    def fields(self) -> list[Field | None]:
+    def fields(self) -> list[ReceptiveField | None]:
         with gc_pause.paused():
-            return fields.fields_of(self.network, self.input_dims)
+            return receptive_fields.fields_of(self.network, self.input_dims)
 
     def box(self, index: int, cell: Shape) -> tuple[range, ...] | None:
-        """The input cells behind a step's cell, which has an index for each of `Field.dims`."""
+        """The receptive field of one output cell, given by an index for each of its `dims`."""
         if (field := self.fields[index]) is None or len(cell) != len(field.dims):
             return None
         if not all(0 <= at < count for at, count in zip(cell, field.counts, strict=True)):
             return None
         picked = dict(zip(field.dims, cell, strict=True))
-        return fields.box(self.network, self.input_dims, index, picked)
+        return receptive_fields.box(self.network, self.input_dims, index, picked)
 
     @cached_property
     def flags(self) -> list[tuple[Flag, ...]]:
@@ -57,50 +57,52 @@ class Findings:
     @cached_property
     def cause(self) -> Cause | None:
         failure = self.network.failure
-        return causes.cause_of(self.network, failure, self.input_dims) if failure else None
+        return root_cause.cause_of(self.network, failure, self.input_dims) if failure else None
 
     @property
     def quote(self) -> str:
-        return answer.quote(self.network)
+        return headlines.quote(self.network)
 
     @cached_property
     def warnings(self) -> tuple[Cause, ...]:
-        return tuple(islice(causes.warnings(self.network), _MOST_WARNINGS))
+        return tuple(islice(root_cause.warnings(self.network), _MOST_WARNINGS))
 
     @cached_property
-    def _survey(self) -> Survey | None:
+    def _size_search(self) -> SizeSearch | None:
         """Where shapes are lost on the way, a size that does not fail may still not work."""
         failure = self.network.failure
         is_open = self.network.unknown or any(step.is_typed for step in self.network.steps)
         if not self.input_dims or self.network.is_rebuilt or is_open:
             return None
-        if failure and not clues.rests_on_size(self.network, failure):
+        if failure and not failure_facts.rests_on_size(self.network, failure):
             return None
-        return Survey(self.network, Trials(self._retrace, self.network), self.input_dims)
+        return SizeSearch(self.network, Retracer(self._retrace, self.network), self.input_dims)
 
     def _find_nearest(self) -> Shape | None:
-        return self._survey.nearest() if self._survey else None
+        return self._size_search.nearest() if self._size_search else None
 
-    def _find_fixes(self) -> tuple[Fix, ...]:
+    def _find_fixes(self) -> tuple[ModelFix, ...]:
         if not self.network.failure or self.network.is_rebuilt:
             return ()
-        return tuple(fixes_for(self.network, Trials(self._retrace, self.network), self._nearest()))
+        return tuple(
+            fixes_for(self.network, Retracer(self._retrace, self.network), self._nearest())
+        )
 
-    def _find_sizes(self) -> Sizes | None:
-        return self._survey.sizes(self._nearest()) if self._survey else None
+    def _find_sizes(self) -> WorkingSizes | None:
+        return self._size_search.sizes(self._nearest()) if self._size_search else None
 
     @property
-    def fixes(self) -> tuple[Fix, ...]:
+    def fixes(self) -> tuple[ModelFix, ...]:
         with self._searching:
             return self._fixes()
 
     @property
-    def sizes(self) -> Sizes | None:
+    def sizes(self) -> WorkingSizes | None:
         with self._searching:
             return self._sizes()
 
     @cached_property
-    def sight(self) -> str:
+    def field_sentence(self) -> str:
         """What the last window sees of the input, leaving aside one that pools all that is left."""
         for step in reversed(self.network.steps):
             field = self.fields[step.index] if step.kind in ("conv", "pool") else None
@@ -118,11 +120,11 @@ class Findings:
     @property
     def answer(self) -> Phrase:
         """The first sentence of the summary."""
-        return Phrase([answer.headline(self.network)])
+        return Phrase([headlines.headline(self.network)])
 
     @property
     def summary(self) -> str:
-        told = [self.cause.sentence, self.quote] if self.cause else [self.sight]
+        told = [self.cause.sentence, self.quote] if self.cause else [self.field_sentence]
         warnings = (each.sentence for each in self.warnings)
         others = self.network.entries
         more = f"The text also has {listed(others[:8])}; entry picks one." if others else ""

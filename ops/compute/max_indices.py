@@ -26,7 +26,7 @@ def _tap_values(
             yield first + rest, (windows, *others), values
 
 
-def _winners_by_tap(x: Array, axes: Sequence[Axis], maxima: Array) -> Array:
+def _argmax_taps(x: Array, axes: Sequence[Axis], maxima: Array) -> Array:
     """Each tap that equals its window's max scores by how early it is, and the best score wins."""
     taps = math.prod(axis.kernel for axis in axes)
     scores, has_nan = np.zeros(maxima.shape, np.min_scalar_type(2 * taps)), np.isnan(maxima).any()
@@ -37,19 +37,19 @@ def _winners_by_tap(x: Array, axes: Sequence[Axis], maxima: Array) -> Array:
         )
         if has_nan:
             own[np.isnan(values)] = taps + 1 + tap
-    winners = np.r_[0, np.arange(taps)[::-1], np.arange(taps)]
-    return np.asarray(winners.take(scores))
+    best_taps = np.r_[0, np.arange(taps)[::-1], np.arange(taps)]
+    return np.asarray(best_taps.take(scores))
 
 
 def _places_by_tap(x: Array, axes: Sequence[Axis], maxima: Array) -> list[Array]:
-    winners, places = _winners_by_tap(x, axes, maxima), []
+    best_taps, places = _argmax_taps(x, axes, maxima), []
     taps = np.indices([axis.kernel for axis in axes]).reshape(len(axes), -1)
     for index, axis in enumerate(axes):
         first, last = np.reshape(
             axis.bounds(np.arange(axis.count)), (2, -1, *(1,) * (len(axes) - index - 1))
         )
         # A tap that a narrower window lacks repeats its last cell.
-        places.append(np.minimum((taps[index] * axis.dilation).take(winners) + first, last))
+        places.append(np.minimum((taps[index] * axis.dilation).take(best_taps) + first, last))
     return places
 
 
@@ -59,8 +59,8 @@ def _places_by_window(x: Array, axes: Sequence[Axis]) -> list[Array]:
         cells: Slices = tuple(map(cells_inside, axes, key))
         window = x[(..., *cells)]
         if window.size:
-            winners = window.reshape(*x.shape[:2], -1).argmax(axis=2)
-            taps = np.unravel_index(winners, window.shape[2:])
+            best_taps = window.reshape(*x.shape[:2], -1).argmax(axis=2)
+            taps = np.unravel_index(best_taps, window.shape[2:])
             places[(..., *key)] = [
                 part.start + part.step * tap for part, tap in zip(cells, taps, strict=True)
             ]

@@ -33,7 +33,7 @@ def _solved(problem: Problem, output: str) -> Solutions | Error:
 
 
 @dataclass
-class Wish(Part):
+class WantedOutput(Part):
     """The answers for `asked` stay on offer while the user looks at one after another."""
 
     output: str = ""

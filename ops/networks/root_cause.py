@@ -12,7 +12,7 @@ from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT, Join
 
 from . import flags, lineage
-from .clues import (
+from .failure_facts import (
     flattened,
     lacks_flatten,
     may_be_misplaced,
@@ -20,8 +20,8 @@ from .clues import (
     missing_axes,
     spatial_dims,
 )
-from .fields import window_dims
 from .lineage import Branch, Passage, called, name_of
+from .receptive_fields import window_dims
 
 _MOST_LISTED = 4
 

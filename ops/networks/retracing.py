@@ -21,7 +21,7 @@ _CHARACTERS_A_STEP = 100
 _OPERATIONS_A_STEP = 150
 
 
-class Trials:
+class Retracer:
     def __init__(self, retrace: Retrace, original: Network) -> None:
         self._retrace = retrace
         characters = len(original.source.text) if original.source else 0
