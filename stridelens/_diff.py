@@ -1,4 +1,4 @@
-"""The public face of a difference."""
+"""`diff`: why two layers, or a layer and the user's own kernel, give different values."""
 
 from __future__ import annotations
 

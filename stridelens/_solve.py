@@ -1,4 +1,4 @@
-"""Questions asked in reverse."""
+"""`solve`: the arguments or input sizes that give a wanted output shape."""
 
 from typing import Any
 

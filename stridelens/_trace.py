@@ -63,25 +63,25 @@ class TraceStep:
 
     @property
     def field(self) -> Shape | None:
-        """The span of input that one cell sees, on each spatial axis; None where it is unknown."""
+        """The size of the receptive field on each spatial axis; None where it is unknown."""
         field = self._analysis.fields[self._step.index]
         return field.span if field else None
 
     @property
     def jump(self) -> tuple[float, ...] | None:
-        """The input cells from one cell's field to its neighbour's."""
+        """The effective stride: the distance between neighbouring cells' receptive fields."""
         field = self._analysis.fields[self._step.index]
         return field.jump if field else None
 
     @property
     def ahead(self) -> Shape | None:
-        """How far cell i sees past input position i × jump: 0 in a causal model."""
+        """The lookahead of cell i beyond input position i × jump: 0 in a causal model."""
         field = self._analysis.fields[self._step.index]
         return field.ahead if field else None
 
     @property
     def flags(self) -> dict[str, str]:
-        """What it does without complaint, in words, under dropped, unread, rounded or batch."""
+        """Warnings in words, under the keys dropped, unread, rounded, batch and misplaced."""
         return {flag.kind: flag.text for flag in self._analysis.flags[self._step.index]}
 
     def explain(self) -> Explanation:
@@ -114,9 +114,9 @@ class TraceStep:
 
     def _row(self) -> tuple[str, ...]:
         shape = "fails" if self._step.fault else self.output_shape
-        sees = f"sees {by(self.field)}" if self.field else ""
+        field = f"receptive field {by(self.field)}" if self.field else ""
         flag = next(iter(self.flags.values()), "assumed" if self.assumed and shape else "")
-        return self.name, self.call[:70], "unknown" if shape is None else str(shape), sees, flag
+        return self.name, self.call[:70], "unknown" if shape is None else str(shape), field, flag
 
     def __repr__(self) -> str:
         return f"{self.name}: {self.call} -> {self.output_shape}"
@@ -155,7 +155,7 @@ class Trace(Pictured):
 
     @property
     def failure(self) -> TraceStep | None:
-        """The step that the framework would refuse."""
+        """The step at which the framework would raise an error."""
         failure = self._network.failure
         return self.steps[failure.index] if failure else None
 
@@ -224,7 +224,7 @@ def trace(model: object, shape: Any = None, *, entry: str | None = None) -> Trac
     """Follow a model's shapes, without running it.
 
     `model` is its source or what `print(model)` gave, or a `pathlib.Path` to that. A model that its
-    framework would refuse is a result; text that cannot be read raises `Error`. `entry` is text
+    framework would reject is a result; text that cannot be read raises `Error`. `entry` is text
     that names or builds the model to trace, such as "UNet(3, 2)". It is read, and not run.
     """
     is_blank = shape is None or (isinstance(shape, str) and not shape.strip())

@@ -52,7 +52,7 @@ def _html(embedded: Embedded, with_style: bool) -> str:
 
 class _Figures(Preprocessor):
     def _page(self) -> Any:
-        """Under MkDocs, the file being converted. Its step that mends links knows it."""
+        """Under MkDocs, the file being converted. Its step that rewrites links knows it."""
         steps = self.md.treeprocessors
         return getattr(steps["relpath"], "file", None) if "relpath" in steps else None
 

@@ -71,7 +71,7 @@ class _Figure(SphinxDirective):
             figure = self._figure(embedded)
         except Error as error:
             _logger.error("stridelens: %s", error, location=self.get_location())
-            self.env.note_reread()  # or the next build would pass, with nothing mended
+            self.env.note_reread()  # or the next build would pass, with nothing fixed
             return [nodes.comment(classes=[_FAILED])]
         warning = files.font_warning(next(iter(embedded.jobs.values())))
         for note in filter(None, (*embedded.notes, warning)):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 
 class Error(ValueError):
-    """A call that its framework would refuse, or input that could not be read.
+    """A call that its framework would reject, or input that could not be read.
 
     `raises` names what the framework would raise. It is None where no framework was reached.
     """

@@ -110,6 +110,11 @@ def by(sizes: Iterable[int]) -> str:
     return " × ".join(map(str, sizes))
 
 
+def indefinite(text: str) -> str:
+    """Put "a" or "an" before text that starts with a number: a 3 × 3, an 11 × 11."""
+    return f"an {text}" if re.match(r"8|1[18](\d{3})*\b", text) else f"a {text}"
+
+
 def extent(sizes: Sequence[int]) -> str:
     """For a title, where a lone number would read as an index."""
     return by(sizes) if len(sizes) > 1 else f"of {sizes[0]}"

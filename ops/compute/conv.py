@@ -98,7 +98,7 @@ def convolve_transposed(x: Array, weight: Array, axes: Sequence[Axis], groups: i
 def convolve_back(x: Array, weight: Array, forward_axes: Sequence[Axis], groups: int) -> Array:
     """From a value for each window to the cells that the windows cover.
 
-    Stamps are summed with the channels last, where each one adds a whole run of memory.
+    The scatter runs with the channels last, so that each addition is one contiguous run.
     """
     counts = tuple(axis.length for axis in forward_axes)
     channels, filters, kernel = len(weight) // groups, weight.shape[1], weight.shape[2:]

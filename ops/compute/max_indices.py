@@ -1,4 +1,4 @@
-"""Which cell wins each window of a max. Of equal values the first does; of NaNs, the last."""
+"""The argmax of each window of a max pool: the first of equal values, and the last of NaNs."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ def _tap_values(
 
 
 def _argmax_taps(x: Array, axes: Sequence[Axis], maxima: Array) -> Array:
-    """Each tap that equals its window's max scores by how early it is, and the best score wins."""
+    """Each tap that equals its window's max scores by how early it is; the highest is taken."""
     taps = math.prod(axis.kernel for axis in axes)
     scores, has_nan = np.zeros(maxima.shape, np.min_scalar_type(2 * taps)), np.isnan(maxima).any()
     for tap, windows, values in _tap_values(x, axes):

@@ -58,7 +58,7 @@ def max_pool(x: Array, axes: Sequence[Axis], empty: float) -> Array:
         values = _comparable(tile)
         maxima = reduce_windows(values, local, np.maximum, formats.lowest(values.dtype))
         if not maxima.all() and max_indices.has_negative_zero(values):
-            # np.maximum may return either zero, and the first must win.
+            # np.maximum may return either zero, and the argmax must be the first.
             maxima = max_indices.argmax(values, local)[0]
         out[slices(block)] = maxima
     return _fill_empty_windows(out, axes, empty)
@@ -75,7 +75,7 @@ def _fill_empty_windows(out: Array, axes: Sequence[Axis], empty: float) -> Array
 def max_pool_with_indices(
     x: Array, axes: Sequence[Axis], empty: float, indexing: Indexing
 ) -> tuple[Array, Array]:
-    """Of equal values the first wins; of NaNs, the last."""
+    """The maxima and their indices: the first of equal values, and the last of NaNs."""
     out = np.empty((*x.shape[:2], *(axis.count for axis in axes)), x.dtype)
     indices = np.empty(out.shape, np.int64)
     lengths = x.shape[2:]

@@ -28,12 +28,14 @@ _PADDING = replace(
 _DILATION = replace(params.DILATION, default=None)
 _WINDOW = (_STRIDE, _PADDING, _DILATION)
 _TRANSPOSITION = (
-    Param("transposed", Kind.FLAG, False, "Stamp the kernel instead of sliding it.", "transposed"),
+    Param("transposed", Kind.FLAG, False, "Run a transposed convolution.", "transposed"),
     replace(params.OUTPUT_PADDING, name="outputPadding", default=None),
     params.GROUPS,
 )
 _OUTPUT = Param("output", Kind.TENSOR, None, aliases=("out",))
-_SOC = params.choice("soc", ("950", "A2", "A3"), "The product. This keyword is stridelens's own.")
+_SOC = params.choice(
+    "soc", ("950", "A2", "A3"), "The Ascend chip. This keyword is stridelens's own."
+)
 _MATH = params.choice(
     "cubeMathType", (0, 1, 2, 3), "0 keeps the dtype, 1 and 3 use HF32, 2 uses float16."
 )

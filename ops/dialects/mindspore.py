@@ -15,7 +15,7 @@ from stridelens.ops.operators.signature import Kind, Param
 
 _MOST_TAPS = 343
 _MOST_DEPTH_STRIDE = 256
-_UNDOCUMENTED = "Its page does not mention this."
+_UNDOCUMENTED = "Its documentation does not mention this."
 _PARAMS = (
     replace(params.IN_CHANNELS, name="in_channel"),
     replace(params.OUT_CHANNELS, name="out_channel"),
@@ -55,7 +55,7 @@ def _axes(request: Request, pad_mode: str) -> tuple[list[Axis], Shape]:
                 request, cause, request.changed(pad_mode="pad"), request.changed(**{name: 0})
             )
     if math.prod(kernel) > _MOST_TAPS:
-        cause = f"The kernel has {math.prod(kernel)} taps, more than {_MOST_TAPS}"
+        cause = f"The kernel has {math.prod(kernel)} elements, more than {_MOST_TAPS}"
         raise invalid_call(
             request,
             cause,
@@ -120,7 +120,7 @@ def _lower(request: Request) -> Plan:
     arguments.choice(request, "data_format")
     axes, output_padding = _axes(request, pad_mode)
     if request["bias"]:
-        advice = "Add it to the result. The page says ValueError."
+        advice = "Add it to the result. The documentation says ValueError."
         raise invalid_call(
             request,
             "A bias is not supported",
@@ -153,7 +153,7 @@ def _lower(request: Request) -> Plan:
         _sized(axis, pad_mode, extra) for axis, extra in zip(axes, output_padding, strict=True)
     ]
     differences = _differences_from_page(request, axes, pad_mode)
-    notes = tuple(f"Unlike what MindSpore's page says, {text}." for text in differences)
+    notes = tuple(f"Unlike what MindSpore's documentation says, {text}." for text in differences)
     return planning.fitting(
         request, planning.plan_of(request, sized, conv, notes=notes), 0, "RuntimeError"
     )

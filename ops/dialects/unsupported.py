@@ -2,7 +2,7 @@
 
 
 class Unsupported(Exception):
-    """A system cannot express a layer, or refuses it. The message says why."""
+    """A system cannot express a layer, or rejects it. The message says why."""
 
 
 class Unmodelled(Unsupported):

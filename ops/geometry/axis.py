@@ -202,7 +202,7 @@ class Axis:
         )
 
     def forward(self) -> "Axis":
-        """The convolution that this axis transposes: its windows are the stamps on our output."""
+        """The convolution that this axis transposes: its windows lie on our output."""
         return Axis(
             length=self.count,
             kernel=self.kernel,

@@ -107,9 +107,10 @@ class AdaptiveAxis(PlacedAxis):
 
 @dataclass(frozen=True)
 class ResizeAxis(PlacedAxis):
-    """Output i falls at (i + centre)·step − centre + origin, counted in input cell centres.
+    """A resized axis. Output i has the sampling point (i + centre)·step − centre + origin.
 
-    With `single`, the product is rounded to float32 as in PyTorch, which can move a nearest cell.
+    Sampling points are counted in input cell centres. With `single`, the product is rounded to
+    float32 as in PyTorch, which can move a nearest cell.
     """
 
     method: Method = "nearest"

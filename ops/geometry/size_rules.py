@@ -15,6 +15,8 @@ Rule = Literal["floor", "ceil", "same", "adaptive", "resize", "other"]
 
 
 class WorkedStep(NamedTuple):
+    """One line of the arithmetic behind a size. `alert` marks the line that surprises."""
+
     heading: str
     text: str
     alert: bool = False
@@ -81,7 +83,7 @@ def pooled(axis: Axis, ceil_mode: bool) -> Sized:
 
 
 def split(total: int, odd_at_start: bool = False) -> tuple[int, int]:
-    """Share padding between two sides."""
+    """Divide a total padding between the two sides of an axis."""
     less = total // 2
     return (total - less, less) if odd_at_start else (less, total - less)
 
@@ -93,7 +95,7 @@ def same(axis: Axis, odd_at_start: bool = False) -> Sized:
     low, high = split(total, odd_at_start)
     needed = f"max(0, {count - 1}·{axis.stride} + {_span_text(axis)} − {axis.length}) = {total}"
     steps = (
-        WorkedStep("Windows wanted", f"⌈{axis.length} / {axis.stride}⌉ = {count}"),
+        WorkedStep("Target size", f"⌈{axis.length} / {axis.stride}⌉ = {count}"),
         WorkedStep("Padding needed", needed),
         WorkedStep("Split", f"{low} before, {high} after", alert=low != high),
     )
@@ -128,11 +130,12 @@ def transposed(axis: Axis, output_padding: int = 0) -> Sized:
     cropped = f"{full} {_minus(axis.low)} {_minus(axis.high)} = {number(count - output_padding)}"
     steps = (
         WorkedStep(
-            "Stamps cover", f"({axis.length} − 1)·{axis.stride} + {_span_text(axis)} = {full}"
+            "Windows cover", f"({axis.length} − 1)·{axis.stride} + {_span_text(axis)} = {full}"
         ),
         WorkedStep("Crop", cropped),
         WorkedStep(
-            "Give back", f"{number(count - output_padding)} + {output_padding} = {number(count)}"
+            "Add output_padding",
+            f"{number(count - output_padding)} + {output_padding} = {number(count)}",
         ),
     )
     return Sized(lowered, steps)
@@ -153,7 +156,7 @@ def transposed_valid(axis: Axis) -> Sized:
 
 
 def reversed_from(forward: Sized) -> Sized:
-    """One stamp for each window of `forward`, on an output that is its input."""
+    """The transpose of `forward`: one input cell for each of its windows, and its input's size."""
     axis = forward.axis
     scattered = replace(axis, length=axis.count)
     scattered = replace(scattered, high=scattered_length(scattered) - axis.low - axis.length)
@@ -166,10 +169,11 @@ def adaptive(length: int, count: int) -> Sized:
     plain = axis.as_regular()
     steps = (
         WorkedStep("Window i starts at", f"⌊i·{length} / {count}⌋"),
-        WorkedStep("And ends before", f"⌈(i + 1)·{length} / {count}⌉"),
-        WorkedStep("Cells in a window", " or ".join(map(str, sizes)), alert=len(sizes) > 1),
+        WorkedStep("Window i ends before", f"⌈(i + 1)·{length} / {count}⌉"),
+        WorkedStep("Window size", " or ".join(map(str, sizes)), alert=len(sizes) > 1),
         WorkedStep(
-            "A plain pool", f"kernel {plain.kernel}, stride {plain.stride}" if plain else "none"
+            "Equivalent fixed pool",
+            f"kernel {plain.kernel}, stride {plain.stride}" if plain else "none",
         ),
     )
     return Sized(axis, steps, "adaptive")
@@ -187,14 +191,14 @@ def resized(axis: ResizeAxis, *steps: WorkedStep) -> Sized:
     terms = f" {'+' if shift > 0 else '−'} {number(abs(shift))}" if shift else ""
     first, last = axis.places(np.array([0, axis.count - 1])).tolist()
     placing = (
-        WorkedStep("Output i falls at", f"{index}·{number(axis.step)}{terms}"),
-        WorkedStep("First and last", f"{number(first)} and {number(last)}"),
+        WorkedStep("Sampling point of output i", f"{index}·{number(axis.step)}{terms}"),
+        WorkedStep("First and last point", f"{number(first)} and {number(last)}"),
     )
     return Sized(axis, (*steps, *placing), "resize")
 
 
 def shortcut(axis: Axis) -> Sized:
-    """A conjectured ceil_mode size that is wrong in general. It is only ever shown as a rival."""
+    """A conjectured ceil_mode size that is wrong in general. It is shown only for comparison."""
     count = ceil_div(axis.length + axis.low, axis.stride)
     step = WorkedStep("Shortcut", f"⌈({axis.length} + {axis.low}) / {axis.stride}⌉ = {count}")
     return Sized(replace(axis, count=count, dropped=0), (step,))

@@ -67,4 +67,4 @@ class NotInteger(Fault):
 
 
 class UnsuitedSize(Fault):
-    """Any other fault that another height or width of the input might cure."""
+    """Any other fault that another height or width of the input might fix."""

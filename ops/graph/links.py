@@ -13,7 +13,9 @@ Reads = Literal["same", "window", "all", "statistics", "earlier", "folded", "unk
 
 
 class DimLink(NamedTuple):
-    """`dim` is the output's dimension, or None where it has none for this one.
+    """Where one dimension of a step's input goes in its output.
+
+    `dim` is the output's dimension, or None where it has none for this one.
 
     Along it an output cell reads: the input cell at its own position ("same"), the window of `axis`
     ("window"), every cell ("all"), its own cell and the mean or spread of all ("statistics"), or

@@ -19,7 +19,9 @@ Kind = Literal["conv", "pool", "pad", "resize", "merge", "reshape", "linear", "o
 
 
 class Place(NamedTuple):
-    """`call` is the expression that ran the step, and `constructor` the one that built its layer.
+    """Where a step is written in the user's text.
+
+    `call` is the expression that ran the step, and `constructor` the one that built its layer.
 
     A layer of a Sequential has the call of the whole Sequential, or none where the text never calls
     that. `callers` are the calls of the text's own functions that led here, outermost first.
@@ -47,7 +49,9 @@ class Label(NamedTuple):
 
 @dataclass(eq=False)
 class Step:
-    """`inputs` go with `input_shapes`: the index of a step, `INPUT`, or None for a constant.
+    """One call of a layer or a function in a traced model.
+
+    `inputs` go with `input_shapes`: the index of a step, `INPUT`, or None for a constant.
 
     A window step has a `window`; on a known shape, a `request`; and if that is accepted, a `plan`.
     `error` is what reading or lowering its call raised. Any other step that is declared has the

@@ -1,4 +1,4 @@
-"""PyTorch's own messages for the refusals that networks commonly meet, so that users know them."""
+"""PyTorch's own error messages for common shape errors, so that users recognise them."""
 
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import layout

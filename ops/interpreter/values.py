@@ -36,7 +36,9 @@ class Opaque:
 
 @dataclass(eq=False)
 class Unknown(Opaque):
-    """`name` is what a message calls it, and `path` its dotted name if it comes from outside.
+    """A value that cannot be known without running the code.
+
+    `name` is what a message calls it, and `path` its dotted name if it comes from outside.
 
     `site` is the call that returned it. `origin` is the variable, never assigned, that it was
     computed from. It may be one of its `holders`, or a part of one.

@@ -11,7 +11,7 @@ _MOST_CELLS_TRACED = 2**16
 
 
 def _cells_without_gradient(tensors: Tensors, batch: int, channel: int) -> tuple[int, bool] | None:
-    """Cells of one plane that get no gradient, and whether that is all of them."""
+    """How many cells of one plane get no gradient, and whether that count is exact."""
     plan, cells = tensors.plan, math.prod(tensors.plan.lengths)
     if cells <= _MOST_CELLS_TRACED and (
         found := gradients.received(tensors, batch, channel, list(map(range, plan.lengths)))

@@ -22,7 +22,9 @@ _SIDE_IDS = ("before", "after")
 
 @dataclass(frozen=True)
 class Field:
-    """`change` returns the request with this field set to a new value.
+    """One editable value of a layer.
+
+    `change` returns the request with this field set to a new value.
 
     Lesson files name controls by `id`, so an id stays as it is when a label is reworded.
     """

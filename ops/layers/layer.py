@@ -33,7 +33,7 @@ def accepted(request: Request) -> Plan | None:
 
 
 def drawable(request: Request) -> Plan:
-    """The plan, even of a refused call if its windows can be placed."""
+    """The plan, even of an invalid call if its windows can be placed."""
     try:
         return request.operator.lower(request)
     except InvalidCall as invalid:

@@ -112,7 +112,7 @@ def _check_range(array: Array, dtype: str) -> None:
         raise Error(f"The value {lost[0]:g} does not fit in {dtype}. Use a wider dtype.")
 
 
-def _with_room(data: Data) -> Data:
+def _with_wide_enough_dtype(data: Data) -> Data:
     """Data that names no dtype is float32, unless that would lose more than a fraction's end."""
     if data.dtype or data.is_image:
         return data
@@ -133,7 +133,7 @@ def adopt(problem: Problem, data: Data) -> tuple[Problem, Data]:
     if dtypes := read_dtypes(problem.dtype):
         _check_range(data.array, dtypes[0])
     else:
-        data = _with_room(data)
+        data = _with_wide_enough_dtype(data)
     if problem.shape:
         data = replace(data, array=_in_shape(data.array, read_shape(problem.shape)))
     dtype = problem.dtype or data.dtype or ""

@@ -1,4 +1,4 @@
-"""Checking a refusal's candidates by lowering them, so that every fix offered is known to work."""
+"""Turning an invalid call's candidate changes into fixes, by keeping those that are valid."""
 
 from collections.abc import Iterator
 from dataclasses import replace

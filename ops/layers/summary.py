@@ -1,7 +1,7 @@
-"""A plan in plain words."""
+"""The sentences and worked steps that say why a layer's output has its size."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from stridelens.ops.base.wording import (
     AxisWords,
@@ -11,10 +11,11 @@ from stridelens.ops.base.wording import (
     by,
     capital,
     counted,
+    indefinite,
     listed,
 )
 from stridelens.ops.geometry import coverage, size_rules
-from stridelens.ops.geometry.axis import Axis
+from stridelens.ops.geometry.axis import Axis, Shape
 from stridelens.ops.geometry.placed_axes import AdaptiveAxis
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.geometry.size_rules import WorkedStep
@@ -24,14 +25,27 @@ def _named_axes(plan: Plan) -> list[tuple[Axis, AxisWords]]:
     return list(zip(plan.axes, axis_words(plan.rank), strict=True))
 
 
+def _argument(values: Iterable[int]) -> str:
+    """A per-axis argument as a user would write it: 2, or (2, 1) where the axes differ."""
+    each = tuple(values)
+    return str(each[0] if len(set(each)) == 1 else each)
+
+
+def _sized(noun: str, sizes: Shape) -> str:
+    """Such as "7 × 9 input", or in 1-D "input of length 9"."""
+    return f"{by(sizes)} {noun}" if len(sizes) > 1 else f"{noun} of length {sizes[0]}"
+
+
 def late_start(axis: Axis, words: AxisWords, window: int) -> str:
     """Where a window that starts after the input would start."""
     start = axis.start(window)
     if start < axis.length + axis.high:
-        place = f"in the {words.high_side} padding"
+        template = "{cell} {start}, in the {side} padding, and the input ends at {cell} {last}"
+    elif axis.high:
+        template = "{cell} {start}, beyond the {side} padding, and the input ends at {cell} {last}"
     else:
-        place = f"past the {words.high_side} padding" if axis.high else "past the input"
-    return f"{words.cell} {start}, {place}, and the input ends at {words.cell} {axis.length - 1}"
+        template = "{cell} {start}, beyond the input, which ends at {cell} {last}"
+    return template.format(cell=words.cell, start=start, side=words.high_side, last=axis.length - 1)
 
 
 def _windows_reason(plan: Plan) -> Phrase | str:
@@ -49,20 +63,26 @@ def _windows_reason(plan: Plan) -> Phrase | str:
     ]
     if drops:
         return Phrase.joined("; ", drops)
-    strides = by(axis.stride for axis in plan.axes)
-    spans = tuple(axis.span for axis in plan.axes)
-    window = by(plan.kernel) + ("" if spans == plan.kernel else f" (dilated to {by(spans)})")
-    places = listed(f"{counted(a.count, 'place')}{w.direction}" for a, w in _named_axes(plan))
-    padded = "padded " if any(axis.low or axis.high for axis in plan.axes) else ""
-    return (
-        f"a window of {window} with a stride of {strides} stops at {places} "
-        f"on the {padded}input of {by(axis.padded for axis in plan.axes)}"
+    template = "{kernel} with stride {stride} fits {times} in the {input}"
+    if any(axis.dilation > 1 for axis in plan.axes):
+        template = (
+            "{kernel} with stride {stride} and dilation {dilation} spans {span}, "
+            "and fits {times} in the {input}"
+        )
+    padded = _sized("input", tuple(axis.padded for axis in plan.axes))
+    return template.format(
+        kernel=indefinite(_sized("kernel", plan.kernel)),
+        stride=_argument(axis.stride for axis in plan.axes),
+        dilation=_argument(axis.dilation for axis in plan.axes),
+        span=by(axis.span for axis in plan.axes),
+        times="once" if set(plan.counts) == {1} else f"{by(plan.counts)} times",
+        input=f"padded {padded}" if any(a.low or a.high for a in plan.axes) else padded,
     )
 
 
 def _adaptive_reason(plan: Plan) -> Phrase | str:
     if set(plan.counts) == {1}:
-        return f"one window covers the whole input of {by(plan.lengths)}"
+        return f"one window covers the whole {_sized('input', plan.lengths)}"
     cuts = []
     for axis, words in _named_axes(plan):
         assert isinstance(axis, AdaptiveAxis)
@@ -73,28 +93,31 @@ def _adaptive_reason(plan: Plan) -> Phrase | str:
         cuts.append(
             Phrase.of("{n}{direction} of {size}", n=windows, direction=words.direction, size=size)
         )
-    overlap = ", and neighbours overlap" if any(axis.overlap > 1 for axis in plan.axes) else ""
+    template = "the {input} is split into {cuts}"
+    if any(axis.overlap > 1 for axis in plan.axes):
+        template = "the {input} is split into {cuts}, and neighbouring windows overlap"
     return Phrase.of(
-        "the input of {input} is cut into {cuts}{overlap}",
-        input=by(plan.lengths),
-        cuts=Phrase.joined(" and ", cuts),
-        overlap=overlap,
+        template, input=_sized("input", plan.lengths), cuts=Phrase.joined(" and ", cuts)
     )
 
 
 def _transposed_reason(plan: Plan) -> str:
-    stamps = [axis.forward() for axis in plan.axes]
     covered = tuple(axis.extent + axis.span - 1 for axis in plan.axes)
-    reason = (
-        f"each input cell stamps a kernel of {by(plan.kernel)} with a stride of "
-        f"{by(stamp.stride for stamp in stamps)}, which covers {by(covered)}"
-    )
-    extra = tuple(axis.output_padding for axis in plan.axes)
-    cropped = tuple(count - back for count, back in zip(plan.counts, extra, strict=True))
-    if cropped != covered:
-        longer = any(after > before for after, before in zip(cropped, covered, strict=True))
-        reason += f"; {'fitting the size' if longer else 'the crop'} leaves {by(cropped)}"
-    return reason + (f"; output padding gives back {by(extra)}" if any(extra) else "")
+    window = indefinite(_sized("window", tuple(axis.span for axis in plan.axes)))
+    stride = _argument(axis.forward().stride for axis in plan.axes)
+    clauses = [
+        f"each input cell adds input × kernel to {window} on the output, "
+        f"and with stride {stride} the windows cover {by(covered)}"
+    ]
+    cropped = tuple(axis.count - axis.output_padding for axis in plan.axes)
+    if any(after > before for after, before in zip(cropped, covered, strict=True)):
+        clauses.append(f"adjusting to the requested size gives {by(cropped)}")
+    elif cropped != covered:
+        clauses.append(f"cropping leaves {by(cropped)}")
+    added = [words.counted(a.output_padding) for a, words in _named_axes(plan) if a.output_padding]
+    if added:
+        clauses.append(f"output_padding adds {listed(added)}")
+    return "; ".join(clauses)
 
 
 def reason(plan: Plan) -> Phrase | str:
@@ -111,30 +134,33 @@ def _empty_windows_remark(plan: Plan) -> Iterator[str]:
     if not (empty := math.prod(plan.counts) - reading):
         return
     if plan.transposed:
-        yield f"No stamp reaches {counted(empty, 'output cell')}."
+        yield f"No input cell contributes to {counted(empty, 'output cell')}."
         return
     subject = "1 window reads" if empty == 1 else f"{empty} windows read"
     result = plan.reduction.empty_result(plan.dtype)
     yield f"{subject} no input at all, so {result}." if result else f"{subject} no input at all."
 
 
+def _overhang(axis: Axis, words: AxisWords) -> str:
+    if axis.high > 0:
+        return f"{words.counted(axis.overhang)} beyond the {words.high_side} padding"
+    return f"{words.counted(axis.overhang)} beyond the input"
+
+
 def remarks(plan: Plan) -> Iterator[str]:
-    """Whatever else would surprise someone, one sentence each."""
+    """A sentence on each surprise: overhang, cells never read, windows with no input."""
     if not plan.reduction.slides or 0 in plan.counts + plan.lengths:
         return
     named = _named_axes(plan)
-    hanging = [
-        f"{words.counted(a.overhang)} past the {words.high_side} edge"
-        for a, words in named
-        if a.overhang
-    ]
-    if hanging:
-        subject = "The last window hangs" if plan.rank == 1 else "The last windows hang"
-        yield f"{subject} {listed(hanging)}."
+    overhangs = [_overhang(axis, words) for axis, words in named if axis.overhang]
+    if overhangs and plan.rank == 1:
+        yield f"The last window extends {listed(overhangs)}."
+    elif overhangs:
+        yield f"The last windows extend {listed(overhangs)}."
     unread = [(amount, words) for axis, words in named if (amount := coverage.unread_cells(axis))]
     if unread:
         verb = "is" if sum(amount for amount, _ in unread) == 1 else "are"
-        fate = "lost to the crop" if plan.transposed else "never read"
+        fate = "cropped out of the output" if plan.transposed else "never read"
         amounts = listed(words.counted(amount) for amount, words in unread)
         yield f"{amounts} of the input {verb} {fate}."
     yield from _empty_windows_remark(plan)
@@ -170,7 +196,7 @@ def facts(plan: Plan) -> Iterator[str]:
 
 
 def derivation(plan: Plan) -> list[list[WorkedStep]]:
-    """One row of worked steps for each axis, with rival formulas beside a ceil_mode size."""
+    """One row of worked steps for each axis, with what other formulas give for a pool."""
     rows = []
     for (axis, words), steps in zip(_named_axes(plan), plan.steps, strict=True):
         row = [WorkedStep("Axis", capital(words.name)), *steps, WorkedStep("Size", str(axis.count))]

@@ -64,7 +64,9 @@ def operation(
 
 @dataclass(frozen=True, eq=False)
 class LayerSpec:
-    """`settings` are its constructor's parameters, which it keeps as attributes.
+    """The declaration of a layer class, such as `nn.Linear`.
+
+    `settings` are its constructor's parameters, which it keeps as attributes.
 
     Its call gives the operation's first `inputs` arguments, and its attributes give the others.
     `build` takes settings by name, checks them, and gives further attributes; a tuple among those

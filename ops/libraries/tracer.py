@@ -70,7 +70,7 @@ class Run:
 
 
 class RecordedCall(NamedTuple):
-    """One that can be made again, on other tensors."""
+    """A call that can be replayed on other tensors."""
 
     callee: Any
     args: list[Any]

@@ -1,4 +1,4 @@
-"""All that is said of a traced network. Each part is worked out when it is first asked for."""
+"""Everything that is reported about a traced model: summary, cause, fixes and working sizes."""
 
 import threading
 from functools import cache, cached_property
@@ -20,8 +20,21 @@ from .sizes import SizeSearch, WorkingSizes
 _MOST_WARNINGS = 3
 
 
+def _field_sentence(name: str, field: ReceptiveField) -> str:
+    span = by(field.span)
+    if len(field.span) == 1 and field.ahead:
+        ahead = counted(field.ahead[0], "position")
+        return f"The receptive field of {name} is {span}, with a lookahead of {ahead}."
+    if field.local:
+        return (
+            f"The receptive field of {name} is {span} through a norm or gate, "
+            f"and {by(field.local)} through convolutions and pools alone."
+        )
+    return f"The receptive field of {name} is {span}."
+
+
 class Analysis:
-    """Only `fixes` and `sizes` trace the model again."""
+    """Each result is computed on first use. Only `fixes` and `sizes` trace the model again."""
 
     def __init__(self, network: Network, retrace: Retrace) -> None:
         self.network = network
@@ -103,18 +116,13 @@ class Analysis:
 
     @cached_property
     def field_sentence(self) -> str:
-        """What the last window sees of the input, leaving aside one that pools all that is left."""
+        """A sentence on the receptive field of the last convolution or pool that is not global."""
         for step in reversed(self.network.steps):
             field = self.fields[step.index] if step.kind in ("conv", "pool") else None
             if field and (
                 max(field.counts, default=0) > 1 or (field.ahead and step.kind == "conv")
             ):
-                sees = f"Each cell of {called(step)} sees {by(field.span)} of the input"
-                if len(field.span) == 1 and field.ahead:
-                    return f"{sees}, and looks {counted(field.ahead[0], 'position')} ahead."
-                if field.local:
-                    return f"{sees} through a norm or gate, and {by(field.local)} by windows alone."
-                return f"{sees}."
+                return _field_sentence(called(step), field)
         return ""
 
     @property

@@ -1,4 +1,4 @@
-"""What the steps before a failure tell about it."""
+"""Facts about a failed step's inputs, which the root cause and the fixes both start from."""
 
 import math
 
@@ -57,7 +57,7 @@ def lacks_flatten(network: Network, step: Step) -> bool:
 
 
 def rests_on_size(network: Network, step: Step) -> bool:
-    """False where no other height or width of the input could be the cure."""
+    """False where no other height or width of the input could fix the failure."""
     match fault := step.fault:
         case ShapeMismatch():
             if mismatched_dims(network, step, fault)[1] or missing_axes(step, fault):

@@ -1,4 +1,4 @@
-"""What a step does without complaint that its author may not expect."""
+"""Warnings on steps that run but may surprise, such as rounding down or dropping a window."""
 
 import math
 from collections.abc import Iterator

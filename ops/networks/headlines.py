@@ -1,4 +1,4 @@
-"""What a trace came to, in plain words."""
+"""The first sentence of a trace's summary: the shapes fit, fail at a step, or are unknown."""
 
 from stridelens.ops.base.wording import counted, listed
 from stridelens.ops.graph.steps import Network, Step

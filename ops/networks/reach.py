@@ -1,7 +1,7 @@
-"""The first and the last input cell behind each cell along one axis of a tensor.
+"""Receptive fields along one axis: the first and last input cell that each cell depends on.
 
-Padding counts as input, as it does in published receptive fields. After upsampling, neighbours see
-different amounts, so a reach is a table: of one period where it repeats, or else of every cell.
+Padding counts as input, as it does in published receptive fields. After upsampling, neighbours have
+different spans, so a reach is a table: of one period where it repeats, or else of every cell.
 """
 
 import math
@@ -39,7 +39,7 @@ class Reach:
 
     @cached_property
     def ahead(self) -> int:
-        """The most cells by which cell i sees past input position i × jump."""
+        """The lookahead: how far cell i depends on input after position i × jump."""
         places = np.floor(np.arange(len(self.last)) * float(self.jump) + 1e-9)
         return int(max(0, (self.last - places).max()))
 
@@ -103,7 +103,7 @@ def through(reach: Reach, axis: Axis) -> Reach:
 
 
 def of_all(reach: Reach, count: int, length: int) -> Reach:
-    """What all `count` cells see together, within an input of `length`."""
+    """The joint receptive field of all `count` cells, within an input of `length`."""
     ends = np.arange(min(count, len(reach.first)))
     first, last = reach.at(np.concatenate([ends, count - 1 - ends]))
     hull = np.maximum(first.min(keepdims=True), 0), np.minimum(last.max(keepdims=True), length - 1)
@@ -118,7 +118,7 @@ def of_earlier(reach: Reach, count: int) -> Reach:
 
 @lru_cache(maxsize=1)
 def joined(a: Reach, b: Reach, count: int, length: int) -> Reach:
-    """What a cell sees through both of two branches."""
+    """The receptive field through both of two branches."""
     if a is b:
         return a
     # A resize to another branch's size has only about that branch's jump.

@@ -22,11 +22,12 @@ _MOST_TAPS = 2**23
 
 @dataclass(frozen=True)
 class ReceptiveField:
-    """`span`, `jump` and `ahead` have an entry for each spatial axis of the model's input.
+    """The part of the model's input that one output cell of a step depends on.
 
-    `span` is that of the cell that sees most. The step's output still lays out the input's `axes`,
-    as its `dims`, with `counts` cells; on any other axis the jump is 0. Where a norm or a gate lets
-    a cell see more than its windows reach, `local` is the span of those alone.
+    `span`, `jump` and `ahead` have an entry for each spatial axis of the model's input, and `span`
+    is the widest over all output cells. The step's output still lays out the input's `axes`, as its
+    `dims`, with `counts` cells; on any other axis the jump is 0. Where a norm or a gate makes the
+    receptive field global, `local` is the span through convolutions and pools alone.
     """
 
     span: Shape
@@ -47,7 +48,7 @@ class _Track(NamedTuple):
 
 
 def window_dims(step: Step) -> Shape:
-    """The spatial dimensions of a window step's input, even if it is refused."""
+    """The spatial dimensions of a window step's input, even if its call is invalid."""
     if step.plan:
         return () if step.plan.reduction.columns == "input" else spatial_dims(step.plan)
     return layout.dims_of(step.request).spatial if step.request else ()
@@ -105,7 +106,7 @@ def _followed(
 def _merged(
     tracks: Sequence[_Track | None], out: Shape, length: int, is_local: bool
 ) -> _Track | None:
-    if is_local:  # a gate sees everything, and is left out
+    if is_local:  # a gate depends on everything, and is left out
         tracks = [each for each in tracks if not (each and each.reach.fixed)] or tracks
     known = [track for track in tracks if track]
     dims = {track.dim for track in known} - {None}

@@ -22,6 +22,8 @@ _OPERATIONS_A_STEP = 150
 
 
 class Retracer:
+    """Runs the traces of one search, and counts them against its budget."""
+
     def __init__(self, retrace: Retrace, original: Network) -> None:
         self._retrace = retrace
         characters = len(original.source.text) if original.source else 0

@@ -1,4 +1,4 @@
-"""Why a step fails: the earlier steps that made its input what it is, and a sentence on them."""
+"""The root cause of a shape error: the earlier steps that led to it, and a sentence on them."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -35,7 +35,10 @@ class Side(NamedTuple):
 
 @dataclass(frozen=True)
 class Cause:
-    """`origins` are the steps to blame, and `path` all that the size in `dim` came through."""
+    """Why `step` fails, or deserves a warning.
+
+    `origins` are the steps that caused it, and `path` all that the size in `dim` came through.
+    """
 
     step: int
     sentence: Phrase
@@ -105,7 +108,7 @@ def _size_mismatch(network: Network, step: Step, mismatch: ShapeMismatch, dim: i
         )
     else:
         sentence = Phrase.of(
-            "The branches part after {fork}. On one, {main}; on the other, {skip}.",
+            "The branches split after {fork}. On one, {main}; on the other, {skip}.",
             fork=name_of(network, fork),
             main=Stressed(_fate(network, main)),
             skip=Stressed(_fate(network, skip)),
@@ -141,7 +144,7 @@ def _of_mismatch(network: Network, step: Step, mismatch: ShapeMismatch) -> Cause
     if found := missing_axes(step, mismatch):
         short, long = sorted((step.input_shapes[n] or () for n in mismatch.numbers), key=len)
         sentence = Phrase.of(
-            "Broadcasting lines shapes up from the end, so {short} meets the {end} of {long}. It "
+            "Broadcasting aligns shapes from the end, so {short} meets the {end} of {long}. It "
             "needs {axes} of size 1 after it.",
             short=Stressed(str(short)),
             end=Stressed(str(long[-len(short) :])),
@@ -226,9 +229,7 @@ def _of_wrong_size(network: Network, step: Step, fault: WrongSize, dims: Shape) 
     if len(elsewhere) == 1 and fault.dim and may_be_misplaced(network, step, fault):
         template += " It looks for them in dimension {dim} of {shape}, not in dimension {other}."
     elif step.request and len(shape) == step.request.rank + 1:
-        template += (
-            " {shape} has no room for both a batch and channels, so it counts as one sample."
-        )
+        template += " {shape} has no batch dimension, so it is read as one unbatched sample."
     sentence = Phrase.of(
         template,
         name=_subject(step),

@@ -145,7 +145,7 @@ def _deepest_stride(network: Network) -> int:
 
 @dataclass(frozen=True)
 class WorkingSizes:
-    """`working` are those of the `tried` sizes that work, when set on all of the input's `dims`."""
+    """The result of a size search: which `tried` sizes work, set on all of the input's `dims`."""
 
     sentence: str
     nearest: tuple[Shape, ...]
@@ -155,7 +155,7 @@ class WorkingSizes:
 
 
 class SizeSearch:
-    """One budget serves the search for a size that works and the pattern around it."""
+    """Looks for an input size that works, then for the pattern around it, on one budget."""
 
     def __init__(
         self, network: Network, retracer: Retracer, dims: Shape, text: str | None = None

@@ -1,4 +1,4 @@
-"""Reading one argument of a request, or refusing it with what the user is likely to have meant."""
+"""Reading one argument of a request, or rejecting it with what the user is likely to have meant."""
 
 import re
 from collections.abc import Sequence

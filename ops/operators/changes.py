@@ -1,4 +1,4 @@
-"""Changing one thing about a request. These work on refused requests too."""
+"""Changing one thing about a request. These work on invalid requests too."""
 
 from dataclasses import replace
 from typing import Any

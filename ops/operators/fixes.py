@@ -12,7 +12,10 @@ from .signature import Kind, literal
 
 @dataclass(frozen=True)
 class Fix:
-    """`before` is a call to put in front of the layer; the request's input is then its output."""
+    """A changed request that makes an invalid call valid.
+
+    `before` is a call to put in front of the layer; the request's input is then its output.
+    """
 
     request: Request
     before: str = ""

@@ -1,4 +1,4 @@
-"""What a framework would refuse, with the changes that might mend it."""
+"""The error for a call that its framework would reject, with the changes that might fix it."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,13 +11,14 @@ from .fixes import Fix
 from .request import Request
 from .signature import literal
 
-_NO_SIMPLE_FIX = "Mend that first: no simple change that was tried makes the whole call valid."
+_NO_SIMPLE_FIX = "Fix that first: no simple change that was tried makes the whole call valid."
 
 
 @dataclass(eq=False)
 class InvalidCall(Error):
-    """A dialect proposes `candidates`; those that lower without a refusal become `fixes`.
+    """A call that its framework would reject, and why.
 
+    A dialect proposes `candidates`, and those that turn out valid become `fixes`.
     `advice` is a way out that no button can take. `plan` is the geometry, if it can be drawn.
     `other_rank` is the number of spatial axes that the user seems to have meant.
     """
@@ -56,7 +57,7 @@ def invalid_call(
     plan: Plan | None = None,
     other_rank: int | None = None,
 ) -> InvalidCall:
-    """Candidates go best first, and the best keeps what the user meant."""
+    """Build the error for a dialect to raise. List first the candidate that the user meant."""
     if plan:
         # A window that does not fit is drawn as a dropped one.
         axes = tuple(a if a.count > 0 else replace(a, count=0, dropped=1) for a in plan.axes)

@@ -1,4 +1,4 @@
-"""Which dimensions of a request's tensors mean what. These work on refused requests too."""
+"""Which dimensions of a request's tensors mean what. These work on invalid requests too."""
 
 from dataclasses import dataclass
 
@@ -68,7 +68,7 @@ def is_transposed(request: Request) -> bool:
 
 
 def groups_of(request: Request) -> int:
-    """A value that the framework would refuse counts as 1."""
+    """A value that the framework would reject counts as 1."""
     if request.operator.depthwise:
         return channels_of(request)
     groups = request.role_value("groups", 1)

@@ -11,12 +11,19 @@ WEIGHT = Param("weight", Kind.TENSOR, role="weight", aliases=("w",))
 BIAS = Param("bias", Kind.TENSOR, None, "Add one number to each output channel.", "bias")
 BIAS_FLAG = replace(BIAS, kind=Kind.FLAG, default=True)
 
-KERNEL = Param("kernel_size", Kind.PER_AXIS, REQUIRED, "Taps in a window.", "kernel", 1)
-STRIDE = Param("stride", Kind.PER_AXIS, 1, "Cells from one window to the next.", "stride", 1)
+KERNEL = Param("kernel_size", Kind.PER_AXIS, REQUIRED, "The size of the kernel.", "kernel", 1)
+STRIDE = Param("stride", Kind.PER_AXIS, 1, "The step from one window to the next.", "stride", 1)
 PADDING = Param("padding", Kind.PER_AXIS, 0, "Cells added on both sides.", "padding", 0)
-DILATION = Param("dilation", Kind.PER_AXIS, 1, "Cells from one tap to the next.", "dilation", 1)
+DILATION = Param(
+    "dilation", Kind.PER_AXIS, 1, "The spacing between kernel elements.", "dilation", 1
+)
 OUTPUT_PADDING = Param(
-    "output_padding", Kind.PER_AXIS, 0, "Cropped cells given back at the end.", "output_padding", 0
+    "output_padding",
+    Kind.PER_AXIS,
+    0,
+    "Extra size added to the end of the output.",
+    "output_padding",
+    0,
 )
 IN_CHANNELS = Param("in_channels", Kind.INTEGER, REQUIRED, "Input channels.", "in_channels", 1)
 OUT_CHANNELS = Param("out_channels", Kind.INTEGER, REQUIRED, "Output channels.", "out_channels", 1)
@@ -25,7 +32,7 @@ CEIL_MODE = Param("ceil_mode", Kind.FLAG, False, "Round the number of windows up
 COUNT_INCLUDE_PAD = Param(
     "count_include_pad", Kind.FLAG, True, "Count padding in the divisor.", "count_include_pad"
 )
-RETURN_INDICES = Param("return_indices", Kind.FLAG, False, "Also say where each max came from.")
+RETURN_INDICES = Param("return_indices", Kind.FLAG, False, "Also return the index of each maximum.")
 
 
 # Spatial sizes at each rank whose output stays legible when it is twice as large.

@@ -37,10 +37,11 @@ class Framework:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Operator:
-    """`rank` is None where the tensors decide it. `time_first` is the (T, B, C) layout.
+    """One layer or function of a framework: its parameters, and how it lowers to a plan.
 
-    A `depthwise` operator has one group for each channel. A `transposed` one always stamps; others
-    may have a parameter that makes them. One that `takes_columns` has a table as its input.
+    `rank` is None where the tensors decide it. `time_first` is the (T, B, C) layout. A `depthwise`
+    operator has one group for each channel. A `transposed` one always scatters; others may have a
+    parameter that makes them. One that `takes_columns` has a table as its input.
     """
 
     name: str

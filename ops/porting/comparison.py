@@ -23,7 +23,7 @@ MAP_STRIDES = 8
 
 @dataclass(frozen=True)
 class SystemResult:
-    """`note` says how the result differs from the caller's, or why there is none."""
+    """One row of `compare`. `note` says how the result differs, or why there is none."""
 
     system: str
     output_shape: Shape | None
@@ -51,7 +51,7 @@ class Group:
 
 
 def plan_of(request: Request) -> Plan:
-    """The caller's plan, even a refused one: other systems may accept it."""
+    """The caller's plan, even of an invalid call: other systems may accept it."""
     plan = drawable(request)
     if (operation := operation_of(plan)) is None:
         raise Error(
@@ -88,7 +88,7 @@ def _compared(plan: Plan, other: Plan, shape_only: bool) -> Difference | None:
 
 @dataclass(frozen=True)
 class SystemSurvey:
-    """The first group is the caller's own result, unless the caller's framework refuses."""
+    """All systems, grouped by result. The caller's own group is first, if its call is valid."""
 
     request: Request
     plan: Plan
@@ -100,7 +100,7 @@ class SystemSurvey:
         name = self.request.framework.name
         if self.plan.refused:
             others = "; ".join(f"{g.names}: {g.plan.output_shape}" for g in self.groups)
-            return f"{name} refuses this layer. " + (
+            return f"{name} rejects this layer. " + (
                 f"{others}." if others else "So do all the others."
             )
         own, *rest = self.groups
@@ -181,7 +181,7 @@ def compare(request: Request) -> Comparison:
 
 @dataclass(frozen=True)
 class MapCell:
-    """What two systems give for one input size and stride. A count of None is a refusal."""
+    """What two systems give for one input size and stride. A count of None is an error."""
 
     size: int
     stride: int

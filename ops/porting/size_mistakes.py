@@ -100,7 +100,7 @@ def _kept_window(axes: Axes) -> str:
     for axis in reversed(axes):
         if axis.dropped:
             in_padding = axis.start(axis.count) < axis.length + axis.high
-            place = "in the padding" if in_padding else "past the input"
+            place = "in the padding" if in_padding else "beyond the input"
             return f"window {axis.count}, which starts {place}"
     return "the last window"
 
@@ -199,7 +199,7 @@ def _reply(mistakes: Sequence[Mistake]) -> str:
 
 
 def wrong_sizes(plan: Plan, index: int) -> dict[int, str]:
-    """Wrong sizes of one axis that one slip by hand leads to, each with a reply."""
+    """Wrong sizes of one axis that one common mistake leads to, each with a reply."""
     found: dict[int, list[Mistake]] = {}
     for mistake, counts in next(_mistakes(plan, [plan.axes[index]])):
         if mistake.by_hand and 0 < counts[index] != plan.counts[index]:
@@ -237,5 +237,5 @@ def diagnose(found: SystemSurvey, shape: Shape) -> list[str]:
     if giving:
         sentences.append(f"You would get it from: {listed(giving)}.")
     return sentences or [
-        "No known rule or slip gives that shape. Check the input shape at that layer."
+        "No known rule or common mistake gives that shape. Check the input shape at that layer."
     ]

@@ -190,7 +190,7 @@ def _openvino(plan: Plan, _: NodeSettings, drops: bool) -> Plan:
     _need_zero_padding(plan)
     need(
         all(axis.span <= axis.padded for axis in plan.axes),
-        "It refuses a window larger than the padded input.",
+        "It rejects a window larger than the padded input.",
     )
     if plan.reduction == Average("input"):
         _need_pads_below_kernel(plan)
@@ -243,7 +243,7 @@ def _tensorflow(plan: Plan, _: NodeSettings, same: bool) -> Plan:
         plan = replace(plan, reduction=Average("input"))
     dilated = any(axis.dilation > 1 for axis in plan.axes)
     if dilated and any(axis.input_dilation > 1 for axis in plan.axes):
-        raise Unmodelled("A stride with a dilation runs only with oneDNN, and Keras refuses it.")
+        raise Unmodelled("A stride with a dilation runs only with oneDNN, and Keras rejects it.")
     if conv := plan.filters if not plan.transposed else None:
         if plan.rank == 3 and (dilated or conv.groups > 1):
             raise Unmodelled("On a CPU, tf.nn.conv3d has no groups, and dilation only with oneDNN.")
@@ -391,7 +391,7 @@ _ALL = (
     System(
         "formula-doc",
         "the documented formula",
-        "PyTorch's MaxPool2d page",
+        "PyTorch's MaxPool2d docs",
         _KEEPS,
         partial(_formula, shortcut=False),
         shape_only=True,

@@ -135,7 +135,7 @@ def _onnx_candidates(plan: Plan) -> Iterator[Call]:
         if any(extra := tuple(max(0, -high) for _, high in _crops(plan))):
             common["output_padding"] = extra
         if any(map(int.__ge__, extra, strides)):
-            return  # ONNX Runtime refuses it, though the dilation allows it
+            return  # ONNX Runtime rejects it, though the dilation allows it
     # The least padding at the end leaves no room for a window that was dropped.
     least = [(a.low, max(0, a.end(a.count - 1) + 1 - a.length)) for a in plan.axes]
     for pairs in (pads,) if plan.transposed else (pads, least):
@@ -143,7 +143,7 @@ def _onnx_candidates(plan: Plan) -> Iterator[Call]:
         if plan.filters:
             yield OPERATORS[f"onnx.Conv{_suffix(plan)}"](**common)
         elif any(max(pair) >= size for pair, size in zip(pairs, kernel, strict=True)):
-            continue  # ONNX Runtime refuses these
+            continue  # ONNX Runtime rejects these
         elif isinstance(plan.reduction, Max):
             yield OPERATORS["onnx.MaxPool"](**common)
         else:

@@ -149,7 +149,7 @@ def _thinned_chains(plan: Plan, target: Target) -> Iterator[list[Call]]:
 
 
 def _steps(calls: Sequence[Call], plan: Plan, target: Target, dtype: str) -> list[Layer]:
-    """The calls, each on the output of the last; nothing if the target refuses one."""
+    """The calls, each on the output of the last; nothing if the target rejects one."""
     shape, steps = _input_shape(plan, target), []
     for call in calls:
         weight = _weight_shape(plan, target) if call.operator.has_weight else None

@@ -57,7 +57,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="stridelens",
         description="Explain sliding-window operators. "
-        "Exit status: 0 done, 1 the framework would refuse, 2 anything else to mend.",
+        "Exit status: 0 done, 1 the framework would raise an error, 2 any other error.",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands (serve by default)", metavar="COMMAND")
@@ -101,10 +101,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         _complain("There is not enough memory. Use a smaller input or layer.")
     except OSError as error:
         if not isinstance(error, BrokenPipeError):
-            _complain(f"The system refused to go on: {error}.")
+            _complain(f"The operating system reported an error: {error}.")
         with contextlib.suppress(OSError):  # or Python would flush again, and fail again, at exit
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except Exception:  # Python's own status, 1, would say that the framework refuses
+    except Exception:  # Python's own status, 1, would say that the framework raises
         traceback.print_exc()
-        _complain("This is a fault in stridelens. Please report it, with the lines above.")
+        _complain("This is a bug in stridelens. Please report it, with the lines above.")
     return 2

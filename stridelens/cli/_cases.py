@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         nargs=2,
         type=Path,
         metavar=("RESULTS", "VECTORS"),
-        help="judge your results, one line for each vector; exit status 1 if any fails",
+        help="check your results, one line for each vector; exit status 1 if any fails",
     )
 
 

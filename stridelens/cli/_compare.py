@@ -7,7 +7,7 @@ from stridelens.ops.reading.shapes import read_shape
 
 from ._call import add_call, read_problem
 
-HELP = "Put one layer through every system."
+HELP = "Compare one layer's output across frameworks and runtimes."
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,5 +35,5 @@ def run(arguments: Namespace) -> int:
     else:
         print("\n\n".join([str(rows), *causes]))
     if found.plan.refused:
-        problem.layer()  # raises the framework's own refusal
+        problem.layer()  # raises the framework's own error
     return 0

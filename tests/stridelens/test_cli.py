@@ -40,7 +40,7 @@ def test_explain_imports_no_ui_and_no_framework():
     assert "window 273 is dropped" in done.stdout
 
 
-def test_a_refused_call_on_standard_input_is_still_a_refusal(monkeypatch, capsys):
+def test_an_invalid_call_on_standard_input_is_still_an_error(monkeypatch, capsys):
     monkeypatch.setattr(sys, "stdin", io.StringIO("nn.MaxPool2d(9)"))
     assert main(["compare", "-", "--shape", "1,4,4"]) == 1
     assert "PyTorch raises RuntimeError" in capsys.readouterr().err

@@ -101,23 +101,23 @@ def test_a_dash_is_standard_output(words, start, end, tmp_path, monkeypatch, cap
     ("call", "limit"),
     [
         ("nn.Conv2d(1, 1, 60000, padding=30000)", "cells in a whole sample tensor"),
-        ("nn.Conv2d(1, 1, 4000, padding=4000)", "taps read for printed values"),
-        ("F.pad(x, (0, 40000, 0, 40000))", "bytes by which an output outgrows"),
+        ("nn.Conv2d(1, 1, 4000, padding=4000)", "cell reads for printed values"),
+        ("F.pad(x, (0, 40000, 0, 40000))", "bytes by which an output exceeds"),
     ],
 )
-def test_values_that_would_not_fit_are_refused(call, limit, tmp_path, capsys):
+def test_values_that_would_not_fit_are_rejected(call, limit, tmp_path, capsys):
     (tmp_path / "x.csv").write_text("1,2,3\n" * 3)
     assert main(["explain", call, "--input", str(tmp_path / "x.csv")]) == 2
     assert limit in capsys.readouterr().err
 
 
 def test_the_api_has_the_same_limit_on_memory():
-    with pytest.raises(stridelens.Error, match="outgrows"):
+    with pytest.raises(stridelens.Error, match="exceeds"):
         stridelens.explain("F.pad(x, (0, 40000, 0, 40000))", (3, 3)).run(np.ones((3, 3)))
 
 
 @pytest.mark.parametrize(("fault", "words"), [(MemoryError, "memory"), (KeyError, "report it")])
-def test_no_crash_passes_for_a_refusal(fault, words, monkeypatch, capsys):
+def test_no_crash_passes_for_an_error(fault, words, monkeypatch, capsys):
     def crash(_):
         raise fault
 

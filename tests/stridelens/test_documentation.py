@@ -158,7 +158,7 @@ def test_sphinx_gives_latex_one_pdf_for_each_figure(tmp_path):
 
 
 @pytest.mark.long
-def test_sphinx_fails_at_each_page_and_line_until_it_is_mended(tmp_path):
+def test_sphinx_fails_at_each_page_and_line_until_it_is_fixed(tmp_path):
     faults = {"rest": REST.replace("1x1x3x3", "1x1x4x4"), "myst": MYST.replace("expect", "expct")}
     for _ in range(2):
         status, log = sphinx(tmp_path, "-j", "2", **faults)

@@ -15,8 +15,8 @@ BUGS = {
         "starts at zero": "starts at 0",
         "skips nan": "skip NaN",
         "ignores dilation": "ignore the dilation",
-        "ignores padding": "windows sit one cell down and right",
-        "starts one early": "windows sit one cell up and left",
+        "ignores padding": "windows are shifted one cell down and right",
+        "starts one early": "windows are shifted one cell up and left",
         "swaps strides": "swap the axes' strides",
         "swaps kernel": "swap the axes' kernel sizes",
         "stride is kernel": "kernel size as the stride",
@@ -52,7 +52,7 @@ BUGS = {
         "swaps dilations": "swap the axes' dilations",
         "ignores padding_mode": "pad with zeros, not a reflection",
         "reflects with the edge": "repeats the edge",
-        "pads the odd cell first": "windows sit",
+        "pads the odd cell first": "windows are shifted",
     },
     "nn.ConvTranspose2d": {
         "flips": "kernel is flipped",
@@ -169,7 +169,7 @@ def _convolve(x, w, b, a, counts, bug):
     return y + times * b[:, None, None]
 
 
-def _stamp(x, w, b, given, a, bug):
+def _scatter(x, w, b, given, a, bug):
     extra = [0, 0] if bug == "ignores output_padding" else a["output_padding"]
     names = ("kernel", "stride", "dilation", "pad_before", "pad_after")
     rows = zip(x.shape[2:], *(given[name] for name in names), extra, strict=True)
@@ -193,7 +193,7 @@ def run(operator, given, x, w=None, b=None, bug=""):
     x = np.broadcast_to({"reads item 0": x[:1], "reads channel 0": x[:, :1]}.get(bug, x), x.shape)
     if operator == "nn.ConvTranspose2d":
         b = np.zeros(w.shape[1] * a["groups"]) if b is None else b
-        return _stamp(x, _weight(w, bug), b, given, a, bug), None
+        return _scatter(x, _weight(w, bug), b, given, a, bug), None
     counts = list(_counts(given, x.shape[2:], bug))
     if operator == "nn.Conv2d":
         return _convolve(

@@ -119,8 +119,8 @@ def specified(call, x, weight=None, bias=None):
             totals = [s * (n - 1) + more + span - size for (n, span, s), more, size in rows]
             pads = _begins_then_ends([max(0, t) for t in totals], auto_pad == "SAME_UPPER")
             extra = [more - min(0, total) for more, total in zip(extra, totals, strict=True)]
-        stamp = getattr(functional, f"conv_transpose{rank}d")
-        y = stamp(y, w, None, strides, 0, 0, given.get("group", 1), dilations)
+        transposed = getattr(functional, f"conv_transpose{rank}d")
+        y = transposed(y, w, None, strides, 0, 0, given.get("group", 1), dilations)
         y = padded(padded(y, [0] * rank + extra), [-pad for pad in pads])
     else:
         if auto_pad.startswith("SAME"):

@@ -53,7 +53,7 @@ def outcome(run):
 
 
 def _onnx_outcome(call, tensors):
-    """The checker or inference may refuse; else the specification, inference and runtime speak."""
+    """The checker or inference may reject; else the specification, inference and runtime speak."""
     try:
         inferred = onnx_tools.inferred_shape(call, **tensors)
     except Exception as error:

@@ -37,10 +37,10 @@ def _explained(case):
     )
 
 
-def _refusal(case):
-    with pytest.raises(stridelens.Error) as refusal:
+def _error_of(case):
+    with pytest.raises(stridelens.Error) as raised:
         _explained(case)
-    return refusal.value
+    return raised.value
 
 
 def _is_undefined(case):
@@ -69,9 +69,9 @@ def check_call(case):
     if "inferred" in case:
         _check_node(case)
     elif "raises" in case:
-        assert _refusal(case).raises == case["raises"], case["call"]
+        assert _error_of(case).raises == case["raises"], case["call"]
     elif _is_undefined(case) or ("nspose" in case["call"] and _is_empty_in_torch(case)):
-        _refusal(case)
+        _error_of(case)
     else:
         explanation = _explained(case)
         assert explanation.output_shape == tuple(case["output_shape"]), case["call"]
@@ -95,12 +95,12 @@ def _check_node(case):
     call, runtime, request = case["call"], case["runtime"], _request(case)
     try:
         plan = request.operator.lower(request)
-    except InvalidCall as refused:
+    except InvalidCall as rejected:
         assert (
-            refused.raises == runtime.get("raises") or runtime.get("raises") == "NotImplemented"
+            rejected.raises == runtime.get("raises") or runtime.get("raises") == "NotImplemented"
         ), call
         assert "raises" in runtime or not onnx_tools.is_allowed(call, case["shape"]), call
-        plan = refused.plan
+        plan = rejected.plan
     else:
         if "values" in case:
             _check_result(case, _explained(case).run(**calls.tensors(case)))
@@ -119,7 +119,7 @@ def _check_node(case):
 
 
 def _check_row(system, case, outcome):
-    """Whether the row states a result or a refusal, and not only that it has no model."""
+    """Whether the row states a result or an error, and not only that it has no model."""
     request = _request(case)
     try:
         plan = SYSTEMS[system].apply(comparison.plan_of(request), request)

@@ -1,4 +1,4 @@
-"""One output cell of a step, and the part of the model's input that lies behind it."""
+"""The receptive field of one output cell of a step, drawn on the model's input."""
 
 import itertools
 import math
@@ -68,9 +68,9 @@ def _sentences(analysis: Analysis, index: int, cell: Shape) -> list[str]:
     field, ranges = analysis.fields[index], analysis.box(index, cell)
     assert field
     if ranges is None:
-        return [f"The field spans {by(field.span)}: too many cells to place for one output."]
+        return [f"The receptive field is {by(field.span)}, which is too large to locate."]
     if not all(ranges):
-        return [f"Cell {coordinates(cell)} sees only padding."]
+        return [f"The receptive field of cell {coordinates(cell)} holds only padding."]
     words = axis_words(len(analysis.input_dims))
     parts = (
         f"{axis.cells} {cells[0]} to {cells[-1]}" if len(cells) > 1 else f"{axis.cell} {cells[0]}"
@@ -79,9 +79,9 @@ def _sentences(analysis: Analysis, index: int, cell: Shape) -> list[str]:
     jump = " × ".join(f"{each:g}" for each in field.jump)
     ahead = field.ahead if len(words) == 1 else None
     return [
-        f"Cell {coordinates(cell)} sees {listed(parts)} of the input.",
-        f"The receptive field spans {by(field.span)} before the input's edges cut it. "
-        f"Neighbouring cells are {jump} apart." + (f" It looks {ahead[0]} ahead." if ahead else ""),
+        f"The receptive field of cell {coordinates(cell)} is {listed(parts)}.",
+        f"Its full size, padding included, is {by(field.span)}. The effective stride is {jump}."
+        + (f" The lookahead is {ahead[0]}." if ahead else ""),
     ]
 
 
@@ -126,7 +126,7 @@ def draw(analysis: Analysis, index: int, wanted: Shape | None, look: Look) -> Ch
     x = max(output.box.right, output.box.left + _SIDE) + _BETWEEN if beside else 0
     y = _TOP + 8 if beside else bottom + 20
     sentences = _sentences(analysis, index, cell)
-    for number, text in enumerate([*sentences, "Click an output cell to see its own."]):
+    for number, text in enumerate([*sentences, "Click an output cell to select it."]):
         size, colour = (13, "muted") if number else (14.5, "ink")
         for line in wrap(text, width - x, size, not number):
             canvas.text(x, y, line, size, colour, "start", not number)

@@ -20,6 +20,7 @@ from . import network_spine
 _NAME, _TEXT, _SMALL = 13.5, 13, 12
 _LINE, _GAP, _INDENT = 17, 14, 12
 _DWARFING = 12
+_FIELD_HEADING = "Receptive field"
 _BACKINGS = {"cause": "net-cause", "failure": "net-failure", "unknown": "net-unknown"}
 
 
@@ -53,9 +54,9 @@ class _Columns:
     @classmethod
     def of(cls, rows: Sequence[DiagramRow], left: float, width: float, narrow: bool) -> "_Columns":
         right = width - 10
-        receptive_field = right - min(
-            110, max(text_width(row.receptive_field or "Sees", _TEXT) for row in rows)
-        )
+        widest = max(text_width(row.receptive_field, _TEXT) for row in rows)
+        heading = text_width(_FIELD_HEADING, _SMALL) if widest and not narrow else 30
+        receptive_field = right - min(110, max(widest, heading))
         outputs = max(text_width(row.output, _TEXT, row.state == "failure") for row in rows)
         outputs = min(max(outputs, 50), 0.55 * (right - left))
         if narrow:
@@ -89,15 +90,11 @@ class _Table:
     def headings(self, y: float, axis_name: str) -> None:
         at, scale = self.columns, f"{capital(axis_name)}, to scale" if axis_name else ""
         if at.stacked:
-            words = "Shape, and what it sees" if self.has_fields else "Shape"
+            words = "Shape, receptive field" if self.has_fields else "Shape"
             self.canvas.text(at.right, y, words, _SMALL, "muted", "end")
         else:
-            receptive_field = "Sees" if self.has_fields else ""
-            for x, text in (
-                (at.bar, scale),
-                (at.output, "Shape"),
-                (at.receptive_field, receptive_field),
-            ):
+            heading = _FIELD_HEADING if self.has_fields else ""
+            for x, text in ((at.bar, scale), (at.output, "Shape"), (at.receptive_field, heading)):
                 self.canvas.text(x, y, text, _SMALL, "muted", "start")
         self.canvas.text(at.name, y, "Step", _SMALL, "muted", "start")
 
@@ -128,7 +125,7 @@ class _Table:
             self.canvas.text(at.output, y, text, _TEXT, colour, "start", failed)
 
     def _sides(self, row: DiagramRow, y: float) -> float:
-        """The sizes that clash, with what one has over the least in the colour of a fault."""
+        """The mismatched sizes, with each one's excess over the smallest in the error colour."""
         at, sizes = self.columns, [size for size, _ in row.sides]
         unit = at.bar_room / (max(self.largest, row.size) if row.size else 3 * max(1, *sizes))
         longest = max(sizes) * unit
@@ -208,15 +205,14 @@ def _legend(diagram: Diagram, clickable: bool) -> str:
         "Click a step to see its windows.": clickable,
         "A + stands for folded steps.": any(row.fold for row in rows),
         "A * marks a shape that is assumed.": any(r.output.endswith(scene.ASSUMED) for r in rows),
-        "Arcs are skips.": bool(network_spine.arcs(diagram)),
+        "Arcs are skip connections.": bool(network_spine.arcs(diagram)),
         f"A bar is as long as the {diagram.axis_name}, and thicker with more channels.": any(
             row.size for row in rows
         ),
         "The input's bar is cut short.": rows[0].size > _full_size(rows),
-        "“Sees” is the receptive field of one output cell.": any(
-            row.receptive_field for row in rows
+        "A receptive field includes padding, except at a step that reads a whole axis.": (
+            diagram.field_exceeds_input
         ),
-        "It counts padding, except at a step that reads a whole axis.": diagram.field_exceeds_input,
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
 

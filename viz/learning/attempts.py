@@ -56,7 +56,7 @@ def judge(question: Question, reply: Reply) -> Feedback:
 
 @dataclass(frozen=True)
 class Attempt:
-    """`problem` is the layer as tinkered with, and only the `first` reply counts for a score."""
+    """A learner's work on one step. `problem` has their edits; only the `first` reply scores."""
 
     question: Question
     problem: Problem

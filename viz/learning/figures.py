@@ -19,9 +19,9 @@ _ANSWERED_BY_A_WINDOW = ("span", "pad-before", "pad-after")
 def opening_view(question: Question) -> View:
     view = View(values=question.values, shade=question.shade)
     if question.ask in _ABOUT_ONE_WINDOW or (question.window and question.ask != "stamps"):
-        with contextlib.suppress(Error):  # tinkering can take the window away
+        with contextlib.suppress(Error):  # an edit can take the window away
             plan = question.plan()
-            # Read as stamps, a transposed layer's windows are its input cells.
+            # In the scatter view, a transposed layer's windows are its input cells.
             reading = "zeros" if plan.transposed else view.reading
             return replace(view, window=question.window_in(plan), reading=reading)
     return view

@@ -52,7 +52,7 @@ def _empty(_: Question, axis: Axis) -> str:
 def _all_read(_: Question, axis: Axis) -> str:
     if (unread := coverage.unread_cells(axis)) is None:
         return "The layer is too large to tell which cells are read."
-    return f"That leaves {counted(unread, 'position')} that no window reads." if unread else ""
+    return f"That leaves {counted(unread, 'position')} never read." if unread else ""
 
 
 def _even(_: Question, axis: Axis) -> str:
@@ -64,8 +64,7 @@ def _even(_: Question, axis: Axis) -> str:
     stride = axis.stride * axis.input_dilation
     if axis.kernel % stride == 0 and math.gcd(stride, axis.dilation) == 1:
         return ""
-    covers = "stamps" if axis.transposed else "windows"
-    return f"Some inner cells still lie under more {covers} than others."
+    return "Some inner cells are still covered by more windows than others."
 
 
 # Each says what is still amiss on an axis, if anything is.

@@ -1,4 +1,4 @@
-"""Reading lesson files. A step that cannot be answered is refused here, not in front of a room."""
+"""Reading lesson files. A step that cannot be answered fails on loading, not during a class."""
 
 import re
 from collections.abc import Iterator

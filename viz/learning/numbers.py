@@ -111,15 +111,15 @@ def _span_working(question: Question, plan: Plan) -> str:
 
 def overlaps_by_axis(question: Question, plan: Plan) -> list[int]:
     if not (plan.transposed and plan.axes[0].regular):
-        raise Error("Only a transposed layer stamps its input onto its output.")
+        raise Error("Only a transposed layer has windows on its output.")
     places = zip(plan.axes, question.window_in(plan), strict=True)
     return [int(coverage.readers(a.forward(), np.array([cell]))[0]) for a, cell in places]
 
 
 def _overlaps_working(question: Question, plan: Plan) -> str:
     named = zip(overlaps_by_axis(question, plan), axis_words(plan.rank), strict=True)
-    counts = (f"{counted(count, 'stamp')}{words.direction}" for count, words in named)
-    return f"That cell lies under {', times '.join(counts)}."
+    counts = (f"{counted(count, 'window')}{words.direction}" for count, words in named)
+    return f"That cell is covered by {', times '.join(counts)}."
 
 
 def _pad_working(question: Question, plan: Plan) -> str:
@@ -147,7 +147,7 @@ def _value_working(question: Question, plan: Plan) -> str:
 
 
 def window_cell_counts(question: Question, plan: Plan) -> tuple[int, int, int]:
-    """The window's taps on the input, on padding and past the edge."""
+    """How many of the window's cells are input, padding, and beyond the padding."""
     kinds = evaluated(question, plan).taps.kinds[0]
     inputs, padding, beyond = (
         int(np.sum(kinds == kind)) for kind in (Cell.INPUT, Cell.PADDING, Cell.OVERHANG)
@@ -159,7 +159,7 @@ def _divisor_working(question: Question, plan: Plan) -> str:
     inputs, padding, beyond = window_cell_counts(question, plan)
     parts = [counted(inputs, "input cell")]
     parts += [f"{padding} of padding"] if padding else []
-    parts += [f"{beyond} past the edge"] if beyond else []
+    parts += [f"{beyond} beyond the padding"] if beyond else []
     return f"The window has {listed(parts)}. {_arithmetic(question, plan)[-1]}"
 
 

@@ -25,8 +25,8 @@ def _size(question: Question, plan: Plan) -> WrongAnswers:
 def _span(question: Question, plan: Plan) -> WrongAnswers:
     axis = plan.axes[question.axis_index]
     if axis.regular:
-        yield axis.kernel, "That is the number of taps."
-        yield axis.kernel * axis.dilation, "That counts a gap after the last tap."
+        yield axis.kernel, "That is the number of kernel elements."
+        yield axis.kernel * axis.dilation, "That counts a gap after the last kernel element."
     elif isinstance(axis, AdaptiveAxis):
         for size in (axis.length // axis.count, axis.narrowest):
             yield size, "That is the length of a part, rounded. Count the cells that it touches."
@@ -35,12 +35,15 @@ def _span(question: Question, plan: Plan) -> WrongAnswers:
 def _overlaps(question: Question, plan: Plan) -> WrongAnswers:
     for count in numbers.overlaps_by_axis(question, plan):
         yield count, "That counts along one axis only."
-    yield math.prod(plan.kernel), "That is the number of taps."
+    yield math.prod(plan.kernel), "That is the number of kernel elements."
 
 
 def _pad(question: Question, plan: Plan) -> WrongAnswers:
     axis = plan.axes[question.axis_index]
-    yield axis.high if question.ask == "pad-before" else axis.low, "That is the other side's share."
+    yield (
+        axis.high if question.ask == "pad-before" else axis.low,
+        "That is the other side's padding.",
+    )
     yield axis.low + axis.high, "That is both sides together."
 
 
@@ -52,9 +55,12 @@ def _divisor(question: Question, plan: Plan) -> WrongAnswers:
             yield cells, "That is a count of cells, which divisor_override replaces."
         return
     if beyond and rule == "kernel":
-        yield inputs + padding, "That leaves out what lies past the edge."
+        yield inputs + padding, "That leaves out the cells beyond the padding."
     elif beyond:
-        yield inputs + padding + beyond, "That is the whole kernel, with what lies past the edge."
+        yield (
+            inputs + padding + beyond,
+            "That is the whole kernel, with the cells beyond the padding.",
+        )
     if padding and rule == "input":
         yield inputs + padding, "That counts the padding."
     elif padding:
@@ -108,5 +114,5 @@ def _wrong_answers(question: Question) -> WrongAnswers:
 
 
 def reason(question: Question, given: float) -> str:
-    """For a wrong answer; empty where no likely slip leads to it."""
+    """For a wrong answer; empty where no likely mistake leads to it."""
     return next((why for value, why in _wrong_answers(question) if numbers.agree(value, given)), "")

@@ -28,9 +28,10 @@ _LONGEST_QUOTE = 48
 
 @dataclass(frozen=True)
 class DiagramRow:
-    """`step` is what a click opens, unless the row is a `fold` or the `heading` of an open one.
+    """One row of a network's figure: a step, or a folded group of steps.
 
-    `size` is along the figure's axis. `sides` are the sizes that clash, each with its words.
+    `step` is what a click opens, unless the row is a `fold` or the `heading` of an open one.
+    `size` is along the figure's axis. `sides` are the mismatched sizes, each with its words.
     """
 
     name: str
@@ -53,7 +54,7 @@ class DiagramRow:
 class Diagram:
     """`edges` join rows, and `mismatches` are those of them that bring the sizes that do not fit.
 
-    With `field_exceeds_input`, a row's field is larger than the input.
+    With `field_exceeds_input`, a row's receptive field is larger than the input.
     """
 
     rows: tuple[DiagramRow, ...]
@@ -156,7 +157,7 @@ class _Rows:
         self.axis = self._axis()
 
     def _axis(self) -> int:
-        """The one on which sizes clash, or else the input's longest."""
+        """The one with the shape mismatch, or else the input's longest."""
         cause, dims = self.analysis.cause, self.analysis.input_dims
         if cause and cause.sides and cause.dim in dims:
             return dims.index(cause.dim)
@@ -208,7 +209,7 @@ class _Rows:
         if not flagged:
             return ""
         if fold.parts:
-            return f"{counted(len(flagged), 'flag')} inside"
+            return f"{counted(len(flagged), 'warning')} inside"
         return self.analysis.flags[flagged[0]][0].text
 
     def row(self, fold: Fold, shown: Sequence[Fold]) -> DiagramRow:

@@ -122,7 +122,7 @@ def _text_query(text: str) -> Query:
 class Study(Part):
     """`step` is the index or the name of the step on show, and `view` is of its layer.
 
-    `cell` is the output cell picked where no pinned window stands for one.
+    `cell` is the output cell picked where no selected window stands for one.
     `unfolded` has the keys of the folds that the user has opened, and `remarks` say what the last
     action did.
     """

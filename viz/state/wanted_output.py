@@ -61,7 +61,7 @@ class WantedOutput(Part):
         return self._is_about(work) and self._offers(Problem.of(way.layer.request))
 
     def follow(self, work: Work, last_output: tuple[int, ...] | None) -> None:
-        """A new ? asks for the output that was last seen. Any other edit ends the wish."""
+        """A new ? asks for the output that was last seen. Any other edit clears it."""
         if self._is_about(work):
             return
         if is_open(work):

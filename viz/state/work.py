@@ -66,7 +66,7 @@ class Work(Part):
             return None
 
     def plan(self) -> Plan | None:
-        """Even of a refused call, if its windows can be placed."""
+        """Even of an invalid call, if its windows can be placed."""
         with contextlib.suppress(Error):
             return self.problem.layer().plan
         with contextlib.suppress(Error):
@@ -201,7 +201,7 @@ class Work(Part):
                 )
 
     def load(self, role: Role, data: Data, source: str) -> None:
-        """Data that the layer would refuse raises, and changes nothing."""
+        """Data that the layer would reject raises, and changes nothing."""
         chosen = bool(self.problem.dtype) and not self.dtype_from_data
         if role == "input":
             dtype = self.problem.dtype if chosen else ""

@@ -98,7 +98,7 @@ def _lower_pad(request: Request) -> Plan:
     for index, axis in enumerate(axes):
         most = axis.length - (mode == "reflect")
         if mode != "constant" and max(axis.low, axis.high) > most:
-            cause = f"A {mode} pad reaches past the {axis.length} cells of axis {index}"
+            cause = f"A {mode} pad is too wide for the {axis.length} cells of axis {index}"
             limit = [max(0, each.length - (mode == "reflect")) for each in axes]
             less = tuple((min(a, n), min(b, n)) for (a, b), n in zip(pairs, limit, strict=True))
             raise invalid_call(

@@ -55,7 +55,7 @@ def _lower_pad(request: Request) -> Plan:
 
 
 _VALUE = Param("constant_value", Kind.NUMBER, None, "The constant to pad with.", aliases=("value",))
-_AXES = Param("axes", Kind.OTHER, None, "The axes that pads speaks of; None means all.", "axes")
+_AXES = Param("axes", Kind.OTHER, None, "The axes that pads applies to; None means all.", "axes")
 _PAD = (
     INPUT,
     as_input(replace(PADS, default=REQUIRED, minimum=None), "int64", 11),

@@ -53,7 +53,7 @@ def _lower_max(request: Request) -> Plan:
 
 
 def _lower_average(request: Request) -> Plan:
-    # ONNX's conformance cases and reference evaluator count the cells past the edge too.
+    # ONNX's conformance cases and reference evaluator count the cells beyond the padding too.
     counts_all = switch(request, "count_include_pad")
     return pool_plan(request, Average("kernel" if counts_all else "input"))
 

@@ -27,9 +27,9 @@ _MAPPING = "coordinate_transformation_mode"
 _PLACINGS = {
     "half_pixel": "the outer edges line up, not the centres of the corner cells",
     "half_pixel_symmetric": "the centres of the input and the output line up",
-    "pytorch_half_pixel": "the outer edges line up, and a lone output falls on the first cell",
-    "align_corners": "the first and last outputs fall on the first and last inputs",
-    "asymmetric": "the first output falls on the first input, which leans toward the start",
+    "pytorch_half_pixel": "the outer edges line up, and a single output samples the first cell",
+    "align_corners": "the first and last outputs sample the first and last inputs",
+    "asymmetric": "the first output samples the first input, so sampling is biased to the start",
 }
 _ROUNDINGS = ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
 _FIRST_OPSET_WITH_MAPPINGS = 11
@@ -153,7 +153,7 @@ _PARAMS = (
     ),
     params.choice("mode", ("nearest", "linear"), "How an output is made from its neighbours."),
     since(
-        params.choice(_MAPPING, tuple(_PLACINGS), "Where each output falls."),
+        params.choice(_MAPPING, tuple(_PLACINGS), "How each output's sampling point is computed."),
         half_pixel_symmetric=19,
     ),
     params.choice("nearest_mode", _ROUNDINGS, "Which cell is the nearest."),

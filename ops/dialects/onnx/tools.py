@@ -142,7 +142,7 @@ def _transposed_in_runtime(plan: Plan, node: NodeSettings) -> Plan:
         axes = [_without_appended_cells(axis, axis.output_padding) for axis in axes]
     need(
         all(-axis.crops[1] < axis.input_dilation for axis in axes),
-        "It refuses an output_shape that is a stride or more beyond the stamps.",
+        "It rejects an output_shape that is a stride or more beyond the last window.",
     )
     return _with_axes(plan, axes, fewest=1)
 
@@ -167,7 +167,7 @@ def in_runtime(plan: Plan, node: NodeSettings) -> Plan:
         return _transposed_in_runtime(plan, node)
     if plan.filters:
         dilated = any(axis.dilation > 1 for axis in plan.axes)
-        need(not (node.same and dilated), "It refuses dilations together with SAME.")
+        need(not (node.same and dilated), "It rejects dilations together with SAME.")
         return _with_axes(plan, [size_rules.floor(axis).axis for axis in plan.axes], fewest=1)
     if plan.reduction.pools:
         return _pool_in_runtime(plan, node)
@@ -182,7 +182,7 @@ def runtime_departure(plan: Plan, node: NodeSettings) -> str:
     except Unmodelled as reason:
         return f"ONNX Runtime departs from the specification here. {reason}"
     except Unsupported as reason:
-        return f"ONNX Runtime refuses this node. {reason}"
+        return f"ONNX Runtime rejects this node. {reason}"
     if plan.refused or run.counts != plan.counts:
         return f"ONNX Runtime departs from the specification here, and gives {run.output_shape}."
     starts = tuple(axis.start(0) for axis in run.axes)
@@ -192,7 +192,7 @@ def runtime_departure(plan: Plan, node: NodeSettings) -> str:
     if plan.reduction == Average("kernel") and any(axis.overhang for axis in run.axes):
         return (
             "The specification divides by the whole kernel; "
-            "ONNX Runtime leaves out cells past the edge."
+            "ONNX Runtime leaves out cells beyond the padding."
         )
     if plan.reduction.pools and any(map(coverage.empty_windows, plan.axes)):
         if plan.reduction == Average("input"):

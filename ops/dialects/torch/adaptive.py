@@ -40,7 +40,7 @@ def _plain_pool_note(plan: Plan, kind: str) -> str:
         return ""
     if not all(regular):
         return (
-            "No plain pool has these windows, which is why ONNX export by TorchScript refuses "
+            "No fixed-kernel pool has these windows, so ONNX export by TorchScript rejects "
             "this layer."
         )
     kernel, stride = zip(*((axis.kernel, axis.stride) for axis in regular if axis), strict=True)

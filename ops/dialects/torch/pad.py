@@ -69,13 +69,13 @@ def _reach(axis: Axis) -> int:
 
 
 def check_reach(request: Request, axes: list[Axis]) -> None:
-    """Refuse padding that would have to copy cells which are not there."""
+    """Reject padding that would have to copy cells which are not there."""
     for axis, words in zip(axes, axis_words(len(axes)), strict=True):
         widest = max(axis.low, axis.high)
         if widest <= _reach(axis):
             continue
         padding = f"A {axis.pad_mode} pad of {widest} on the {words.name} axis"
-        cause = f"{padding} reaches past the input's {counted(axis.length, 'cell')}"
+        cause = f"{padding} is too wide for the input's {counted(axis.length, 'cell')}"
         undefined = axis.pad_mode == "circular" and widest <= axis.length
         if undefined:
             cause = (

@@ -170,9 +170,9 @@ def _placing_scales(
 
 def _placing(mode: str, corners: bool) -> str:
     if mode == "nearest":
-        return "nearest lines up the first edges and rounds down, which leans toward the start"
+        return "nearest rounds each sampling point down, so sampling is biased to the start"
     if mode == "nearest-exact":
-        return "nearest-exact takes the cell in which the output's centre falls"
+        return "nearest-exact takes the cell that contains the output's centre"
     if corners:
         return "align_corners puts the first and last outputs on the first and last inputs"
     return "the outer edges line up, not the centres of the corner cells"

@@ -54,7 +54,7 @@ def fixes(request: Request, axes: Sequence[Axis], value: float = 0) -> list[Fix]
 def keeping_the_amounts(
     request: Request, axes: Callable[[], Sequence[Axis]], value: float = 0
 ) -> Iterator[None]:
-    """A refusal of `padding` inside this block offers the amounts meant, in place of a guess."""
+    """An error about `padding` inside this block offers the amounts meant, not a guess."""
     try:
         yield
     except InvalidCall as invalid:

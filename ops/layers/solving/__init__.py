@@ -1,1 +1,1 @@
-"""Questions asked in reverse: which whole numbers give the output that is wanted."""
+"""`solve`: finding the integer arguments or input sizes that give a wanted output shape."""

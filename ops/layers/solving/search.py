@@ -36,7 +36,7 @@ class Search:
         self.trials, self.wanted, self.most, self.exhaustive = trials, wanted, most, True
 
     def _made_valid(self, point: Point, free: Free) -> Point | None:
-        """An accepted point, reached by the fixes that its refusals propose."""
+        """An accepted point, reached by the fixes that its errors propose."""
         pending = [point]
         for each in itertools.islice(pending, _MOST_FIXES_FOLLOWED):
             trial = self.trials[each]

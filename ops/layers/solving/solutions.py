@@ -69,7 +69,7 @@ def _wanted(plan: Plan, output: Output) -> Wanted:
 
 def _why_invalid(trial: Trial, asked: Request) -> str:
     cause = f"{trial.error.cause}." if isinstance(trial.error, InvalidCall) else trial.error
-    return f"{Fix(trial.request).words(asked)} is refused. {cause}"
+    return f"{Fix(trial.request).words(asked)} is invalid. {cause}"
 
 
 def _cause(search: Search, below: Trial, above: Trial) -> str:
@@ -77,7 +77,7 @@ def _cause(search: Search, below: Trial, above: Trial) -> str:
     assert below.sizes and above.sizes
     for dim in wanted.keys() - search.wanted_of(trials.everything).keys():
         if below.sizes[dim] != wanted[dim]:
-            return f"Dimension {dim} of the output is {below.sizes[dim]}, and no ? bears on it."
+            return f"Dimension {dim} of the output is {below.sizes[dim]}, and no ? affects it."
     if (blocked := search.nearest(0, lambda _: True)).has(wanted) and not blocked.accepted:
         return f"The sizes would be right, but {_why_invalid(blocked, trials.template)}"
     if not search.exhaustive:
@@ -86,8 +86,8 @@ def _cause(search: Search, below: Trial, above: Trial) -> str:
     if all(alone):
         return "One number serves several axes here, and they need different ones."
     if all(below.sizes[dim] <= size <= above.sizes[dim] for dim, size in wanted.items()):
-        return "The size steps over it from one valid value to the next."
-    return "It is out of reach of every valid value."
+        return "The size skips over it from one valid value to the next."
+    return "No valid value reaches it."
 
 
 def _unpadded(search: Search, trial: Trial) -> Layer:
@@ -157,5 +157,5 @@ def reach(layer: Layer, output: Any) -> Solutions:
     steps = ways.padded_first(layer, wanted) or ways.padded_after(layer, wanted)
     verdict = f"Each of these gives {text}."
     if not answers:
-        verdict = f"No one control gives {text}. Put a ? in the call for each that may change."
+        verdict = f"No single setting gives {text}. Put a ? in the call for each that may change."
     return Solutions(layer.request, verdict, answers, other_ways=steps)

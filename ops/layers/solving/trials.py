@@ -23,9 +23,9 @@ Wanted = Mapping[int, int]  # a size for some dimensions
 
 @dataclass(frozen=True)
 class Variable:
-    """The nearer a value is to `start`, the simpler it is.
+    """One number to solve for. The nearer a value is to `start`, the simpler it is.
 
-    `read` finds the unknown in a changed request, so that a refusal's fixes can guide a search.
+    `read` finds the unknown in a changed request, so that an error's fixes can guide a search.
     `likely` values are tried whatever their neighbours give.
     """
 
@@ -49,7 +49,7 @@ class Variable:
 
 @dataclass(frozen=True)
 class Trial:
-    """A refused call still has a plan and `sizes` if its windows can be placed."""
+    """An invalid call still has a plan and `sizes` if its windows can be placed."""
 
     request: Request
     plan: Plan | None
@@ -62,7 +62,7 @@ class Trial:
 
     @cached_property
     def suggested_moves(self) -> set[tuple[Place, bool]]:
-        """Which other numbers a refusal's fixes would change, and whether upward."""
+        """Which other numbers an error's fixes would change, and whether upward."""
         own = places.values(self.request)
         fixes = self.error.candidates if isinstance(self.error, InvalidCall) else ()
         return {

@@ -29,7 +29,7 @@ MODEL = LIBRARY["keras.Model"] = Class("Model", (LAYER,))
 SEQUENTIAL = LIBRARY["keras.Sequential"] = Class("Sequential", (MODEL,))
 _OPEN_SIZES = (
     "An input has sizes that are None, and is traced at fixed ones. "
-    "Keras refuses a Dense after a Flatten of such sizes."
+    "Keras rejects a Dense after a Flatten of such sizes."
 )
 _ONLY_KERAS_2 = "A tf function is given a symbolic tensor, as in Keras 2. Keras 3 needs keras.ops."
 

@@ -303,7 +303,7 @@ method(TORCH_MODULE, "cuda cpu npu requires_grad_ share_memory to_empty")(
 for _name in ("to", "type", "half", "float", "double", "bfloat16"):
     method(TORCH_MODULE, _name)(partial(_convert, _name))
 
-# As far as shapes go, these give back what they wrap.
+# As far as shapes go, these return what they wrap.
 for _module, _names in {
     "torch": "compile",
     "torch.jit": "script unused export ignore _script_if_tracing",

@@ -1,1 +1,1 @@
-"""Changes to a model's text or input that might mend a failed step, and the search among them."""
+"""Changes to a model's text or input that might fix a failed step, and the search among them."""

@@ -70,7 +70,7 @@ def padded(code: Code, network: Network, steps: Sequence[Step]) -> Iterator[Prop
 
 
 def same_as_numbers(code: Code, step: Step) -> Iterator[Proposal]:
-    """PyTorch refuses padding="same" beside a stride."""
+    """PyTorch rejects padding="same" beside a stride."""
     if (request := step.request) and request.get("padding") == "same":
         kernel, dilation = (role_values(request, role) or () for role in ("kernel", "dilation"))
         text = _per_axis(tuple((k - 1) * d // 2 for k, d in zip(kernel, dilation, strict=False)))

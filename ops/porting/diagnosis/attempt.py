@@ -170,7 +170,7 @@ class Attempt:
         return f"{name}({', '.join(filter(None, ['x', self.weight_text, *bias, named]))})"
 
     def _scattered_then_moved(self, conv: Conv) -> Iterator[str]:
-        """Cells that no stamp reaches still get the bias."""
+        """Output cells that no window covers still get the bias."""
         axes, rank = self.plan.axes, self.plan.rank
         strides, dilations = zip(*((a.input_dilation, a.dilation) for a in axes), strict=True)
         options = f"None, {strides}, 0, 0, {conv.groups}, {dilations}"

@@ -25,7 +25,7 @@ _MOSTLY = 0.9
 
 @dataclass(frozen=True)
 class Tolerance:
-    """A share of each value, plus a floor: a sum can be far smaller than its terms."""
+    """As in `numpy.isclose`. `atol` is needed because a sum can be far smaller than its terms."""
 
     rtol: float
     atol: float
@@ -48,7 +48,7 @@ class Tolerance:
             np.asarray(a, np.result_type(a.dtype, np.float32)) for a in (expected, actual)
         )
         with np.errstate(all="ignore"):
-            # Strictly less, so that an infinite gap is never within an infinite share.
+            # Strictly less, so that an infinite gap is never within an infinite tolerance.
             allowed = self.rtol * np.minimum(np.abs(one), np.abs(other)) + self.atol
             near = np.abs(one - other) < allowed
         return np.asarray(unequal & ~near & ~(np.isnan(one) & np.isnan(other)))
@@ -125,7 +125,7 @@ def whereabouts(plan: Plan, expected: Array, actual: Array, differing: Array) ->
     cell = worst_cell(expected, actual, differing)
     verb = "differs" if count == 1 else "differ"
     return (
-        f"{count:,} of {differing.size:,} cells {verb}, {where}. The largest gap is at "
+        f"{count:,} of {differing.size:,} cells {verb}, {where}. The largest difference is at "
         f"{coordinates(_as_given(plan, cell))}: {number(float(actual[cell]), 6)} in place of "
         f"{number(float(expected[cell]), 6)}."
     )

@@ -25,7 +25,7 @@ def _shift_clause(plan: Plan, gains: Shape) -> str:
         f"{'one cell' if cells == 1 else counted(cells, 'cell')} {listed(ways)}"
         for cells, ways in moves.items()
     )
-    return f"your output sits {how}" if moves_output else f"your windows sit {how}"
+    return f"your output is shifted {how}" if moves_output else f"your windows are shifted {how}"
 
 
 def _shifted(plan: Plan, gains: Shape) -> Axes:

@@ -21,7 +21,7 @@ _MOST_CLAUSES = 3
 
 
 def _probes(other: Array) -> list[tuple[Shape, float]]:
-    """Cells near the middle, from different planes. The last plane shows most slips of index."""
+    """Cells near the middle, from different planes. The last plane shows most indexing mistakes."""
     places = []
     for step in range(_PROBES):
         planes = ((size - 1 - step * (1 + size // _PROBES)) % size for size in other.shape[:2])

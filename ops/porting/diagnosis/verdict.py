@@ -29,7 +29,9 @@ _NO_CAUSE = "No known cause reproduces your whole tensor."
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """`expected` and `actual` are planes; `actual` is None if its shape cannot be read as such.
+    """The result of a diff: whether two outputs agree, and if not, the likely mistake.
+
+    `expected` and `actual` are planes; `actual` is None if its shape cannot be read as such.
 
     `cause` is empty where none was found. `differing` marks cells among those that both have.
     """

@@ -114,7 +114,7 @@ def _checked(layer: Layer, target: Target) -> Translation:
         try:
             tools.in_runtime(step.plan, tools.NodeSettings.of(step.request))
         except Unsupported as reason:
-            raise Unsupported(f"ONNX Runtime refuses the node. {str(reason)[:-1]}") from None
+            raise Unsupported(f"ONNX Runtime rejects the node. {str(reason)[:-1]}") from None
     return found
 
 

@@ -63,7 +63,7 @@ def _numbers(record: Record, key: str, what: str, dtype: str = "float64") -> Arr
         raise Error(f'{what} has no "{key}". Give the results first, then the vectors.') from None
     except (TypeError, ValueError, OverflowError):
         raise Error(
-            f'"{key}" of {what.lower()} holds something other than numbers. Mend that line.'
+            f'"{key}" of {what.lower()} holds something other than numbers. Fix that line.'
         ) from None
 
 
@@ -103,7 +103,7 @@ def _shaped(result: Record, output: Array, wanted: Shape, what: str) -> Array | 
     except (TypeError, ValueError):
         if "output_shape" in result and tuple(np.ravel(shape)) != wanted:
             raise Error(
-                f'"output" of {what.lower()} does not fill its "output_shape". Mend that line.'
+                f'"output" of {what.lower()} does not fill its "output_shape". Fix that line.'
             ) from None
         return None
 
@@ -123,7 +123,7 @@ def _index_fault(vector: Record, result: Record, expected: Array, what: str) -> 
         return ""
     return (
         f"The values are right, but {wrong} of {wanted.size} indices differ. "
-        "Of equal values the first wins, and of NaNs the last."
+        "The argmax is the first of equal values, and the last of NaNs."
     )
 
 

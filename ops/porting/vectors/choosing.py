@@ -128,7 +128,7 @@ def _tags(plan: Plan) -> Iterator[str]:
 
 
 def _shows_values(plan: Plan) -> tuple[bool, ...]:
-    """Best is a padded window of several taps that reads every cell, and says which one won."""
+    """Best is a padded window of several taps that reads every cell, and gives its argmax."""
     return (
         _is_portable(plan) and not has_empty_windows(plan),
         min(plan.kernel) > 1 and not any(map(coverage.unread_cells, plan.axes)),

@@ -113,7 +113,7 @@ def _halving(first: int, second: int) -> str:
     low, high = sorted((first, second))
     if high - low != 1 or low % 2:
         return ""
-    return f". That is what a stride of 2 and its undoing leave: {high} → {low // 2} → {low}"
+    return f". Downsampling and then upsampling by 2 does that: {high} → {low // 2} → {low}"
 
 
 def _view(wanted: str, cells: str) -> _Account:
@@ -189,5 +189,5 @@ def network(text: str, shape: Shape | None = None) -> Network | None:
         Label(told.name, f"{told.name}(…)"), [graph.input(None)], Fault(found[0], told.cause)
     )
     graph.steps[0].kind = told.kind
-    note = "Only the message was read. Paste the model too, to see which layer began it."
+    note = "Only the message was read. Paste the model too, to see which layer caused it."
     return graph.network(None, [note], "PyTorch")

@@ -29,6 +29,8 @@ _MARK_NAMES = {".": "point", ",": "comma"}
 
 @dataclass(frozen=True)
 class TextRow:
+    """One line of a table, cut into cells that are still text."""
+
     line: int
     cells: list[str]
     first_column: int = 1

@@ -99,7 +99,7 @@ def _whole_rows(row: TextRow, notes: list[str]) -> list[TextRow] | None:
     if len({len(each.cells) for each in rows}) != 1 or len(rows[0].cells) == 1:
         return None
     if all(_ONE_NUMBER.fullmatch(cell) for cell in row.cells):
-        notes.append("Read the line as one row. If semicolons part rows, put it in brackets.")
+        notes.append("Read the line as one row. If semicolons separate rows, put it in brackets.")
         return None
     notes.append("Read each semicolon as the end of a row.")
     return rows

@@ -36,7 +36,7 @@ def image_format(content: bytes) -> str | None:
 def _upright(pixels: Array, image: Any) -> Array:
     """Pillow's own way writes the other tags back, and fails on one that a camera got wrong."""
     mirror, turns = 0, 0
-    with contextlib.suppress(Exception):  # damaged tags are no reason to refuse sound pixels
+    with contextlib.suppress(Exception):  # damaged tags are no reason to reject sound pixels
         mirror, turns = _TURNS[image.getexif()[_ORIENTATION]]
     return np.rot90(pixels[:, ::-1] if mirror else pixels, turns)
 

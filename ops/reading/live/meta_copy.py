@@ -32,7 +32,7 @@ class MetaCopy:
         self._made: dict[int, tuple[Any, Any]] = {}  # holding an original keeps its id unique
 
     def in_place_of(self, tensor: Any) -> Any:
-        """A closure can reach the real model's tensors from within the twin."""
+        """A closure can reach the real model's tensors from within the copy."""
         return self._made.get(id(tensor), (None, tensor))[1]
 
     def of(self, value: Any) -> Any:

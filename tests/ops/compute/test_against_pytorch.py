@@ -40,9 +40,9 @@ def check(case):
     try:
         y, indices, gradient, x = in_pytorch(call, **tensors)
     except (RuntimeError, ValueError, TypeError, IndexError) as error:
-        with pytest.raises(stridelens.Error) as refusal:
+        with pytest.raises(stridelens.Error) as raised:
             stridelens.explain(call, case["shape"], weight=case.get("weight"))
-        assert refusal.value.raises == type(error).__name__, case
+        assert raised.value.raises == type(error).__name__, case
         return False
     if not y.numel():
         return False  # PyTorch's own kernels disagree on these, and give no gradient
@@ -73,7 +73,7 @@ def is_defined(case):
 
 
 @pytest.mark.parametrize("generator", GENERATORS)
-def test_values_refusals_and_gradients(generator):
+def test_values_errors_and_gradients(generator):
     cases = filter(is_defined, calls.cases(generator, 500, seed=11))
     assert sum(map(check, cases)) > 60
 
@@ -113,7 +113,7 @@ def test_bicubic_to_the_same_size_says_so_too():
     assert check({"call": "nn.Upsample(scale_factor=1.2, mode='bicubic')", "shape": (1, 1, 4, 4)})
 
 
-def test_one_infinity_spoils_only_the_outputs_that_read_it():
+def test_one_infinity_affects_only_the_outputs_that_read_it():
     x = np.ones((1, 8, 40, 40), np.float32)
     x[0, 0, 20, 20] = np.inf
     for call in ("nn.AdaptiveAvgPool2d(7)", "nn.Upsample(scale_factor=2, mode='bilinear')"):
@@ -143,13 +143,13 @@ def test_unpooling_undoes_the_pool_at_every_size_that_it_may_have_had(rank):
         np.testing.assert_array_equal(explained.backward(x, y, indices=indices), y.grad)
 
 
-def test_an_index_outside_the_output_is_refused_as_in_pytorch():
+def test_an_index_outside_the_output_is_rejected_as_in_pytorch():
     y, indices = torch.ones(1, 2), torch.tensor([[0, 4]])
     with pytest.raises(RuntimeError):
         torch.nn.MaxUnpool1d(2)(y, indices)
-    with pytest.raises(stridelens.Error, match="index 4 lies outside") as refusal:
+    with pytest.raises(stridelens.Error, match="index 4 lies outside") as raised:
         stridelens.explain("nn.MaxUnpool1d(2)", y.shape).run(y, indices=indices)
-    assert refusal.value.raises == "RuntimeError"
+    assert raised.value.raises == "RuntimeError"
 
 
 @pytest.mark.parametrize(

@@ -106,10 +106,10 @@ def explain(
     ids=str,
 )
 def test_invalid_parameters(changes, cause):
-    with pytest.raises(stridelens.Error) as refusal:
+    with pytest.raises(stridelens.Error) as raised:
         explain(**changes)
-    assert refusal.value.raises == "ACLNN_ERR_PARAM_INVALID"
-    assert cause in refusal.value.cause  # one code stands for every fault
+    assert raised.value.raises == "ACLNN_ERR_PARAM_INVALID"
+    assert cause in raised.value.cause  # one code stands for every fault
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ def test_no_onnx_tool_raises_for_a_window_that_almost_fits():
         ("MaxPool(kernel_shape=[2], opset=99)", {}, "Fail"),
     ],
 )
-def test_onnx_refusals(call, options, raises):
+def test_onnx_errors(call, options, raises):
     with pytest.raises(stridelens.Error) as error:
         stridelens.explain(f"onnx.{call}", (1, 1, 4), **options)
     assert error.value.raises == raises

@@ -14,7 +14,7 @@ def explain(shape=(1, 2, 3, 3, 3), weight=None, dtype=None, applied="", **change
     return stridelens.explain(call, shape, weight=weight, dtype=dtype)
 
 
-REFUSED = {
+REJECTED = {
     "TypeError": [
         *({name: 2.0} for name in ("in_channel", "out_channel", "group")),
         *(
@@ -56,12 +56,12 @@ REFUSED = {
 
 
 @pytest.mark.parametrize(
-    ("raises", "changes"), [(r, c) for r, cases in REFUSED.items() for c in cases], ids=str
+    ("raises", "changes"), [(r, c) for r, cases in REJECTED.items() for c in cases], ids=str
 )
-def test_refusals(raises, changes):
-    with pytest.raises(stridelens.Error) as refusal:
+def test_errors(raises, changes):
+    with pytest.raises(stridelens.Error) as raised:
         explain(**changes)
-    assert refusal.value.raises == raises
+    assert raised.value.raises == raises
 
 
 def test_limits_are_inclusive():
@@ -92,9 +92,9 @@ def test_positional_order_is_the_operators_own():
     assert "mode, pad_mode, pad, stride" in explained.summary
 
 
-def test_float16_stays_float16_and_a_bias_is_refused_at_run():
+def test_float16_stays_float16_and_a_bias_is_rejected_at_run():
     x, w = np.ones((1, 2, 3, 3, 3), np.float16), np.ones((2, 2, 3, 3, 3), np.float16)
     assert explain().run(x, w).dtype == np.float16
-    with pytest.raises(stridelens.Error) as refusal:
+    with pytest.raises(stridelens.Error) as raised:
         explain().run(x, w, np.ones(2, np.float16))
-    assert refusal.value.raises == "TypeError"
+    assert raised.value.raises == "TypeError"

@@ -20,7 +20,7 @@ def test_dialect_matches_its_recording(name):
         replay.check_call(case)
 
 
-def test_onnxs_recording_holds_each_kind_of_refusal():
+def test_onnxs_recording_holds_each_kind_of_error():
     cases = record.load("onnx")
     assert {"ValidationError", "InferenceError"} <= {case.get("raises") for case in cases}
     assert {"Fail", "InvalidArgument"} <= {case.get("runtime", {}).get("raises") for case in cases}

@@ -52,8 +52,8 @@ def test_the_articles_cases(shape, arguments, expected, dropped):
             "273 is dropped because it would start at column 4091, in the right padding, "
             "and the input ends at column 4089.",
         ),
-        ("nn.MaxPool2d(1, 2, ceil_mode=True)", (1, 6, 7), "start at row 6, past the input,"),
-        ("nn.MaxPool1d(3, 2, ceil_mode=True)", (1, 8), "hangs 1 position past the right edge"),
+        ("nn.MaxPool2d(1, 2, ceil_mode=True)", (1, 6, 7), "start at row 6, beyond the input,"),
+        ("nn.MaxPool1d(3, 2, ceil_mode=True)", (1, 8), "extends 1 position beyond the input"),
         ("nn.MaxPool2d(2)", (1, 4, 5), "1 column of the input is never read"),
         (
             "nn.MaxPool1d(2, 1, 1, 3)",
@@ -69,9 +69,18 @@ def test_the_articles_cases(shape, arguments, expected, dropped):
         (
             "nn.ConvTranspose1d(1, 1, 3, 2, 1, 1)",
             (1, 4),
-            "covers 9; the crop leaves 7; output padding gives back 1",
+            "cover 9; cropping leaves 7; output_padding adds 1 position",
         ),
-        ("nn.ConvTranspose1d(1, 1, 1, 2)", (1, 4), "No stamp reaches 3 output cells"),
+        (
+            "nn.Conv2d(1, 1, 3, 2, 1)",
+            (1, 5, 7),
+            "a 3 × 3 kernel with stride 2 fits 3 × 4 times in the padded 7 × 9 input.",
+        ),
+        ("nn.MaxPool2d(11, (4, 2))", (1, 11, 11), "an 11 × 11 kernel with stride (4, 2) fits once"),
+        ("nn.MaxPool2d(110)", (1, 110, 220), "a 110 × 110 kernel"),
+        ("nn.Conv1d(1, 1, 3, dilation=2)", (1, 8), "and dilation 2 spans 5, and fits 4 times"),
+        ("nn.AvgPool1d(3, 2, 1, True)", (1, 6), "extends 1 position beyond the right padding"),
+        ("nn.ConvTranspose1d(1, 1, 1, 2)", (1, 4), "No input cell contributes to 3 output cells"),
         (
             "nn.MaxPool3d(3, 3, 1, ceil_mode=True)",
             (1, 10**9, 10**9, 10**9 - 2),
@@ -84,7 +93,7 @@ def test_the_sentence(call, shape, words):
     assert words in stridelens.explain(call, shape).summary
 
 
-def test_rival_formulas_are_shown_and_marked_wrong():
+def test_other_formulas_are_shown_and_marked_wrong():
     (row,) = summary.derivation(reader.read("nn.MaxPool1d(2, 1, ceil_mode=True)", (1, 7)).plan)
     assert [step.text for step in row[-3:]] == ["6", "6, agrees", "⌈(7 + 0) / 1⌉ = 7, wrong"]
     width = summary.derivation(reader.read(ARTICLE, (1, 144, 4090)).plan)[1]
@@ -119,8 +128,8 @@ def test_a_convolutions_counts_and_forward_sizes():
         ("F.pad(x, (-3, 4), 'circular')", (1, 5), ["undefined", "at most 2"]),
     ],
 )
-def test_a_refusal_names_the_axis_the_cause_and_a_way_out(call, shape, words):
-    with pytest.raises(stridelens.Error) as refusal:
+def test_an_error_names_the_axis_the_cause_and_a_way_out(call, shape, words):
+    with pytest.raises(stridelens.Error) as raised:
         stridelens.explain(call, shape)
-    assert refusal.value.raises == "RuntimeError"
-    assert all(word in str(refusal.value) for word in words)
+    assert raised.value.raises == "RuntimeError"
+    assert all(word in str(raised.value) for word in words)

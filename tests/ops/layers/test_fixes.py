@@ -23,14 +23,14 @@ ODD_VALUES = [0, -1, 2, 5, 300, 2.0, 2.5, "3", "same", "causal", "edge", None, T
 ODD_VALUES += [(2,), (1, 2), [2, 2], (0, 9), (3, 0, 1, 2), (1, 2, 2, 1), ((1, 0), (0, 1)), (-9, -9)]
 
 
-def refused(call, shape, **others):
+def rejected(call, shape, **others):
     with pytest.raises(InvalidCall) as caught:
         stridelens.explain(call, shape, **others)
     return caught.value
 
 
 @st.composite
-def spoiled_requests(draw):
+def invalid_requests(draw):
     request = draw(strategies.starters())
     params = [p for p in request.operator.params if p.kind not in (Kind.TENSOR, Kind.IGNORED)]
     for param in draw(st.lists(st.sampled_from(params), max_size=3)):
@@ -56,13 +56,13 @@ def test_every_offered_fix_makes_the_call_valid():
     seen = collections.Counter()
 
     @settings(max_examples=3000)
-    @given(spoiled_requests())
+    @given(invalid_requests())
     def check(request):
         try:
             Layer.of(request)
-        except InvalidCall as refusal:
-            seen[bool(refusal.fixes)] += 1
-            for fix in refusal.fixes:
+        except InvalidCall as invalid:
+            seen[bool(invalid.fixes)] += 1
+            for fix in invalid.fixes:
                 # Through its text, as a button applies it.
                 assert Problem.of(fix.request).layer().request.shape == fix.request.shape
                 assert_named(request, fix.request, fix.words(request))
@@ -80,8 +80,8 @@ def test_fixes_run_in_pytorch(generator):
     for case in calls.cases(generator, 500, seed=3):
         try:
             strategies.layer_of(case)
-        except InvalidCall as refusal:
-            for fix in refusal.fixes:
+        except InvalidCall as invalid:
+            for fix in invalid.fixes:
                 request, plan = fix.request, Layer.of(fix.request).plan
                 x = np.ones(case["shape"] if fix.before else request.shape, request.dtype)
                 x = frameworks.run_torch(fix.before, x) if fix.before else x
@@ -136,12 +136,12 @@ def test_fixes_run_in_pytorch(generator):
     ],
 )
 def test_the_first_fix_keeps_what_was_meant(call, shape, first):
-    refusal = refused(call, shape)
-    assert refusal.fixes[0].words(refusal.request) == first
+    invalid = rejected(call, shape)
+    assert invalid.fixes[0].words(invalid.request) == first
 
 
 def test_an_average_that_leaves_out_padding_is_not_told_to_pad_first():
-    assert "F.pad" not in str(refused("nn.AvgPool1d(2, 1, 2, count_include_pad=False)", (1, 8)))
+    assert "F.pad" not in str(rejected("nn.AvgPool1d(2, 1, 2, count_include_pad=False)", (1, 8)))
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_no_operator_of_another_framework_is_suggested(name):
     assert not re.search(r"Did you mean (nn|F|aclnn|onnx)", str(error.value))
 
 
-def test_a_refusal_can_cross_to_another_process():
-    refusal = refused("nn.MaxPool2d(5)", (1, 6, 3))
-    copy = pickle.loads(pickle.dumps(refusal))
-    assert (str(copy), copy.raises) == (refusal.args[0], "RuntimeError")
+def test_an_error_can_cross_to_another_process():
+    invalid = rejected("nn.MaxPool2d(5)", (1, 6, 3))
+    copy = pickle.loads(pickle.dumps(invalid))
+    assert (str(copy), copy.raises) == (invalid.args[0], "RuntimeError")

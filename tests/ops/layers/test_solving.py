@@ -147,7 +147,7 @@ IMAGE = (1, 3, 32, 32)
         ("nn.Conv2d(3, 8, 4, padding=?)", (1, 8, 32, 32), "steps over it"),
         ("nn.Conv2d(3, 8, 3, padding=?)", (1, 8, 32, 34), "they need different ones"),
         ("nn.Conv2d(3, 8, 3, padding=?)", (1, 9, 32, 32), "Dimension 1 of the output is 8"),
-        ("nn.Conv2d(3, 8, 3, padding=?)", (1, 8, 20, 20), "out of reach"),
+        ("nn.Conv2d(3, 8, 3, padding=?)", (1, 8, 20, 20), "No valid value reaches it"),
         ("nn.MaxPool2d(3, 1, padding=?)", (1, 3, 36, 36), "more than half of kernel_size=3"),
         ("nn.ConvTranspose2d(3, 8, 3, 2, ?)", (1, 8, 64, 64), "padding=1 and output_padding=1"),
         ("nn.Conv2d(3, 8, ?, stride=?)", (1, 8, 30, 16), "not every combination was tried"),
@@ -202,7 +202,7 @@ def test_keras_crops_with_a_layer():
     assert "(1, 4, 1), then keras.layers.Cropping1D(cropping=(0, 1))" in found.summary
 
 
-def test_a_call_that_no_value_mends_has_no_answers():
+def test_a_call_that_no_value_fixes_has_no_answers():
     found = stridelens.solve("nn.Conv2d(5, 8, ?)", IMAGE, output=(4, 4))
     assert found == [] and "expects 5 input channels" in found.summary
 

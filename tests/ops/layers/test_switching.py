@@ -11,7 +11,7 @@ from stridelens.ops.layers.problem import Problem
 
 GROUPED = Problem("nn.Conv2d(4, 6, 3, stride=2, padding=1, groups=2)", "2, 4, 9, 9")
 SAME = Problem("nn.Conv2d(1, 1, 4, padding='same', padding_mode='reflect')", "1, 1, 8, 8")
-STAMPS = Problem("nn.ConvTranspose2d(2, 4, 3, 2, 1, 1)", "1, 2, 4, 5")
+TRANSPOSED = Problem("nn.ConvTranspose2d(2, 4, 3, 2, 1, 1)", "1, 2, 4, 5")
 PAD = Problem("F.pad(x, (1, 3, 2, 0), value=7)", "1, 1, 5, 6", dtype="float64")
 FIRST = Problem("keras.layers.MaxPooling2D(3, 2, 'same', 'channels_first')", "1, 3, 9, 9")
 
@@ -24,9 +24,9 @@ FIRST = Problem("keras.layers.MaxPooling2D(3, 2, 'same', 'channels_first')", "1,
         (GROUPED, "onnx.Conv", (2, 6, 5, 5), "group=2"),
         (GROUPED, "keras.layers.Conv2D", (2, 5, 5, 6), "groups=2"),
         (SAME, "nn.Conv1d", (1, 1, 8), 'padding="same", padding_mode="reflect"'),
-        (STAMPS, "nn.ConvTranspose1d", (1, 4, 10), "output_padding=1"),
-        (STAMPS, "onnx.ConvTranspose", (1, 4, 8, 10), "output_padding=[1, 1]"),
-        (STAMPS, "aclnnConvolution", (1, 4, 8, 10), "transposed=True"),
+        (TRANSPOSED, "nn.ConvTranspose1d", (1, 4, 10), "output_padding=1"),
+        (TRANSPOSED, "onnx.ConvTranspose", (1, 4, 8, 10), "output_padding=[1, 1]"),
+        (TRANSPOSED, "aclnnConvolution", (1, 4, 8, 10), "transposed=True"),
         (PAD, "onnx.Pad", (1, 1, 7, 10), "constant_value=7"),
         (PAD, "nn.ConstantPad1d", (1, 1, 10), "(1, 3), 7"),
         (PAD, "keras.ops.pad", (1, 7, 10, 1), "(2, 0), (1, 3)"),
@@ -46,7 +46,7 @@ def test_what_both_have_is_kept(problem, name, output, argument):
     [
         (GROUPED, "nn.MaxPool2d", "6 output channels and groups=2"),
         (SAME, "keras.layers.Conv2D", "reflect padding"),
-        (STAMPS, "nn.Conv2d", "output_padding=1"),
+        (TRANSPOSED, "nn.Conv2d", "output_padding=1"),
         (PAD, "nn.MaxPool2d", "value=7 and pad=(1, 3, 2, 0)"),
         (FIRST, "nn.MaxPool2d", 'padding="same"'),
     ],
@@ -56,9 +56,9 @@ def test_a_note_names_the_rest(problem, name, lost):
     assert notes == [f"Not carried over to {name}: {lost}."]
 
 
-def test_every_operator_can_be_left_and_reached_even_from_a_refused_call():
+def test_every_operator_can_be_left_and_reached_even_from_an_invalid_call():
     rng, operators = random.Random(0), list(OPERATORS.values())
-    refused = [
+    rejected = [
         Problem(*texts).request()
         for texts in (
             ("nn.MaxPool2d('3', stride=(1, 2, 3))", "5"),
@@ -70,7 +70,7 @@ def test_every_operator_can_be_left_and_reached_even_from_a_refused_call():
     ]
     for operator in operators:
         start = editing.starter(operator, rng.randint(1, 3))
-        moves = [(start, rng.choice(operators)), (rng.choice(refused), operator)]
+        moves = [(start, rng.choice(operators)), (rng.choice(rejected), operator)]
         for request, target in [*moves, (GROUPED.request(), operator)]:
             switched, _ = switching.switched(request, target, rng.randint(1, 3))
             assert Problem.of(switched).layer().request.operator is target

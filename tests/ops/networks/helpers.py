@@ -33,7 +33,7 @@ def built(text):
 
 
 def output_in_torch(text, shape):
-    """None where PyTorch refuses."""
+    """None where PyTorch raises."""
     try:
         with torch.no_grad(), warnings.catch_warnings():
             warnings.simplefilter("ignore")

@@ -32,7 +32,7 @@ pytestmark = pytest.mark.framework
         ("generator", "view asks for 392 (8 × 7 × 7) cells a sample but gets 128 from fc.", ["fc"]),
         (
             "resnet, shortcut without stride",
-            "The branches part after layer 0. On one, 16 became 8 at layer 1.conv1; on the "
+            "The branches split after layer 0. On one, 16 became 8 at layer 1.conv1; on the "
             "other, it stayed 16.",
             ["1.conv1"],
         ),
@@ -51,7 +51,7 @@ def test_the_cause(name, sentence, origins):
     assert sentence in found.summary
 
 
-def test_both_sides_of_a_clash_are_data():
+def test_both_sides_of_a_mismatch_are_data():
     found = find(*MODELS["unet"])
     names = [step.name for step in found.network.steps]
     assert [(names[side.step], side.size) for side in found.cause.sides] == [

@@ -124,7 +124,7 @@ def test_published_fields():
     assert find(alexnet, (1, 3, 224, 224)).fields[-1].span == (195, 195)
 
 
-def test_a_linear_layer_sees_all_that_was_read():
+def test_a_linear_layer_depends_on_all_that_was_read():
     found = find(LENET, (1, 3, 35, 35))
     assert (found.fields[-1].span, found.fields[-1].jump) == ((32, 32), (0, 0))
     assert found.box(len(found.fields) - 1, ()) == (range(32), range(32))
@@ -219,4 +219,4 @@ def test_a_batch_norm_keeps_the_field(norm):
 def test_beside_a_global_field_stands_that_of_the_windows_alone(mix):
     found = find(module(CONV, f"x = self.a(x)\nreturn self.a({mix})"), (1, 4, 16, 16))
     assert (found.fields[-1].span, found.fields[-1].local) == ((16, 16), (5, 5))
-    assert "5 × 5 by windows alone" in found.summary
+    assert "5 × 5 through convolutions and pools alone" in found.summary

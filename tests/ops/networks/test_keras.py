@@ -70,7 +70,7 @@ def test_data_that_is_not_shown_leaves_the_declared_input(model, use):
         ("keras.Model(x := Input((4, 3)), tf.reshape(x, (-1, 12)))", "Keras 3 needs keras.ops"),
     ],
 )
-def test_what_keras_may_refuse_in_building_is_stated(text, said):
+def test_what_keras_may_reject_in_building_is_stated(text, said):
     assert said in stridelens.trace(f"model = {text}", (1, 4, 3)).summary
 
 

@@ -72,17 +72,17 @@ TEXTS = {name: text for texts in ENDLESS.values() for name, text in texts.items(
     ("limit", "name"),
     [pytest.param(limit, name, id=name) for limit in ENDLESS for name in ENDLESS[limit]],
 )
-def test_what_would_never_end_is_refused(limit, name):
+def test_what_would_never_end_is_rejected(limit, name):
     with pytest.raises(stridelens.Error, match=f"The limit on {limit.what} is {limit.most:,},"):
         stridelens.trace(TEXTS[name], SHAPE)
 
 
-def test_a_sum_too_long_for_pythons_parser_is_refused():
+def test_a_sum_too_long_for_pythons_parser_is_rejected():
     with pytest.raises(stridelens.Error, match=f"deeper than the limit of {limits.NESTING.most} "):
         stridelens.trace("n = 1" + " + 1" * 9_000, SHAPE)
 
 
-def test_a_refusal_comes_before_the_memory_is_taken():
+def test_an_error_comes_before_the_memory_is_taken():
     tracemalloc.start()
     try:
         for name in ("many lists", "doubling string", "replaced string", "printed string", "shift"):

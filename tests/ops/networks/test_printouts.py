@@ -75,7 +75,7 @@ def test_a_printed_sequential_hides_nothing_and_may_fail():
         assert (found.failure is None, "printout" in found.summary) == (side == 8, False)
 
 
-def test_under_a_hidden_forward_a_misfit_is_unknown_and_no_failure():
+def test_under_a_hidden_forward_a_mismatch_is_unknown_and_no_failure():
     printed = """Net(
       (convs): ModuleList(
         (0-2): 3 x Conv2d(3, 3, kernel_size=(3, 3),

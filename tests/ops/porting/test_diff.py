@@ -126,7 +126,12 @@ def test_our_own_translations_are_the_same_and_are_taken_as_input(generator):
 @pytest.mark.parametrize(
     ("call", "other", "shape", "words"),
     [
-        (STEM, "nn.Conv2d(3, 4, 7, 2, 3)", (1, 24, 24, 3), "Your windows sit one cell up and left"),
+        (
+            STEM,
+            "nn.Conv2d(3, 4, 7, 2, 3)",
+            (1, 24, 24, 3),
+            "Your windows are shifted one cell up and left",
+        ),
         (STEM, "nn.Conv2d(3, 4, 7, 2, 3)", (1, 25, 25, 3), "the same"),
         (STEM, "nn.Conv2d(3, 4, 7, 2, 3, bias=False)", (1, 25, 25, 3), "leave out the bias"),
         ("F.pad(x, (2, 3, 2, 3))\nnn.Conv2d(3, 4, 7, stride=2)", STEM, (1, 3, 24, 24), "the same"),
@@ -134,7 +139,7 @@ def test_our_own_translations_are_the_same_and_are_taken_as_input(generator):
             "F.pad(x, (2, 3, 2, 3))\nnn.Conv2d(3, 4, 7, stride=2)",
             STEM,
             (1, 3, 25, 25),
-            "windows sit",
+            "windows are shifted",
         ),
         (
             "nn.AvgPool2d(3, 1, 1, count_include_pad=False)",
@@ -199,7 +204,7 @@ def test_an_infinity_of_the_other_sign_is_no_rounding():
     assert not stridelens.diff("nn.MaxPool1d(1)", np.abs(x), x=x).same
 
 
-def test_a_shift_past_the_stamps_still_has_calls():
+def test_a_shift_beyond_the_windows_still_has_calls():
     x, w, b = normal((1, 2, 5)), normal((2, 3, 3), 1), normal(3, 2)
     y = in_torch(["F.pad(F.conv_transpose1d(x, w, None, 2), (1, -1)) + b[:, None]"], x, w, b)
     found = stridelens.diff("nn.ConvTranspose1d(2, 3, 3, 2)", y, x=x, weight=w, bias=b)

@@ -16,7 +16,7 @@ def test_compare_and_translate_say_so():
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_diff_says_so_and_refuses_an_input_that_it_cannot_make(order):
+def test_diff_says_so_and_rejects_an_input_that_it_cannot_make(order):
     assert "one layer of several" in stridelens.diff(*[ACTIVATED, CONV][::order], SHAPE).summary
     with pytest.raises(stridelens.Error, match=r"into \(1, 3, 24, 24\)"):
         stridelens.diff(*[RESIZED, CONV][::order], SHAPE)

@@ -64,7 +64,7 @@ def test_what_equal_shapes_hide_and_why_a_system_has_no_result(call, shape, syst
     assert not row.agrees
 
 
-def test_a_layer_that_its_own_framework_refuses_is_still_compared():
+def test_a_layer_that_its_own_framework_rejects_is_still_compared():
     found = rows("nn.MaxPool1d(3, 1, 2)", (1, 1, 8))
     assert (found["torch"].output_shape, found["onnxruntime"].output_shape) == (None, (1, 1, 10))
 

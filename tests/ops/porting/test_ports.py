@@ -92,7 +92,7 @@ def test_the_short_form_says_where_it_holds(size, parity):
     assert "(kH, kW, in, out) -> (out, in, kH, kW)" in found.code
 
 
-def test_a_port_that_cannot_hold_everywhere_says_so_and_refuses_other_sizes():
+def test_a_port_that_cannot_hold_everywhere_says_so_and_rejects_other_sizes():
     call = "onnx.ConvTranspose(strides=[2], output_shape=[8])"
     code = stridelens.translate(call, (1, 1, 4), weight=(1, 1, 3), to="torch").code
     port, weight = programs.executed(code)[0]["port"], np.ones((1, 1, 3))

@@ -103,7 +103,7 @@ GRID = [[5, 2, 7], [4, 9, 6]]
         ("row 0: 5 2 7\nrow 1: 4 9 6", GRID, "label"),
         ("5 2 7,\n4 9 6,", GRID, ""),
         ("5,2,7;4,9,6", GRID, "end of a row"),
-        ("5,2;4,9", [[5.2, 4.9]], "If semicolons part rows"),
+        ("5,2;4,9", [[5.2, 4.9]], "If semicolons separate rows"),
         ("Value\n1,234.5\n2,345.5", [[1234.5], [2345.5]], "If it is two"),
         ("Title\n\n1,5\n2,25", [[1, 5], [2, 25]], "If it is one"),
         ("tensor([9007199254740993])", [2**53], "Rounded 9007199254740993"),
@@ -307,7 +307,7 @@ def test_a_photographs_pooled_output_can_be_downloaded():
     ],
     ids=lambda value: str(value[:12]),
 )
-def test_a_toml_file_that_cannot_be_trusted_is_refused(content, words, tmp_path):
+def test_a_toml_file_that_cannot_be_trusted_is_rejected(content, words, tmp_path):
     (tmp_path / "a.toml").write_bytes(content)
     with pytest.raises(stridelens.Error, match=words):
         read_toml(tmp_path / "a.toml")

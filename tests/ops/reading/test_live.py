@@ -157,7 +157,7 @@ def test_the_module_is_left_as_it_was():
     assert model.lazy.has_uninitialized_params() and model(torch.ones(2, 3, 5, 5)).shape[1] == 2
 
 
-def test_what_only_training_refuses_is_said():
+def test_what_only_training_rejects_is_said():
     model = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.BatchNorm2d(3))
     with pytest.raises(ValueError, match="when training"):
         model(torch.ones(1, 3, 4, 4))

@@ -104,7 +104,7 @@ def test_the_only_tensor_is_the_input_of_a_layer_that_is_never_applied(layer):
     assert found.output_shape == (1, 4, 6, 6)
 
 
-def test_own_data_is_refused_where_earlier_steps_would_change_it():
+def test_own_data_is_rejected_where_earlier_steps_would_change_it():
     with pytest.raises(stridelens.Error, match="steps before this layer"):
         own_data.adopt(Problem(ENLARGES_FIRST.replace("(3,", "(1,")), read_bytes(b"5 2\n7 4"))
 
@@ -161,7 +161,7 @@ def test_a_keras_script_sets_layout_and_shape(lines, expected):
         ("nn.Conv2d(2, 3, 3)(torch.randn(1, 2, 8, 8).double())", None),
     ],
 )
-def test_a_layer_and_an_input_of_different_dtypes_are_refused(text, dtype):
+def test_a_layer_and_an_input_of_different_dtypes_are_rejected(text, dtype):
     with pytest.raises(stridelens.Error, match="mix") as error:
         stridelens.explain(text, (1, 2, 8, 8), dtype=dtype)
     assert error.value.raises == "RuntimeError"
@@ -199,7 +199,7 @@ def test_a_live_layer_gives_what_a_call_of_it_would(change):
 
 
 @pytest.mark.framework
-def test_a_live_half_layer_refuses_float32():
+def test_a_live_half_layer_rejects_float32():
     import torch
 
     layer = torch.nn.Conv2d(2, 3, 3).half()

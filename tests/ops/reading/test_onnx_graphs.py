@@ -102,7 +102,7 @@ def test_open_axes_come_from_the_shape(nodes, shape):
         ("a = Concat<axis = 1>(x, x) w = ConstantOfShape(size) y = Conv(a, w)", "conv"),
     ],
 )
-def test_what_the_runtime_refuses_fails(nodes, kind):
+def test_what_the_runtime_rejects_fails(nodes, kind):
     with pytest.raises(Exception, match="ONNXRuntimeError"):
         in_runtime(model_of(nodes), (1, 3, 9, 8))
     failure = tracing.network(model_of(nodes), (1, 3, 9, 8)).failure

@@ -60,14 +60,14 @@ def test_examples_and_lessons_end_as_they_do_in_pytorch(model):
 
 def test_the_lesson_answers_what_its_figures_show():
     steps = catalogue.lessons()["networks"].steps
-    flat, runs, lost, sees = (scene.diagram(step.model.outcome()).rows for step in steps)
+    flat, runs, lost, field = (scene.diagram(step.model.outcome()).rows for step in steps)
     assert flat[-2].output == f"(1, {steps[0].answer})"
     assert runs[-1].output == "(1, 10)"
     assert [f"`{row.name}`" for row in lost if row.state == "cause"] == [steps[2].answer]
-    assert sees[-1].receptive_field == steps[3].answer
+    assert field[-1].receptive_field == steps[3].answer
 
 
-def test_a_unet_shows_its_skips_its_cause_and_the_sizes_that_clash():
+def test_a_unet_shows_its_skips_its_cause_and_the_sizes_that_mismatch():
     diagram = scene.diagram(UNET.outcome())
     assert [row.size for row in diagram.rows[:7]] == [250, 250, 125, 125, 62, 62, 124]
     assert [row.state for row in diagram.rows[4:9]] == [
@@ -154,4 +154,4 @@ def test_the_sentence_names_a_block_as_its_row_does():
 def test_the_legend_explains_a_field_that_is_larger_than_the_input(size, is_told):
     model = "nn.Sequential(nn.Conv1d(1, 1, 5, padding=2), nn.AdaptiveAvgPool1d(1))"
     chart = network.draw(Model(model, f"1,1,{size}").outcome(), Look())
-    assert ("counts padding" in " ".join(text.text for text in chart.drawing.texts)) == is_told
+    assert ("includes padding" in " ".join(text.text for text in chart.drawing.texts)) == is_told

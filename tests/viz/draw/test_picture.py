@@ -140,7 +140,7 @@ def test_large_layers_show_real_values(call, shape):
 
 
 def test_a_window_past_the_limit_on_work_says_so():
-    assert "limit on taps read" in " ".join(texts(draw("nn.AvgPool2d(4000)", (1, 4000, 4000))))
+    assert "limit on cell reads" in " ".join(texts(draw("nn.AvgPool2d(4000)", (1, 4000, 4000))))
 
 
 def test_a_large_tensor_opens_on_its_dropped_window():

@@ -48,7 +48,7 @@ def answer(page, number):
     expect(page.locator(".lesson .notice")).to_be_visible()
 
 
-def test_a_lesson_predicts_reveals_and_tinkers(learn):
+def test_a_lesson_predicts_reveals_and_takes_edits(learn):
     page = painted(learn(lesson="ceil-mode", step=2))
     expect(page.locator(FIGURE)).not_to_contain_text("dropped")
     answer(page, 4)
@@ -68,9 +68,9 @@ def test_a_missed_goal_keeps_show_me_and_withholds_the_closing_words(learn):
     button(page, "Check").press("Enter")
     says(page, "The size there is 7, not 8")
     expect(button(page, "Check")).to_be_focused()
-    expect(page.get_by_test_id("stMain")).not_to_contain_text("gives cropped cells back")
+    expect(page.get_by_test_id("stMain")).not_to_contain_text("adds cells by cropping less")
     button(page, "Show me").click()
-    says(page, "gives cropped cells back")
+    says(page, "adds cells by cropping less")
     painted(page, re.compile("output_padding=1"))
 
 

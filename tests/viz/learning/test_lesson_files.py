@@ -87,7 +87,7 @@ FAMILIES = {(op.framework, op.family): op for op in OPERATORS.values()}
 
 
 @pytest.mark.parametrize("operator", FAMILIES.values(), ids=str)
-def test_any_number_about_any_operator_is_refused_at_once_or_can_be_shown(read, operator):
+def test_any_number_about_any_operator_is_rejected_at_once_or_can_be_shown(read, operator):
     problem, steps = Problem.of(editing.starter(operator, 1)), []
     layer = "".join(f"{key} = '''{text}'''\n" for key, text in vars(problem).items())
     for ask in numbers.NUMBERS:
@@ -129,7 +129,7 @@ def test_every_file_has_a_name_and_numbers_set_the_order(tmp_path):
     ]
 
 
-def test_a_leaders_folder_adds_lessons_and_a_faulty_file_spoils_no_other(tmp_path, monkeypatch):
+def test_a_leaders_folder_adds_lessons_and_a_faulty_file_affects_no_other(tmp_path, monkeypatch):
     (tmp_path / "10-mine.toml").write_text(FILE, "utf-16", newline="\r\n")
     (tmp_path / "11-broken.toml").write_text("title = 1")
     (tmp_path / "12-practice.toml").write_text(FILE)

@@ -130,8 +130,8 @@ def test_the_checkerboard_lesson_agrees_with_pytorch():
         layer.weight.data[:] = torch.tensor(weight)
         return layer(x)[0, 0]
 
-    stamps, even, pairs, resize, convolve = _built_in("checkerboards")
-    assert numbers.answer(stamps[0]) == output(*stamps[1:], 1.0)[2, 2]
+    overlaps, even, pairs, resize, convolve = _built_in("checkerboards")
+    assert numbers.answer(overlaps[0]) == output(*overlaps[1:], 1.0)[2, 2]
     solved = eval(goals.solution(even[0]).call, {"nn": torch.nn})
     flat = [is_flat(output(layer, even[2], 1.0)[3:-3, 3:-3]) for layer in (even[1], solved)]
     assert flat == [False, True]

@@ -71,7 +71,7 @@ REASONS = {
     "2.1": {6: "padding is ignored", 7: "one side only"},
     "2.2": {0: "constant", 13: "circular", 22: "replicate"},
     "2.3": {5: "crop is ignored", 7: "other order, or if a crop is taken", 8: "axes are swapped"},
-    "3.1": {3: "number of taps", 9: "a gap after"},
+    "3.1": {3: "number of kernel elements", 9: "a gap after"},
     "3.2": {3: "the kernel size", 4: "d·k", 6: "dilation is ignored", 9: "taken to be 1"},
     "4.1": {3: "floor is used", 6: "taken to be 1"},
     "4.2": {4: "no drop", 8: "taken to be 1"},
@@ -89,7 +89,7 @@ REASONS = {
     "10.1": {2: "a part, rounded", 3: "a part, rounded"},
     "10.2": {},
     "10.4": {},
-    "11.1": {2: "one axis only", 9: "number of taps"},
+    "11.1": {2: "one axis only", 9: "number of kernel elements"},
     "11.4": {},
 }
 
@@ -131,7 +131,7 @@ def test_each_reason_is_true_of_its_layer(name):
         (
             asking("size", "nn.MaxPool1d(3, 2)", "1, 8", system="tensorflow-same"),
             3,
-            "That is what PyTorch gives. The answer is 4. Windows wanted: ⌈8 / 2⌉ = 4.",
+            "That is what PyTorch gives. The answer is 4. Target size: ⌈8 / 2⌉ = 4.",
         ),
         (asking("value", "nn.AvgPool1d(3)", "1, 3003", values="ramp"), 3001.1, "Not 3001.1."),
     ],
@@ -154,8 +154,8 @@ def test_the_verdict_follows_the_layer_on_screen():
     assert "The answer is 22." in changed.verdict.text and "reflect" not in changed.verdict.text
     assert not changed.is_closed and changed.score.right and changed.checked(22).verdict.right
     assert changed.edited(answered.problem).verdict == answered.verdict
-    refused = answered.edited(Problem('F.pad(x, (9, 1), mode="reflect")', "1, 1, 6"))
-    assert "PyTorch raises" in refused.verdict.text
+    rejected = answered.edited(Problem('F.pad(x, (9, 1), mode="reflect")', "1, 1, 6"))
+    assert "PyTorch raises" in rejected.verdict.text
 
 
 def test_any_parameters_that_work_are_accepted():

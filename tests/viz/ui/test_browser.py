@@ -163,7 +163,7 @@ def test_a_weight_lights_the_cells_that_it_touches(visit):
     assert page.locator(".overlay rect").count() == 1 + 2 * 3
 
 
-def test_a_refused_call_is_drawn_and_unreadable_text_is_not(visit):
+def test_an_invalid_call_is_drawn_and_unreadable_text_is_not(visit):
     page = painted(visit())
     type_call(page, "nn.MaxPool2d(7)")
     expect(page.get_by_role("alert")).to_contain_text("on the height axis")
@@ -327,7 +327,7 @@ def test_compare_leads_with_the_verdict_and_its_map_opens_a_case(visit):
     expect(page.get_by_label("stride width")).to_have_value("5")
     open_tab(page, "Values")
     expect(page.locator(FIGURE)).to_contain_text("Difference")
-    open_tab(page, "The fix")
+    open_tab(page, "Port")
     expect(page.get_by_text("onnx.MaxPool(")).to_be_visible()
 
 

@@ -55,7 +55,7 @@ def test_a_second_call_is_in_the_link_and_exports_as_the_command_does(server, ne
     page = compare(server, new_page, call=STEM, shape="1,12,12,3", tab="diff")
     page.get_by_label("A second call").fill(other)
     page.get_by_label("A second call").press("Control+Enter")
-    expect(page.get_by_text("✗ Your windows sit one cell up and left.")).to_be_visible(
+    expect(page.get_by_text("✗ Your windows are shifted one cell up and left.")).to_be_visible(
         timeout=PATIENCE
     )
     page.wait_for_url("**other=*")

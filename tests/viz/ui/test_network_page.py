@@ -96,7 +96,7 @@ def test_a_step_opens_its_windows_and_its_field_and_the_model_stays(visit):
     answers(page, "(1, 2, 8, 8) → (1, 2, 4, 4)")
     field = page.locator(FIGURE).nth(1)
     click_text(page, "This output, 4 × 4", below=28)
-    seen = "Cell (0, 1) sees rows 0 to 3 and columns 2 to 5 of the input."
+    seen = "The receptive field of cell (0, 1) is rows 0 to 3 and columns 2 to 5."
     expect(field).to_contain_text(seen)
     page.wait_for_url("**window=0%2C1*")
     assert query(page) == {"model": CHAIN, "shape": "1,1,10,10", "step": "1", "window": "0,1"}
@@ -261,7 +261,7 @@ def test_the_export_menu_saves_the_figure(visit):
 
 def test_a_phone_gets_rows_of_its_own_and_is_told_where_the_model_is(visit):
     page = visit("network", {"width": 390, "height": 800})
-    expect(page.locator(FIGURE)).to_contain_text("Shape, and what it sees")
+    expect(page.locator(FIGURE)).to_contain_text("Shape, receptive field")
     expect(page.locator(".where")).to_be_visible()
 
 

@@ -212,7 +212,7 @@ def test_each_box_stands_by_its_label_when_the_input_lacks_an_axis(visit):
         assert abs(box["x"] - column["x"]) < 20
 
 
-def test_the_open_tab_outlives_a_reload_and_a_refused_call(visit):
+def test_the_open_tab_outlives_a_reload_and_an_invalid_call(visit):
     page = visit(**POOL)
     open_tab(page, "Code")
     linked(page, tab="code")

@@ -1,4 +1,4 @@
-"""The Compare page: who agrees, how the others differ, and the fix."""
+"""The Compare page: who agrees, how the others differ, and the port."""
 
 import html
 from collections.abc import Iterator, Sequence
@@ -33,8 +33,8 @@ from stridelens.viz.ui.runtime import components, reruns, session
 from stridelens.viz.ui.widgets import inputs, markup
 from stridelens.viz.ui.widgets.inputs import Tab
 
-# Stored links hold the ids of tabs.
-_VALUES, _MAP, _DIFF = "Values", "Where else", "diff"
+# Stored links hold the ids of tabs, so these stay as they are when a label changes.
+_VALUES, _MAP, _DIFF, _PORT = "Values", "Where else", "diff", "The fix"
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Inquiry(Part):
 
 def _verdict(found: SystemSurvey, remarks: Sequence[str]) -> str:
     plan, name = found.plan, found.request.framework.name
-    heading = f"{name} refuses this layer" if plan.refused else f"{name} gives {plan.output_shape}"
+    heading = f"{name} rejects this layer" if plan.refused else f"{name} gives {plan.output_shape}"
     differing = sum(len(group.systems) for group in found.groups if group.difference)
     heading += (
         f", and {differing} {'system differs' if differing == 1 else 'systems differ'}"
@@ -121,7 +121,7 @@ def _subject(work: Work, found: SystemSurvey) -> Subject:
 
 def _values_chart(work: Work, inquiry: Inquiry, found: SystemSurvey, look: Look) -> Chart:
     if not (groups := _differing_groups(found)):
-        raise Error("No system has other values to set beside yours.")
+        raise Error("No system has other values to compare with yours.")
     group = groups.get(inquiry.against) or next(iter(groups.values()))
     return side_by_side.values_chart(
         _subject(work, found), group, found.request.framework.name, look
@@ -211,7 +211,7 @@ def _system_rows(found: SystemSurvey) -> Iterator[list[WorkedStep]]:
                 str(row.output_shape or "none"),
                 alert=bool(row.output_shape) and not row.agrees,
             ),
-            WorkedStep("Against yours", capital(row.note or "agrees")),
+            WorkedStep("Compared with yours", capital(row.note or "agrees")),
         ]
 
 
@@ -233,7 +233,7 @@ def _survey_tabs(work: Work, inquiry: Inquiry, found: SystemSurvey) -> list[Tab]
     return [
         Tab("", "Windows", lambda: _rulers(found)),
         Tab(_VALUES, "Values", lambda: _values(work, inquiry, found)),
-        Tab(_MAP, "Where else", lambda: _map(work, inquiry, found)),
+        Tab(_MAP, "Other sizes", lambda: _map(work, inquiry, found)),
         Tab("Systems", "Systems", lambda: markup.write(markup.table(list(_system_rows(found))))),
     ]
 
@@ -247,7 +247,7 @@ def _comparison(work: Work, inquiry: Inquiry, yours: UserResult, destination: De
     notices = [markup.notice(fault) for fault in work.faults]
     tabs = [
         Tab(_DIFF, "Your result", lambda: diff_tab.draw(work, yours)),
-        Tab("The fix", "The fix", lambda: port_tab.draw(work, destination)),
+        Tab(_PORT, "Port", lambda: port_tab.draw(work, destination)),
     ]
     try:
         found = comparison.survey(work.problem.request())

@@ -76,7 +76,7 @@ def _working(work: Work, layer: Layer) -> None:
 
 
 def _outcome(work: Work) -> tuple[Layer | Error, Plan | None]:
-    """The layer or its refusal, and the plan if it can be drawn."""
+    """The layer or its error, and the plan if it can be drawn."""
     try:
         layer = work.problem.layer()
     except Error as error:

@@ -114,7 +114,7 @@ def _uploader(work: Work, yours: UserResult) -> None:
         yours.change(pasted="")
         _take(work, yours, excerpt(name), lambda: files.read_bytes(content))
 
-    inputs.upload(f"Upload your {_role(work, yours)}: .npy or a table", "rival-upload", take)
+    inputs.upload(f"Upload your {_role(work, yours)}: .npy or a table", "result-upload", take)
 
 
 def _stored(work: Work, yours: UserResult) -> bytes:
@@ -138,7 +138,7 @@ def _sources(work: Work, yours: UserResult, layer: Layer) -> str:
     elif conv and conv.bias:
         used.append("a sample bias" if tensors.own_weight is None else "a bias of zero")
     notes = [note for own in (yours.output, yours.bias) if own for note in own.notes]
-    lead = f"Your output is judged for {listed(used)}."
+    lead = f"Your output is checked for {listed(used)}."
     return " ".join([lead, *notes, *work.data_remarks(layer.plan)])
 
 
@@ -161,14 +161,14 @@ def _form(work: Work, yours: UserResult, layer: Layer) -> None:
         role = _role(work, yours)
         inputs.radio(
             "Or the tensors of your own kernel",
-            "rival-role",
+            "result-role",
             {each: each for each in _roles(work)},
             role,
             lambda role: yours.change(role=role, pasted=""),
             horizontal=True,
         )
         _uploader(work, yours)
-        inputs.text_area(f"Paste your {role}", "rival-paste", yours.pasted, paste, height=68)
+        inputs.text_area(f"Paste your {role}", "result-paste", yours.pasted, paste, height=68)
         markup.write(markup.paragraph(_sources(work, yours, layer), "aside"))
         downloads.button("Download these tensors", "tensors.npz", _stored, work, yours)
 
@@ -190,7 +190,7 @@ def draw(work: Work, yours: UserResult) -> None:
     try:
         layer = work.problem.layer()
     except Error as error:
-        markup.write(markup.notice(f"There is no result to hold yours against. {error}"))
+        markup.write(markup.notice(f"There is no result to compare yours with. {error}"))
         return
     answer = st.container()
     _form(work, yours, layer)

@@ -21,7 +21,7 @@ _WIDTH = 360
 _SWITCHES = {
     "numbers": "Values",
     "title": "Title",
-    "pinned": "Pinned window",
+    "pinned": "Selected window",
     "card": "Card",
     "legend": "Legend",
 }
@@ -89,7 +89,7 @@ def _menu(make_job: JobMaker, parts: Sequence[Part], stem: str, animated: bool) 
             if animated or file_format != "gif":
                 on_click = action(_export, stem, file_format, make_job, parts)
                 st.button(file_format.upper(), on_click=on_click)
-    st.caption("The pinned window is the one shown. Alt text:" if animated else "Alt text:")
+    st.caption("The selected window is the one shown. Alt text:" if animated else "Alt text:")
     st.code(alt, None, wrap_lines=True, width=_WIDTH)
 
 

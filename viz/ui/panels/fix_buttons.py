@@ -1,4 +1,4 @@
-"""A button for each checked fix of a refused call."""
+"""A button for each checked fix of an invalid call."""
 
 import streamlit as st
 

@@ -1,4 +1,4 @@
-"""One step on screen: predict, reveal, then tinker."""
+"""One step on screen: predict, reveal, then try other parameters."""
 
 import html
 import re
@@ -97,7 +97,11 @@ def _controls(step: LessonStep) -> None:
     if question.is_goal:
         rows = [row for row in rows if row.id in question.vary]
         options = [option for option in options if option.id in question.vary]
-    _write(markup.paragraph("Your parameters" if question.is_goal else "Tinker", "controls-title"))
+    _write(
+        markup.paragraph(
+            "Your parameters" if question.is_goal else "Try other parameters", "controls-title"
+        )
+    )
     inputs.draw_rows(rows, step.edit, prefix)
     with st.container(horizontal=True, key="options"):
         for option in options:
@@ -153,7 +157,7 @@ def _answer_box(step: LessonStep) -> None:
 def _asking(attempt: Attempt) -> str:
     try:
         givens = " ".join(numbers.givens(attempt.current))
-    except Error:  # the verdict says what tinkering has broken
+    except Error:  # the verdict says what an edit has broken
         givens = ""
     paragraphs = map(markup.paragraph, (attempt.current.layer_text, givens))
     return "".join([*paragraphs, markup.paragraph(attempt.question.prompt, "question")])

@@ -1,4 +1,4 @@
-"""One step of a network: what a cell sees of the model's input, and the layer's own windows."""
+"""One step of a network: a cell's receptive field, and the layer's own windows."""
 
 import html
 from dataclasses import replace
@@ -27,7 +27,7 @@ _WINDOWS_HEIGHT = 470
 
 
 def _plan(step: Step) -> Plan | None:
-    """Even of a refused call, if its windows can be placed."""
+    """Even of an invalid call, if its windows can be placed."""
     return step.plan or (step.error.plan if isinstance(step.error, InvalidCall) else None)
 
 
@@ -80,7 +80,7 @@ def draw(study: Study, analysis: Analysis, step: Step) -> None:
     look = replace(Look.of_width(components.room(NARROWEST)), height=_WINDOWS_HEIGHT)
     plan, seen = _plan(step), analysis.fields[step.index]
     windows = picture.draw(picture.subject_of(plan, study.view), look) if plan else None
-    # A window is an output cell, except in a transposed layer, whose stamps are input cells.
+    # A window is an output cell, except in a transposed layer, where it is an input cell.
     shared = plan and seen and not plan.transposed and plan.counts == seen.counts
     cell = windows.hover.selected if windows and shared else study.cell
 

@@ -4,7 +4,7 @@
 const SECRET_KEY = "stridelens-home";
 const COPY_PATIENCE_MS = 15_000;
 const MOST_REPEATED = 32;
-// Back should undo a change of the layer or the lesson, and not each pin or tab.
+// Back should undo a change of the layer or the lesson, and not each selected window or tab.
 const MINOR_KEYS = ["window", "focus", "slice", "cell", "open", "tab"];
 const page = { messages: [], count: 0 };
 

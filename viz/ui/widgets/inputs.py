@@ -87,7 +87,7 @@ def integer(
     step: int = 1,
     **options: Any,
 ) -> None:
-    # A refused value must still number, so the bounds give way to it.
+    # An invalid value must still show, so the bounds give way to it.
     lowest = min(-most if least is None else least, most if value is None else value)
     st.number_input(
         label,
