@@ -93,12 +93,22 @@ def test_the_commands_of_the_readme_and_the_tutorials_run(page, tmp_path, monkey
     for lesson in re.findall(r"```toml\n(.*?)```", text, re.S):
         (tmp_path / "lessons").mkdir()
         (tmp_path / "lessons/stem.toml").write_text(lesson)
-    commands = [
-        shlex.split(line) for line in re.findall(r"^stridelens (?!serve)(\w.*)", text, re.M)
-    ]
+    shell = "".join(re.findall(r"```sh\n(.*?)```", text, re.S))
+    commands = list(map(shlex.split, re.findall(r"^stridelens (?!serve)(\w.*)", shell, re.M)))
     assert commands
     for words in commands:
         assert main(words) == (1 if words[0] == "trace" else 0), words  # that model is to fail
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_command_prints_what_its_page_shows(page, capsys):
+    """As in a doctest, line breaks do not count and ... stands for any text."""
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    examples = r"```console\n\$ stridelens ([^\n]*)\n(.*?)```"
+    for command, shown in re.findall(examples, page.read_text("utf-8"), re.S):
+        main(shlex.split(command))
+        printed = "".join(capsys.readouterr())
+        assert doctest.OutputChecker().check_output(shown, printed, flags), printed
 
 
 @pytest.mark.parametrize(

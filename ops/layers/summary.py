@@ -190,8 +190,8 @@ def facts(plan: Plan) -> Iterator[str]:
             least -= max(0, -axis.crops[1] - axis.output_padding)
             sizes.append(f"{words.name} {least}" + (f" to {least + more}" if more else ""))
         yield (
-            f"A forward convolution padded by the crop maps {listed(sizes)} "
-            f"to this input's {by(plan.lengths)}."
+            f"The matching forward convolution gives {by(plan.lengths)} "
+            f"for any input of {listed(sizes)}."
         )
 
 

@@ -57,7 +57,7 @@ BUGS = {
     "nn.ConvTranspose2d": {
         "flips": "kernel is flipped",
         "ignores output_padding": "leave out the output padding",
-        "ignores padding": "output sits",
+        "ignores padding": "output is shifted",
         "swaps in and out": "read as (out, in, kH, kW)",
         "overwrites": None,
     },

@@ -144,7 +144,7 @@ IMAGE = (1, 3, 32, 32)
 @pytest.mark.parametrize(
     ("call", "output", "words"),
     [
-        ("nn.Conv2d(3, 8, 4, padding=?)", (1, 8, 32, 32), "steps over it"),
+        ("nn.Conv2d(3, 8, 4, padding=?)", (1, 8, 32, 32), "skips over it"),
         ("nn.Conv2d(3, 8, 3, padding=?)", (1, 8, 32, 34), "they need different ones"),
         ("nn.Conv2d(3, 8, 3, padding=?)", (1, 9, 32, 32), "Dimension 1 of the output is 8"),
         ("nn.Conv2d(3, 8, 3, padding=?)", (1, 8, 20, 20), "No valid value reaches it"),
