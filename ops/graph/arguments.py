@@ -61,7 +61,7 @@ def as_tensor(value: Any) -> Tensor:
 def as_floats(value: Any) -> Tensor:
     tensor = as_tensor(value)
     if tensor.library == "torch" and tensor.dtype not in ("", *FLOATS):
-        raise Unsupported(f"what it makes of {tensor.dtype} is not covered")
+        raise Unsupported(f"its result for {tensor.dtype} is not covered")
     return tensor
 
 

@@ -89,7 +89,7 @@ class Graph:
         except Fault as fault:
             self._record(step, fault, inputs)
         except Unsupported as reason:
-            step.unknown = str(reason) or "its arguments are in a form that is not followed"
+            step.unknown = str(reason) or "its arguments are in a form that cannot be traced"
         return self._finished(step, inputs, result, keep)
 
     def fail(self, label: Label, inputs: Sequence[Tensor], fault: Fault, **fields: Any) -> Tensor:

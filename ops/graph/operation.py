@@ -101,7 +101,7 @@ class Operation:
         if MORE in keywords:
             raise Unsupported("the arguments after * or ** are not known")
         if name := next((n for n in self.unfollowed.split() if keywords.get(n) is not None), None):
-            raise Unsupported(f"its argument {name} is not followed")
+            raise Unsupported(f"its argument {name} cannot be traced")
         last = self.parameters.get(names[-1]) if names else None
         if last and last.annotation == Spread and len(names) == 1 + self.is_method:
             head, rest = args[: len(names) - 1], args[len(names) - 1 :]

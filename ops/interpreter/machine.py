@@ -136,7 +136,7 @@ class Machine:
         return any(each in mro for each in (self.handlers if handlers is None else handlers))
 
     def lose(self, what: str) -> None:
-        self.lost = self.lost or f"line {self.statement.lineno} {what}, which is not followed"
+        self.lost = self.lost or f"line {self.statement.lineno} {what}, which cannot be traced"
 
     def site(self) -> Site | None:
         return Site(self.source, self.node, self.statement) if self.node else None

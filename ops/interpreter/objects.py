@@ -148,7 +148,7 @@ def special(vm: Machine, value: Any, name: str, *args: Any) -> Any:
 def _instantiate(vm: Machine, cls: Class, args: list[Any], keywords: Keywords) -> Any:
     if (maker := cls.find("__new__")) is not MISSING:
         if not isinstance(maker, Function) or maker.node:
-            raise Unsupported(f"{cls.name} builds its objects in a way that is not followed")
+            raise Unsupported(f"{cls.name} builds its objects in a way that cannot be traced")
         return maker.run(vm, [cls, *args], keywords)
     instance = Object(cls, vm.new({}), vm.site())
     vm.built(instance)
@@ -182,7 +182,7 @@ def call(vm: Machine, callee: Any, args: list[Any], keywords: Keywords | None = 
     except Error:
         raise
     except HOST_ERRORS:
-        reason = "its arguments are in a form that is not followed"
+        reason = "its arguments are in a form that cannot be traced"
     vm.guesses += 1
     return vm.unknown_call(callee, args, keywords, reason)
 

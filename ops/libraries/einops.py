@@ -17,7 +17,7 @@ _WELL_FORMED = re.compile(r"(?:[\w. ]|\([\w. ]*+\)){0,200}+")
 
 
 def _groups(side: str) -> list[list[str]]:
-    covered(_WELL_FORMED.fullmatch(side), "its pattern is not followed")
+    covered(_WELL_FORMED.fullmatch(side), "its pattern cannot be traced")
     return [[n for n in (group or name).split() if n != "1"] for group, name in _AXIS.findall(side)]
 
 

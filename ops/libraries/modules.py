@@ -152,7 +152,7 @@ def _finish(tracer: Tracer, call: Run, held: list[tuple[str, Any]]) -> None:
         tracer.assume(f"{call.model.cls.name} returns nothing: its forward may lack a return.")
     is_told = any(step.fault or step.unknown for step in tracer.graph.steps[call.start :])
     if tracer.lost or (isinstance(call.result, Unknown) and not is_told):
-        reason = tracer.lost or "it rests on a value that the text does not give"
+        reason = tracer.lost or "it depends on a value that the text does not give"
         call.result = tracer.unknown_step("output", "…", [], reason)
     for name, each in held:  # a constructor raises even if its layer is never used
         if isinstance(each, Object) and isinstance(fault := each.state.get("fault"), Fault):

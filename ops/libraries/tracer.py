@@ -343,7 +343,7 @@ class Tracer(Machine):
             and self.run
         ):
             return self.unknown_step(
-                "output", "…", flowing(args), reason or "its call is not followed"
+                "output", "…", flowing(args), reason or "its call cannot be traced"
             )
         if not isinstance(
             callee, Unknown | Tensor | Object

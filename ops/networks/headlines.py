@@ -31,7 +31,7 @@ def headline(network: Network) -> str:
         condition = f"If {network.failure.assumed}: " if network.failure.assumed else ""
         return f"{condition}{given} fails at {where(network.failure)}."
     if network.output_shape is None:
-        vague = "The output's shape is unknown: it rests on a value that the text does not give."
+        vague = "The output's shape is unknown: it depends on a value that the text does not give."
         return _unknown(network, network.unknown) if network.unknown else vague
     steps = counted(len(network.steps), "step") + f" of {model}" * bool(network.title)
     answer = f"{network.input_shape} becomes {network.output_shape} in {steps}."

@@ -280,13 +280,13 @@ def _of_bad_reshape(network: Network, step: Step, fault: BadReshape, dims: Shape
             step.index, Phrase.of(template, name=_subject(step), wanted=asked, given=shape[0])
         )
     if not per_sample or wanted[0] not in (-1, shape[0]):
-        template = "{name} asks for {wanted}, which the {given} cells of {shape} do not fill."
+        template = "{name} asks for {wanted}, which the {given} elements of {shape} do not fill."
         given = Stressed(str(math.prod(shape)))
         sentence = Phrase.of(template, name=_subject(step), wanted=wanted, given=given, shape=shape)
         return Cause(step.index, sentence)
     maker = lineage.maker_of(network, step, 0, -1)
     sentence = Phrase.of(
-        "{name} asks for {wanted} cells a sample but gets {given}{because}.",
+        "{name} asks for {wanted} elements per sample but gets {given}{because}.",
         name=_subject(step),
         wanted=_product(wanted[1:]),
         given=Stressed(_product(shape[1:])),
@@ -339,7 +339,7 @@ def cause_of(network: Network, step: Step, dims: Shape) -> Cause:
 def _of_batch_change(step: Step) -> Cause:
     shape, out = step.input_shapes[0] or (), step.output_shape or ()
     sentence = Phrase.of(
-        "{name} runs, but {change}: a sample has {cells} cells, and it asks for {wanted}. "
+        "{name} runs, but {change}: a sample has {cells} elements, and it asks for {wanted}. "
         "Give the batch size first, as in x.view(x.size(0), -1).",
         name=_subject(step),
         change=Stressed(f"turns the batch of {shape[0]} into {out[0]}"),

@@ -161,7 +161,7 @@ def values_chart(subject: Subject, group: Group, name: str, look: Look) -> Chart
 
 
 def _draw_ruler_row(
-    canvas: Canvas, axis: Axis, words: AxisWords, scale: Scale, top: float, stamps: bool
+    canvas: Canvas, axis: Axis, words: AxisWords, scale: Scale, top: float, transposed: bool
 ) -> float:
     track = viewport.track(
         axis, words, len(scale.cells), focus=scale.cells.start + len(scale.cells) // 2
@@ -170,10 +170,10 @@ def _draw_ruler_row(
     ruler = Ruler(track, scale, top + rulers.thickness(axis, upright=False))
     ruler.draw(canvas, track.windows)
     for window in track.kept:
-        if axis.start(window) >= axis.length and not stamps:
+        if axis.start(window) >= axis.length and not transposed:
             canvas.rect("selected-bar", ruler.bar(window))
     kinds = axis.locate(track.positions)[1][None]
-    kinds = np.where(kinds == Cell.PADDING, Cell.CROPPED, kinds) if stamps else kinds
+    kinds = np.where(kinds == Cell.PADDING, Cell.CROPPED, kinds) if transposed else kinds
     strip = Grid(scale, Scale(ruler.base + 3, scale.cell, range(1)))
     cells.draw_cells(canvas, strip, None, kinds)
     return strip.y.end

@@ -195,14 +195,14 @@ def _wrapper(name: str, settings: str) -> Decorator:
 def _lambda(tracer: Tracer, self: Object, inputs: Any, **options: Any) -> Any:
     if self.attributes.get("output_shape") is not None:
         return tracer.unknown_step(
-            "output", "Lambda(…)", flowing(inputs), "its output_shape is not followed"
+            "output", "Lambda(…)", flowing(inputs), "its output_shape cannot be traced"
         )
     return call(tracer, self.attributes["function"], [inputs], self.attributes.get("arguments"))
 
 
 def _resized(tracer: Tracer, self: Object, y: Any, shape: Any) -> Any:
     def compute(step: Step) -> Any:
-        covered(new := shape(y.sizes), "what it wraps is not followed")
+        covered(new := shape(y.sizes), "what it wraps cannot be traced")
         return y.like(new)
 
     count, label = len(tracer.graph.steps), modules.label_of(tracer, self, ())
@@ -211,7 +211,7 @@ def _resized(tracer: Tracer, self: Object, y: Any, shape: Any) -> Any:
     result = (
         tracer.graph.add(label, "other", inputs, compute)
         if is_one
-        else tracer.graph.unknown(label, inputs, "its states are not followed")
+        else tracer.graph.unknown(label, inputs, "its states cannot be traced")
     )
     return tracer.added(result, count)
 

@@ -199,7 +199,7 @@ def _functional(tracer: Tracer, self: Object, inputs: Any, **options: Any) -> An
     """Make the calls that joined its layers once more."""
     own, new = flowing(self.state.get("inputs")), list(tensors_in(inputs))
     if not own or len(own) != len(new) or (isinstance(inputs, dict) and len(new) > 1):
-        return tracer.unknown_step("model", "Model(…)", new, "its inputs are not followed")
+        return tracer.unknown_step("model", "Model(…)", new, "its inputs cannot be traced")
     now = {
         id(old): _admitted(tracer, x, _pattern(tracer, old), True)
         for old, x in zip(own, new, strict=True)
@@ -208,7 +208,7 @@ def _functional(tracer: Tracer, self: Object, inputs: Any, **options: Any) -> An
     def current(old: Tensor) -> Any:
         if old.source is None or id(old) in now:
             return now.get(id(old), old)
-        return tracer.unknown_step("layers", "…", new, "a part of this model is not followed")
+        return tracer.unknown_step("layers", "…", new, "a part of this model cannot be traced")
 
     outer = tracer.node, tracer.statement
     for each in self.state["calls"]:

@@ -389,7 +389,7 @@ def attention(
 ) -> Tensor:
     covered(
         attention_mask is None and not return_attention_scores,
-        "its mask and scores are not followed",
+        "its mask and scores cannot be traced",
     )
     covered(
         query.rank == value.rank == 3

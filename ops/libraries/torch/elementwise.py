@@ -84,7 +84,7 @@ def _as_float(dtype: str) -> str:
 
 
 def _numbers(*tensors: Tensor) -> None:
-    covered(all(each.dtype != "bool" for each in tensors), "what it makes of bool is not covered")
+    covered(all(each.dtype != "bool" for each in tensors), "its result for bool is not covered")
 
 
 @operation("torch x x_", "abs neg negative sign floor ceil trunc square relu")
@@ -186,7 +186,7 @@ def dropout(input: Floats, p: Loose[float] = 0.5) -> Tensor:
 
 def _channel_dropout(ranks: tuple[int, ...]) -> Callable[..., Tensor]:
     def channel_dropout(input: Floats, p: Loose[float] = 0.5) -> Tensor:
-        covered(input.rank in ranks, f"what it makes of {input.rank} dimensions is not covered")
+        covered(input.rank in ranks, f"its result for {input.rank} dimensions is not covered")
         return dropout(input, p)
 
     return channel_dropout

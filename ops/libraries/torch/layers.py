@@ -202,7 +202,7 @@ def _forward_window(
         "kernel_size",
     }:
         module.state["error"] = Error(
-            "Its padding was changed after it was built, which is not followed."
+            "Its padding was changed after it was built, which cannot be traced."
         )
     if "Lazy" in operator.name and isinstance(x := args[0] if args else None, Tensor) and x.shape:
         channels = module.state.setdefault("channels", x.shape[-operator.rank - 1 :][0])

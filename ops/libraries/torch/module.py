@@ -140,7 +140,7 @@ def _on_subclass(tracer: Tracer, cls: Class) -> None:
 
 def _hook(tracer: Tracer, hook: Any, self: Object, args: list[Any], *output: Any) -> Any:
     if isinstance(hook, Opaque):
-        reason = "a hook that is not followed may replace it"
+        reason = "a hook that cannot be traced may replace it"
         return tracer.unknown_step("hook", "hook(…)", flowing(output or args), reason)
     return call(tracer, hook, [self, tuple(args), *output])
 

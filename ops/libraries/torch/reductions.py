@@ -48,7 +48,7 @@ def reduced(x: Tensor, dims: Shape | None, keep: bool, dtype: str | None = None)
 
 
 def _filled(x: Tensor) -> None:
-    covered(0 not in x.sizes, "what it makes of an empty tensor is not covered")
+    covered(0 not in x.sizes, "its result for an empty tensor is not covered")
 
 
 @operation("torch x", "sum nansum")

@@ -38,7 +38,7 @@ def _inferred(shape: Shape, asked: Reshape) -> Shape:
         raise BadReshape(
             asked,
             message=f"shape '{list(wanted)}' is invalid for input of size {cells}",
-            cause=f"The {cells} cells of {by(shape) or 'a number'} do not fill the shape {wanted}",
+            cause=f"The {cells} elements of {by(shape) or 'a number'} do not fill {wanted}",
         )
     return tuple(cells // given if size == -1 else size for size in wanted)
 
@@ -52,13 +52,13 @@ def _only_splits(old: Shape, new: Shape) -> bool:
 def rearranged(x: Tensor, shape: Shape, may_copy: bool = True) -> Tensor:
     strides, reads = layout.for_shape(x.sizes, x.steps, shape), links.reshaped(x.sizes, shape)
     if x.strides is None and not may_copy:
-        reason = "the order of its input's cells in memory is not known; reshape() works in any"
+        reason = "the order of its input's elements in memory is not known; reshape() works in any"
         covered(_only_splits(x.sizes, shape), reason)
     if strides is None and not may_copy:
         raise NotContiguous(
             "view size is not compatible with input tensor's size and stride (at least one "
             "dimension spans across two contiguous subspaces). Use .reshape(...) instead.",
-            "An earlier step, such as a transpose, left the cells out of order in memory",
+            "An earlier step, such as a transpose, left the tensor non-contiguous",
         )
     result = x.like(shape, reads) if strides is None else x.view(shape, strides, reads)
     result.values = None if x.cells is None else x.cells.reshape(shape)

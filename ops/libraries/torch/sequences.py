@@ -30,7 +30,7 @@ def _need_features(
         )
     covered(
         x.dtype in ("", "float32") and 0 not in x.sizes,
-        f"what it makes of {x.dtype or x.shape} is not covered",
+        f"its result for {x.dtype or x.shape} is not covered",
     )
 
 

@@ -121,7 +121,7 @@ def _view(wanted: str, cells: str) -> _Account:
     held = abs(math.prod(sizes))
     needs = f"a multiple of {held}" if -1 in sizes else str(held)
     cause = (
-        f"A view or reshape to {sizes} needs {needs} cells, and the tensor has {cells}. "
+        f"A view or reshape to {sizes} needs {needs} elements, and the tensor has {cells}. "
         "Before a Linear, use torch.flatten(x, 1), and set in_features to what that gives"
     )
     return _Account("view", "reshape", cause)

@@ -210,7 +210,7 @@ def _note_what_is_left_out(tracer: Reader, traced: _Traced, entry: str) -> None:
             break
     for name in modules.MODEL_NAMES if not entry else ():
         if isinstance(tracer.globals.get(name), Unknown):
-            tracer.assume(f"What the text assigns to {name} is not followed, and is not traced.")
+            tracer.assume(f"What the text assigns to {name} cannot be traced.")
 
 
 def _trace(tracer: Reader, parsed: Parsed, entry: str) -> _Traced:

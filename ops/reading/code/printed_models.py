@@ -172,13 +172,13 @@ def _applied(tracer: Tracer, entry: _Entry, name: str, x: Tensor) -> Any:
             )
             path = ".".join(filter(None, [name, own]))
             if not is_container and child.name in _SHORTCUTS and child is not entry.children[0]:
-                tracer.assume(f"A block's {child.name} is taken to be added to its output.")
+                tracer.assume(f"A block's {child.name} is assumed to be added to its output.")
                 skip = _applied(tracer, child, path, given)
                 x = _function(tracer, "torch.add", f"{name}.add", "x + y", x, skip)
             else:
                 x = _applied(tracer, child, path, x)
     if is_gate:
-        tracer.assume(f"A {entry.title} is taken to multiply its input by its gate.")
+        tracer.assume(f"A {entry.title} is assumed to multiply its input by its gate.")
         if x.shape and given.shape and x.rank < given.rank:
             shape = (*x.shape, *[1] * (given.rank - x.rank))
             x = _function(tracer, "torch.reshape", f"{name}.reshape", "x.reshape(…)", x, shape)

@@ -75,5 +75,5 @@ def read_layer(model: Any, shape: Shape | None = None) -> Reading:
         raise Error(f"{name} holds no pooling, padding or convolution layer known here.")
     if len(held) > 1:
         raise SeveralLayers([str(reading.call) for reading in held])
-    note = f"{name} could not be followed, so this is the plain layer inside it, on this shape."
+    note = f"{name} could not be traced, so this is the plain layer inside it, on this shape."
     return held[0] if is_plain else replace(held[0], notes=(note,))

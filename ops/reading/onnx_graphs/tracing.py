@@ -50,7 +50,7 @@ def _input_shape(notes: list[str], declared: Any, shape: Shape | None) -> Shape:
             left_open = f"as {_shown(sizes)}" if sizes else "with no shape"
             raise Error(f"The file declares the input {name} {left_open}. Give its whole shape.")
         if sizes and isinstance(sizes[0], str):
-            notes.append("The file leaves the batch size open; it is taken to be 1.")
+            notes.append("The file leaves the batch size open; it is assumed to be 1.")
         return tuple(size if isinstance(size, int) else 1 for size in sizes)
     if sizes is not None and len(sizes) != len(shape):
         raise Error(

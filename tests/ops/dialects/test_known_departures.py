@@ -103,7 +103,7 @@ def test_keras_casts_floats_to_its_own_dtype(arguments, given, kept):
 @pytest.mark.parametrize("value", ["act", "self.act", "config['act']", "chosen()"])
 @pytest.mark.parametrize(
     ("setting", "assumption"),
-    [("activation", "taken to keep its input's shape"), ("dtype", "dtype is not known")],
+    [("activation", "assumed to keep its input's shape"), ("dtype", "dtype is not known")],
 )
 def test_a_keras_setting_that_no_shape_needs_may_be_unknown(setting, assumption, value):
     call = f"keras.layers.Conv2D(2, 3, {setting}={value})"

@@ -29,7 +29,11 @@ pytestmark = pytest.mark.framework
         ),
         ("lenet, fixed batch", "view asks for a batch of 64, but the batch is 2.", []),
         ("helper", "Layer 1.0 expects 8 channels but gets 4 from layer 0.0.", ["0.0"]),
-        ("generator", "view asks for 392 (8 × 7 × 7) cells a sample but gets 128 from fc.", ["fc"]),
+        (
+            "generator",
+            "view asks for 392 (8 × 7 × 7) elements per sample but gets 128 from fc.",
+            ["fc"],
+        ),
         (
             "resnet, shortcut without stride",
             "The branches split after layer 0. On one, 16 became 8 at layer 1.conv1; on the "

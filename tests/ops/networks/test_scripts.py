@@ -139,7 +139,7 @@ def test_a_mode_that_is_assumed_is_stated():
 def test_a_model_that_is_not_followed_is_not_passed_over_in_silence():
     found = stridelens.trace(f"body = {PAIR}\nmodel = Wrapped(body)", (2, 4, 6, 6))
     assert found.entry == "body"
-    assert "assigns to model is not followed" in found.summary
+    assert "assigns to model cannot be traced" in found.summary
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,7 @@ def test_an_unknown_node_is_no_failure_and_can_be_supplied(node):
 def test_what_the_file_leaves_open_or_fixes_is_said():
     with pytest.raises(Error, match=r"as \(N, 3, H, W\)"):
         tracing.network(model_of(UNET), None)
-    assert "taken to be 1" in check(model_of(UNET, "N, 3, 8, 8"), None).notes[0]
+    assert "assumed to be 1" in check(model_of(UNET, "N, 3, 8, 8"), None).notes[0]
     assert "fixes the input" in tracing.network(model_of(UNET, "1, 3, 8, 8"), (1, 3, 4, 4)).notes[0]
 
 
