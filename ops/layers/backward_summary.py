@@ -10,8 +10,8 @@ from stridelens.ops.geometry import coverage
 _MOST_CELLS_TRACED = 2**16
 
 
-def _starved_cells(tensors: Tensors, batch: int, channel: int) -> tuple[int, bool] | None:
-    """Cells of one plane that get no gradient, and whether that is all of them."""
+def _cells_without_gradient(tensors: Tensors, batch: int, channel: int) -> tuple[int, bool] | None:
+    """How many cells of one plane get no gradient, and whether that count is exact."""
     plan, cells = tensors.plan, math.prod(tensors.plan.lengths)
     if cells <= _MOST_CELLS_TRACED and (
         found := gradients.received(tensors, batch, channel, list(map(range, plan.lengths)))
@@ -34,7 +34,7 @@ def sentence(tensors: Tensors, batch: int, channel: int) -> Phrase:
     rule = capital(plan.reduction.gradient_rule())
     if not plan.batch or not plan.in_channels or not cells:
         return Phrase.of("{rule}. The input is empty.", rule=rule)
-    if (found := _starved_cells(tensors, batch, channel)) is None:
+    if (found := _cells_without_gradient(tensors, batch, channel)) is None:
         return Phrase.of(
             "{rule}. The input is too large to count the cells that get none.", rule=rule
         )

@@ -63,8 +63,10 @@ def operation(
 
 
 @dataclass(frozen=True, eq=False)
-class Layer:
-    """`settings` are its constructor's parameters, which it keeps as attributes.
+class LayerSpec:
+    """The declaration of a layer class, such as `nn.Linear`.
+
+    `settings` are its constructor's parameters, which it keeps as attributes.
 
     Its call gives the operation's first `inputs` arguments, and its attributes give the others.
     `build` takes settings by name, checks them, and gives further attributes; a tuple among those
@@ -101,7 +103,7 @@ class Layer:
         return own | {rest: found(self.signature.names)} if rest else own
 
 
-LAYERS: dict[str, Layer] = {}
+LAYERS: dict[str, LayerSpec] = {}
 
 
 def layer(
@@ -119,7 +121,7 @@ def layer(
             build and Operation(build),
         )
         for name in names.split():
-            LAYERS[f"{module}.{name}"] = Layer(name, made, settings, builder, **traits)
+            LAYERS[f"{module}.{name}"] = LayerSpec(name, made, settings, builder, **traits)
         return function
 
     return register

@@ -20,7 +20,7 @@ from stridelens.ops.interpreter.values import (
     Unsupported,
 )
 
-from .declare import Layer
+from .declare import LayerSpec
 from .tracer import Run, Tracer, callee_name, flowing, is_module
 
 ENTRY_POINTS = ("__call__", "forward", "call", "construct")
@@ -152,7 +152,7 @@ def _finish(tracer: Tracer, call: Run, held: list[tuple[str, Any]]) -> None:
         tracer.assume(f"{call.model.cls.name} returns nothing: its forward may lack a return.")
     is_told = any(step.fault or step.unknown for step in tracer.graph.steps[call.start :])
     if tracer.lost or (isinstance(call.result, Unknown) and not is_told):
-        reason = tracer.lost or "it rests on a value that the text does not give"
+        reason = tracer.lost or "it depends on a value that the text does not give"
         call.result = tracer.unknown_step("output", "…", [], reason)
     for name, each in held:  # a constructor raises even if its layer is never used
         if isinstance(each, Object) and isinstance(fault := each.state.get("fault"), Fault):
@@ -181,7 +181,12 @@ def parameter(shape: Any, dtype: str = DEFAULT_FLOAT) -> Tensor:
 
 
 def set_up(
-    tracer: Tracer, layer: Layer, module: Object, title: str, args: list[Any], keywords: Keywords
+    tracer: Tracer,
+    layer: LayerSpec,
+    module: Object,
+    title: str,
+    args: list[Any],
+    keywords: Keywords,
 ) -> None:
     """A declared layer's constructor. What it would raise waits for the layer's step."""
     tracer.weigh(args, keywords)
@@ -200,7 +205,7 @@ def set_up(
     module.attributes.update(settings)
 
 
-def build(layer: Layer, module: Object, dtype: str = DEFAULT_FLOAT) -> None:
+def build(layer: LayerSpec, module: Object, dtype: str = DEFAULT_FLOAT) -> None:
     if not layer.build or "fault" in module.state:
         return
     try:
@@ -218,7 +223,12 @@ def label_of(tracer: Tracer, module: Object, names: tuple[str, ...]) -> Label:
 
 
 def apply_layer(
-    tracer: Tracer, layer: Layer, module: Object, args: list[Any], keywords: Keywords, **fixed: Any
+    tracer: Tracer,
+    layer: LayerSpec,
+    module: Object,
+    args: list[Any],
+    keywords: Keywords,
+    **fixed: Any,
 ) -> Any:
     """A declared layer's call. `fixed` arguments stand in for attributes."""
     label, attributes = label_of(tracer, module, layer.signature.positional), module.attributes

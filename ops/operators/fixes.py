@@ -12,7 +12,10 @@ from .signature import Kind, literal
 
 @dataclass(frozen=True)
 class Fix:
-    """`before` is a call to put in front of the layer; the request's input is then its output."""
+    """A changed request that makes an invalid call valid.
+
+    `before` is a call to put in front of the layer; the request's input is then its output.
+    """
 
     request: Request
     before: str = ""
@@ -25,9 +28,9 @@ class Fix:
             return None
         return Fix(other.request, self.before or other.before)
 
-    def words(self, refused: Request) -> str:
+    def words(self, original: Request) -> str:
         """What to use, such as "padding=0 after F.pad(x, (8, 0))"."""
-        differences = listed(list(self._differences(refused)) or ["the same call"])
+        differences = listed(list(self._differences(original)) or ["the same call"])
         return f"{differences} after {self.before}" if self.before else differences
 
     def _differences(self, old: Request) -> Iterator[str]:

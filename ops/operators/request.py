@@ -32,15 +32,16 @@ class Framework:
     positional: bool = True
     channels_last: bool = False
     permute: str = "a transpose of x to {order}"
-    refusing: str = "raises"  # the verb for what it does with an error
+    error_verb: str = "raises"  # the verb for what it does with an error
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Operator:
-    """`rank` is None where the tensors decide it. `time_first` is the (T, B, C) layout.
+    """One layer or function of a framework: its parameters, and how it lowers to a plan.
 
-    A `depthwise` operator has one group for each channel. A `transposed` one always stamps; others
-    may have a parameter that makes them. One that `takes_columns` has a table as its input.
+    `rank` is None where the tensors decide it. `time_first` is the (T, B, C) layout. A `depthwise`
+    operator has one group for each channel. A `transposed` one always scatters; others may have a
+    parameter that makes them. One that `takes_columns` has a table as its input.
     """
 
     name: str

@@ -22,8 +22,8 @@ MAP_STRIDES = 8
 
 
 @dataclass(frozen=True)
-class Row:
-    """`note` says how the result differs from the caller's, or why there is none."""
+class SystemResult:
+    """One row of `compare`. `note` says how the result differs, or why there is none."""
 
     system: str
     output_shape: Shape | None
@@ -51,7 +51,7 @@ class Group:
 
 
 def plan_of(request: Request) -> Plan:
-    """The caller's plan, even a refused one: other systems may accept it."""
+    """The caller's plan, even of an invalid call: other systems may accept it."""
     plan = drawable(request)
     if (operation := operation_of(plan)) is None:
         raise Error(
@@ -80,15 +80,15 @@ def evidence(system: System, plan: Plan) -> str:
 
 def _compared(plan: Plan, other: Plan, shape_only: bool) -> Difference | None:
     if plan.refused:
-        return Difference.NOT_REFUSED
+        return Difference.ONLY_OTHER_RUNS
     if shape_only:
         return Difference.SHAPE if plan.counts != other.counts else None
     return difference(plan, other)
 
 
 @dataclass(frozen=True)
-class Survey:
-    """The first group is the caller's own result, unless the caller's framework refuses."""
+class SystemSurvey:
+    """All systems, grouped by result. The caller's own group is first, if its call is valid."""
 
     request: Request
     plan: Plan
@@ -100,7 +100,7 @@ class Survey:
         name = self.request.framework.name
         if self.plan.refused:
             others = "; ".join(f"{g.names}: {g.plan.output_shape}" for g in self.groups)
-            return f"{name} refuses this layer. " + (
+            return f"{name} rejects this layer. " + (
                 f"{others}." if others else "So do all the others."
             )
         own, *rest = self.groups
@@ -111,7 +111,7 @@ class Survey:
         return verdict
 
 
-def survey(request: Request) -> Survey:
+def survey(request: Request) -> SystemSurvey:
     plan = plan_of(request)
     groups = [] if plan.refused else [Group(plan, [], None)]
     unable = {}
@@ -128,20 +128,22 @@ def survey(request: Request) -> Survey:
         if group is None:
             groups.append(group := Group(other, [], _compared(plan, other, system.shape_only)))
         group.systems.append(system)
-    return Survey(request, plan, groups, unable)
+    return SystemSurvey(request, plan, groups, unable)
 
 
-class Comparison(list[Row]):
+class Comparison(list[SystemResult]):
     """A list of rows that prints its verdict, and shows as a table in a notebook."""
 
-    def __init__(self, found: Survey) -> None:
+    def __init__(self, found: SystemSurvey) -> None:
         results: dict[str, tuple[Shape | None, bool, str]] = {
             system.id: (group.plan.output_shape, not group.difference, str(group.difference or ""))
             for group in found.groups
             for system in group.systems
         } | {name: (None, False, reason) for name, reason in found.unable.items()}
         super().__init__(
-            Row(system.id, *results[system.id], system.version, evidence(system, found.plan))
+            SystemResult(
+                system.id, *results[system.id], system.version, evidence(system, found.plan)
+            )
             for system in SYSTEMS.values()
             if system.id in results
         )
@@ -179,7 +181,7 @@ def compare(request: Request) -> Comparison:
 
 @dataclass(frozen=True)
 class MapCell:
-    """What two systems give for one input size and stride. A count of None is a refusal."""
+    """What two systems give for one input size and stride. A count of None is an error."""
 
     size: int
     stride: int
@@ -214,7 +216,7 @@ def disagreements(request: Request, axis: int, pair: tuple[System, System]) -> l
             if one and other:
                 how = _compared(one, other, any(system.shape_only for system in pair))
             else:
-                how = Difference.ONE_REFUSES if one or other else None
+                how = Difference.ONLY_ONE_RUNS if one or other else None
             cells.append(
                 MapCell(size, stride, tuple(p.counts[0] if p else None for p in (one, other)), how)
             )

@@ -26,7 +26,7 @@ from stridelens.ops.operators.signature import Pairs
 from . import size_range
 from .equivalence import has_empty_windows, offsets_within
 from .operations import operation_of
-from .size_range import EVERY_SIZE, Sizes
+from .size_range import EVERY_SIZE, SizeRange
 from .targets import TARGETS, Target
 
 
@@ -49,7 +49,7 @@ class Translation:
         return (*(str(step.request.call) for step in self.steps), *last)
 
     @cached_property
-    def sizes(self) -> tuple[Sizes, ...]:
+    def sizes(self) -> tuple[SizeRange, ...]:
         """On each axis, the sizes for which these very calls hold."""
         if self.is_own:
             return (EVERY_SIZE,) * self.source.plan.rank
@@ -149,7 +149,7 @@ def _thinned_chains(plan: Plan, target: Target) -> Iterator[list[Call]]:
 
 
 def _steps(calls: Sequence[Call], plan: Plan, target: Target, dtype: str) -> list[Layer]:
-    """The calls, each on the output of the last; nothing if the target refuses one."""
+    """The calls, each on the output of the last; nothing if the target rejects one."""
     shape, steps = _input_shape(plan, target), []
     for call in calls:
         weight = _weight_shape(plan, target) if call.operator.has_weight else None

@@ -19,9 +19,9 @@ _ANSWERED_BY_A_WINDOW = ("span", "pad-before", "pad-after")
 def opening_view(question: Question) -> View:
     view = View(values=question.values, shade=question.shade)
     if question.ask in _ABOUT_ONE_WINDOW or (question.window and question.ask != "stamps"):
-        with contextlib.suppress(Error):  # tinkering can take the window away
+        with contextlib.suppress(Error):  # an edit can take the window away
             plan = question.plan()
-            # Read as stamps, a transposed layer's windows are its input cells.
+            # In the scatter view, a transposed layer's windows are its input cells.
             reading = "zeros" if plan.transposed else view.reading
             return replace(view, window=question.window_in(plan), reading=reading)
     return view
@@ -42,6 +42,6 @@ def chart(question: Question, plan: Plan, view: View, look: Look, revealed: bool
 
 
 def network_chart(model: Model, look: Look, revealed: bool) -> Chart:
-    if isinstance(findings := model.outcome(), Error):
-        raise findings
-    return network.draw(findings, replace(look, concealed=not revealed), clickable=False)
+    if isinstance(analysis := model.outcome(), Error):
+        raise analysis
+    return network.draw(analysis, replace(look, concealed=not revealed), clickable=False)

@@ -66,7 +66,7 @@ class Work(Part):
             return None
 
     def plan(self) -> Plan | None:
-        """Even of a refused call, if its windows can be placed."""
+        """Even of an invalid call, if its windows can be placed."""
         with contextlib.suppress(Error):
             return self.problem.layer().plan
         with contextlib.suppress(Error):
@@ -161,9 +161,9 @@ class Work(Part):
 
     def switch(self, operator: Operator, rank: int) -> None:
         """Own data follows into the new operator's layout."""
-        old, (request, mended) = self.plan(), switching.salvaged(self.problem, operator, rank)
+        old, (request, replaced) = self.plan(), switching.salvaged(self.problem, operator, rank)
         switched, left_behind = switching.switched(request, operator, rank)
-        self.pose(Problem.of(switched), *mended, *left_behind)
+        self.pose(Problem.of(switched), *replaced, *left_behind)
         new = self.plan()
         for role in ROLES:
             if old and new and (own := self.own(role)):
@@ -201,7 +201,7 @@ class Work(Part):
                 )
 
     def load(self, role: Role, data: Data, source: str) -> None:
-        """Data that the layer would refuse raises, and changes nothing."""
+        """Data that the layer would reject raises, and changes nothing."""
         chosen = bool(self.problem.dtype) and not self.dtype_from_data
         if role == "input":
             dtype = self.problem.dtype if chosen else ""

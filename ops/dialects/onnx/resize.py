@@ -15,7 +15,7 @@ from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.geometry.placed_axes import ResizeAxis
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import arguments, params, planning, tensors
-from stridelens.ops.operators.refusals import quoted, refusal
+from stridelens.ops.operators.invalid_calls import invalid_call, quoted
 from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import Kind, Param
 
@@ -27,9 +27,9 @@ _MAPPING = "coordinate_transformation_mode"
 _PLACINGS = {
     "half_pixel": "the outer edges line up, not the centres of the corner cells",
     "half_pixel_symmetric": "the centres of the input and the output line up",
-    "pytorch_half_pixel": "the outer edges line up, and a lone output falls on the first cell",
-    "align_corners": "the first and last outputs fall on the first and last inputs",
-    "asymmetric": "the first output falls on the first input, which leans toward the start",
+    "pytorch_half_pixel": "the outer edges line up, and a single output samples the first cell",
+    "align_corners": "the first and last outputs sample the first and last inputs",
+    "asymmetric": "the first output samples the first input, so sampling is biased to the start",
 }
 _ROUNDINGS = ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
 _FIRST_OPSET_WITH_MAPPINGS = 11
@@ -58,7 +58,7 @@ def _scales(request: Request, count: int) -> list[float]:
         raise arguments.wrong_type(request, "scales", "a list of numbers", *meant)
     if len(given) != count or not all(0 < each <= limits.SIZE.most for each in given):
         cause = f"{quoted(request, 'scales')} is not {counted(count, 'number')} above 0"
-        raise refusal(
+        raise invalid_call(
             request,
             cause,
             request.changed(scales=([1] * count + given)[-count:]),
@@ -75,7 +75,7 @@ def _wanted(request: Request, lengths: Shape) -> tuple[Shape, list[float]]:
             if request["scales"]
             else request.changed(scales=[1] * len(lengths))
         )
-        raise refusal(request, "Resize takes exactly one of scales and sizes", other)
+        raise invalid_call(request, "Resize takes exactly one of scales and sizes", other)
     if request["scales"]:
         scales = _scales(request, len(lengths))
         return tuple(
@@ -110,7 +110,7 @@ def _lower(request: Request) -> Plan:
     sizes, scales = _wanted(request, tuple(request.shape[dim] for dim in dimensions))
     if min(sizes) < 1:
         at_least_one = request.changed(scales=None, sizes=[max(1, size) for size in sizes])
-        raise refusal(request, f"The output would have the sizes {sizes}", at_least_one)
+        raise invalid_call(request, f"The output would have the sizes {sizes}", at_least_one)
     if request["mode"] == "linear" and request.dtype in INTEGERS:
         raise Error(
             "A linear Resize of integers is not covered: runtimes round it differently. Use floats."
@@ -153,7 +153,7 @@ _PARAMS = (
     ),
     params.choice("mode", ("nearest", "linear"), "How an output is made from its neighbours."),
     since(
-        params.choice(_MAPPING, tuple(_PLACINGS), "Where each output falls."),
+        params.choice(_MAPPING, tuple(_PLACINGS), "How each output's sampling point is computed."),
         half_pixel_symmetric=19,
     ),
     params.choice("nearest_mode", _ROUNDINGS, "Which cell is the nearest."),

@@ -26,7 +26,7 @@ _TOO_LARGE = "The window is larger than the padded input, so it raises."
 
 
 @dataclass(frozen=True)
-class Node:
+class NodeSettings:
     """What a plan forgets of its node. Another framework's layer arrives with explicit pads."""
 
     ceil_mode: bool = False
@@ -37,7 +37,7 @@ class Node:
     lists_pads: bool = False
 
     @classmethod
-    def of(cls, request: Request) -> "Node":
+    def of(cls, request: Request) -> "NodeSettings":
         return cls(
             bool(request.get("ceil_mode")),
             request.get("auto_pad", "NOTSET"),
@@ -78,7 +78,7 @@ def _without_appended_cells(axis: Axis, kept: int) -> Axis:
     ).axis
 
 
-def inferred(plan: Plan, node: Node) -> Plan:
+def inferred(plan: Plan, node: NodeSettings) -> Plan:
     """Only the sizes of the result mean anything."""
     if node.same and node.lists_pads:
         plan = replace(plan, axes=tuple(replace(axis, low=0, high=0) for axis in plan.axes))
@@ -95,14 +95,14 @@ def inferred(plan: Plan, node: Node) -> Plan:
     return _with_axes(plan, axes, fewest=0)
 
 
-def _same_in_runtime(axis: Axis, node: Node) -> Axis:
+def _same_in_runtime(axis: Axis, node: NodeSettings) -> Axis:
     """It leaves out the dilation, and lets the padding fall below zero."""
     total = (ceil_div(axis.length, axis.stride) - 1) * axis.stride + axis.kernel - axis.length
     low = toward_zero(total + (node.auto_pad == "SAME_LOWER"), 2)
     return replace(axis, low=low, high=total - low)
 
 
-def _pool_in_runtime(plan: Plan, node: Node) -> Plan:
+def _pool_in_runtime(plan: Plan, node: NodeSettings) -> Plan:
     axes, rule = list(plan.axes), plan.reduction
     if node.same:
         axes = [_same_in_runtime(axis, node) for axis in axes]
@@ -132,7 +132,7 @@ def _pool_in_runtime(plan: Plan, node: Node) -> Plan:
     return _with_axes(replace(plan, reduction=rule), axes, fewest=0)
 
 
-def _transposed_in_runtime(plan: Plan, node: Node) -> Plan:
+def _transposed_in_runtime(plan: Plan, node: NodeSettings) -> Plan:
     axes = list(plan.axes)
     need(
         all(axis.output_padding < axis.input_dilation for axis in axes),
@@ -142,7 +142,7 @@ def _transposed_in_runtime(plan: Plan, node: Node) -> Plan:
         axes = [_without_appended_cells(axis, axis.output_padding) for axis in axes]
     need(
         all(-axis.crops[1] < axis.input_dilation for axis in axes),
-        "It refuses an output_shape that is a stride or more beyond the stamps.",
+        "It rejects an output_shape that is a stride or more beyond the last window.",
     )
     return _with_axes(plan, axes, fewest=1)
 
@@ -155,7 +155,7 @@ def has_kernel(plan: Plan) -> bool:
     return plan.dtype not in ("bfloat16", "float8_e4m3fn")
 
 
-def in_runtime(plan: Plan, node: Node) -> Plan:
+def in_runtime(plan: Plan, node: NodeSettings) -> Plan:
     need(node.opset in _RUNTIME_OPSETS, f"It does not load opset {node.opset}.")
     need(has_kernel(plan), f"It has no {plan.dtype} kernel for this on a CPU.")
     if not plan.axes[0].regular:
@@ -167,7 +167,7 @@ def in_runtime(plan: Plan, node: Node) -> Plan:
         return _transposed_in_runtime(plan, node)
     if plan.filters:
         dilated = any(axis.dilation > 1 for axis in plan.axes)
-        need(not (node.same and dilated), "It refuses dilations together with SAME.")
+        need(not (node.same and dilated), "It rejects dilations together with SAME.")
         return _with_axes(plan, [size_rules.floor(axis).axis for axis in plan.axes], fewest=1)
     if plan.reduction.pools:
         return _pool_in_runtime(plan, node)
@@ -176,13 +176,13 @@ def in_runtime(plan: Plan, node: Node) -> Plan:
     return plan
 
 
-def runtime_departure(plan: Plan, node: Node) -> str:
+def runtime_departure(plan: Plan, node: NodeSettings) -> str:
     try:
         run = in_runtime(plan, node)
     except Unmodelled as reason:
         return f"ONNX Runtime departs from the specification here. {reason}"
     except Unsupported as reason:
-        return f"ONNX Runtime refuses this node. {reason}"
+        return f"ONNX Runtime rejects this node. {reason}"
     if plan.refused or run.counts != plan.counts:
         return f"ONNX Runtime departs from the specification here, and gives {run.output_shape}."
     starts = tuple(axis.start(0) for axis in run.axes)
@@ -192,7 +192,7 @@ def runtime_departure(plan: Plan, node: Node) -> str:
     if plan.reduction == Average("kernel") and any(axis.overhang for axis in run.axes):
         return (
             "The specification divides by the whole kernel; "
-            "ONNX Runtime leaves out cells past the edge."
+            "ONNX Runtime leaves out cells beyond the padding."
         )
     if plan.reduction.pools and any(map(coverage.empty_windows, plan.axes)):
         if plan.reduction == Average("input"):
@@ -202,7 +202,7 @@ def runtime_departure(plan: Plan, node: Node) -> str:
     return ""
 
 
-def departures(plan: Plan, node: Node) -> Iterator[str]:
+def departures(plan: Plan, node: NodeSettings) -> Iterator[str]:
     """A sentence for each tool that does not give the plan's result."""
     if sentence := runtime_departure(plan, node):
         yield sentence

@@ -24,7 +24,7 @@ from stridelens.ops.interpreter.values import (
     provide,
 )
 from stridelens.ops.libraries import modules, windows
-from stridelens.ops.libraries.declare import LAYERS, Layer
+from stridelens.ops.libraries.declare import LAYERS, LayerSpec
 from stridelens.ops.libraries.tracer import MODULE, Tracer, flowing
 from stridelens.ops.operators.request import Operator
 from stridelens.ops.operators.signature import is_integer, is_integers
@@ -140,7 +140,7 @@ def _class(name: str, construct: Any, apply: Any, axis_of: Any) -> Class:
     return Class(name, (LAYER,), methods | {"(layer)": True, "__setattr__": native(_change)})
 
 
-def _class_of_layer(layer: Layer) -> Class:
+def _class_of_layer(layer: LayerSpec) -> Class:
     def construct(tracer: Tracer, module: Object, args: list[Any], keywords: Keywords) -> None:
         own = {k: v for k, v in keywords.items() if k not in _COMMON or k in layer.signature.names}
         modules.set_up(tracer, layer, module, f"keras.layers.{layer.name}", args, own)
@@ -195,14 +195,14 @@ def _wrapper(name: str, settings: str) -> Decorator:
 def _lambda(tracer: Tracer, self: Object, inputs: Any, **options: Any) -> Any:
     if self.attributes.get("output_shape") is not None:
         return tracer.unknown_step(
-            "output", "Lambda(…)", flowing(inputs), "its output_shape is not followed"
+            "output", "Lambda(…)", flowing(inputs), "its output_shape cannot be traced"
         )
     return call(tracer, self.attributes["function"], [inputs], self.attributes.get("arguments"))
 
 
 def _resized(tracer: Tracer, self: Object, y: Any, shape: Any) -> Any:
     def compute(step: Step) -> Any:
-        covered(new := shape(y.sizes), "what it wraps is not followed")
+        covered(new := shape(y.sizes), "what it wraps cannot be traced")
         return y.like(new)
 
     count, label = len(tracer.graph.steps), modules.label_of(tracer, self, ())
@@ -211,7 +211,7 @@ def _resized(tracer: Tracer, self: Object, y: Any, shape: Any) -> Any:
     result = (
         tracer.graph.add(label, "other", inputs, compute)
         if is_one
-        else tracer.graph.unknown(label, inputs, "its states are not followed")
+        else tracer.graph.unknown(label, inputs, "its states cannot be traced")
     )
     return tracer.added(result, count)
 

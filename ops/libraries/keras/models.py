@@ -21,7 +21,7 @@ from stridelens.ops.interpreter.values import (
     provide,
 )
 from stridelens.ops.libraries import modules
-from stridelens.ops.libraries.tracer import Call, Run, Tracer, flowing
+from stridelens.ops.libraries.tracer import RecordedCall, Run, Tracer, flowing
 
 from .layers import LAYER, Pattern, call_layer, declared, initialise
 
@@ -29,7 +29,7 @@ MODEL = LIBRARY["keras.Model"] = Class("Model", (LAYER,))
 SEQUENTIAL = LIBRARY["keras.Sequential"] = Class("Sequential", (MODEL,))
 _OPEN_SIZES = (
     "An input has sizes that are None, and is traced at fixed ones. "
-    "Keras refuses a Dense after a Flatten of such sizes."
+    "Keras rejects a Dense after a Flatten of such sizes."
 )
 _ONLY_KERAS_2 = "A tf function is given a symbolic tensor, as in Keras 2. Keras 3 needs keras.ops."
 
@@ -160,7 +160,7 @@ def _in_order(tracer: Tracer, self: Object, inputs: Any, **options: Any) -> Any:
     )
 
 
-def _calls_behind(tracer: Tracer, outputs: Any) -> list[Call]:
+def _calls_behind(tracer: Tracer, outputs: Any) -> list[RecordedCall]:
     tracer.spend(len(tracer.tape))
     needed, found = set(map(id, tensors_in(outputs))), []
     for each in tracer.tape[::-1]:
@@ -199,7 +199,7 @@ def _functional(tracer: Tracer, self: Object, inputs: Any, **options: Any) -> An
     """Make the calls that joined its layers once more."""
     own, new = flowing(self.state.get("inputs")), list(tensors_in(inputs))
     if not own or len(own) != len(new) or (isinstance(inputs, dict) and len(new) > 1):
-        return tracer.unknown_step("model", "Model(…)", new, "its inputs are not followed")
+        return tracer.unknown_step("model", "Model(…)", new, "its inputs cannot be traced")
     now = {
         id(old): _admitted(tracer, x, _pattern(tracer, old), True)
         for old, x in zip(own, new, strict=True)
@@ -208,7 +208,7 @@ def _functional(tracer: Tracer, self: Object, inputs: Any, **options: Any) -> An
     def current(old: Tensor) -> Any:
         if old.source is None or id(old) in now:
             return now.get(id(old), old)
-        return tracer.unknown_step("layers", "…", new, "a part of this model is not followed")
+        return tracer.unknown_step("layers", "…", new, "a part of this model cannot be traced")
 
     outer = tracer.node, tracer.statement
     for each in self.state["calls"]:

@@ -140,7 +140,7 @@ def _on_subclass(tracer: Tracer, cls: Class) -> None:
 
 def _hook(tracer: Tracer, hook: Any, self: Object, args: list[Any], *output: Any) -> Any:
     if isinstance(hook, Opaque):
-        reason = "a hook that is not followed may replace it"
+        reason = "a hook that cannot be traced may replace it"
         return tracer.unknown_step("hook", "hook(…)", flowing(output or args), reason)
     return call(tracer, hook, [self, tuple(args), *output])
 
@@ -303,7 +303,7 @@ method(TORCH_MODULE, "cuda cpu npu requires_grad_ share_memory to_empty")(
 for _name in ("to", "type", "half", "float", "double", "bfloat16"):
     method(TORCH_MODULE, _name)(partial(_convert, _name))
 
-# As far as shapes go, these give back what they wrap.
+# As far as shapes go, these return what they wrap.
 for _module, _names in {
     "torch": "compile",
     "torch.jit": "script unused export ignore _script_if_tracing",

@@ -64,7 +64,7 @@ def test_no_onnx_tool_raises_for_a_window_that_almost_fits():
         ("MaxPool(kernel_shape=[2], opset=99)", {}, "Fail"),
     ],
 )
-def test_onnx_refusals(call, options, raises):
+def test_onnx_errors(call, options, raises):
     with pytest.raises(stridelens.Error) as error:
         stridelens.explain(f"onnx.{call}", (1, 1, 4), **options)
     assert error.value.raises == raises
@@ -103,7 +103,7 @@ def test_keras_casts_floats_to_its_own_dtype(arguments, given, kept):
 @pytest.mark.parametrize("value", ["act", "self.act", "config['act']", "chosen()"])
 @pytest.mark.parametrize(
     ("setting", "assumption"),
-    [("activation", "taken to keep its input's shape"), ("dtype", "dtype is not known")],
+    [("activation", "assumed to keep its input's shape"), ("dtype", "dtype is not known")],
 )
 def test_a_keras_setting_that_no_shape_needs_may_be_unknown(setting, assumption, value):
     call = f"keras.layers.Conv2D(2, 3, {setting}={value})"

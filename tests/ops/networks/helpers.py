@@ -6,12 +6,12 @@ import warnings
 
 import torch
 
-from stridelens.ops.networks.findings import Findings
+from stridelens.ops.networks.analysis import Analysis
 from stridelens.ops.networks.sources import traced
 
 
 def find(text, shape=None):
-    return Findings(*traced(text, shape))
+    return Analysis(*traced(text, shape))
 
 
 def module(layers, forward):
@@ -33,7 +33,7 @@ def built(text):
 
 
 def output_in_torch(text, shape):
-    """None where PyTorch refuses."""
+    """None where PyTorch raises."""
     try:
         with torch.no_grad(), warnings.catch_warnings():
             warnings.simplefilter("ignore")

@@ -15,7 +15,7 @@ import stridelens
 from stridelens.ops.compute.samples import Tensors
 from stridelens.ops.layers import own_data
 from stridelens.ops.layers.problem import Problem
-from stridelens.ops.reading.data.cells import Row
+from stridelens.ops.reading.data.cells import TextRow
 from stridelens.ops.reading.data.files import Data, read_bytes, read_text
 from stridelens.ops.reading.data.toml import read_toml
 
@@ -103,7 +103,7 @@ GRID = [[5, 2, 7], [4, 9, 6]]
         ("row 0: 5 2 7\nrow 1: 4 9 6", GRID, "label"),
         ("5 2 7,\n4 9 6,", GRID, ""),
         ("5,2,7;4,9,6", GRID, "end of a row"),
-        ("5,2;4,9", [[5.2, 4.9]], "If semicolons part rows"),
+        ("5,2;4,9", [[5.2, 4.9]], "If semicolons separate rows"),
         ("Value\n1,234.5\n2,345.5", [[1234.5], [2345.5]], "If it is two"),
         ("Title\n\n1,5\n2,25", [[1, 5], [2, 25]], "If it is one"),
         ("tensor([9007199254740993])", [2**53], "Rounded 9007199254740993"),
@@ -121,8 +121,8 @@ def test_a_table_that_starts_with_a_euro_sign_is_no_pickle():
 
 
 def test_empty_columns_are_cut_off_in_one_step(monkeypatch):
-    cuts, cut = [], Row.without_first
-    monkeypatch.setattr(Row, "without_first", lambda *given: cuts.append(1) or cut(*given))
+    cuts, cut = [], TextRow.without_first
+    monkeypatch.setattr(TextRow, "without_first", lambda *given: cuts.append(1) or cut(*given))
     assert read_text(("," * 20_000 + "5,6\n") * 10).array.tolist() == [[5, 6]] * 10
     assert len(cuts) == 10
 
@@ -307,7 +307,7 @@ def test_a_photographs_pooled_output_can_be_downloaded():
     ],
     ids=lambda value: str(value[:12]),
 )
-def test_a_toml_file_that_cannot_be_trusted_is_refused(content, words, tmp_path):
+def test_a_toml_file_that_cannot_be_trusted_is_rejected(content, words, tmp_path):
     (tmp_path / "a.toml").write_bytes(content)
     with pytest.raises(stridelens.Error, match=words):
         read_toml(tmp_path / "a.toml")

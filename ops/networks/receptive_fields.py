@@ -9,7 +9,7 @@ import numpy as np
 
 from stridelens.ops.geometry.axis import Array, Axis, Shape
 from stridelens.ops.geometry.placed_axes import AdaptiveAxis
-from stridelens.ops.graph.links import Link, Links, same, spatial_dims
+from stridelens.ops.graph.links import DimLink, Links, same, spatial_dims
 from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT
 from stridelens.ops.operators import layout
@@ -21,12 +21,13 @@ _MOST_TAPS = 2**23
 
 
 @dataclass(frozen=True)
-class Field:
-    """`span`, `jump` and `ahead` have an entry for each spatial axis of the model's input.
+class ReceptiveField:
+    """The part of the model's input that one output cell of a step depends on.
 
-    `span` is that of the cell that sees most. The step's output still lays out the input's `axes`,
-    as its `dims`, with `counts` cells; on any other axis the jump is 0. Where a norm or a gate lets
-    a cell see more than its windows reach, `local` is the span of those alone.
+    `span`, `jump` and `ahead` have an entry for each spatial axis of the model's input, and `span`
+    is the widest over all output cells. The step's output still lays out the input's `axes`, as its
+    `dims`, with `counts` cells; on any other axis the jump is 0. Where a norm or a gate makes the
+    receptive field global, `local` is the span through convolutions and pools alone.
     """
 
     span: Shape
@@ -47,7 +48,7 @@ class _Track(NamedTuple):
 
 
 def window_dims(step: Step) -> Shape:
-    """The spatial dimensions of a window step's input, even if it is refused."""
+    """The spatial dimensions of a window step's input, even if its call is invalid."""
     if step.plan:
         return () if step.plan.reduction.columns == "input" else spatial_dims(step.plan)
     return layout.dims_of(step.request).spatial if step.request else ()
@@ -105,7 +106,7 @@ def _followed(
 def _merged(
     tracks: Sequence[_Track | None], out: Shape, length: int, is_local: bool
 ) -> _Track | None:
-    if is_local:  # a gate sees everything, and is left out
+    if is_local:  # a gate depends on everything, and is left out
         tracks = [each for each in tracks if not (each and each.reach.fixed)] or tracks
     known = [track for track in tracks if track]
     dims = {track.dim for track in known} - {None}
@@ -144,12 +145,12 @@ def _plain(jump: Fraction) -> int | float:
     return int(jump) if jump.denominator == 1 else float(jump)
 
 
-def _field(tracks: Sequence[_Track], out: Shape) -> Field | None:
+def _field(tracks: Sequence[_Track], out: Shape) -> ReceptiveField | None:
     if any(track.folded for track in tracks):
         return None
     laid_out = {axis: track.dim for axis, track in enumerate(tracks) if track.dim is not None}
     sliding = not any(track.reach.fixed for track in tracks)
-    return Field(
+    return ReceptiveField(
         tuple(track.reach.span for track in tracks),
         tuple(0 if track.dim is None else _plain(track.reach.jump) for track in tracks),
         tuple(track.reach.ahead for track in tracks) if sliding else None,
@@ -168,8 +169,8 @@ def _passed_on(step: Step) -> int:
     return source if is_alike and step.links(number) is same(len(step.output_shape)) else INPUT
 
 
-def _fields(network: Network, dims: Shape, is_local: bool) -> list[Field | None]:
-    found: list[Field | None] = [None] * len(network.steps)
+def _fields(network: Network, dims: Shape, is_local: bool) -> list[ReceptiveField | None]:
+    found: list[ReceptiveField | None] = [None] * len(network.steps)
     if not dims or not network.input_shape:
         return found
     lengths = tuple(network.input_shape[dim] for dim in dims)
@@ -187,7 +188,7 @@ def _fields(network: Network, dims: Shape, is_local: bool) -> list[Field | None]
     return found
 
 
-def fields_of(network: Network, dims: Shape) -> list[Field | None]:
+def fields_of(network: Network, dims: Shape) -> list[ReceptiveField | None]:
     """One for each step, over these dimensions of the input; None where it cannot be known."""
     found = _fields(network, dims, is_local=False)
     if not any(each and each.ahead is None and max(each.counts, default=0) > 1 for each in found):
@@ -213,7 +214,7 @@ def _read_by(axis: Axis, windows: Array | None) -> Array:
     return np.unique(cells[cells >= 0])
 
 
-def _behind(link: Link, wanted: _Wanted) -> Array | None:
+def _behind(link: DimLink, wanted: _Wanted) -> Array | None:
     cells = None if link.dim is None else wanted.get(link.dim)
     if link.axis:
         return _read_by(link.axis, cells)

@@ -1,4 +1,4 @@
-"""What a framework would refuse, with the changes that might mend it."""
+"""The error for a call that its framework would reject, with the changes that might fix it."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,13 +11,14 @@ from .fixes import Fix
 from .request import Request
 from .signature import literal
 
-_NO_SIMPLE_FIX = "Mend that first: no simple change that was tried makes the whole call valid."
+_NO_SIMPLE_FIX = "Fix that first: no simple change that was tried makes the whole call valid."
 
 
 @dataclass(eq=False)
-class Refusal(Error):
-    """A dialect proposes `candidates`; those that lower without a refusal become `fixes`.
+class InvalidCall(Error):
+    """A call that its framework would reject, and why.
 
+    A dialect proposes `candidates`, and those that turn out valid become `fixes`.
     `advice` is a way out that no button can take. `plan` is the geometry, if it can be drawn.
     `other_rank` is the number of spatial axes that the user seems to have meant.
     """
@@ -36,7 +37,7 @@ class Refusal(Error):
         verdict = ""
         if self.raises and self.certain:
             framework = self.request.framework
-            verdict = f", so {framework.name} {framework.refusing} {self.raises}"
+            verdict = f", so {framework.name} {framework.error_verb} {self.raises}"
         offers = ", or ".join(fix.words(self.request) for fix in self.fixes)
         ways_out = [f"Use {offers}." if offers else "", self.advice]
         message = f"{self.cause}{verdict}. {' '.join(filter(None, ways_out)) or _NO_SIMPLE_FIX}"
@@ -47,7 +48,7 @@ class Refusal(Error):
         return Error, (str(self), self.raises)
 
 
-def refusal(
+def invalid_call(
     request: Request,
     cause: str,
     *candidates: Request | Fix,
@@ -55,15 +56,15 @@ def refusal(
     advice: str = "",
     plan: Plan | None = None,
     other_rank: int | None = None,
-) -> Refusal:
-    """Candidates go best first, and the best keeps what the user meant."""
+) -> InvalidCall:
+    """Build the error for a dialect to raise. List first the candidate that the user meant."""
     if plan:
         # A window that does not fit is drawn as a dropped one.
         axes = tuple(a if a.count > 0 else replace(a, count=0, dropped=1) for a in plan.axes)
         plan = replace(plan, axes=axes, refused=True)
     fixes = tuple(each if isinstance(each, Fix) else Fix(each) for each in candidates)
     raises = raises or request.framework.value_error
-    return Refusal(request, cause, raises, fixes, advice, plan, other_rank)
+    return InvalidCall(request, cause, raises, fixes, advice, plan, other_rank)
 
 
 def on_axis(request: Request, index: int) -> str:

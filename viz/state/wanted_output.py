@@ -33,7 +33,7 @@ def _solved(problem: Problem, output: str) -> Solutions | Error:
 
 
 @dataclass
-class Wish(Part):
+class WantedOutput(Part):
     """The answers for `asked` stay on offer while the user looks at one after another."""
 
     output: str = ""
@@ -61,7 +61,7 @@ class Wish(Part):
         return self._is_about(work) and self._offers(Problem.of(way.layer.request))
 
     def follow(self, work: Work, last_output: tuple[int, ...] | None) -> None:
-        """A new ? asks for the output that was last seen. Any other edit ends the wish."""
+        """A new ? asks for the output that was last seen. Any other edit clears it."""
         if self._is_about(work):
             return
         if is_open(work):

@@ -1,4 +1,4 @@
-"""Why a step fails: the earlier steps that made its input what it is, and a sentence on them."""
+"""The root cause of a shape error: the earlier steps that led to it, and a sentence on them."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT, Join
 
 from . import flags, lineage
-from .clues import (
+from .failure_facts import (
     flattened,
     lacks_flatten,
     may_be_misplaced,
@@ -20,8 +20,8 @@ from .clues import (
     missing_axes,
     spatial_dims,
 )
-from .fields import window_dims
 from .lineage import Branch, Passage, called, name_of
+from .receptive_fields import window_dims
 
 _MOST_LISTED = 4
 
@@ -35,7 +35,10 @@ class Side(NamedTuple):
 
 @dataclass(frozen=True)
 class Cause:
-    """`origins` are the steps to blame, and `path` all that the size in `dim` came through."""
+    """Why `step` fails, or deserves a warning.
+
+    `origins` are the steps that caused it, and `path` all that the size in `dim` came through.
+    """
 
     step: int
     sentence: Phrase
@@ -105,7 +108,7 @@ def _size_mismatch(network: Network, step: Step, mismatch: ShapeMismatch, dim: i
         )
     else:
         sentence = Phrase.of(
-            "The branches part after {fork}. On one, {main}; on the other, {skip}.",
+            "The branches split after {fork}. On one, {main}; on the other, {skip}.",
             fork=name_of(network, fork),
             main=Stressed(_fate(network, main)),
             skip=Stressed(_fate(network, skip)),
@@ -141,7 +144,7 @@ def _of_mismatch(network: Network, step: Step, mismatch: ShapeMismatch) -> Cause
     if found := missing_axes(step, mismatch):
         short, long = sorted((step.input_shapes[n] or () for n in mismatch.numbers), key=len)
         sentence = Phrase.of(
-            "Broadcasting lines shapes up from the end, so {short} meets the {end} of {long}. It "
+            "Broadcasting aligns shapes from the end, so {short} meets the {end} of {long}. It "
             "needs {axes} of size 1 after it.",
             short=Stressed(str(short)),
             end=Stressed(str(long[-len(short) :])),
@@ -226,9 +229,7 @@ def _of_wrong_size(network: Network, step: Step, fault: WrongSize, dims: Shape) 
     if len(elsewhere) == 1 and fault.dim and may_be_misplaced(network, step, fault):
         template += " It looks for them in dimension {dim} of {shape}, not in dimension {other}."
     elif step.request and len(shape) == step.request.rank + 1:
-        template += (
-            " {shape} has no room for both a batch and channels, so it counts as one sample."
-        )
+        template += " {shape} has no batch dimension, so it is read as one unbatched sample."
     sentence = Phrase.of(
         template,
         name=_subject(step),
@@ -279,13 +280,13 @@ def _of_bad_reshape(network: Network, step: Step, fault: BadReshape, dims: Shape
             step.index, Phrase.of(template, name=_subject(step), wanted=asked, given=shape[0])
         )
     if not per_sample or wanted[0] not in (-1, shape[0]):
-        template = "{name} asks for {wanted}, which the {given} cells of {shape} do not fill."
+        template = "{name} asks for {wanted}, which the {given} elements of {shape} do not fill."
         given = Stressed(str(math.prod(shape)))
         sentence = Phrase.of(template, name=_subject(step), wanted=wanted, given=given, shape=shape)
         return Cause(step.index, sentence)
     maker = lineage.maker_of(network, step, 0, -1)
     sentence = Phrase.of(
-        "{name} asks for {wanted} cells a sample but gets {given}{because}.",
+        "{name} asks for {wanted} elements per sample but gets {given}{because}.",
         name=_subject(step),
         wanted=_product(wanted[1:]),
         given=Stressed(_product(shape[1:])),
@@ -338,7 +339,7 @@ def cause_of(network: Network, step: Step, dims: Shape) -> Cause:
 def _of_batch_change(step: Step) -> Cause:
     shape, out = step.input_shapes[0] or (), step.output_shape or ()
     sentence = Phrase.of(
-        "{name} runs, but {change}: a sample has {cells} cells, and it asks for {wanted}. "
+        "{name} runs, but {change}: a sample has {cells} elements, and it asks for {wanted}. "
         "Give the batch size first, as in x.view(x.size(0), -1).",
         name=_subject(step),
         change=Stressed(f"turns the batch of {shape[0]} into {out[0]}"),
