@@ -21,7 +21,8 @@ _WIDTHS = {
 }
 _OTHER_WIDTH = 0.76
 _IDEOGRAPHS = chr(0x2E80)
-_WORD_END = re.compile(r"(?<= )(?<!× )(?!×)")  # a size such as 7 × 7 is one word
+# A size such as 7 × 7 is one word, and so is a position such as (2, 0).
+_WORD_END = re.compile(r"(?<= )(?<!× )(?!×)(?!(?<=\d, )[−\d, ]{1,12}\))")
 # Unicode's categories of what cannot end a line, such as “(”, and of what cannot start one.
 _OPENING, _CLOSING = ("Ps", "Pi"), ("Pe", "Pf", "Po", "Lm", "Mn", "Zs")
 # A line breaks best after punctuation, or before the sign of a sum. web/card.js does the same.

@@ -8,10 +8,8 @@ from stridelens.ops.base.wording import axis_words
 from stridelens.viz.canvas.canvas import Canvas
 from stridelens.viz.canvas.hover import Hover, Span
 from stridelens.viz.scene import parameters, viewport
-from stridelens.viz.scene import point as points
 from stridelens.viz.scene.parameters import Choices
 from stridelens.viz.scene.point import Point
-from stridelens.viz.scene.scene import Scene
 from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.view import Look
 from stridelens.viz.scene.viewport import Track
@@ -33,20 +31,14 @@ class Annotations:
     """Which marks a layer has, and where.
 
     They keep clear of the arrow between the two grids, so in 1-D all stand on the far side. In
-    3-D the windows are measured on the stack of slices.
+    3-D the windows are measured on the stack of slices. The `tracks` select the window that the
+    picture opens on, so the marks stay where they are as it slides.
     """
 
     subject: Subject
     look: Look
     tracks: Sequence[Track]
     point: Point | None = None
-
-    @classmethod
-    def of(cls, scene: Scene, look: Look) -> "Annotations":
-        """They measure the window that the picture opens on, and stay there as it slides."""
-        opening = points.telling_window(scene.subject, scene.tracks, scene.point)
-        tracks = [replace(t, selected=w) for t, w in zip(scene.tracks, opening, strict=True)]
-        return cls(scene.subject, look, tracks, scene.point)
 
     @classmethod
     def estimated(cls, subject: Subject, look: Look) -> "Annotations":

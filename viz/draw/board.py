@@ -35,7 +35,7 @@ class Board:
     scene: Scene
     grid: Grid
     rulers: tuple[Ruler | None, Ruler]
-    has_points: bool = False  # whether a resize's sampling points are drawn
+    has_points: bool = False  # whether a resize's sampling points are drawn, in place of bars
 
 
 def plane_tracks(scene: Scene) -> tuple[Track, Track]:
@@ -156,7 +156,9 @@ def draw_board(canvas: Canvas, scene: Scene, look: Look, grid: Grid, leftmost: b
     if not stands_out and scene.slice_kind <= Cell.INSERTED:
         rows, columns = ((0, track.axis.extent - 1) for track in (down, across))
         rulers.draw_outline(canvas, "border", grid, rows, columns)
-    if subject.plan.reduction.slides:
+    if board.has_points:
+        rulers.draw_places(canvas, grid, (down, across))
+    elif not subject.pads:
         _draw_windows(canvas, scene, look, board)
     if subject.adds_up and down is not LONE_ROW and not (subject.view.shade or look.concealed):
         _mark_overlaps(canvas, scene, grid)
@@ -194,8 +196,6 @@ def _draw_windows(canvas: Canvas, scene: Scene, look: Look, board: Board) -> Non
         if ruler:
             ruler.draw(canvas, windows, products)
     if scene.subject.resizes:
-        if board.has_points:
-            rulers.draw_places(canvas, board.grid, (down, across))
         return
     all_dropped = bool(scene.depth and scene.depth.is_dropped(scene.depth.selected))
     rulers.draw_outlines(canvas, board.grid, (down, across), shown, all_dropped)

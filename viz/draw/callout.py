@@ -11,7 +11,7 @@ from stridelens.viz.canvas.paint import SHARE_BEFORE_ANCHOR
 from stridelens.viz.scene.point import Point, unread_runs
 
 from . import rulers
-from .board import Board, plane_tracks
+from .board import INDEX_ROW, Board, plane_tracks
 from .cells import box_of
 from .dimensions import Band
 
@@ -19,6 +19,7 @@ _SIZE = 13
 _LINE = 17
 _WIDEST = 560
 _ARROW = 15
+_MOST_FRAMED = 3
 _BESIDE_THE_NUMBERS = 0.12  # of a cell
 
 
@@ -52,14 +53,14 @@ def _tip(point: Point, board: Board, way: int) -> tuple[float, float]:
     if point.sampled:
         rows, columns = map(rulers.places_along, plane_tracks(board.scene), (grid.y, grid.x))
         x, y = columns.get(point.window[-1]), rows.get(point.window.get(-2, 0))
-        if x is not None and y is not None and board.has_points and way > 0:
-            return x, y + rulers.SELECTED_POINT + 2
+        if x is not None and y is not None and board.has_points:
+            return x, y + way * (rulers.SELECTED_POINT + 2)
         place = ruler.bar(point.window[-1]) if way < 0 else place
     if way < 0:
         own = (
             bar for bar in map(ruler.bar, ruler.track.windows) if _are_alike(bar[::2], place[::2])
         )
-        return place.centre[0], next(own, place).top - 2
+        return place.centre[0], next(own, place.inset(3 - INDEX_ROW)).top - 2
     # Below a transposed layer's output, the cropped cells hold no numbers.
     last = (
         grid.y.edge(plane_tracks(board.scene)[0].axis.length)
@@ -102,7 +103,8 @@ class Note:
         canvas.path("note", arrowhead(x, y, 0, -band.way))
         for track in plane_tracks(self.board.scene) if self.point.names == "unread" else ():
             inside = {t.dim: range(t.axis.length) for t in plane_tracks(self.board.scene)}
-            for run in unread_runs(track)[-1:]:
+            runs = unread_runs(track)
+            for run in runs if len(runs) <= _MOST_FRAMED else runs[-1:]:
                 canvas.rect("noted", _box(inside | {track.dim: run}, self.board))
         if self.point.neighbour:
             pairs = zip(self.board.scene.tracks, self.point.neighbour, strict=True)

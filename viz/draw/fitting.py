@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from stridelens.ops.base.wording import axis_words
 from stridelens.ops.geometry.axis import Shape, ceil_div
 from stridelens.viz.scene import point, viewport
-from stridelens.viz.scene.point import Point
 from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.view import Look
 from stridelens.viz.scene.viewport import Fit, Track, bounds
@@ -35,7 +34,7 @@ class Fitted:
     tracks: list[Track]
     stacked: bool
     slices: int
-    point: Point | None
+    around: Annotations
 
 
 def side_width(subject: Subject, look: Look) -> float:
@@ -100,13 +99,11 @@ def per_axis(given: Shape | None, rank: int) -> list[int | None]:
     return list(given) if given and len(given) == rank else [None] * rank
 
 
-def choose(subject: Subject, look: Look) -> Fitted:
+def _choose(subject: Subject, look: Look, around: Annotations) -> Fitted:
     axes, stacked = subject.axes, _is_stacked(subject, look)
     beside, above = board.gutters(subject)
-    around = Annotations.estimated(subject, look)
-    beside += sum(around.beside) + (
-        title_beside(subject, look) if subject.scatters or subject.pads or subject.resizes else 0
-    )
+    is_indented = subject.scatters or subject.pads or subject.resizes
+    beside += sum(around.beside) + is_indented * title_beside(subject, look)
     width = max(60, main_width(subject, look, stacked) - beside - (MARGIN if stacked else 4))
     height = look.height - above - around.usual_height - _AROUND_THE_GRID
     shortest = _SHORTEST_SLICE if len(axes) == 3 else _SHORTEST_GRID
@@ -121,10 +118,19 @@ def choose(subject: Subject, look: Look) -> Fitted:
         samples = (_SCATTERED_SAMPLES if subject.scatters else _SAMPLES)[min(2, len(axes))]
         tracks[-2:] = [replace(t, step=ceil_div(len(t.cells), samples)) for t in tracks[-2:]]
     found = None if look.concealed else point.find(subject, tracks)
+    opening = point.telling_window(subject, tracks, found)
+    opened = [replace(t, selected=index) for t, index in zip(tracks, opening, strict=True)]
     if subject.view.window is None and subject.view.focus is None:
-        selected = point.telling_window(subject, tracks, found)
-        tracks = [replace(t, selected=index) for t, index in zip(tracks, selected, strict=True)]
-    return Fitted(fit.cell, tracks, stacked, slices, found)
+        tracks = opened
+    return Fitted(fit.cell, tracks, stacked, slices, Annotations(subject, look, opened, found))
+
+
+def choose(subject: Subject, look: Look) -> Fitted:
+    """The marks' room depends on what is shown, so it is estimated, and corrected if too small."""
+    fitted = _choose(subject, look, estimate := Annotations.estimated(subject, look))
+    if sum(fitted.around.beside) > sum(estimate.beside):
+        return _choose(subject, look, fitted.around)
+    return fitted
 
 
 def tracks_of(subject: Subject, capacities: Shape) -> list[Track]:

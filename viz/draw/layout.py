@@ -11,7 +11,6 @@ from stridelens.viz.scene.scene import Scene
 from stridelens.viz.scene.view import Look
 
 from . import board, channels, copies, fitting, headings, notes, overview, side, volume
-from .annotations import Annotations
 from .board import INDEX_ROW, SLICE_NAME, Board
 from .cells import Grid, Scale
 from .fitting import GAP, MARGIN, SLICE_GAP, Fitted
@@ -75,7 +74,7 @@ class Layout:
     def _boards(self, room: Box) -> float:
         """The tensor that the windows slide over, with its marks. Returns their bottom."""
         canvas, scene, look = self.canvas, self.scene, self.look
-        around, span = Annotations.of(scene, look), (room.left, room.right)
+        around, span = self._fitted.around, (room.left, room.right)
         beside, above = board.gutters(scene.subject)
         left, top = room.left + around.beside[0] + beside, room.top
         if scene.depth:

@@ -13,7 +13,7 @@ _WORDS = {
     "cropped": "cropped",
     "bar": "one bar for each window position",
     "bar-tap": "kernel element",
-    "place": "sampling point",
+    "place": "each output's sampling point",
     "overlap": "windows overlap here",
     "copy": "is copied to",
     "dropped": "dropped window",

@@ -80,7 +80,7 @@ class _OnGrid:
 
     def _bar(self, dim: int, window: int) -> list[Mark]:
         ruler, hover = self._board.rulers[dim], self._hover
-        if not ruler or self._pads:
+        if not ruler or self._pads or self._board.has_points:
             return []
         hover.target(bar := ruler.bar(window), along=(dim - 2, window))
         marks = [

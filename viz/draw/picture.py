@@ -108,7 +108,7 @@ def _finished(scene: Scene, look: Look) -> Scene:
 
 def _one_in_front(canvas: Canvas, subject: Subject, look: Look) -> tuple[Scene, Hover, Box]:
     fitted = fitting.choose(subject, look)
-    scene = scenes.build(subject, fitted.tracks, fitted.point)
+    scene = scenes.build(subject, fitted.tracks, fitted.around.point)
     shown = [_finished(each, look) for each in _slices_shown(scene, fitted.slices)]
     layout = Layout(canvas, shown, look, fitted)
     if fitted.stacked:

@@ -72,7 +72,7 @@ class Products:
         def short(card: list[str]) -> list[str]:
             title, line, *rest = card
             if self.scene.subject.scatters:
-                return [title, *(rest or ["The products are laid on those cells and added."])]
+                return [title, *(rest or ["No other window reaches these cells."])]
             return [title, f"sum of the products = {line.rpartition(' = ')[2]}", *rest]
 
         return replace(

@@ -24,7 +24,7 @@ from .rulers import Ruler
 _PITCHES = (36, 68)
 _SIDE_PITCHES = (34, 58)
 _CAPTION = 20
-_DEPTH_WORD = 30
+_DEPTH_WORD = 36
 _FACE = 0.72  # a slice's share of the pitch
 _TALLNESS = 1.3
 _FINEST_LATTICE = 2.5

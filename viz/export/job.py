@@ -1,5 +1,6 @@
 """One figure to export: anything that can be drawn as a chart, and how it is wanted."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -77,8 +78,11 @@ class Job:
     def alt(self) -> str:
         return self.still.alt
 
-    def pages(self) -> list[Chart]:
-        """What an interactive file can show, its opening view first."""
+    def pages(self, reach: float = math.inf) -> list[Chart]:
+        """What an interactive file can show, its opening view first.
+
+        A volume has those of the depth windows within `reach` of the opening one.
+        """
         return [self.finished(self.draw(self.look(still=False)))]
 
     def steps(self) -> list[Drawing]:

@@ -66,12 +66,14 @@ class LayerJob(Job):
         shown_slice = first.hover.slice if on_page else None
         return replace(self.view, window=window, focus=first.hover.focus, slice=shown_slice)
 
-    def pages(self) -> list[Chart]:
+    def pages(self, reach: float = math.inf) -> list[Chart]:
         """The chosen view, then each other slice and depth on screen."""
         first = self.draw(look := self.look(still=False))
-        rest = (first.hover.selected or ())[1:]
+        opening, *rest = first.hover.selected or (0,)
         moves = dict.fromkeys(
-            (t["depth"], t.get("slice")) for t in first.hover.targets if "depth" in t
+            (target["depth"], target.get("slice"))
+            for target in first.hover.targets
+            if "depth" in target and abs(target["depth"] - opening) <= reach
         )
         views = (replace(self._pinned(first, (depth, *rest)), slice=at) for depth, at in moves)
         pages = [first, *(_draw(self.layer, view, self.arrays, look) for view in views)]

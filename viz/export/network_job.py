@@ -22,31 +22,31 @@ from .options import Options, read_options
 class NetworkJob(Job):
     narrowest = NARROWEST
 
-    findings: Analysis
+    analysis: Analysis
 
     @classmethod
     def of(
-        cls, findings: Analysis, options: Options, opened: Collection[str] = (), fold: bool = True
+        cls, analysis: Analysis, options: Options, opened: Collection[str] = (), fold: bool = True
     ) -> "NetworkJob":
-        draw = partial(network.draw, findings, opened=opened, fold=fold, clickable=False)
-        return cls(draw, str(heading(findings.network)), options, findings=findings)
+        draw = partial(network.draw, analysis, opened=opened, fold=fold, clickable=False)
+        return cls(draw, str(heading(analysis.network)), options, analysis=analysis)
 
     @property
     def answer(self) -> str:
-        return str(sentence(self.findings))
+        return str(sentence(self.analysis))
 
     def finished(self, chart: Chart, note: str = "") -> Chart:
         """A figure travels without its page, so it carries what its shapes rest on."""
-        traced = self.findings.network
+        traced = self.analysis.network
         assumed = assumption(traced)
         said = [f"The shapes marked * hold if {assumed}.", *traced.notes] if assumed else []
         return super().finished(chart, " ".join(filter(None, [note, *said])))
 
 
-def network_job(findings: Analysis, settings: Mapping[str, Any]) -> NetworkJob:
+def network_job(analysis: Analysis, settings: Mapping[str, Any]) -> NetworkJob:
     options, fold = read_options(settings, also=["fold"]), settings.get("fold")
     if not isinstance(fold, bool | None):
         raise Error("fold has the wrong type. Give True or False.")
     if fold is False:
-        limits.UNFOLDED_STEPS.check(len(findings.network.steps))
-    return NetworkJob.of(findings, options, fold=fold is not False)
+        limits.UNFOLDED_STEPS.check(len(analysis.network.steps))
+    return NetworkJob.of(analysis, options, fold=fold is not False)

@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from stridelens.ops.base.wording import AxisWords, axis_words, coordinates, counted, listed, number
+from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Array, Axis, Cell, Shape
 from stridelens.ops.geometry.placed_axes import ResizeAxis
 from stridelens.ops.geometry.plan import Plan
@@ -99,6 +100,12 @@ def window_cards(
     ]
 
 
+def _unshared(axis: Axis, window: int) -> int:
+    """How many of a window's output cells no other window reaches."""
+    cells = axis.positions(np.array([window]))[0]
+    return int(np.sum(coverage.readers(axis, cells[(cells >= 0) & (cells < axis.length)]) == 1))
+
+
 def scatter_cards(
     axes: Sequence[Axis], windows: Sequence[Array], lines: list[str], adds: bool
 ) -> list[Card]:
@@ -108,11 +115,16 @@ def scatter_cards(
         axis.taps_within(part, 0, axis.length).clip(0).tolist()
         for axis, part in zip(axes, windows, strict=True)
     ]
+    alone = [
+        [_unshared(axis, window) for window in part]
+        for axis, part in zip(axes, indices, strict=True)
+    ]
     taps, cards = math.prod(axis.kernel for axis in axes), []
-    for key, where, landed, line in zip(
+    for key, where, landed, own, line in zip(
         itertools.product(*indices),
         _reaches(axes, indices),
         map(math.prod, itertools.product(*landing)),
+        map(math.prod, itertools.product(*alone)),
         lines,
         strict=True,
     ):
@@ -120,5 +132,8 @@ def scatter_cards(
             cards.append([f"Input {coordinates(key)} goes back into {where}", line])
             continue
         cropped = [f"The crop removes {taps - landed} of these {taps}."] if landed < taps else []
-        cards.append([f"Input {coordinates(key)} adds to output {where}", line, *cropped])
+        shared = (
+            [f"Other windows add to {landed - own} of these cells too."] if own < landed else []
+        )
+        cards.append([f"Input {coordinates(key)} adds to output {where}", line, *shared, *cropped])
     return cards

@@ -204,8 +204,8 @@ def _shared_cells(_: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
             and (cell := _cell_with(track, overlaps=True)) is not None
         ):
             text = (
-                f"{axis.length} is not a multiple of {axis.count}, so windows overlap: "
-                f"they share {track.words.cell} {cell}."
+                f"{track.words.counted(axis.length)} do not divide evenly by {axis.count}, "
+                "so neighbouring windows overlap."
             )
             if axis.count > axis.length:
                 text = f"There are more windows than {track.words.cells}, so they share them."
@@ -239,7 +239,9 @@ def _unread(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
             continue
         text = " ".join(sentences)
         cells = {t.dim: range(t.axis.length) for t in tracks if t.dim > -3} | {track.dim: runs[-1]}
-        yield Point(text, cells, {track.dim: track.kept[-1]}, "unread")
+        # A dilated window's frame would take in the very cell that is never read.
+        clear = (w for w in reversed(track.kept) if not any(r[0] in _span(track, w) for r in runs))
+        yield Point(text, cells, {track.dim: next(clear, track.kept[-1])}, "unread")
 
 
 def _sampling_point(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
@@ -249,13 +251,11 @@ def _sampling_point(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point
     if not subject.blends or subject.backward:
         return
     places = (axis.places(np.array([index]))[0] for axis, index in zip(axes, key, strict=True))
-    at = ", ".join(number(round(float(place), 3), 15) for place in places)
+    named = zip(tracks[::-1], places, strict=True)
+    at = ", ".join(f"{t.words.cell} {number(round(float(place), 3), 15)}" for t, place in named)
     name, corners = subject.plan.arguments.get("align_corners", ("", None))
     output = f"With {name}={bool(corners)}, output" if name else "Output"
-    text = (
-        f"{output} {coordinates(key)} samples the input at {at if len(key) == 1 else f'({at})'}. "
-        "Nearer cells weigh more."
-    )
+    text = f"{output} {coordinates(key)} is sampled at {at}. Nearer cells weigh more."
     yield Point(text, _spans(tracks, window), window, sampled=True)
 
 

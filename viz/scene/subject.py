@@ -207,9 +207,10 @@ class Subject:
         result = self.outputs(positions)
         if not result:
             return Patch(None, kinds)
-        empty = None
+        empty: Array | None = None
         if self.plan.reduction.takes_indices:
-            empty = ~self.plan.reduction.slopes(result).any(axis=(0, 2)).reshape(kinds.shape)
+            named = self.plan.reduction.slopes(result).sum(axis=(0, 2))
+            empty = np.reshape(named == 0, kinds.shape)
         return Patch(result.values.reshape(kinds.shape), kinds, empty)
 
     def gradients(self, windows: Sequence[Array], channels: Sequence[int]) -> Array:

@@ -10,14 +10,29 @@ function unpacked(base64) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
 }
 
-async function start(parent, packed) {
-  const [usualPages, phonePages] = await unpacked(packed);
-  const pages = phonePages.length && parent.clientWidth <= WIDEST_PHONE ? phonePages : usualPages;
-  for (const target of pages.flatMap(({ hover }) => hover.targets)) {
-    if (!target.map && !target.channels) continue;
-    // These clicks need a server, so the line that invites one goes too.
-    Object.assign(target, { map: undefined, channels: undefined, card: target.card.slice(0, -1) });
+// A page from its parts, as export/page.py cuts it.
+function joined(parts) {
+  const page = { figure: "", hover: { windows: [] } };
+  for (const [[kind, key], value] of parts) {
+    if (kind === "figure") page.figure += value;
+    else if (kind === "windows") value.forEach((each, i) => ((page.hover.windows[i] ??= {})[key] = each));
+    else (kind === "page" ? page : page.hover)[key] = value;
   }
+  return page;
+}
+
+// Clicks that the file cannot answer go, with the line that invites them.
+function answerable(target, pages) {
+  const hasPage = !("depth" in target) || pages.some(({ hover }) => hover.selected[0] === target.depth);
+  if (hasPage && !target.map && !target.channels) return target;
+  return { box: target.box, card: target.card?.slice(0, -1) };
+}
+
+async function start(parent, packed) {
+  const [parts, layouts] = await unpacked(packed);
+  const [usualPages, phonePages] = layouts.map((pages) => pages.map((page) => joined(page.map((i) => parts[i]))));
+  const pages = phonePages.length && parent.clientWidth <= WIDEST_PHONE ? phonePages : usualPages;
+  for (const { hover } of pages) hover.targets = hover.targets.map((target) => answerable(target, pages));
   const picture = new Picture(parent, drawSvg, {
     pinned() {},
     async move({ window: key, slice }) {

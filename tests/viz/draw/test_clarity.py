@@ -209,7 +209,7 @@ def test_figures_of_one_width_share_their_type_cells_and_shades():
     ("settings", "gone", "kept"),
     [
         ({"card": False}, "Window (0, 2)", "the maximum"),
-        ({"legend": False}, "the maximum Rounding", "Window (0, 2)"),
+        ({"legend": False}, "window. the maximum", "Window (0, 2)"),
         ({"pinned": False}, "Window (0, 2)", "3 · dropped"),
         ({"numbers": False}, "max(", "Window (0, 2)"),
         ({"title": False}, "Rounding up", "Window (0, 2)"),
@@ -218,8 +218,8 @@ def test_figures_of_one_width_share_their_type_cells_and_shades():
     ],
 )
 def test_a_part_can_be_left_out(settings, gone, kept):
-    shown = words(job(*DROPPING, **settings).still)
-    assert gone in words(job(*DROPPING).still) and gone not in shown and kept in shown
+    shown = words(job(*DROPPING, window="0,2", **settings).still)
+    assert gone in words(job(*DROPPING, window="0,2").still) and gone not in shown and kept in shown
 
 
 @pytest.mark.parametrize(

@@ -155,13 +155,13 @@ def test_an_average_gives_the_reason_for_its_divisor():
         "Window 3: positions 5 to 7",
         "(5 + 0) / 2 = 5 / 2 = 2.5",
         "The divisor is 2: padding counts too (count_include_pad), but nothing beyond it.",
-        "1 input cell, 1 padding, 1 beyond the padding.",
+        "1 input cell, 1 of padding, 1 beyond the padding.",
     ]
 
 
 def test_a_padded_cell_names_the_cell_that_it_copies():
     chart = draw("F.pad(x, (2, 1), 'reflect')", (1, 5), values="ramp")
-    assert chart.hover.windows[0]["card"][1] == "copy of input 2 = 2"
+    assert chart.hover.windows[0]["card"][1] == "input[2] = 2"
     assert {"left: pad[0]=2", "right: pad[1]=1"} <= set(texts(chart))
 
 

@@ -52,7 +52,7 @@ def svg_texts(content):
 def test_svg_is_vectors_and_text_and_stands_alone(folder):
     content = (folder / "a.svg").read_text("utf-8")
     assert {CALL, "Output 3 × 3", "kernel_size=3", "3 · dropped"} <= set(svg_texts(content))
-    assert any(text.startswith("max(") for text in svg_texts(content))
+    assert "Window (2, 3) is dropped" in svg_texts(content)
     assert "<image" not in content
     assert re.search(r"<title>.*window 3 is dropped.*</title>", content)
 

@@ -144,8 +144,8 @@ def test_the_detail_of_a_large_tensor_follows_keys_and_the_overview(visit):
     page.locator(FIGURE).focus()
     for _ in range(20):
         page.keyboard.press("ArrowLeft")
-    expect(card(page)).to_contain_text("Window (9, 252)")
-    x, y = label(page, "Whole input; the frame marks the detail below")
+    expect(card(page)).to_contain_text("Window (9, 253)")
+    x, y = label(page, "Whole input. The frame marks the part that is drawn below.")
     page.mouse.click(x, y + 25)
     page.mouse.move(0, 0)
     expect(card(page)).to_contain_text(re.compile(r"Window \(\d, \d\d\)"))
