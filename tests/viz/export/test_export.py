@@ -5,6 +5,7 @@ import numpy as np
 import pypdfium2
 import pytest
 from PIL import Image
+from playwright.sync_api import expect
 
 import stridelens
 from stridelens.cli import main
@@ -124,6 +125,18 @@ def test_html_steps_through_depth(folder, new_page):
     for window in ("(0, 0, 0)", "(1, 0, 0)", "(0, 0, 0)"):
         page.wait_for_selector(f".card:has-text('Window {window}')")
         page.get_by_text("Next ›").click()
+
+
+@pytest.mark.long
+def test_a_large_volumes_file_is_small_and_says_which_windows_it_covers(new_page, tmp_path):
+    figure = stridelens.explain("nn.Conv3d(1, 1, 3, padding=1)", (1, 1, 12, 12, 12))
+    figure.save(path := tmp_path / "volume.html")
+    assert path.stat().st_size < 200_000
+    page = new_page(path.as_uri(), offline=True)
+    expect(page.locator(".labels")).to_contain_text("of the 1,728 windows")
+    depth = int(re.search(r"Window \((\d+)", page.inner_text(".card"))[1])
+    page.locator(FIGURE).press("PageUp")
+    expect(page.locator(".card")).to_contain_text(f"Window ({depth - 1},")
 
 
 def test_a_users_text_stays_text(folder, new_page):

@@ -160,7 +160,13 @@ def _lesson(progress: Progress) -> None:
     course = place.course(shelf)
     slides = place.presenting and isinstance(course, Lesson)
     components.listen("slide", lambda by: _slide(progress, shelf, int(by)))
-    components.mount("lesson", "lesson-keys", {"step": place.key, "slides": slides})
+    step = _step(progress, course) if isinstance(course, Lesson) else None
+    shown = {
+        "step": place.key,
+        "slides": slides,
+        "revealed": bool(step and step.attempt.is_revealed),
+    }
+    components.mount("lesson", "lesson-keys", shown)
     markup.write(*(markup.notice(fault, "error") for fault in progress.faults))
     if isinstance(course, Error):
         markup.write(markup.answer("No lesson to show"), markup.notice(str(course), "error"))

@@ -55,7 +55,8 @@ function mountFigure(parent, Plotly) {
 
 function figure(parent, data, body) {
   const encoded = new TextDecoder().decode(body);
-  loadPlotly().then(
+  parent.classList.toggle("drawing", !figures.has(parent));
+  loadPlotly().finally(() => parent.classList.remove("drawing")).then(
     (Plotly) => {
       if (!figures.get(parent)?.picture.root.isConnected) figures.set(parent, mountFigure(parent, Plotly));
       const state = Object.assign(figures.get(parent), { data });

@@ -1,0 +1,101 @@
+"""What a picture's notes, products and arrows claim is what PyTorch computes."""
+
+import collections
+import random
+import re
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+
+from stridelens.ops.layers import reader
+from stridelens.viz.draw import picture
+from stridelens.viz.scene.view import Look, View
+
+from .test_annotations import note, points
+from .test_clarity import paths
+from .test_picture import draw
+
+pytestmark = pytest.mark.framework
+
+
+def numbers(text):
+    return [float(word.replace("−", "-")) for word in re.findall(r"−?\d+(?:\.\d+)?", text)]
+
+
+def test_what_the_notes_say_is_what_pytorch_does():
+    dice, seen = random.Random(5), collections.Counter()
+    for _ in range(400):
+        k, s = ([dice.randint(1, 4) for _ in range(2)] for _ in range(2))
+        p, size = [dice.randint(0, each // 2) for each in k], [dice.randint(4, 9) for _ in range(2)]
+        options = {"ceil_mode": dice.random() < 0.4, "count_include_pad": dice.random() < 0.5}
+        said = note(
+            draw(
+                f"F.avg_pool2d(x, {k}, {s}, {p}, {', '.join(map(str, options.values()))})",
+                (1, *size),
+            )
+        )
+        ones = torch.ones(1, *size, requires_grad=True)
+        y = F.avg_pool2d(ones, k, s, p, **options)
+        inside = F.avg_pool2d(ones, k, s, p, options["ceil_mode"], divisor_override=1)
+        read = torch.autograd.grad(y.sum(), ones)[0][0] > 0
+        if found := re.search(r"adds window (\d+) (down|across), but", said):
+            assert int(found[1]) == y.shape[-1 if found[2] == "across" else -2]
+            seen["dropped"] += 1
+        if found := re.search(r"window \((\d+), (\d+)\) divides by (?:its )?(\d+)", said):
+            key = (0, int(found[1]), int(found[2]))
+            assert int(found[3]) == round((inside[key] / y[key]).item())
+            assert f"{int(inside[key])} input cell" in said
+            seen["divisor"] += 1
+        for amount, line in re.findall(r"(\d+) (row|column)", said) if "never" in said else ():
+            assert int(amount) == (~read.any(1 if line == "row" else 0)).sum()
+            seen["unread"] += 1
+    assert len(seen) == 3 and min(seen.values()) > 15
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_the_products_and_the_overlaps_add_up_to_pytorchs_output(transposed):
+    dice, checked = np.random.default_rng(3), 0
+    for _ in range(40):
+        k, s, d = (tuple(dice.integers(1, most, 2).tolist()) for most in (4, 3, 3))
+        x, w = (dice.integers(-4, 5, (1, 1, *n)).astype(np.float32) for n in ((6, 6), k))
+        name = "conv_transpose2d" if transposed else "conv2d"
+        plan = reader.read(
+            f"F.{name}(x, w, stride={s}, padding=1, dilation={d})", x.shape, w.shape
+        ).plan
+        y = getattr(F, name)(torch.tensor(x), torch.tensor(w), stride=s, padding=1, dilation=d)[
+            0, 0
+        ]
+        chart = picture.draw(picture.subject_of(plan, View(), x, w), Look())
+        for window in chart.hover.windows:
+            shown = numbers(window["numbers"])
+            weights, products = shown[-2 * w.size : -w.size], shown[-w.size :]
+            assert weights == w.ravel().tolist() and len(shown) == len(chart.hover.slots)
+            assert products == np.multiply(shown[: -2 * w.size], weights).tolist()
+            if transposed:
+                assert shown[0] == x[0, 0][window["key"]]
+            else:
+                assert sum(products) == y[window["key"]]
+                checked += 1
+        if found := re.search(r"output \((\d+), (\d+)\) gets (.*), so .* = (\S+)\.", note(chart)):
+            assert numbers(found[4]) == [y[int(found[1]), int(found[2])]]
+            for term, row, column in np.reshape(numbers(found[3]), (-1, 3)).astype(int):
+                alone = torch.zeros(x.shape)
+                alone[0, 0, row, column] = float(x[0, 0, row, column])
+                part = F.conv_transpose2d(alone, torch.tensor(w), stride=s, padding=1, dilation=d)
+                assert term == part[0, 0, int(found[1]), int(found[2])]
+            checked += 1
+    assert checked > 15
+
+
+@pytest.mark.parametrize("mode", ["reflect", "replicate", "circular"])
+def test_an_arrow_leads_from_each_copied_cell_to_its_copy(mode):
+    chart = draw(f"F.pad(x, (2, 3), mode='{mode}')", (1, 5), Look(legend=False))
+    (grid,), outputs = chart.hover.grids, [w["marks"][0] for w in chart.hover.windows]
+    centres = [chart.hover.boxes(mark)[0].centre[0] for mark in outputs]
+    found = {}
+    for (x0, _), (x1, _), *_ in np.reshape(points(paths(chart)["copy"]), (-1, 5, 2)):
+        found[int(np.abs(np.subtract(centres, x1)).argmin())] = (x0 - grid["box"].left) // 42 - 2
+    copied = F.pad(torch.arange(5.0)[None], (2, 3), mode)[0].tolist()
+    assert found == {index: copied[index] for index in (0, 1, 7, 8, 9)}
