@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from stridelens.viz.canvas.canvas import arrowhead, text_width, wrap
+from stridelens.viz.canvas.canvas import Canvas, arrowhead, text_width, wrap
 from stridelens.viz.canvas.drawing import Anchor, Box
 from stridelens.viz.canvas.hover import Span
 from stridelens.viz.canvas.lettering import wrap_phrases
@@ -19,7 +19,7 @@ _SIZE = 13
 _LINE = 17
 _WIDEST = 560
 _ARROW = 15
-_MOST_FRAMED = 3
+_MOST_FRAMED = 4
 _BESIDE_THE_NUMBERS = 0.12  # of a cell
 
 
@@ -73,6 +73,15 @@ def _tip(point: Point, board: Board, way: int) -> tuple[float, float]:
     return place.left + grid.x.cell * (columns_taken // 2 or _BESIDE_THE_NUMBERS), place.bottom + 2
 
 
+def _frame_unread(canvas: Canvas, board: Board) -> None:
+    """Faded cells are easy to miss. Many frames would be a lattice, and then the fading shows."""
+    tracks = plane_tracks(board.scene)
+    inside = {track.dim: range(track.axis.length) for track in tracks}
+    runs = [{track.dim: run} for track in tracks for run in unread_runs(track)]
+    for run in runs if len(runs) <= _MOST_FRAMED else ():
+        canvas.rect("noted", _box(inside | run, board))
+
+
 def _are_alike(one: Sequence[float], other: Sequence[float]) -> bool:
     return max(abs(one[0] - other[0]), abs(one[1] - other[1])) < 3
 
@@ -101,11 +110,8 @@ class Note:
             y = mark.far if _are_alike(mark.ends, place[::2]) else y
         canvas.leader("note", x, tail, y)
         canvas.path("note", arrowhead(x, y, 0, -band.way))
-        for track in plane_tracks(self.board.scene) if self.point.names == "unread" else ():
-            inside = {t.dim: range(t.axis.length) for t in plane_tracks(self.board.scene)}
-            runs = unread_runs(track)
-            for run in runs if len(runs) <= _MOST_FRAMED else runs[-1:]:
-                canvas.rect("noted", _box(inside | {track.dim: run}, self.board))
+        if self.point.names == "unread":
+            _frame_unread(canvas, self.board)
         if self.point.neighbour:
             pairs = zip(self.board.scene.tracks, self.point.neighbour, strict=True)
             spans = {t.dim: range(t.axis.start(w), t.axis.end(w) + 1) for t, w in pairs}

@@ -10,6 +10,7 @@ from .cells import Grid
 
 Route = list[tuple[float, float]]
 _SMALLEST_NUMBERED_CELL = 15
+_SMALLEST_ROOMY_CELL = 36
 _OFF_THE_NUMBER = 0.17  # of a cell, from its edge
 _CLEARANCE = 3
 _DETOUR = 15
@@ -52,6 +53,8 @@ def out_of(cell: Box, grid: Grid, channel: float, indices_below: bool) -> Route:
     if bottom and not indices_below:
         y = whole.bottom + _DETOUR
         return [(x, cell.bottom + _CLEARANCE), (x, y), (channel, y)]
+    if grid.y.cell < _SMALLEST_ROOMY_CELL:
+        return level(cell, cell.top, channel)
     # Under the numbers of the row above.
     y = cell.top - min(_DETOUR, grid.y.cell * _UNDER_THE_NUMBER)
     return [(x, cell.top - 2), (x, y), (channel, y)]

@@ -134,7 +134,8 @@ def draw(subject: Subject, look: Look) -> Chart:
     if not each_window.applies(subject):
         subject = replace(subject, view=replace(subject.view, each_window=False))
     # The words on top are written last, or their width would count as the first column's.
-    lead, top = headings.meaning(subject), notes.title_height(look.title, look.width)
+    lead = headings.meaning(subject) if look.lead else ""
+    top = notes.title_height(look.title, look.width)
     canvas.reach(0, top + notes.lead_height(lead, look.width))
     look = replace(look, height=look.height - notes.lead_height(lead, look.width))
     if subject.view.each_window:

@@ -38,6 +38,7 @@ class Job:
             min(max(options.width or USUAL_WIDTH, self.narrowest), WIDTHS[1]),
             numbers=options.numbers,
             title=self.title if options.title else "",
+            lead=True,
             still=still,
             card=options.card,
             legend=options.legend,

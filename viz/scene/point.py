@@ -158,7 +158,7 @@ def _sum_at(subject: Subject, place: list[int], senders: list[Shape]) -> str:
             for term, key in zip(terms, senders, strict=True)
         )
         first = f"{parts}, so {added(terms)} = {first.rpartition(' = ')[2]}"
-    return ", and ".join([first, *rest])
+    return ". Then ".join([first, *rest])
 
 
 def _overlap(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:

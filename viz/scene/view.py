@@ -45,13 +45,15 @@ class Look:
 
     A `still` picture has its selected window drawn in. A `concealed` one shows only the input and,
     with `first_window`, where the windows begin, so that it gives no answer away. `cell` and
-    `value_range` fix the size of a cell and the ends of the colour scale.
+    `value_range` fix the size of a cell and the ends of the colour scale. With `lead`, a picture
+    that has no page around it starts by saying what the layer does.
     """
 
     width: int = 1020
     height: int = 620
     numbers: bool = True
     title: str = ""
+    lead: bool = False
     still: bool = False
     concealed: bool = False
     first_window: bool = True
