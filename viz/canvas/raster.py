@@ -68,11 +68,17 @@ def gif(
     for row, index in enumerate((0, len(drawings) // 2, len(drawings) - 1)):
         sample.paste(flattened(index), (0, row * height))
     colours = sample.quantize(255, Image.Quantize.MAXCOVERAGE)
+    # Pillow finds only a near entry for a colour, which would tint the paper.
+    paper, exact = Image.new("RGB", (1, 1), palette(theme)["paper"]), colours.getpalette() or []
+    entry = 3 * paper.quantize(palette=colours, dither=Image.Dither.NONE).tobytes()[0]
+    exact[entry : entry + 3] = paper.tobytes()
 
     def frame(index: int) -> Image.Image:
         if progress:
             progress(index + 1, len(drawings))
-        return flattened(index).quantize(palette=colours, dither=Image.Dither.NONE)
+        indexed = flattened(index).quantize(palette=colours, dither=Image.Dither.NONE)
+        indexed.putpalette(exact)
+        return indexed
 
     frames, out = map(frame, range(len(drawings))), io.BytesIO()
     next(frames).save(

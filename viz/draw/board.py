@@ -129,8 +129,10 @@ def _draw_values(canvas: Canvas, scene: Scene, look: Look, grid: Grid, lifts: li
         faded = "unread", as_plane(scene.grid.empty)
     # What a pad copies is shown on its output.
     bare = (kinds != Cell.INPUT) & subject.pads & (subject.axes[0].pad_mode != "constant")
-    # Zeros would look as if they counted.
-    bare |= (kinds == Cell.PADDING) & subject.plan.reduction.ignores_padding
+    # Zeros would look as if they counted. A question must not give that away.
+    bare |= (kinds == Cell.PADDING) & (
+        subject.plan.reduction.ignores_padding and not look.concealed
+    )
     for row, column in [] if look.concealed else rulers.crossed_cells(plane_tracks(scene)):
         bare[row - grid.y.cells.start, column - grid.x.cells.start] = True
     if shows_input and scene.starved is not None:

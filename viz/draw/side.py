@@ -107,7 +107,7 @@ def _draw_cells(canvas: Canvas, scene: Scene, look: Look, grid: Grid) -> None:
     cells.draw_cells(canvas, grid, values, kinds, look.numbers, faded=_faded(scene), added="ink")
     if scene.subject.resizes and not scene.subject.blends:
         _outline_copies(canvas, scene, grid)
-    if scene.point and (other := scene.point.neighbour) and scene.subject.scatters:
+    if scene.point and (other := scene.point.neighbour):
         row, column = (0, *other)[-2:]
         if other[:-2] == scene.selected[:-2] and row in down.windows and column in across.windows:
             canvas.rect("neighbour", grid.cell(row, column).inset(2))

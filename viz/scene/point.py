@@ -11,7 +11,7 @@ import numpy as np
 from stridelens.ops.base.wording import added, coordinates, counted, listed, number
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.geometry import coverage
-from stridelens.ops.geometry.axis import Axis, Cell, Shape
+from stridelens.ops.geometry.axis import Axis, Cell, Shape, unflat_index
 from stridelens.ops.geometry.placed_axes import AdaptiveAxis, ResizeAxis
 
 from . import parameters
@@ -77,8 +77,8 @@ def _dropped(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
                 f"but it starts {place}, so it is dropped."
             )
             cells = {track.dim: _span(track, axis.count)}
-            others = [t.words.direction for t in tracks if t.axis.dropped and t is not track]
-            text += f" So is the last window{' and'.join(others)}." if others else ""
+            others = [t.words.cell for t in tracks if t.axis.dropped and t is not track]
+            text += f" So is the last {listed(others)} of windows." if others else ""
             # The last row is nearest the note.
             window = {t.dim: t.kept[-1] for t in tracks if t.dim > -3} | {track.dim: axis.count}
             yield Point(text, cells, window, "dropped")
@@ -176,6 +176,31 @@ def _overlap(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
         window = {t.dim: senders[0][t.dim] for t in tracks}
         cells = {t.dim: range(place[t.dim], place[t.dim] + 1) for t in tracks}
         yield Point(text, cells, window, neighbour=senders[1])
+
+
+def _gradient_sum(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
+    """An input cell that gets its gradient from just two outputs."""
+    if not subject.backward or subject.scatters or subject.plan.transposed or len(tracks) > 2:
+        return
+    cells = [range(max(0, t.cells.start), min(t.axis.length, t.cells.stop)) for t in tracks[::-1]]
+    if not all(cells) or not (found := subject.received(cells, subject.in_channel)):
+        return
+    keys = list(itertools.product(*(part.tolist() for part in found.windows)))
+    for flat in np.flatnonzero(np.bincount(found.cells) == 2)[::-1].tolist():
+        entries = found.cells == flat
+        one, other = (keys[sender] for sender in found.senders[entries].tolist())
+        if one == other:
+            continue
+        place = [part[at] for part, at in zip(cells, unflat_index(flat, found.shape), strict=True)]
+        first, second = terms = found.amounts[entries].tolist()
+        text = (
+            f"Gradients add up: input {coordinates(place)} gets {number(first)} from output "
+            f"{coordinates(one)} and {number(second)} from output {coordinates(other)}, "
+            f"so {added(terms)} = {number(sum(terms))}."
+        )
+        at = {t.dim: range(place[t.dim], place[t.dim] + 1) for t in tracks}
+        yield Point(text, at, {t.dim: other[t.dim] for t in tracks}, neighbour=one)
+        return
 
 
 def _windows_on(track: Track, cell: int) -> list[int]:
@@ -297,7 +322,15 @@ def find(subject: Subject, tracks: Sequence[Track]) -> Point | None:
     if not all(track.kept for track in tracks):
         return None
     kinds = (
-        *(_dropped, _uneven_same, _edge_divisor, _overlap, _unequal_windows, _shared_cells),
+        *(
+            _dropped,
+            _uneven_same,
+            _edge_divisor,
+            _overlap,
+            _gradient_sum,
+            _unequal_windows,
+            _shared_cells,
+        ),
         *(_unread, _overhang, _unused_padding, _sampling_point),
     )
     points = (point for kind in kinds for point in kind(subject, tracks[::-1]))

@@ -99,3 +99,17 @@ def test_an_arrow_leads_from_each_copied_cell_to_its_copy(mode):
         found[int(np.abs(np.subtract(centres, x1)).argmin())] = (x0 - grid["box"].left) // 42 - 2
     copied = F.pad(torch.arange(5.0)[None], (2, 3), mode)[0].tolist()
     assert found == {index: copied[index] for index in (0, 1, 7, 8, 9)}
+
+
+@pytest.mark.parametrize("name", ["max_pool2d", "avg_pool2d"])
+def test_the_gradients_in_a_note_are_pytorchs(name):
+    x = np.random.default_rng(1).permutation(49).astype(np.float32).reshape(1, 1, 7, 7)
+    plan = reader.read(f"F.{name}(x, 3, 2)", x.shape).plan
+    subject = picture.subject_of(plan, View(direction="backward"), x)
+    row, column, *sent = numbers(note(picture.draw(subject, Look())).partition(", so")[0])
+    y = getattr(F, name)(leaf := torch.tensor(x, requires_grad=True), 3, 2)
+    given = subject.tensors.whole_gradient()
+    for amount, i, j in np.reshape(sent, (2, 3)):
+        key = (0, 0, int(i), int(j))
+        (part,) = torch.autograd.grad(y[key] * float(given[key]), leaf, retain_graph=True)
+        assert amount == pytest.approx(part[0, 0, int(row), int(column)].item(), rel=1e-3)

@@ -102,6 +102,12 @@ def test_gif_steps_through_the_windows_and_ends_on_the_dropped_ones(folder):
     assert dropped == [False] * 9 + [True] * 3
 
 
+def test_a_gifs_paper_is_white(tmp_path):
+    stridelens.explain(CALL, SHAPE).save(tmp_path / "a.gif", frames=2)
+    with Image.open(tmp_path / "a.gif") as image:
+        assert image.convert("RGB").getpixel((0, 0)) == (255, 255, 255)
+
+
 def test_html_keeps_hover_and_play_offline(folder, new_page):
     page = new_page((folder / "a.html").as_uri(), offline=True)
     page.wait_for_selector("[data-painted]")
