@@ -104,6 +104,7 @@ def test_an_arrow_leads_from_each_copied_cell_to_its_copy(mode):
 @pytest.mark.parametrize("name", ["max_pool2d", "avg_pool2d"])
 def test_the_gradients_in_a_note_are_pytorchs(name):
     x = np.random.default_rng(1).permutation(49).astype(np.float32).reshape(1, 1, 7, 7)
+    x[0, 0, 0, 2] = 99  # the maximum of two windows
     plan = reader.read(f"F.{name}(x, 3, 2)", x.shape).plan
     subject = picture.subject_of(plan, View(direction="backward"), x)
     row, column, *sent = numbers(note(picture.draw(subject, Look())).partition(", so")[0])
