@@ -190,6 +190,11 @@ class Filters(Reduction):
         return None
 
     @property
+    def last_steps(self) -> str:
+        """What follows the sum, such as ", plus a bias, then relu"."""
+        return ""
+
+    @property
     def parameters(self) -> int:
         return math.prod(self.weight_shape) + self.bias * self.out_channels
 

@@ -95,7 +95,7 @@ def _adaptive_reason(plan: Plan) -> Phrase | str:
         )
     template = "the {input} is split into {cuts}"
     if any(axis.overlap > 1 for axis in plan.axes):
-        template = "the {input} is split into {cuts}, and neighbouring windows overlap"
+        template = "the {input} is split into {cuts}, and some of them overlap"
     return Phrase.of(
         template, input=_sized("input", plan.lengths), cuts=Phrase.joined(" and ", cuts)
     )
@@ -161,6 +161,8 @@ def remarks(plan: Plan) -> Iterator[str]:
     if unread:
         verb = "is" if sum(amount for amount, _ in unread) == 1 else "are"
         fate = "cropped out of the output" if plan.transposed else "never read"
+        if plan.rule == "resize" and max(plan.kernel) > 1:
+            fate = "given no weight"  # they may be read, so a NaN there can still spread
         amounts = listed(words.counted(amount) for amount, words in unread)
         yield f"{amounts} of the input {verb} {fate}."
     yield from _empty_windows_remark(plan)

@@ -118,6 +118,8 @@ def _choose(subject: Subject, look: Look, around: Annotations) -> Fitted:
         samples = (_SCATTERED_SAMPLES if subject.scatters else _SAMPLES)[min(2, len(axes))]
         tracks[-2:] = [replace(t, step=ceil_div(len(t.cells), samples)) for t in tracks[-2:]]
     found = None if look.concealed else point.find(subject, tracks)
+    if found and found.without_values and not look.numbers:
+        found = replace(found, text=found.without_values)
     opening = point.telling_window(subject, tracks, found)
     opened = [replace(t, selected=index) for t, index in zip(tracks, opening, strict=True)]
     if subject.view.window is None and subject.view.focus is None:

@@ -2,7 +2,7 @@
 
 import math
 
-from stridelens.ops.base.wording import AxisWords, capital, number
+from stridelens.ops.base.wording import AxisWords, capital, listed, number
 from stridelens.ops.geometry.axis import Cell
 from stridelens.viz.scene import parameters
 from stridelens.viz.scene.cards import KIND_NAMES
@@ -39,11 +39,20 @@ def _bars_left_out(track: Track) -> str:
     return f"bars only for windows {first} to {last}{track.words.direction}, of {track.axis.count}"
 
 
+def _corner(scene: Scene) -> str:
+    """The detail's place, where a few words say it better than the indices on the axes."""
+    tracks = scene.tracks
+    at_the_end = all(not t.is_whole and t.axis.extent - 1 in t.cells for t in tracks)
+    return "the bottom right corner" if len(tracks) == 2 and at_the_end else ""
+
+
 def main_remark(scene: Scene, concealed: bool = False) -> str:
     subject = scene.subject
     parts = ["depth × height × width"] if subject.plan.rank == 3 else []
     parts += _channel(scene, of_input=not subject.scatters)
-    if _is_spelled(scene):
+    if corner := _corner(scene):
+        parts.append(f"zoomed in on {corner}")
+    elif _is_spelled(scene):
         cut = [range_text(t.words, t.cells) for t in scene.tracks if not t.is_whole]
         parts += [f"zoomed in on {', '.join(cut)}"] if cut else []
     if subject.pads and any(max(axis.low, axis.high) > 0 for axis in subject.axes):
@@ -67,10 +76,10 @@ def meaning(subject: Subject) -> str:
     if subject.backward:
         return f"Backward pass: {plan.reduction.gradient_rule()}."
     words = plan.reduction.meaning(plan.axes)
-    if plan.filters and plan.transposed:
-        words = "transposed convolution: each input cell × kernel is added to one output window"
-        if not subject.scatters:
-            words = "transposed convolution, as a convolution over the input with zeros inserted"
+    if plan.filters and plan.transposed and not subject.scatters:
+        words = (
+            f"transposed convolution, as a convolution over inserted zeros{plan.filters.last_steps}"
+        )
     if any(axis.span > axis.kernel for axis in plan.axes):
         words = f"dilated {words}"
     if plan.rule == "adaptive":
@@ -85,9 +94,14 @@ def side_remark(scene: Scene) -> str:
     if subject.in_columns:
         if (rows := len(subject.column_channels)) < math.prod(subject.plan.kernel):
             parts.append(f"first {rows} rows")
+    elif (corner := _corner(scene)) and all(t.axis.count - 1 in t.kept for t in scene.tracks):
+        parts.append(corner)
     elif _is_spelled(scene):
         cut = [t for t in scene.tracks[-2:] if 0 < len(t.kept) < t.axis.count]
         parts += [range_text(track.words, track.kept) for track in cut]
+    ghosts = (t for t in scene.tracks if t.kept and t.axis.count in t.windows)
+    if dropped := [f"{track.words.cell} {track.axis.count}" for track in ghosts]:
+        parts.append(f"{listed(dropped)} {'is' if len(dropped) == 1 else 'are'} dropped")
     return ", ".join(
         filter(None, [parameters.size_argument(subject.plan), capital(", ".join(parts))])
     )

@@ -179,7 +179,10 @@ class Layout:
             if not wired:
                 bottom = working.draw_channels(canvas, hover, room._replace(top=bottom))
         else:
-            bottom = working.in_a_row(canvas, hover, room, look.width)
+            # Beside a transposed layer's input, they are read before the output that they make.
+            early = Box(self.side.x.end + GAP, self.side.y.origin - 14, look.width, 0)
+            leads = self.scene.subject.scatters and len(self.scene.tracks) == 1
+            bottom = working.in_a_row(canvas, hover, room, look.width, early if leads else None)
         self.legend = Box(0, bottom, look.width, bottom)
 
     def _name_the_arrow(self, products: Box) -> None:

@@ -82,8 +82,9 @@ def card_room(cards: Iterable[Card], look: Look, room: Box) -> tuple[Box | None,
         narrowest = max([*widths, room.width * 0.6]) + 24
         box = Box.at(room.left, room.top, min(room.width, narrowest), height)
     else:
-        top, spare = room.top + _CONTROLS_HEIGHT, _LINE if height > _CELL_CARD_HEIGHT else 0
-        box = Box.at(room.left, top, room.width, max(height + spare, _CELL_CARD_HEIGHT))
+        # The browser may wrap one line more.
+        top = room.top + _CONTROLS_HEIGHT
+        box = Box.at(room.left, top, room.width, max(height + _LINE, _CELL_CARD_HEIGHT))
     return box, box.bottom
 
 

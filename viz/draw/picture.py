@@ -68,6 +68,8 @@ def _draw_legend(canvas: Canvas, scene: Scene, look: Look, room: Box) -> None:
         renamed["bar"] = (
             "one bar for each output row or column" if plan.rank > 1 else "one bar for each output"
         )
+    if subject.blends:
+        renamed["unread"] = "given no weight"
     if plan.reduction.takes_indices:
         renamed["unread"] = "no value goes here"
     if 0 in plan.counts:

@@ -66,6 +66,9 @@ class Products:
     def height(self) -> float:
         return _CAPTION + self.shape[0] * self.cell + 12
 
+    def fits(self, room: Box) -> bool:
+        return 3 * self.shape[1] * self.cell + 2 * _SIGN + 20 <= room.width
+
     def shortened(self) -> Scene:
         """The scene with cards that do not spell the products out a second time."""
 

@@ -84,9 +84,18 @@ class Working:
             bottom = max(bottom, self.draw_channels(canvas, hover, beside))
         return self._place_card(room._replace(top=bottom)), wired
 
-    def in_a_row(self, canvas: Canvas, hover: Hover, room: Box, right: float) -> float:
-        """The arithmetic and the channels in `room`, and the card beside it. Returns the bottom."""
-        taken = self._draw_arithmetic(canvas, hover, room)
+    def in_a_row(
+        self, canvas: Canvas, hover: Hover, room: Box, right: float, early: Box | None
+    ) -> float:
+        """The arithmetic and the channels in `room`, and the card beside it. Returns the bottom.
+
+        The products go in the `early` place if they fit there.
+        """
+        if early and self.products and self.products.fits(early):
+            self._draw_arithmetic(canvas, hover, early)
+            taken = Box.at(room.left, room.top, 0, 0)
+        else:
+            taken = self._draw_arithmetic(canvas, hover, room)
         bottom = self.draw_channels(canvas, hover, room._replace(top=taken.bottom))
         left = max(taken.right, self.wiring.width if self.wiring else 0)
         left += _GAP if left else 0

@@ -132,8 +132,6 @@ def scatter_cards(
             cards.append([f"Input {coordinates(key)} goes back into {where}", line])
             continue
         cropped = [f"The crop removes {taps - landed} of these {taps}."] if landed < taps else []
-        shared = (
-            [f"Other windows add to {landed - own} of these cells too."] if own < landed else []
-        )
+        shared = [f"Other windows overlap {landed - own} of these cells."] if own < landed else []
         cards.append([f"Input {coordinates(key)} adds to output {where}", line, *shared, *cropped])
     return cards

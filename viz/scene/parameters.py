@@ -1,5 +1,6 @@
 """The call's arguments as lengths along an axis, in the framework's own names."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
@@ -14,6 +15,7 @@ from .viewport import Track
 
 Role = Literal["kernel", "stride", "dilation"]
 _EXPLICIT_PADDING = ("", "notset", "pad")  # the padding modes under which numbers apply
+_LONG_FRACTION = re.compile(r"(\.\d{4})\d+")
 _MOST_CHOICES = 8
 _SIZING = ("scale_factor", "scales", "size")
 
@@ -147,7 +149,8 @@ def size_argument(plan: Plan) -> str:
     """Such as output_size=3, for an adaptive pool or a resize."""
     given = (plan.arguments.get(key, ("", None)) for key in _SIZING)
     name, value = next((each for each in given if each[1] is not None), ("", None))
-    return f"{name}={literal(value)}" if name and not plan.axes[0].regular else ""
+    short = _LONG_FRACTION.sub(r"\1…", literal(value))
+    return f"{name}={short}" if name and not plan.axes[0].regular else ""
 
 
 def of_unequal_windows(track: Track) -> list[Choices]:
@@ -177,6 +180,8 @@ def _padding_label(subject: Subject, track: Track, amount: int) -> str:
     amounts = _numbers_in(given)
     if plan.transposed and not subject.scatters:
         return f"{cells} of padding"
+    if plan.arguments.get("output_shape", ("", None))[1]:
+        return f"output_shape crops {amount}"
     # Where "same" is uneven, the note names it.
     if (word := named_padding(plan)) and not is_uneven_same(subject, track.axis):
         return f"{word} {'crops' if subject.scatters else 'adds'} {amount}"

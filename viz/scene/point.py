@@ -19,6 +19,13 @@ from .subject import Subject
 from .viewport import Track
 
 _MOST_SENDERS = 3
+# By whether the stride is longer than a window, and whether the window is dilated.
+_GAPS = {
+    (True, False): "the stride is longer than the kernel",
+    (False, True): "the dilation leaves gaps that no window fills",
+    (True, True): "the stride and the dilation leave gaps",
+    (False, False): "no window reaches them",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,7 @@ class Point:
     names: str = ""
     sampled: bool = False
     neighbour: Shape = ()
+    without_values: str = ""  # the text for a picture that hides its numbers, if it has any
 
 
 @lru_cache(maxsize=16)
@@ -72,13 +80,13 @@ def _dropped(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
         if axis.dropped and axis.count in track.windows:
             in_padding = axis.start(axis.count) < axis.length + axis.high
             place = f"in the {words.high_side} padding" if in_padding else "after the input"
-            text = (
-                f"{_rounding(subject) or 'Rounding up'} adds window {axis.count}{words.direction}, "
-                f"but it starts {place}, so it is dropped."
-            )
+            template = "Dropped: {cause} adds these windows, but they start {place}."
+            if math.prod(t.axis.total for t in tracks if t is not track) == 1:
+                template = "Dropped: {cause} adds this window, but it starts {place}."
+            text = template.format(cause=_rounding(subject) or "rounding up", place=place)
             cells = {track.dim: _span(track, axis.count)}
             others = [t.words.cell for t in tracks if t.axis.dropped and t is not track]
-            text += f" So is the last {listed(others)} of windows." if others else ""
+            text += f" The last {listed(others)} of windows is dropped too." if others else ""
             # The last row is nearest the note.
             window = {t.dim: t.kept[-1] for t in tracks if t.dim > -3} | {track.dim: axis.count}
             yield Point(text, cells, window, "dropped")
@@ -104,6 +112,14 @@ def _edge_window(track: Track) -> int:
     return first if axis.end(last) < axis.length and axis.start(first) < 0 else last
 
 
+def _taps_within(axes: Sequence[Axis], key: Sequence[int], padded: bool) -> int:
+    counts = (
+        axis.taps_within(np.array([index]), -axis.low * padded, axis.length + axis.high * padded)
+        for axis, index in zip(axes, key, strict=True)
+    )
+    return math.prod(max(0, int(count[0])) for count in counts)
+
+
 def _edge_divisor(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
     plan, average = subject.plan, subject.plan.reduction
     if not isinstance(average, Average) or not plan.axes[0].regular:
@@ -111,10 +127,7 @@ def _edge_divisor(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
     window = {track.dim: _edge_window(track) for track in tracks}
     key = [window[dim] for dim in sorted(window)]
     chosen = [np.array([index]) for index in key]
-    inside = math.prod(
-        max(0, int(axis.taps_within(part, 0, axis.length)[0]))
-        for axis, part in zip(subject.axes, chosen, strict=True)
-    )
+    inside = _taps_within(subject.axes, key, padded=False)
     if inside == math.prod(plan.kernel):
         return
     divisor = average.divisors(subject.axes, chosen).item()
@@ -123,7 +136,11 @@ def _edge_divisor(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
         cause = f"With divisor_override={average.divisor}"
     elif flag := plan.arguments.get("count_include_pad"):
         cause = f"With {flag[0]}={flag[1]}"
+        if inside == _taps_within(subject.axes, key, padded=True):  # the flag plays no part
+            cause = f"With {_rounding(subject)}" if _rounding(subject) else "At the edge"
     template = "{cause}, window {key} divides by {divisor}, though it has only {cells}."
+    if divisor < inside:
+        template = "{cause}, window {key} divides by {divisor}, though it has {cells}."
     if divisor == inside:
         template = "{cause}, window {key} divides by its {cells}, and not by {taps}."
     cells = counted(inside, "input cell")
@@ -153,11 +170,8 @@ def _sum_at(subject: Subject, place: list[int], senders: list[Shape]) -> str:
     first, *rest = reduction.arithmetic(result, within)[0]
     if len(senders) <= _MOST_SENDERS and (factors := reduction.factors(result, within)):
         terms = np.multiply(*factors)[result.taps.kinds == Cell.INPUT].tolist()
-        parts = listed(
-            f"{number(term)} from input {coordinates(key)}"
-            for term, key in zip(terms, senders, strict=True)
-        )
-        first = f"{parts}, so {added(terms)} = {first.rpartition(' = ')[2]}"
+        sources = listed(map(coordinates, senders))
+        first = f"{added(terms)} = {first.rpartition(' = ')[2]}, from inputs {sources}"
     return ". Then ".join([first, *rest])
 
 
@@ -171,11 +185,11 @@ def _overlap(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
             continue
         senders = list(itertools.product(*map(_windows_on, tracks[::-1], place)))
         sums = "" if subject.view.shade else _sum_at(subject, place, senders)
-        text = f"Overlaps add up: output {coordinates(place)} gets {sums}."
-        text = text if sums else "Where windows overlap, their values add up."
+        plain = "Where windows overlap, their values add up."
+        text = f"Overlaps add up: this cell is {sums}." if sums else plain
         window = {t.dim: senders[0][t.dim] for t in tracks}
         cells = {t.dim: range(place[t.dim], place[t.dim] + 1) for t in tracks}
-        yield Point(text, cells, window, neighbour=senders[1])
+        yield Point(text, cells, window, neighbour=senders[1], without_values=plain)
 
 
 def _gradient_sum(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
@@ -193,13 +207,19 @@ def _gradient_sum(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
             continue
         place = [part[at] for part, at in zip(cells, unflat_index(flat, found.shape), strict=True)]
         first, second = terms = found.amounts[entries].tolist()
+        fed = len(subject.plan.reduction.channels_fed(subject.plan.axes, subject.in_channel))
+        mixed = f" Each is summed over {fed} channels." if subject.plan.filters and fed > 1 else ""
         text = (
             f"Gradients add up: input {coordinates(place)} gets {number(first)} from output "
             f"{coordinates(one)} and {number(second)} from output {coordinates(other)}, "
-            f"so {added(terms)} = {number(sum(terms))}."
+            f"so {added(terms)} = {number(sum(terms))}.{mixed}"
         )
         at = {t.dim: range(place[t.dim], place[t.dim] + 1) for t in tracks}
-        yield Point(text, at, {t.dim: other[t.dim] for t in tracks}, neighbour=one)
+        window, plain = (
+            {t.dim: other[t.dim] for t in tracks},
+            "Where windows overlap, gradients add up.",
+        )
+        yield Point(text, at, window, neighbour=one, without_values=plain)
         return
 
 
@@ -215,7 +235,7 @@ def _unequal_windows(_: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
             window = {t.dim: t.kept[0 if t.dim == -1 else -1] for t in tracks}
             window[track.dim] = max(track.kept, key=lambda index: len(_span(track, index)))
             text = (
-                f"{axis.length} is not a multiple of {axis.count}, so the windows overlap. "
+                f"{axis.length} is not a multiple of {axis.count}, so some windows overlap. "
                 f"They are unequal too, with {axis.narrowest} or {words.counted(axis.kernel)}."
             )
             yield Point(text, _spans(tracks, window), window)
@@ -230,7 +250,7 @@ def _shared_cells(_: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
         ):
             text = (
                 f"{track.words.counted(axis.length)} do not divide evenly by {axis.count}, "
-                "so neighbouring windows overlap."
+                "so some windows overlap."
             )
             if axis.count > axis.length:
                 text = f"There are more windows than {track.words.cells}, so they share them."
@@ -242,11 +262,13 @@ def _shared_cells(_: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
 def _why_unread(subject: Subject, axis: Axis) -> str:
     if subject.resizes:
         return "no sampling point is near enough"
-    if coverage.unread_cells(axis) == axis.length - 1 - axis.end(axis.count - 1):
-        return "one more window would not fit"
-    if axis.span > axis.kernel:
-        return "the dilation leaves gaps that no window fills"
-    return "the stride is longer than the kernel"
+    tail, gap = max(0, axis.length - 1 - axis.end(axis.count - 1)), max(0, axis.stride - axis.span)
+    causes = []
+    if (coverage.unread_cells(axis) or 0) > tail or 0 < tail <= gap:
+        causes.append(_GAPS[bool(gap), axis.span > axis.kernel])
+    if tail > gap:
+        causes.append("one more window would not fit")
+    return ", and ".join(causes)
 
 
 def _unread(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
@@ -258,7 +280,9 @@ def _unread(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
     for cause, amounts in by_cause.items():
         lines = listed(track.words.counted(amount) for amount, track in amounts)
         verb = "is" if sum(amount for amount, _ in amounts) == 1 else "are"
-        sentences.append(f"{lines} {verb} never read: {cause}.")
+        # A blend reads its neighbours even at a weight of 0, so a NaN there still spreads.
+        fate = "given no weight" if subject.blends else "never read"
+        sentences.append(f"{lines} {verb} {fate}: {cause}.")
     for track in tracks if sentences else ():
         if not (runs := unread_runs(track)):
             continue

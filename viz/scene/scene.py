@@ -8,6 +8,7 @@ import numpy as np
 
 from stridelens.ops.base.wording import coordinates, listed, number
 from stridelens.ops.compute import gather
+from stridelens.ops.compute.reductions.convolution import Conv
 from stridelens.ops.geometry.axis import Array, Cell, Shape, unflat_index
 
 from . import cards
@@ -170,7 +171,10 @@ def _also_added(subject: Subject) -> str:
     bias = subject.tensors.bias(np.array([subject.channel]))
     parts = ["products from the other input channels"] if len(subject.channels_read) > 1 else []
     parts += [] if bias is None else [f"a bias of {number(float(bias[0]))}"]
-    return f"Each output also gets {listed(parts)}." if parts else ""
+    sentences = [f"Each output also gets {listed(parts)}."] if parts else []
+    if isinstance(conv := subject.plan.reduction, Conv) and not conv.is_linear:
+        sentences.append(f"The sums then go through {conv.activation}.")
+    return " ".join(sentences)
 
 
 def _tap_at(subject: Subject, key: Shape, flat: int) -> Shape:

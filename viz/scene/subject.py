@@ -279,8 +279,9 @@ class Subject:
         """Of the grid that the windows slide over, and of the grid with a cell for each."""
         plan, main = self.plan, self.short_title
         if self.scatters:
-            if any(axis.low > 0 or axis.high > 0 for axis in self.axes):
-                full = (axis.end(axis.count - 1) - axis.start(0) + 1 for axis in self.axes)
+            full = tuple(axis.end(axis.count - 1) - axis.start(0) + 1 for axis in self.axes)
+            # With output_padding it may be longer on one axis and shorter on another.
+            if full != plan.counts and all(map(int.__ge__, full, plan.counts)):
                 main = f"{main}, cropped from {by(full)}"
             return main, self._title("Input", plan.lengths)
         padded = tuple(axis.padded for axis in plan.axes)

@@ -77,6 +77,10 @@ class Average(Reduction):
         return np.where(result.taps.kinds == Cell.INPUT, 1 / result.divisors[:, None], 0)[None]
 
     def meaning(self, axes: Sequence[Axis]) -> str:
+        if isinstance(self.divisor, int):
+            return (
+                f"average pooling: each output cell is one window's sum, divided by {self.divisor}"
+            )
         return "average pooling: each output cell is the average of one window"
 
     def gradient_rule(self) -> str:
@@ -109,18 +113,20 @@ class Average(Reduction):
         quotient = f"{number(sum(terms))} / {divisor} = {number(float(result.values[index]))}"
         if len(terms) > 1:
             quotient = f"({as_a_sum(terms)}) / {divisor} = {quotient}"
-        why = self.reason(overhangs=Cell.OVERHANG in kinds)
+        why = self._reason(kinds)
         cut = " The result is cut toward zero." if formats.is_integer(result.taps.dtype) else ""
         inside, every = np.sum(kinds == Cell.INPUT), np.sum(kinds < Cell.MASKED)
         if inside == every == result.divisors[index] and not cut:
             return [quotient]
         return [quotient, f"The divisor is {divisor}: {why}.{cut}"]
 
-    def reason(self, overhangs: bool) -> str:
+    def _reason(self, kinds: Array) -> str:
         """A clause on what sets the divisor."""
         if isinstance(self.divisor, int):
             return "divisor_override sets it"
-        if self.divisor == "padded" and overhangs:
+        if self.divisor == "padded" and Cell.PADDING not in kinds:
+            return "cells beyond the input do not count"
+        if self.divisor == "padded" and Cell.OVERHANG in kinds:
             return "padding counts too (count_include_pad), but nothing beyond it"
         return _REASONS[self.divisor]
 

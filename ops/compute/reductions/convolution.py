@@ -100,10 +100,28 @@ class Conv(Filters):
         return np.asarray(slopes * self._activation_slope(before)[:, None])
 
     def meaning(self, axes: Sequence[Axis]) -> str:
+        if axes[0].transposed:
+            adding = "each input cell × kernel is added to one output window"
+            return f"transposed convolution: {adding}{self.last_steps}"
         read = self.in_channels // self.groups
         channels = f" over {read} channels" if read > 1 else ""
-        bias = ", plus a bias" if self.bias else ""
-        return f"convolution: each output cell is the sum of window × kernel{channels}{bias}"
+        summing = f"each output cell is the sum of window × kernel{channels}"
+        return f"convolution: {summing}{self.last_steps}"
+
+    @property
+    def last_steps(self) -> str:
+        steps = (
+            (self.scale, "times a scale"),
+            (self.bias, "plus a bias"),
+            (not self.is_linear, f"then {self.activation}"),
+        )
+        return "".join(f", {words}" for applies, words in steps if applies)
+
+    def gradient_rule(self) -> str:
+        factors = (
+            "each weight" if self.is_linear else f"the slope of {self.activation} and each weight"
+        )
+        return f"each output passes its gradient, times {factors}, to the cell under that weight"
 
     def factors(self, result: Windows, channel: int) -> tuple[Array, Array] | None:
         taps = result.taps

@@ -100,10 +100,18 @@ class Norm(Reduction):
         return np.where(taps.kinds == Cell.INPUT, self._slope(taps.values) * outer[:, None], 0)
 
     def meaning(self, axes: Sequence[Axis]) -> str:
-        return f"Lp pooling: each output cell is the {number(self.power)}-norm of one window"
+        name = f"Lp pooling with p = {number(self.power)}"
+        if math.isinf(self.power):
+            which = "largest" if self.power > 0 else "smallest"
+            return f"{name}: each output cell is the {which} magnitude in one window"
+        # Without magnitudes, or scaled up at an edge, that is no norm.
+        scaled = (
+            ", scaled up at the edge" if self.rescales and any(a.overhang for a in axes) else ""
+        )
+        return f"{name}: each output cell is the p-th root of a window's sum of p-th powers{scaled}"
 
     def gradient_rule(self) -> str:
-        return "each output shares its gradient among its window's cells, by their sizes"
+        return "each output passes its gradient to its window's cells, times its slope at each"
 
     def arithmetic(self, result: Windows, channel: int) -> list[list[str]]:
         taps = result.taps

@@ -41,6 +41,8 @@ class Pad(Reduction):
         return np.ones(result.taps.values.shape)
 
     def meaning(self, axes: Sequence[Axis]) -> str:
+        if not any(axis.low or axis.high for axis in axes):
+            return "padding of 0: the input is unchanged"
         if all(axis.low <= 0 and axis.high <= 0 for axis in axes):
             return "cropping: the input loses its edges"
         return f"{axes[0].pad_mode} padding: the new cells {self._content(axes)}"
@@ -49,7 +51,7 @@ class Pad(Reduction):
         return _COPIES.get(axes[0].pad_mode, f"hold {number(self.value)}")
 
     def gradient_rule(self) -> str:
-        return "each output passes its gradient to the cell that it copies"
+        return "each output that copies an input cell passes its gradient to that cell"
 
     def arithmetic(self, result: Windows, channel: int) -> list[list[str]]:
         taps, cards = result.taps, []

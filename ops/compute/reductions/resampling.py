@@ -69,10 +69,13 @@ class Resample(Reduction):
 
     def factors(self, result: Windows, channel: int) -> tuple[Array, Array] | None:
         taps = result.taps
-        return None if _method(taps.axes) == "nearest" else (taps.values[0], _tap_weights(taps))
+        # In a narrower format the products would not add up to the rounded result.
+        if _method(taps.axes) == "nearest" or taps.dtype not in ("float32", "float64"):
+            return None
+        return taps.values[0], _tap_weights(taps)
 
     def gradient_rule(self) -> str:
-        return "each output passes its gradient to the cells that it blends, by their weights"
+        return "each output passes its gradient to the cells that it came from, by their weights"
 
     def arithmetic(self, result: Windows, channel: int) -> list[list[str]]:
         taps, cards = result.taps, []

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 
 from stridelens.ops.layers import reader
-from stridelens.viz.draw import picture
+from stridelens.viz.draw import fitting, picture
 from stridelens.viz.scene.view import Look, View
 
 from .test_annotations import note, points
@@ -40,8 +40,9 @@ def test_what_the_notes_say_is_what_pytorch_does():
         y = F.avg_pool2d(ones, k, s, p, **options)
         inside = F.avg_pool2d(ones, k, s, p, options["ceil_mode"], divisor_override=1)
         read = torch.autograd.grad(y.sum(), ones)[0][0] > 0
-        if found := re.search(r"adds window (\d+) (down|across), but", said):
-            assert int(found[1]) == y.shape[-1 if found[2] == "across" else -2]
+        if said.startswith("Dropped"):
+            rounded_up = [-((k[i] - size[i] - 2 * p[i]) // s[i]) + 1 for i in range(2)]
+            assert list(y.shape[1:]) != rounded_up
             seen["dropped"] += 1
         if found := re.search(r"window \((\d+), (\d+)\) divides by (?:its )?(\d+)", said):
             key = (0, int(found[1]), int(found[2]))
@@ -67,7 +68,8 @@ def test_the_products_and_the_overlaps_add_up_to_pytorchs_output(transposed):
         y = getattr(F, name)(torch.tensor(x), torch.tensor(w), stride=s, padding=1, dilation=d)[
             0, 0
         ]
-        chart = picture.draw(picture.subject_of(plan, View(), x, w), Look())
+        chart = picture.draw(subject := picture.subject_of(plan, View(), x, w), Look())
+        place = fitting.choose(subject, Look()).around.point
         for window in chart.hover.windows:
             shown = numbers(window["numbers"])
             weights, products = shown[-2 * w.size : -w.size], shown[-w.size :]
@@ -78,13 +80,17 @@ def test_the_products_and_the_overlaps_add_up_to_pytorchs_output(transposed):
             else:
                 assert sum(products) == y[window["key"]]
                 checked += 1
-        if found := re.search(r"output \((\d+), (\d+)\) gets (.*), so .* = (\S+)\.", note(chart)):
-            assert numbers(found[4]) == [y[int(found[1]), int(found[2])]]
-            for term, row, column in np.reshape(numbers(found[3]), (-1, 3)).astype(int):
+        if found := re.search(r"is (.*) = (\S+), from inputs (.*)\.", note(chart)):
+            cell = tuple(part[0] for _, part in sorted(place.cells.items()))
+            assert numbers(found[2]) == [y[cell]]
+            terms = numbers(found[1].replace("− ", "−"))
+            for term, (row, column) in zip(
+                terms, np.reshape(numbers(found[3]), (-1, 2)).astype(int), strict=True
+            ):
                 alone = torch.zeros(x.shape)
                 alone[0, 0, row, column] = float(x[0, 0, row, column])
                 part = F.conv_transpose2d(alone, torch.tensor(w), stride=s, padding=1, dilation=d)
-                assert term == part[0, 0, int(found[1]), int(found[2])]
+                assert term == part[0, 0][cell]
             checked += 1
     assert checked > 15
 

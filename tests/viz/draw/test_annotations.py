@@ -87,7 +87,7 @@ def test_padding_that_the_call_does_not_state_is_not_given_an_arguments_name():
     ("call", "shape", "words", "selected"),
     [
         ("nn.MaxPool1d(3, 3, 1, ceil_mode=True)", (1, 8), "starts in the right padding", (3,)),
-        ("nn.MaxPool2d(1, (3, 1), ceil_mode=True)", (1, 5, 2), "starts after the input", (2, 1)),
+        ("nn.MaxPool2d(1, (3, 1), ceil_mode=True)", (1, 5, 2), "start after the input", (2, 1)),
         ("nn.Conv1d(1, 1, 4, padding='same')", (1, 6), "1 position at the left and 2 at", (5,)),
         (
             "onnx.MaxPool(kernel_shape=[2, 2], auto_pad='SAME_LOWER')",
@@ -99,7 +99,7 @@ def test_padding_that_the_call_does_not_state_is_not_given_an_arguments_name():
         ("nn.MaxPool1d(2)", (1, 7), "1 position is never read: one more window", (2,)),
         ("nn.MaxPool1d(2, 3)", (1, 9), "3 positions are never read: the stride is longer", (2,)),
         ("nn.AdaptiveAvgPool1d(3)", (1, 8), "unequal too, with 3 or 4 positions", (1,)),
-        ("nn.ConvTranspose1d(1, 1, 3, 2)", (1, 3), "Overlaps add up: output 2 gets", (0,)),
+        ("nn.ConvTranspose1d(1, 1, 3, 2)", (1, 3), "Overlaps add up: this cell is", (0,)),
         ("nn.MaxPool1d(3, 2, ceil_mode=True)", (1, 6), "1 position beyond the input", (2,)),
         ("nn.MaxPool1d(3, 2, 1)", (1, 6), "No window reaches the right padding", (2,)),
     ],
@@ -107,6 +107,49 @@ def test_padding_that_the_call_does_not_state_is_not_given_an_arguments_name():
 def test_the_note_names_the_point_and_the_picture_opens_on_it(call, shape, words, selected):
     chart = draw(call, shape)
     assert words in note(chart) and chart.hover.selected == selected
+
+
+@pytest.mark.parametrize(
+    ("call", "shape", "view", "true", "false"),
+    [
+        ("nn.LPPool2d(1, 2)", (1, 4, 4), {}, "p-th root", "norm"),
+        ("nn.AvgPool2d(2, divisor_override=1)", (1, 4, 4), {}, "divided by 1", "the average"),
+        ("nn.AvgPool2d(3, 1, 1, divisor_override=2)", (1, 3, 3), {}, "it has 4 input", "only 4"),
+        ("nn.AvgPool2d(3, 2, ceil_mode=True)", (1, 6, 6), {}, "ceil_mode=True", "count_include"),
+        ("nn.MaxPool1d(3, 4)", (1, 10), {}, "kernel, and one more window would", "dilation"),
+        ("nn.MaxPool1d(2, 5, dilation=2)", (1, 13), {}, "stride and the dilation", "not fit"),
+        ("nn.Upsample(3, mode='linear', align_corners=True)", (1, 1, 5), {}, "no weight", "never"),
+        ("nn.ConvTranspose1d(1, 1, 3, 3, 1, 2)", (1, 3), {}, "length 9", "cropped from"),
+        ("nn.ZeroPad1d(0)", (1, 3), {}, "unchanged", "cropping"),
+        (
+            "keras.layers.Conv1DTranspose(1, 2, 2, activation='relu')",
+            (1, 3, 1),
+            {},
+            "relu",
+            "Overl",
+        ),
+        ("nn.Conv1d(2, 2, 2)", (1, 2, 4), {"direction": "backward"}, "over 2 channels", "slope"),
+        (
+            "keras.layers.Conv1D(1, 2, activation='relu')",
+            (1, 5, 1),
+            {"direction": "backward"},
+            "times the slope of relu and each weight",
+            "cells that it read",
+        ),
+    ],
+)
+def test_the_words_hold_for_an_unusual_layer(call, shape, view, true, false):
+    said = " ".join(texts(draw(call, shape, Look(still=True, lead=True), **view)))
+    assert true in said and false not in said
+
+
+@pytest.mark.parametrize(
+    ("call", "direction"),
+    [("nn.ConvTranspose2d(1, 1, 3, 2)", "forward"), ("nn.Conv2d(1, 1, 2)", "backward")],
+)
+def test_a_note_gives_no_values_where_numbers_are_off(call, direction):
+    said = note(draw(call, (1, 3, 3), Look(numbers=False), direction=direction))
+    assert "add up" in said and not re.search(r"\d", said)
 
 
 def test_a_plain_layer_has_no_note_and_a_question_gives_nothing_away():
