@@ -80,7 +80,11 @@ class Annotations:
         windows, padding = self._of_windows(self.tracks[-1]), self._of_padding(self.tracks[-1])
         if len(self.tracks) == 1:
             return ([], windows + padding) if self.subject.scatters else (windows + padding, [])
-        return windows if len(self.tracks) == 2 or self.subject.pads else [], padding
+        if len(self.tracks) == 3 and not self.subject.pads:
+            # One depth window has no stride to measure.
+            shown = {mark.name for choices in self.of_depth for mark in choices}
+            windows = [each for each in windows if each and each[0].name not in shown]
+        return windows, padding
 
     @cached_property
     def _columns(self) -> Rows:
@@ -92,7 +96,12 @@ class Annotations:
             return dimensions.in_columns(self._of_windows(down), down.cells)
         if len(self.tracks) > 2 or self.look.narrow:
             return []
-        roles = (role for role in parameters.roles(subject) if parameters.differs(subject, role))
+        roles = (
+            role
+            for role in parameters.roles(subject)
+            if parameters.differs(subject, role)
+            or (role == "stride" and self.tracks[-1].axis.total == 1)
+        )
         marks = [parameters.of_windows(subject, down, role, by_axis=True) for role in roles]
         marks += parameters.of_unequal_windows(down)
         marks += self._of_padding(down) if parameters.padding_differs(subject) else []
