@@ -1,12 +1,13 @@
 """The grid that the windows slide over, with its rulers."""
 
 import functools
+import itertools
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from stridelens.ops.base.wording import AxisWords
+from stridelens.ops.base.wording import AxisWords, added
 from stridelens.ops.geometry.axis import Array, Axis, Cell
 from stridelens.viz.canvas.canvas import Canvas, text_width
 from stridelens.viz.scene import point
@@ -24,6 +25,7 @@ LONE_ROW = Track(Axis(1, count=1), AxisWords("", "", "", "", "", ""), range(1), 
 INDEX_ROW = 20
 SLICE_NAME = 20
 _SMALLEST_MARKED_CELL = 32
+_SMALLEST_SUMMED_CELL = 44
 _MOST_FILLED_LANES = 7
 _PRODUCTS = "each input × kernel"
 _THINNEST_TO_SCALE = 72
@@ -207,13 +209,24 @@ def _draw_windows(canvas: Canvas, scene: Scene, look: Look, board: Board) -> Non
 
 
 def _mark_overlaps(canvas: Canvas, scene: Scene, grid: Grid) -> None:
-    """A plus in the corner of each output cell that several windows add to."""
+    """Under each output that several windows add to, its terms. Where they do not fit, a plus."""
     if grid.x.cell < _SMALLEST_MARKED_CELL:
         return
     shared = (scene.subject.readers(scene.positions) > 1) & (scene.grid.kinds == Cell.INPUT)
-    for row, column in np.argwhere(as_plane(shared)).tolist():
-        cell = grid.cell(grid.y.cells[row], grid.x.cells[column])
-        canvas.plus("overlap", cell.right - 8, cell.top + 8, 3)
+    places = np.argwhere(as_plane(shared)).tolist()
+    boxes = [grid.cell(grid.y.cells[row], grid.x.cells[column]) for row, column in places]
+    sums = [
+        added(terms).replace(" ", "")
+        for terms in itertools.compress(scene.terms or (), shared.flat)
+    ]
+    widest = max((text_width(each, 1) for each in sums), default=math.inf)
+    size = min(11, int((grid.x.cell - 5) / widest))
+    if size >= canvas.smallest_text and grid.x.cell >= _SMALLEST_SUMMED_CELL:
+        for box, text in zip(boxes, sums, strict=True):
+            canvas.text(box.centre[0], box.centre[1] + 14, text, size, "note")
+        return
+    for box in boxes:
+        canvas.plus("overlap", box.right - 8, box.top + 8, 3)
 
 
 def _cover_unread(canvas: Canvas, scene: Scene, grid: Grid) -> None:

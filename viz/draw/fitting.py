@@ -67,13 +67,24 @@ def _is_stacked(subject: Subject, look: Look) -> bool:
     return too_wide or main > main_width(subject, look, stacked=False)
 
 
+def _zoom(subject: Subject) -> float:
+    """Some cells hold more than a number: sampling points, or the terms of an overlap."""
+    across = subject.axes[-1]
+    if subject.resizes and across.count > across.length:
+        return 2
+    overlaps = (
+        subject.adds_up and len(subject.axes) == 2 and any(a.overlap > 1 for a in subject.axes)
+    )
+    return 1.4 if overlaps else 1
+
+
 def _fit(subject: Subject, look: Look, width: float, height: float) -> Fit:
     *_, down, across = board.LONE_ROW.axis, *subject.axes
     if look.cell:
         rows = max(height * (2 if len(bounds(down)) * look.cell < 2 * height else 1), look.cell)
         return Fit(look.cell, max(1, int(width // look.cell)), int(rows // look.cell))
     plain = subject.plan.reduction.slides and not (subject.in_columns or subject.backward)
-    return viewport.fit(across, down, width, height, may_scale=plain and not look.concealed)
+    return viewport.fit(across, down, width, height, plain and not look.concealed, _zoom(subject))
 
 
 def _is_whole(subject: Subject, fit: Fit) -> bool:

@@ -111,7 +111,8 @@ class Layout:
         scene, top = self.scene, room.top
         # Beside a detail, large cells would hide that the output is the smaller tensor.
         is_whole = all(track.is_whole for track in scene.tracks) or scene.subject.pads
-        largest = max(self._fitted.cell, _USUAL_SIDE_CELL if is_whole else _DETAIL_SIDE_CELL)
+        largest: float = _USUAL_SIDE_CELL if is_whole else _DETAIL_SIDE_CELL
+        largest = largest if scene.subject.scatters else max(self._fitted.cell, largest)
         if len(scene.tracks) == 1 and scene.subject.resizes and is_whole:
             largest = max(_DETAIL_SIDE_CELL, self.boards[0].grid.box.width / len(scene.windows))
         if scene.depth and scene.windows:

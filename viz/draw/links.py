@@ -1,8 +1,5 @@
 """The arrow between a window and its cell on the other grid. It keeps off the cells' numbers."""
 
-from collections.abc import Sequence
-from itertools import pairwise
-
 from stridelens.viz.canvas.canvas import arrowhead
 from stridelens.viz.canvas.drawing import Box
 
@@ -72,8 +69,3 @@ def arrow(source: Route, target: Route) -> str:
     (x0, y0), (x1, y1) = points[-2:]
     line = "M" + "L".join(f"{x:.0f},{y:.0f}" for x, y in points)
     return line + arrowhead(round(x1), round(y1), x1 - x0, y1 - y0)
-
-
-def joined(boxes: Sequence[Box], y: float) -> str:
-    """One window's parts, on slices that stand side by side."""
-    return "".join(f"M{one.right:.0f},{y:.0f}H{other.left:.0f}" for one, other in pairwise(boxes))

@@ -253,7 +253,7 @@ class Marker:
         areas = [self._area(board, row, column) for board in boards]
         if window.dropped or not areas or min(areas[0].width, areas[0].height) <= 0:
             return ""
-        (way, channel), side, between = layout.channel, layout.side, ""
+        (way, channel), side = layout.channel, layout.side
         own = side.cell(row, column)
         if subject.in_columns:
             own = box_of(side.x.span(index, index), (side.y.origin, side.y.end))
@@ -275,12 +275,9 @@ class Marker:
                 links.level(area, y, channel),
                 links.out_of(own, side, channel, layout.indices_below),
             ]
-            between = links.joined(areas, y)
             if subject.scatters and (products := layout.working.result) and channel < area.left:
                 ends[1] = links.level(products, products.centre[1], channel)
-        return between + links.arrow(
-            *(ends[::-1] if subject.scatters != subject.backward else ends)
-        )
+        return links.arrow(*(ends[::-1] if subject.scatters != subject.backward else ends))
 
     def add_windows(self) -> None:
         products, subject = self._layout.working.products, self._scene.subject

@@ -75,7 +75,9 @@ def differs(subject: Subject, role: Role) -> bool:
 
 def written(subject: Subject, role: Role) -> str:
     values = tuple(_value(axis, role) for axis in subject.axes)
-    return f"{_name(subject.plan, role)}={values if differs(subject, role) else values[0]}"
+    # A volume is measured on its depth alone, so the label speaks for the other axes.
+    in_full = differs(subject, role) or len(values) == 3
+    return f"{_name(subject.plan, role)}={values if in_full else values[0]}"
 
 
 def _entry(plan: Plan, role: str, track: Track, value: int) -> str:

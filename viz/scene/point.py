@@ -34,7 +34,7 @@ class Point:
 
     `cells` is the place, and `window` the window that shows it best. `names` is the style of the
     cells that the text speaks of, which then needs no legend. A `sampled` place is that window's
-    sampling point, and a `neighbour` is another window that adds to the place.
+    sampling point, and a `neighbour` is another window that sends the place a gradient.
     """
 
     text: str
@@ -189,7 +189,7 @@ def _overlap(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
         text = f"Overlaps add up: this cell is {sums}." if sums else plain
         window = {t.dim: senders[0][t.dim] for t in tracks}
         cells = {t.dim: range(place[t.dim], place[t.dim] + 1) for t in tracks}
-        yield Point(text, cells, window, neighbour=senders[1], without_values=plain)
+        yield Point(text, cells, window, without_values=plain)
 
 
 def _gradient_sum(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:

@@ -10,6 +10,7 @@ from stridelens.ops.base.wording import coordinates, listed, number
 from stridelens.ops.compute import gather
 from stridelens.ops.compute.reductions.convolution import Conv
 from stridelens.ops.geometry.axis import Array, Cell, Shape, unflat_index
+from stridelens.ops.geometry.reduction import Windows
 
 from . import cards
 from .cards import Card
@@ -44,6 +45,7 @@ class Scene:
     starved: Array | None = None  # input cells that get no gradient
     senders: list[list[int]] | None = None  # for each cell, the page's windows that send it some
     factors: tuple[Array, Array] | None = None
+    terms: list[list[float]] | None = None  # what each cell of a transposed layer's output adds up
     indices: Array | None = None  # an unpooling's, shaped like `side`
     point: Point | None = None
 
@@ -112,14 +114,32 @@ def _default_slice(depth: Track) -> int:
     return positions[int(kinds.argmin())] if positions else depth.cells[-1]
 
 
-def _output_cell_cards(subject: Subject, scene: Scene) -> list[Card] | None:
-    if subject.backward or scene.to_scale or not (result := subject.outputs(scene.positions)):
+def _terms(subject: Subject, result: Windows, within: int) -> list[list[float]] | None:
+    """What each output adds up, where the drawn products and a bias are all that it does."""
+    conv, taps = subject.plan.reduction, result.taps
+    if not isinstance(conv, Conv) or len(subject.channels_read) != 1 or conv.scale:
         return None
+    if not conv.is_linear or not (factors := conv.factors(result, within)):
+        return None
+    with np.errstate(all="ignore"):
+        products = np.multiply(*factors)
+    bias = [] if taps.bias is None else taps.bias.astype(float).tolist()
+    return [
+        [*row[kinds == Cell.INPUT].tolist(), *bias]
+        for row, kinds in zip(products, taps.kinds, strict=True)
+    ]
+
+
+def _with_output_cells(scene: Scene) -> Scene:
+    """A transposed layer's main grid is its output, and each cell there has its own arithmetic."""
+    subject = scene.subject
+    if subject.backward or scene.to_scale or not (result := subject.outputs(scene.positions)):
+        return replace(scene, cell_cards=None, terms=None)
     within = subject.in_channel - subject.channels_read.start
     places = itertools.product(*(part.tolist() for part in scene.positions))
     lines = subject.plan.reduction.arithmetic(result, within)
     landing = subject.readers(scene.positions).ravel().tolist()
-    return [
+    cell_cards = [
         [
             f"{'Output' if kind == Cell.INPUT else 'Cropped cell'} {coordinates(place)}",
             *sums,
@@ -129,6 +149,7 @@ def _output_cell_cards(subject: Subject, scene: Scene) -> list[Card] | None:
             places, scene.grid.kinds.flat, lines, landing, strict=True
         )
     ]
+    return replace(scene, cell_cards=cell_cards, terms=_terms(subject, result, within))
 
 
 def _scatter_scene(subject: Subject, scene: Scene, windows: list[Array]) -> Scene:
@@ -160,8 +181,7 @@ def _scatter_scene(subject: Subject, scene: Scene, windows: list[Array]) -> Scen
     scattered = [
         Window(*each) for each in zip(keys, texts, [False] * len(keys), maxima, strict=True)
     ]
-    cell_cards = _output_cell_cards(subject, scene)
-    return replace(scene, side=side, windows=scattered, cell_cards=cell_cards, factors=factors)
+    return _with_output_cells(replace(scene, side=side, windows=scattered, factors=factors))
 
 
 def _also_added(subject: Subject) -> str:
@@ -219,9 +239,7 @@ def at_slice(scene: Scene, position: int) -> Scene:
     subject = scene.subject
     grid = subject.patch(_page_positions(scene.tracks, position))
     scene = replace(scene, slice=position, grid=grid)
-    if subject.scatters:
-        return replace(scene, cell_cards=_output_cell_cards(subject, scene))
-    return scene
+    return _with_output_cells(scene) if subject.scatters else scene
 
 
 def without_arithmetic(scene: Scene) -> Scene:
@@ -229,6 +247,7 @@ def without_arithmetic(scene: Scene) -> Scene:
     return replace(
         scene,
         factors=None,
+        terms=None,
         indices=None,
         windows=[w if w.dropped else replace(w, card=w.card[:1]) for w in scene.windows],
         cell_cards=scene.cell_cards and [card[:1] for card in scene.cell_cards],

@@ -107,14 +107,13 @@ class Fit(NamedTuple):
     rows: int
 
 
-def fit(across: Axis, down: Axis, width: float, height: float, may_scale: bool) -> Fit:
-    """Everything, if that is legible. Else a detail, which is drawn to scale if it must be."""
+def fit(across: Axis, down: Axis, width: float, height: float, may_scale: bool, zoom: float) -> Fit:
+    """Everything, if that is legible. Else a detail, which is drawn to scale if it must be.
+
+    `zoom` allows larger cells than usual.
+    """
     columns, rows = len(bounds(across)), len(bounds(down))
-    # An input that is enlarged needs room for the outputs that fall in each cell.
-    largest = _LARGEST_CELL * (
-        2 if isinstance(across, ResizeAxis) and across.count > across.length else 1
-    )
-    cell = int(min(width / columns, height / rows, largest))
+    cell = int(min(width / columns, height / rows, _LARGEST_CELL * zoom))
     if cell >= _SMALLEST_WHOLE_CELL and max(across.count, down.count) <= MOST_WINDOWS:
         return Fit(cell, columns, rows)
     needed = _cells_needed(across)

@@ -120,3 +120,16 @@ def test_the_gradients_in_a_note_are_pytorchs(name):
         key = (0, 0, int(i), int(j))
         (part,) = torch.autograd.grad(y[key] * float(given[key]), leaf, retain_graph=True)
         assert amount == pytest.approx(part[0, 0, int(row), int(column)].item(), rel=1e-3)
+
+
+def test_the_terms_under_an_overlap_add_up_to_pytorchs_output():
+    plan = reader.read("nn.ConvTranspose2d(1, 1, 3, 2, bias=False)", (1, 1, 2, 3)).plan
+    subject = picture.subject_of(plan, View())
+    chart = picture.draw(subject, Look())
+    y = F.conv_transpose2d(*map(torch.tensor, subject.tensors.whole()[:2]), stride=2)[0, 0]
+    box, size = chart.hover.grids[0]["box"], chart.hover.grids[0]["size"]
+    sums = [t for t in chart.drawing.texts if t.colour == "note" and t.y < box.bottom]
+    assert len(sums) == 15
+    for text in sums:
+        row, column = int((text.y - box.top) // size), int((text.x - box.left) // size)
+        assert sum(numbers(text.text)) == y[row, column]

@@ -80,7 +80,9 @@ def test_arguments_that_differ_by_axis_are_measured_on_each_or_written_whole():
 
 @pytest.mark.parametrize("shape", [(1, 2, 4, 6), (1, 6, 2)])
 def test_the_stride_is_measured_on_an_axis_that_has_two_windows(shape):
-    assert "stride=2" in texts(draw(f"nn.MaxPool{len(shape) - 1}d(2)", shape))
+    assert {"stride=2", "stride=(2, 2, 2)"} & set(
+        texts(draw(f"nn.MaxPool{len(shape) - 1}d(2)", shape))
+    )
 
 
 def test_padding_that_the_call_does_not_state_is_not_given_an_arguments_name():
