@@ -98,7 +98,8 @@ def test_gif_steps_through_the_windows_and_ends_on_the_dropped_ones(folder):
     frames = [np.asarray(gif.seek(n) or gif.convert("RGB")).tobytes() for n in range(gif.n_frames)]
     assert len(set(frames)) == 12
     drawings = layer_job(reader.read(CALL, SHAPE), {}).steps()
-    dropped = [any(text.text.endswith("is dropped") for text in each.texts) for each in drawings]
+    is_dropped = re.compile(r"Window .* is dropped").fullmatch
+    dropped = [any(is_dropped(text.text) for text in each.texts) for each in drawings]
     assert dropped == [False] * 9 + [True] * 3
 
 
