@@ -137,6 +137,7 @@ STYLES = {
     "tap": Style("amber", "selected", 0.8),
     "lone-tap": Style("amber", "selected", 2.8, radius=2),
     "feeds": Style(line="selected", width=2),
+    "dropped-cell": Style(),  # only for the pointer to find
     "under-dashes": Style(line="paper", width=4, radius=5),
     "selected-dropped": Style(line="note", width=3.6, dash="8px,4px", radius=5),
     "selected-dropped-bar": Style(line="note", width=2.4, radius=PILL),

@@ -1,6 +1,7 @@
 """Dimension marks: a labelled line for each argument, beside the cells that it measures."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -18,6 +19,7 @@ _SIZE = 12
 _LINE = 14
 _TICK = 4
 _GAP = 6
+_LINE_END = re.compile(r'(?:(?<=[:,"])|(?<= by)) (?![^(]*\))')  # but not inside a tuple
 
 Rows = list[list[Dimension]]
 
@@ -161,9 +163,7 @@ class Band:
 
 
 def _label_lines(dimension: Dimension) -> list[str]:
-    return (
-        dimension.label.replace(": ", ":\n").replace(", ", ",\n").replace('" ', '"\n').splitlines()
-    )
+    return _LINE_END.split(dimension.label)
 
 
 def in_columns(marks: Iterable[Choices], cells: range) -> Rows:

@@ -108,5 +108,8 @@ def side_remark(scene: Scene) -> str:
 
 
 def slice_name(scene: Scene) -> str:
-    name, kind = f"Slice {number(scene.slice)}", scene.slice_kind
+    name, kind = (
+        f"{'Output' if scene.subject.scatters else 'Input'} slice {number(scene.slice)}",
+        scene.slice_kind,
+    )
     return name if kind == Cell.INPUT else f"{name}: {KIND_NAMES[kind]}"

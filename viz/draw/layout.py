@@ -133,7 +133,10 @@ class Layout:
             self.canvas.text(room.left, bottom - 8, caption, 12, "muted", "start")
             self.canvas.labelled.add("copy")
         if self.side_stack and scene.depth:
-            name, bottom = f"Slice {scene.depth.selected}", bottom + 20
+            name, bottom = (
+                f"{'Input' if scene.subject.scatters else 'Output'} slice {scene.depth.selected}",
+                bottom + 20,
+            )
             self.canvas.text(self.side.x.origin, bottom - 6, name, 12, anchor="start", bold=True)
         return bottom
 

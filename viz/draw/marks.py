@@ -8,7 +8,7 @@ import numpy as np
 from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Cell
 from stridelens.viz.canvas.drawing import Box
-from stridelens.viz.canvas.hover import Hover, Mark, WindowSpot
+from stridelens.viz.canvas.hover import Hover, Mark, Span, WindowSpot
 from stridelens.viz.scene.scene import Window, slices_read
 from stridelens.viz.scene.viewport import Track
 
@@ -117,6 +117,11 @@ class _OnGrid:
             bar=self._bar(dim, window),
         )
 
+    def _outlines(self, dim: int) -> list[Span]:
+        """All the windows on one axis, as one span."""
+        axis, windows = self._tracks[dim].axis, self._tracks[dim].windows
+        return [self._scales[dim].span(axis.start(windows[0]), axis.end(windows[-1]))]
+
     def _unshared(self, track: Track, cells: list[int]) -> list[int]:
         if not self._scene.subject.adds_up:
             return []
@@ -171,7 +176,15 @@ class _OnGrid:
         if self._depth_tap is None:
             return marks
         if window.dropped:
-            return [*marks, *_dashed(across.outline, down.outline)]
+            # The cause lies on one axis, so all the windows in that line light up.
+            whole = [self._hover.spans(self._outlines(dim)) for dim in range(2)]
+            in_a_row, in_a_column = (
+                t.is_dropped(i) for t, i in zip(self._tracks, (row, column), strict=True)
+            )
+            rows = whole[0] if in_a_column else down.outline
+            columns = whole[1] if in_a_row and not in_a_column else across.outline
+            bars = [mark for mark in marks if mark.style == "selected-dropped-bar"]
+            return [*bars, *_dashed(columns, rows)]
         if self._pads:
             return marks or [Mark("outline", across.outline, down.outline)]
         # A dilated window's cells have the heavy line themselves.
@@ -288,7 +301,9 @@ class Marker:
             row, column = (0, *window.key)[-2:]
             own, *on_maps = zip(self._along[1][column], self._along[0][row], strict=True)
             # The first mark is the window's own cell: hovering a reader's input lights only that.
-            marks = _dashed(*own) if window.dropped else [Mark("own" if solid else "outline", *own)]
+            marks = [
+                Mark("dropped-cell" if window.dropped else "own" if solid else "outline", *own)
+            ]
             if subject.in_columns:
                 marks = self._column_marks(index)
             marks += [Mark("lit", *pair) for pair in on_maps]

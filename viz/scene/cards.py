@@ -74,7 +74,7 @@ def _dropped_card(plan: Plan, key: Shape) -> Card:
         return [f"{name} does not fit", needs]
     start = summary.late_start(axis, words, window)
     return [
-        f"{name} is dropped",
+        f"{name} is dropped" + (f", like all in its {words.cell}" if plan.rank > 1 else ""),
         f"It would start at {start}.",
         "No window may start after the input.",
     ]

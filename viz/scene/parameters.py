@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from stridelens.ops.base.wording import number
 from stridelens.ops.geometry.axis import Axis, ceil_div
-from stridelens.ops.geometry.placed_axes import AdaptiveAxis
+from stridelens.ops.geometry.placed_axes import AdaptiveAxis, ResizeAxis
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators.signature import is_integers, literal
 
@@ -57,6 +59,12 @@ def named_padding(plan: Plan) -> str:
         if isinstance(value, str) and value.lower() not in _EXPLICIT_PADDING:
             return f'{name}="{value}"'
     return ""
+
+
+def rounding(plan: Plan) -> str:
+    """Such as ceil_mode=True, where that is on."""
+    name, value = plan.arguments.get("ceil_mode", ("", False))
+    return f"{name}={value}" if value else ""
 
 
 def is_uneven_same(subject: Subject, axis: Axis) -> bool:
@@ -153,6 +161,30 @@ def size_argument(plan: Plan) -> str:
     name, value = next((each for each in given if each[1] is not None), ("", None))
     short = _LONG_FRACTION.sub(r"\1…", literal(value))
     return f"{name}={short}" if name and not plan.axes[0].regular else ""
+
+
+def of_dropped_window(plan: Plan, track: Track) -> Choices:
+    axis, window = track.axis, track.axis.count
+    if not rounding(plan) or not track.kept or window not in track.windows:
+        return []
+    why = "It rounds the number of windows up, which adds this one."
+    ends = axis.start(window), axis.end(window) + 1
+    return [Dimension("ceil_mode", f"added by {rounding(plan)}", *ends, why, (window, window))]
+
+
+def of_sampling_point(track: Track) -> list[Choices]:
+    """In a linear resize, the distances to the two cells' centres, which give the weights."""
+    axis, window = track.axis, track.selected
+    if not isinstance(axis, ResizeAxis) or axis.method != "linear" or not track.kept:
+        return []
+    at = float(axis.places(np.array([window]))[0]) + 0.5
+    before, after = axis.start(window) + 0.5, axis.end(window) + 0.5
+    why = "The distance from the sampling point to a cell's centre is the other cell's weight."
+    return [
+        [Dimension(name, number(round(stop - start, 3)), start, stop, why)]
+        for name, start, stop in (("distance before", before, at), ("distance after", at, after))
+        if before < at < after
+    ]
 
 
 def of_unequal_windows(track: Track) -> list[Choices]:

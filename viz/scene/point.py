@@ -12,7 +12,7 @@ from stridelens.ops.base.wording import added, coordinates, counted, listed, num
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Axis, Cell, Shape, unflat_index
-from stridelens.ops.geometry.placed_axes import AdaptiveAxis, ResizeAxis
+from stridelens.ops.geometry.placed_axes import AdaptiveAxis
 
 from . import parameters
 from .subject import Subject
@@ -69,21 +69,17 @@ def _spans(tracks: Sequence[Track], window: dict[int, int]) -> dict[int, range]:
     return {track.dim: _span(track, window[track.dim]) for track in tracks}
 
 
-def _rounding(subject: Subject) -> str:
-    name, value = subject.plan.arguments.get("ceil_mode", ("", False))
-    return f"{name}={value}" if value else ""
-
-
 def _dropped(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
     for track in tracks:
         axis, words = track.axis, track.words
         if axis.dropped and axis.count in track.windows:
             in_padding = axis.start(axis.count) < axis.length + axis.high
-            place = f"in the {words.high_side} padding" if in_padding else "after the input"
-            template = "Dropped: {cause} adds these windows, but they start {place}."
+            place = f"in the padding at the {words.high_side}" if in_padding else "after the input"
+            these = "These windows start {place}, so they are dropped"
             if math.prod(t.axis.total for t in tracks if t is not track) == 1:
-                template = "Dropped: {cause} adds this window, but it starts {place}."
-            text = template.format(cause=_rounding(subject) or "rounding up", place=place)
+                these = "This window starts {place}, so it is dropped"
+            size = f"the output has {words.counted(axis.count)}, not {axis.total}"
+            text = f"{these.format(place=place)}: {size}."
             cells = {track.dim: _span(track, axis.count)}
             others = [t.words.cell for t in tracks if t.axis.dropped and t is not track]
             text += f" The last {listed(others)} of windows is dropped too." if others else ""
@@ -137,7 +133,11 @@ def _edge_divisor(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
     elif flag := plan.arguments.get("count_include_pad"):
         cause = f"With {flag[0]}={flag[1]}"
         if inside == _taps_within(subject.axes, key, padded=True):  # the flag plays no part
-            cause = f"With {_rounding(subject)}" if _rounding(subject) else "At the edge"
+            cause = (
+                f"With {parameters.rounding(subject.plan)}"
+                if parameters.rounding(subject.plan)
+                else "At the edge"
+            )
     template = "{cause}, window {key} divides by {divisor}, though it has only {cells}."
     if divisor < inside:
         template = "{cause}, window {key} divides by {divisor}, though it has {cells}."
@@ -296,15 +296,11 @@ def _unread(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
 def _sampling_point(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
     window = {track.dim: _ordinary_window(subject, track) for track in tracks}
     key = [window[dim] for dim in sorted(window)]
-    axes = [axis for axis in subject.axes if isinstance(axis, ResizeAxis)]
     if not subject.blends or subject.backward:
         return
-    places = (axis.places(np.array([index]))[0] for axis, index in zip(axes, key, strict=True))
-    named = zip(tracks[::-1], places, strict=True)
-    at = ", ".join(f"{t.words.cell} {number(round(float(place), 3), 15)}" for t, place in named)
     name, corners = subject.plan.arguments.get("align_corners", ("", None))
     output = f"With {name}={bool(corners)}, output" if name else "Output"
-    text = f"{output} {coordinates(key)} is sampled at {at}. Nearer cells weigh more."
+    text = f"{output} {coordinates(key)} is sampled here. Nearer cells weigh more."
     yield Point(text, _spans(tracks, window), window, sampled=True)
 
 
@@ -314,7 +310,7 @@ def _overhang(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
         if axis.overhang and not subject.scatters and axis.count - 1 in track.kept:
             end = axis.extent + axis.high
             text = (
-                f"{_rounding(subject) or 'The layer'} keeps window {axis.count - 1}, "
+                f"{parameters.rounding(subject.plan) or 'The layer'} keeps window {axis.count - 1}, "
                 f"though it reaches {words.counted(axis.overhang)} "
                 f"beyond the {'padding' if axis.high else 'input'}."
             )

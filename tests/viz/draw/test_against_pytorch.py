@@ -40,9 +40,8 @@ def test_what_the_notes_say_is_what_pytorch_does():
         y = F.avg_pool2d(ones, k, s, p, **options)
         inside = F.avg_pool2d(ones, k, s, p, options["ceil_mode"], divisor_override=1)
         read = torch.autograd.grad(y.sum(), ones)[0][0] > 0
-        if said.startswith("Dropped"):
-            rounded_up = [-((k[i] - size[i] - 2 * p[i]) // s[i]) + 1 for i in range(2)]
-            assert list(y.shape[1:]) != rounded_up
+        if found := re.search(r"dropped: the output has (\d+) (row|column)", said):
+            assert int(found[1]) == y.shape[1 if found[2] == "row" else 2]
             seen["dropped"] += 1
         if found := re.search(r"window \((\d+), (\d+)\) divides by (?:its )?(\d+)", said):
             key = (0, int(found[1]), int(found[2]))

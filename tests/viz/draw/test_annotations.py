@@ -93,7 +93,7 @@ def test_padding_that_the_call_does_not_state_is_not_given_an_arguments_name():
 @pytest.mark.parametrize(
     ("call", "shape", "words", "selected"),
     [
-        ("nn.MaxPool1d(3, 3, 1, ceil_mode=True)", (1, 8), "starts in the right padding", (3,)),
+        ("nn.MaxPool1d(3, 3, 1, ceil_mode=True)", (1, 8), "output has 3 positions, not 4", (3,)),
         ("nn.MaxPool2d(1, (3, 1), ceil_mode=True)", (1, 5, 2), "start after the input", (2, 1)),
         ("nn.Conv1d(1, 1, 4, padding='same')", (1, 6), "1 position at the left and 2 at", (5,)),
         (
@@ -218,7 +218,7 @@ def test_no_sampling_point_touches_a_number(size, corners):
 
 def test_a_slice_of_padding_has_no_cell_marked_as_input():
     chart = draw("nn.Conv3d(1, 1, 3, padding=1)", (1, 1, 3, 3, 3), window=(0, 0, 0))
-    assert "Slice −1: padding" in texts(chart)
+    assert any(text.endswith(("slice −1: padding", "Slice −1")) for text in texts(chart))
     assert [len(cells) for cells in cells_under(chart, "read")] == [0, 4, 4]
 
 

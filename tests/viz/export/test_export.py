@@ -53,7 +53,7 @@ def svg_texts(content):
 def test_svg_is_vectors_and_text_and_stands_alone(folder):
     content = (folder / "a.svg").read_text("utf-8")
     assert {CALL, "Output 3 × 3", "kernel_size=3", "3 · dropped"} <= set(svg_texts(content))
-    assert "Window (2, 3) is dropped" in svg_texts(content)
+    assert "Window (2, 3) is dropped" in " ".join(svg_texts(content))
     assert "<image" not in content
     assert re.search(r"<title>.*window 3 is dropped.*</title>", content)
 
@@ -98,7 +98,7 @@ def test_gif_steps_through_the_windows_and_ends_on_the_dropped_ones(folder):
     frames = [np.asarray(gif.seek(n) or gif.convert("RGB")).tobytes() for n in range(gif.n_frames)]
     assert len(set(frames)) == 12
     drawings = layer_job(reader.read(CALL, SHAPE), {}).steps()
-    is_dropped = re.compile(r"Window .* is dropped").fullmatch
+    is_dropped = re.compile(r"Window .* is dropped").match
     dropped = [any(is_dropped(text.text) for text in each.texts) for each in drawings]
     assert dropped == [False] * 9 + [True] * 3
 
