@@ -26,7 +26,7 @@ def test_a_link():
     )
     opened = link.read(dict(parse_qsl(query)))
     assert (opened.problem.layer().plan.output_shape, opened.view) == ((1, 1, 2), VIEW)
-    assert (opened.data.tolist(), opened.weight_data.tolist()) == ([1, -2.5, float("inf")], [4, 5])
+    assert [array.tolist() for array in opened.arrays[:2]] == [[1, -2.5, float("inf")], [4, 5]]
 
 
 def test_a_seed_keeps_its_sample_values_and_its_quiz():

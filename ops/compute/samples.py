@@ -129,6 +129,7 @@ class Tensors:
     seed: int = 0
     own_input: Array | None = None
     own_weight: Array | None = None
+    own_bias: Array | None = None
 
     def input(self, index: Sequence[Array]) -> Array:
         """Part of the input, indexed as planes."""
@@ -152,7 +153,11 @@ class Tensors:
         conv = self.plan.filters
         if not conv or not conv.bias:
             return None
-        return _as_dtype(1.0 + channels % 3, conv.bias_dtype or self.plan.dtype)
+        dtype = conv.bias_dtype or self.plan.dtype
+        if self.own_bias is not None:
+            return formats.cast(self.own_bias[channels], dtype)
+        # A sample bias would spoil the result that someone expects of their own weight.
+        return _as_dtype((1.0 + channels % 3) * (self.own_weight is None), dtype)
 
     def indices(self, index: Sequence[Array]) -> Array:
         """Part of what a max pool might have given with the input: a cell of each window."""

@@ -1,5 +1,6 @@
 """Fitting a user's data to a layer, and writing results back out."""
 
+import contextlib
 import io
 import math
 from dataclasses import replace
@@ -10,27 +11,30 @@ import numpy as np
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.safe_write import naming_faults
+from stridelens.ops.base.wording import counted
 from stridelens.ops.compute import formats, kernels
 from stridelens.ops.compute.samples import Tensors
-from stridelens.ops.geometry.axis import Array, Shape
+from stridelens.ops.geometry.axis import Array, Axis, Shape
+from stridelens.ops.geometry.plan import Plan, permuted
 from stridelens.ops.operators import layout
 from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import is_integer
 from stridelens.ops.reading.code.calls import read_call
-from stridelens.ops.reading.data.files import Data, read_bytes
+from stridelens.ops.reading.data.files import Data, Expected, read_bytes
 from stridelens.ops.reading.shapes import read_dtypes, read_shape, shape_text
 
+from . import reader
 from .problem import Problem
 
 _GREY_SHARES = np.array([0.299, 0.587, 0.114], np.float32)
 
 
-def read_file(path: Path) -> Data:
+def read_file(path: Path, expected: Expected | None = None) -> Data:
     try:
         with naming_faults("It cannot be read: {}. Check the path."), path.open("rb") as file:
             limits.FILE_BYTES.check(path.stat().st_size)
             content = file.read(limits.FILE_BYTES.most + 1)
-        return read_bytes(content)
+        return read_bytes(content, expected)
     except Error as error:
         raise Error(f"{path}: {error}") from None
 
@@ -89,11 +93,19 @@ def fitted(data: Data, request: Request) -> Data:
     return replace(data, array=np.expand_dims(array, missing))
 
 
+def fills(data: Data, shape: Shape) -> bool:
+    """Whether a list or a table holds the values of this shape, and is not a shape of its own."""
+    found, target = _squeezed(data.array.shape), _squeezed(shape)
+    if data.is_image or data.array.ndim > 2 or data.array.size != math.prod(shape):
+        return False
+    return len(found) < 2 or len(target) > 2 or found == target
+
+
 def _in_shape(array: Array, wanted: Shape) -> Array:
-    """Only axes of size one may differ, unless the data is flat or has whole rows of `wanted`."""
+    """Only axes of size one may differ, unless the data is flat, or a table of several planes."""
     found, target = _squeezed(array.shape), _squeezed(wanted)
-    rows_match = len(found) == 2 and found[-1:] == target[-1:]
-    if array.size != math.prod(wanted) or not (found == target or len(found) < 2 or rows_match):
+    is_table = len(found) == 2 and len(target) > 2
+    if array.size != math.prod(wanted) or not (found == target or len(found) < 2 or is_table):
         raise Error(
             f"The data has the shape {array.shape}, not {wanted}. "
             "Leave the shape out to use the data's."
@@ -165,8 +177,51 @@ def adopt_weight(problem: Problem, data: Data) -> tuple[Problem, Data]:
     return problem, replace(data, array=_in_shape(array, conv.weight_shape))
 
 
+def adopt_bias(problem: Problem, data: Data) -> tuple[Problem, Data]:
+    """A call that has no bias is given one."""
+    layer = problem.layer()
+    conv, param = layer.plan.filters, layer.request.operator.with_role("bias")
+    if not conv or not (conv.bias or param):
+        raise Error(f"{layer.request.name} has no bias. Give the data as its input.")
+    if data.is_image or data.array.size != conv.out_channels:
+        raise Error(
+            f"The data has {counted(data.array.size, 'value')}, and a bias has one for each of "
+            f"the layer's {counted(conv.out_channels, 'output channel')}. Give that many."
+        )
+    _check_range(data.array, conv.bias_dtype or layer.plan.dtype)
+    if param and not conv.bias:
+        problem = Problem.of(layer.request.changed(**{param.name: True}))
+    return problem, replace(data, array=data.array.ravel())
+
+
+def as_output(data: Data, plan: Plan) -> Array:
+    """A result that has another shape keeps it, since that may be the very mistake."""
+    shape = plan.output_shape
+    return data.array.reshape(shape) if fills(data, shape) else data.array
+
+
+def expected_input(problem: Problem) -> Expected | None:
+    with contextlib.suppress(Error):
+        dtypes = read_dtypes(problem.dtype) or ("float32",)
+        return Expected(math.prod(read_shape(problem.shape)), dtypes[0])
+    return None
+
+
 def load(problem: Problem, path: Path) -> tuple[Problem, Data]:
-    return adopt(problem, read_file(path))
+    return adopt(problem, read_file(path, expected_input(problem)))
+
+
+def padded(before: str, tensors: Tensors, own: Array | None) -> Array:
+    """The input of `tensors`, as the pad `before` makes it from the user's own or from samples."""
+    plan = tensors.plan
+    grown = reader.read(before, plan.input_shape, dtype=plan.dtype).plan.output_shape
+    shape = tuple(2 * size - larger for size, larger in zip(plan.input_shape, grown, strict=True))
+    if own is None or own.shape != shape:
+        lengths = permuted(shape, plan.order)[-plan.rank :]
+        unpadded = replace(plan, input_shape=shape, axes=tuple(map(Axis, lengths)))
+        check_samples(samples := replace(tensors, plan=unpadded, own_input=None))
+        own = samples.whole_input()
+    return whole_output(Tensors(reader.read(before, shape, dtype=plan.dtype).plan, own_input=own))
 
 
 def check_samples(tensors: Tensors) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 import os
 import re
 import sys
@@ -12,10 +13,12 @@ from pathlib import Path
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
 from stridelens.ops.geometry.axis import Array
+from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers import own_data
 from stridelens.ops.layers.problem import Problem
 from stridelens.ops.porting import chains
-from stridelens.ops.reading.data.files import Data
+from stridelens.ops.porting.diagnosis import question
+from stridelens.ops.reading.data.files import Data, Expected
 from stridelens.ops.reading.data.text import decoded
 from stridelens.ops.reading.shapes import shape_text
 
@@ -70,8 +73,25 @@ def _noted(path: Path, data: Data) -> Array:
     return data.array
 
 
-def read_array(path: Path) -> Array:
-    return _noted(path, own_data.read_file(path))
+def read_data(path: Path, expected: Expected | None) -> Data:
+    _noted(path, data := own_data.read_file(path, expected))
+    return data
+
+
+def first_plan(problem: Problem) -> Plan | None:
+    """It says how many values a dump must have. A call that cannot be read is reported later."""
+    with contextlib.suppress(Error):
+        return question.first_layer(
+            problem.call, problem.shape, problem.weight or None, problem.dtype or None
+        ).plan
+    return None
+
+
+def _expected_weight(problem: Problem) -> Expected | None:
+    plan = first_plan(replace(problem, weight=""))
+    if not plan or not (conv := plan.filters):
+        return None
+    return Expected(math.prod(conv.weight_shape), conv.weight_dtype or plan.dtype)
 
 
 def read_tensors(arguments: Namespace) -> tuple[Problem, Array | None, Array | None]:
@@ -80,8 +100,9 @@ def read_tensors(arguments: Namespace) -> tuple[Problem, Array | None, Array | N
     problem = Problem(call, arguments.shape, arguments.weight, arguments.dtype)
     # Of several calls in a row, the first takes the input.
     lines, x = chains.lines_of(call), None
-    weight = own_data.read_file(Path(arguments.weight)) if is_file(arguments.weight) else None
-    if weight is not None:
+    weight = None
+    if is_file(arguments.weight):
+        weight = own_data.read_file(Path(arguments.weight), _expected_weight(problem))
         whole = weight.array.ndim > 2
         problem = replace(problem, weight=shape_text(weight.array.shape) if whole else "")
     if arguments.input is not None:

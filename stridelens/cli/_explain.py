@@ -31,7 +31,7 @@ def _values(plan: Plan, data: Array, weight: Array | None, as_json: bool) -> dic
         print("The values use stridelens's sample weights and bias.", file=sys.stderr)
     elif plan.filters and plan.filters.bias:
         print("The values use a bias of zero.", file=sys.stderr)
-        return kernels.named(kernels.run(plan, *tensors.whole()[:2]))
+    return kernels.named(kernels.run(plan, *tensors.whole()[:2]))
     return kernels.named(kernels.run(plan, *tensors.whole()))
 
 

@@ -156,7 +156,7 @@ def _rendered(subject: Subject, content: Content, area: Map, depth: int) -> str 
         plain = tuple(map(Axis, plan.lengths))
         plan = replace(plan, axes=plain, steps=(), notes=(), rule="other")
         view, area = replace(view, reading="zeros"), replace(area, lengths=(1, *plan.lengths)[-2:])
-    if tensors.own_input is None and tensors.own_weight is None:
+    if all(own is None for own in (tensors.own_input, tensors.own_weight, tensors.own_bias)):
         return _render_samples(plan, view, content, area, depth)
     return _render(Subject(replace(tensors, plan=plan), view), content, area, depth)
 

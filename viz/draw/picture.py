@@ -24,12 +24,9 @@ from .layout import Layout
 from .marks import Marker
 
 
-def subject_of(
-    plan: Plan, view: View, x: Array | None = None, weight: Array | None = None
-) -> Subject:
-    # The edge detector's zeros would look like cells that get no gradient.
-    weights = view.weights or ("random" if view.direction == "backward" else "")
-    return Subject(Tensors(plan, view.values, weights, view.seed, x, weight), view)
+def subject_of(plan: Plan, view: View, *own: Array | None) -> Subject:
+    """`own` are the user's input, weight and bias, as far as they are given."""
+    return Subject(Tensors(plan, view.values, view.weights, view.seed, *own), view)
 
 
 def _without_outcome(plan: Plan, first_window: bool) -> Plan:

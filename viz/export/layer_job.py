@@ -23,7 +23,7 @@ from .options import Options, read_options
 
 _MOST_DEPTH_PAGES = 16
 
-Arrays = tuple[Array | None, ...]  # the user's own input and weight
+Arrays = tuple[Array | None, ...]  # the user's own input, weight and bias
 
 
 def _draw(layer: Layer, view: View, arrays: Arrays, look: Look) -> Chart:

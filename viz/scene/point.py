@@ -308,9 +308,9 @@ def _overhang(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
     for track in tracks:
         axis, words = track.axis, track.words
         if axis.overhang and not subject.scatters and axis.count - 1 in track.kept:
-            end = axis.extent + axis.high
+            end, cause = axis.extent + axis.high, parameters.rounding(subject.plan) or "The layer"
             text = (
-                f"{parameters.rounding(subject.plan) or 'The layer'} keeps window {axis.count - 1}, "
+                f"{cause} keeps window {axis.count - 1}, "
                 f"though it reaches {words.counted(axis.overhang)} "
                 f"beyond the {'padding' if axis.high else 'input'}."
             )

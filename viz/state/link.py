@@ -25,6 +25,7 @@ _CHOICES = {
     "reading": READINGS,
     "direction": DIRECTIONS,
 }
+_DATA_KEYS = ("data", "weight_data", "bias_data")
 _TRUTHS = {"1": True, "true": True, "0": False, "false": False}
 
 
@@ -79,12 +80,11 @@ def _values(key: str, text: str) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Link:
-    """`data` and `weight_data` are flat. `faults` say what could not be read."""
+    """`arrays` are the user's input, weight and bias, flat. `faults` say what was unreadable."""
 
     problem: Problem | None
     view: View
-    data: Array | None = None
-    weight_data: Array | None = None
+    arrays: tuple[Array | None, ...]
     faults: tuple[str, ...] = ()
 
 
@@ -94,7 +94,7 @@ def read(query: Mapping[str, str]) -> Link:
     arrays: dict[str, Array] = {}
     for key, text in query.items():
         try:
-            if key in ("data", "weight_data"):
+            if key in _DATA_KEYS:
                 arrays[key] = _values(key, text)
             else:
                 view = read_view({key: text}, view)
@@ -102,7 +102,7 @@ def read(query: Mapping[str, str]) -> Link:
             faults.append(f"Part of the link was left out: {error}")
     texts = {key: query.get(key, "") for key in PROBLEM_KEYS}
     problem = Problem(**texts) if any(texts.values()) else None
-    return Link(problem, view, arrays.get("data"), arrays.get("weight_data"), tuple(faults))
+    return Link(problem, view, tuple(map(arrays.get, _DATA_KEYS)), tuple(faults))
 
 
 def fits(array: Array | None) -> bool:
@@ -117,9 +117,7 @@ def _number_text(value: float) -> str:
     )
 
 
-def write(
-    problem: Problem, view: View, data: Array | None = None, weight_data: Array | None = None
-) -> dict[str, str]:
+def write(problem: Problem, view: View, *arrays: Array | None) -> dict[str, str]:
     query = {key: text for key, text in vars(problem).items() if text}
     for key in ("shape", "weight"):
         if re.fullmatch(r"\d+(, \d+)*", query.get(key, "")):
@@ -132,7 +130,7 @@ def write(
                 else [int(value) if isinstance(value, bool) else value]
             )
             query[field.name] = ",".join(map(str, parts))
-    for key, array in (("data", data), ("weight_data", weight_data)):
+    for key, array in zip(_DATA_KEYS, arrays, strict=False):
         if array is not None and fits(array):
             query[key] = ",".join(map(_number_text, array.astype(float).ravel().tolist()))
     return query

@@ -15,15 +15,20 @@ Layout = tuple[Shape, Shape | None]  # a shape, and the order that puts its spat
 
 @dataclass(frozen=True, eq=False)
 class Own:
-    """`notes` say where it came from and how it was read. `id` tells two of one shape apart."""
+    """`notes` say where it came from and how it was read. `id` tells two of one shape apart.
+
+    With a `pad`, it is that call's output, for the user's `unpadded` input or else for samples.
+    """
 
     array: Array
     notes: tuple[str, ...] = ()
+    pad: str = ""
+    unpadded: "Own | None" = None
     id: str = field(default_factory=lambda: secrets.token_hex(3))
 
     @property
     def nbytes(self) -> int:
-        return self.array.nbytes
+        return self.array.nbytes + (self.unpadded.nbytes if self.unpadded else 0)
 
     @cached_property
     def _extremes(self) -> Array:

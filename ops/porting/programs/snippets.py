@@ -16,6 +16,7 @@ from stridelens.ops.compute.samples import Tensors
 from stridelens.ops.dialects import OPERATORS
 from stridelens.ops.dialects.ascend import ASCEND
 from stridelens.ops.dialects.onnx import ONNX
+from stridelens.ops.dialects.torch import TORCH
 from stridelens.ops.geometry.axis import Array, Shape
 from stridelens.ops.layers import own_data
 from stridelens.ops.layers.layer import Layer
@@ -83,7 +84,7 @@ def _shapes_and_dtypes(layer: Layer) -> dict[str, tuple[Shape, str]]:
     return found
 
 
-def _arrays(tensors: Tensors) -> dict[str, Array] | None:
+def _arrays(tensors: Tensors, backward: bool) -> dict[str, Array] | None:
     """None where they are too large to hand over."""
     plan = tensors.plan
     try:
@@ -95,7 +96,8 @@ def _arrays(tensors: Tensors) -> dict[str, Array] | None:
         > limits.DOWNLOAD_CELLS.most
     ):
         return None
-    named = zip(("x", "w", "b", "indices"), tensors.whole(), strict=True)
+    gradient = tensors.whole_gradient() if backward else None
+    named = zip(("x", "w", "b", "indices", "grad"), (*tensors.whole(), gradient), strict=True)
     # float32 holds each value of the formats that NumPy lacks.
     return {
         name: array if array.dtype.isbuiltin == 1 else array.astype(np.float32)
@@ -104,12 +106,39 @@ def _arrays(tensors: Tensors) -> dict[str, Array] | None:
     }
 
 
-def snippet(layer: Layer, tensors: Tensors) -> Snippet:
-    plan, writer = layer.plan, WRITERS[layer.request.framework]
-    arrays, wanted = _arrays(tensors), _shapes_and_dtypes(layer)
+def _gradient_statements(layer: Layer, statements: list[str]) -> list[str]:
+    """PyTorch's autograd. In any other framework, stridelens's own backward pass."""
+    if layer.request.framework is TORCH:
+        first = (
+            "[0]" if isinstance(layer.plan.reduction, Max) and layer.plan.reduction.indices else ""
+        )
+        forward = [*statements[:-1], f"y = {statements[-1].removeprefix('x = ')}{first}"]
+        return ["x.requires_grad_()", *forward, "y.backward(grad)", "print(x.grad)"]
+    conv, dtypes = layer.plan.filters, layer.request.dtypes
+    options = (
+        [f"weight={conv.weight_shape}"] if conv and layer.request.operator.has_free_weight else []
+    )
+    options += [f'dtype="{",".join(dtypes)}"'] if dtypes else []
+    tensors = ["grad", "x", *(["w"] if conv else []), *(["bias=b"] if conv and conv.bias else [])]
+    return [
+        f"# This gradient is computed by stridelens, and not by {layer.request.framework.name}.",
+        f"call = {str(layer.request.call)!r}",
+        f"layer = stridelens.explain({', '.join(['call', 'x.shape', *options])})",
+        f"print(layer.backward({', '.join(tensors)}))",
+    ]
+
+
+def snippet(layer: Layer, tensors: Tensors, backward: bool = False) -> Snippet:
+    """With `backward` it prints the input's gradient."""
+    plan, framework = layer.plan, layer.request.framework
+    arrays, wanted = _arrays(tensors, backward), _shapes_and_dtypes(layer)
     layer, remarks = _as_plain_layer(layer)
+    if backward:
+        wanted["grad"] = plan.output_shape, plan.output_dtype
+        framework = TORCH if framework is TORCH else ASCEND  # whose code is plain NumPy
+    writer = WRITERS[framework]
     function, statements, computed_in = "", writer.step(layer), ""
-    if layer.request.framework is ONNX and (other := onnx_stand_ins.stand_in(layer)):
+    if framework is ONNX and (other := onnx_stand_ins.stand_in(layer)):
         function, statements, computed_in = other
     lines, stored = [], {}
     for name, (shape, dtype) in wanted.items():
@@ -120,13 +149,16 @@ def snippet(layer: Layer, tensors: Tensors) -> Snippet:
         else:
             values = _written_out(arrays[name].reshape(shape))
         # NumPy alone has no narrower formats, and stridelens rounds to them itself.
-        is_rounded_later = layer.request.framework is ASCEND and not formats.is_integer(dtype)
+        is_rounded_later = framework is ASCEND and not formats.is_integer(dtype)
         held = computed_in or ("float32" if is_rounded_later else dtype)
         lines.append(f"{name} = {writer.tensor.format(values=values, dtype=held)}")
     if stored:
         lines.insert(0, f'stored = np.load("{FILE_NAME}")  # download it from beside this code')
     if arrays is None:
         lines.insert(0, "# The tensors shown are too large to hand over, so this checks the shape.")
+    if backward:
+        text = "\n".join([*lines, "", *remarks, *_gradient_statements(layer, statements)])
+        return Snippet(module(writer, text), stored)
     with_indices = isinstance(plan.reduction, Max) and plan.reduction.indices and not computed_in
     ending = ["y, indices = x" if with_indices else "y = x"]
     if statements[-1].startswith("x = "):

@@ -2,12 +2,16 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
 from stridelens.ops.reading.code.pasted_text import plain
 
+from . import dumps
 from .arrays import read_npy, read_npz
 from .cells import shortened
 from .data import Data
@@ -17,7 +21,7 @@ from .printouts import read_printout
 from .tables import read_table
 from .text import decoded
 
-__all__ = ["Data", "read_bytes", "read_text"]
+__all__ = ["Data", "Expected", "read_bytes", "read_text"]
 
 _NOT_READ = {
     rb"\x80[\x02-\x05]": "a pickle, which could run code",
@@ -43,7 +47,7 @@ def _plain(text: str) -> str:
     return re.sub(r"```[a-z]*|\x1a", "", text.replace("∞", "inf"))
 
 
-def read_text(text: str) -> Data:
+def _read_text(text: str) -> Data:
     limits.TABLE_BYTES.check(len(text))
     lines = _plain(text).splitlines()
     limits.TABLE_LINES.check(len(lines) - 1)
@@ -60,8 +64,7 @@ def read_text(text: str) -> Data:
     return data
 
 
-def read_bytes(content: bytes) -> Data:
-    """The content decides the format, whatever the file is called."""
+def _read_bytes(content: bytes) -> Data:
     limits.FILE_BYTES.check(len(content))
     if content.startswith(b"\x93NUMPY"):
         return read_npy(content)
@@ -76,4 +79,45 @@ def read_bytes(content: bytes) -> Data:
     text = decoded(content, otherwise="cp1252")
     if _CONTROL_CODE.search(text):
         raise Error(f"The file is neither text nor a format that is read here. {_WAY_OUT}")
-    return read_text(text)
+    return _read_text(text)
+
+
+class Expected(NamedTuple):
+    """The tensor that the data is for. A dump has no shape or dtype of its own, and needs this."""
+
+    size: int
+    dtype: str
+
+
+def _or_dump(read: Callable[[], Data], dump: Callable[[], Data | None], count: int) -> Data:
+    """The usual reading, unless only that as a dump gives the right number of values."""
+    try:
+        data = read()
+    except Error:
+        if found := dump():
+            return found
+        raise
+    return data if data.array.size == count or data.dtype or data.is_image else dump() or data
+
+
+def read_text(text: str, expected: Expected | None = None) -> Data:
+    if not expected or not expected.size:
+        return _read_text(text)
+    limits.TABLE_BYTES.check(len(text))
+    count = expected.size
+    return _or_dump(partial(_read_text, text), partial(dumps.read_printed, text, count), count)
+
+
+def read_bytes(content: bytes, expected: Expected | None = None) -> Data:
+    """The content decides the format, whatever the file is called."""
+    if not expected or not expected.size:
+        return _read_bytes(content)
+    limits.FILE_BYTES.check(len(content))
+
+    def dump() -> Data | None:
+        if raw := dumps.read_raw(content, *expected):
+            return raw
+        is_short = len(content) <= limits.TABLE_BYTES.most
+        return dumps.read_printed(decoded(content, "cp1252"), expected.size) if is_short else None
+
+    return _or_dump(partial(_read_bytes, content), dump, expected.size)

@@ -131,7 +131,7 @@ def test_a_transposed_window_names_the_bias_and_inserted_zeros_have_their_own_se
 @pytest.mark.parametrize("call", ["nn.Conv3d(1, 1, 3)", "nn.ConvTranspose3d(1, 1, 3)"])
 def test_a_window_passes_through_its_slices_and_each_is_drawn_in_full(call):
     chart = draw(call, (1, 1, 4, 4, 4), window=(1, 0, 1))
-    names = [text for text in texts(chart) if re.match(r"\w+ slice \d", text)]
+    names = [text for text in texts(chart) if re.match(r"(\w+put s|S)lice \d", text)]
     assert [int(name[-1]) for name in names] == [1, 2, 3, 1]  # the last is the small grid's
     assert (
         cells_under(chart, "tint" if "Transpose" in call else "read")

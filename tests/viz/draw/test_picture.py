@@ -178,7 +178,7 @@ def test_links_round_trip(found, view, values):
     query = dict(parse_qsl(urlencode(link.write(problem, view, np.array(values)))))
     opened = link.read(query)
     assert (opened.problem.layer().plan, opened.view, opened.faults) == (found.plan, view, ())
-    np.testing.assert_array_equal(opened.data, values)
+    np.testing.assert_array_equal(opened.arrays[0], values)
 
 
 @pytest.mark.long

@@ -74,7 +74,7 @@ def test_a_width_is_kept_to_the_pixel(width, scale, tmp_path):
 
 def test_options(folder):
     bare = svg_texts((folder / "bare.svg").read_bytes())
-    assert "Window (0, 3) is dropped" in bare
+    assert "Window (0, 3) is dropped" in " ".join(bare)
     assert CALL not in bare and "−∞" not in bare
     light, dark, clear = (
         Image.open(folder / f"{name}.png").convert("RGBA") for name in ("a", "dark", "clear")

@@ -73,7 +73,7 @@ def test_data_follows_a_switch_into_another_layout():
     work = loaded(x, call="nn.Conv2d(2, 2, 5)")
     work.load("weight", Data(weight), "a test")
     work.switch(OPERATORS["keras.layers.Conv2D"], 2)
-    moved_x, moved_weight = work.own_arrays(work.plan())
+    moved_x, moved_weight, _ = work.own_arrays(work.plan())
     assert np.array_equal(moved_x, x.transpose(0, 2, 3, 1))
     assert np.array_equal(moved_weight, weight.transpose(2, 3, 1, 0))
 
@@ -129,3 +129,68 @@ def test_an_heir_gets_copies():
     heir.parts[Work].type_call("nn.MaxPool2d(2)")
     heir.table(list)["answers"].append(0)
     assert (first.parts[Work], first.table(list)) == (Work(), {"answers": [8]})
+
+
+def tensors(work):
+    return work.subject(work.plan()).tensors
+
+
+def with_a_weight(call="nn.Conv1d(1, 2, 2)", weight=(0.5, 1, 2, 3)):
+    work = Work(Problem(call, "1, 1, 4"))
+    work.load("weight", Data(np.array(weight, float)), "a test")
+    return work
+
+
+def test_an_own_weight_has_a_bias_of_zero_until_one_is_given():
+    work = with_a_weight()
+    assert tensors(work).whole().bias.tolist() == [0, 0]
+    assert "the bias is zero" in " ".join(work.data_remarks(work.plan()))
+    assert tensors(Work.opened(work.query())).whole().bias.tolist() == [0, 0]
+    work.load("bias", Data(np.array([[7.0], [-2]])), "a test")
+    assert tensors(Work.opened(work.query())).whole().bias.tolist() == [7, -2]
+    assert not work.data_remarks(work.plan())
+
+
+def test_a_link_from_before_biases_keeps_its_numbers():
+    work = Work.opened({"call": "nn.Conv1d(1, 2, 1)", "shape": "1,1,4", "weight_data": "3,4"})
+    assert tensors(work).whole().bias.tolist() == [1, 2]
+
+
+def test_typing_over_one_weight_changes_nothing_else():
+    work = Work(Problem("nn.Conv1d(1, 2, 1)", "1, 1, 4"))
+    work.set_values("weight", np.array([[[3.0]], [[4.0]]]))
+    assert tensors(work).whole().bias.tolist() == [1, 2]
+
+
+def test_a_bias_of_the_wrong_length_is_an_error_and_a_right_one_turns_the_bias_on():
+    work = with_a_weight("nn.Conv1d(1, 2, 2, bias=False)")
+    with pytest.raises(Error, match=r"3 values.*2 output channels"):
+        work.load("bias", Data(np.ones(3)), "a test")
+    assert work.bias is None
+    work.load("bias", Data(np.ones(2)), "a test")
+    assert work.problem.call == "nn.Conv1d(1, 2, 2)"
+
+
+def test_pasted_integers_leave_a_fractional_weight_in_use():
+    work = with_a_weight()
+    work.load("input", Data(np.array([1, 2, 3, 4]), "int64"), "a test")
+    assert tensors(work).whole().weight.ravel().tolist() == [0.5, 1, 2, 3]
+    assert shown(work).ravel().tolist() == [1, 2, 3, 4]
+
+
+def test_backward_keeps_the_weights():
+    work = Work(Problem("nn.Conv2d(1, 1, 3)", "1, 1, 4, 4"))
+    forward = tensors(work).whole_weight()
+    work.look(direction="backward")
+    np.testing.assert_array_equal(tensors(work).whole_weight(), forward)
+
+
+@pytest.mark.parametrize("table", [(14, 9), (126, 1), (126,), (2, 63), (18, 7)])
+def test_a_table_with_the_right_count_fills_the_typed_shape(table):
+    work = Work(Problem("nn.MaxPool2d(2)", "1, 2, 7, 9"))
+    work.load("input", Data(np.arange(126.0).reshape(table)), "a test")
+    np.testing.assert_array_equal(shown(work), np.arange(126).reshape(1, 2, 7, 9))
+
+
+def test_a_grid_of_another_shape_is_not_folded_into_the_typed_one():
+    assert shown(loaded(np.ones((8, 6)))).shape == (1, 1, 8, 6)

@@ -77,3 +77,22 @@ def test_the_port_and_its_vectors_download(server, new_page):
     assert b"def port(x, weight=None, bias=None):" in download(page, "Download port.py")
     vectors = list(map(json.loads, download(page, "Download test vectors").splitlines()))
     assert vectors[-1]["shape"] == [1, 13, 13, 3]
+
+
+def test_a_wrong_bias_is_an_error_and_any_upload_can_be_removed(server, new_page):
+    page = compare(server, new_page, call="nn.Conv1d(1, 2, 2)", shape="1,1,4", tab="diff")
+
+    def upload(role, values):
+        page.get_by_test_id("stRadio").get_by_text(role, exact=True).click(timeout=PATIENCE)
+        expect(page.get_by_label(f"Paste your {role}")).to_be_visible()
+        file = {"name": "a.bin", "mimeType": "application/octet-stream", "buffer": values}
+        page.locator("input[type=file]").set_input_files(file)
+
+    upload("bias", b"1,2,3")
+    expect(page.get_by_role("alert")).to_contain_text("The data has 3 values")
+    for role, count in (("output", 6), ("bias", 2)):
+        upload(role, np.ones(count, "float32").tobytes())
+        expect(page.get_by_role("button", name=f"Remove your {role}")).to_be_visible()
+    for role in ("bias", "output"):
+        page.get_by_role("button", name=f"Remove your {role}").click()
+        expect(page.get_by_role("button", name=f"Remove your {role}")).to_have_count(0)

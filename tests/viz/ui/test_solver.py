@@ -29,7 +29,7 @@ def test_a_link_can_ask_and_no_answer_comes_with_other_ways():
     app = opened(call="nn.Conv1d(1, 1, 4, padding=?)", shape="1,1,8", output="1,1,8")
     assert "skips over it" in words(app) and "(1, 1, 7) with padding=1" in offered(app)
     offered(app)["F.pad(x, (1, 2)), then padding=0"].click().run()
-    assert "(1, 1, 11) → (1, 1, 8)" in words(app) and "result of F.pad(x, (1, 2))" in words(app)
+    assert "(1, 1, 11) → (1, 1, 8)" in words(app) and "output of F.pad(x, (1, 2))" in words(app)
 
 
 def test_a_question_that_lacks_or_garbles_its_output_says_so():

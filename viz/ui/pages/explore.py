@@ -48,11 +48,11 @@ def _chart(work: Work, plan: Plan) -> tuple[str, Shape | None]:
     def draw() -> tuple[str, Shape | None]:
         call = str(work.problem.request().call)
         arguments = work.subject(plan), Look.of_width(room), theme, call
-        if work.input is None and work.weight is None:
+        if not any(work.owns):
             return slow.compute(picture.encoded, *arguments)
         return picture.encoded(*arguments)  # sending the user's arrays would take longer
 
-    key = work.problem, work.view, work.input, work.weight, room, theme
+    key = work.problem, work.view, *work.owns, room, theme
     return session.cached("chart", key, draw)
 
 

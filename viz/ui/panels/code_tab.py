@@ -13,7 +13,8 @@ from stridelens.viz.ui.runtime import downloads
 
 
 def _snippet(work: Work, layer: Layer) -> Snippet:
-    return snippets.snippet(layer, work.subject(layer.plan).tensors)
+    subject = work.subject(layer.plan)
+    return snippets.snippet(layer, subject.tensors, subject.backward)
 
 
 def _stored(work: Work) -> bytes:

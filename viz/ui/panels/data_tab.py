@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,9 @@ from stridelens.ops.geometry.axis import Array
 from stridelens.ops.geometry.plan import Plan, permuted, reordered
 from stridelens.ops.reading.data import files
 from stridelens.ops.reading.data.cells import NUMBER
-from stridelens.ops.reading.data.files import Data
+from stridelens.ops.reading.data.files import Data, Expected
 from stridelens.viz.state.home import Part
-from stridelens.viz.state.work import ROLES, Role, Work
+from stridelens.viz.state.work import ROLES, Role, Work, roles_of
 from stridelens.viz.ui.runtime import session
 from stridelens.viz.ui.runtime.binding import action
 from stridelens.viz.ui.widgets import inputs, markup
@@ -38,14 +39,14 @@ class DataForm(Part):
 
 def _role(work: Work, form: DataForm) -> Role:
     """Only a layer with weights offers the choice."""
-    plan = work.plan()
-    return form.role if plan and plan.filters else "input"
+    return form.role if form.role in roles_of(work.plan()) else "input"
 
 
-def _take(work: Work, source: str, read: Callable[[], Data]) -> None:
+def _take(work: Work, source: str, read: Callable[[Expected | None], Data]) -> None:
     form = session.current(DataForm)
     try:
-        work.load(_role(work, form), read(), source)
+        role = _role(work, form)
+        work.load(role, read(work.expected(role)), source)
         form.change(complaint="")
     except Error as error:
         form.change(complaint=f"{error} The picture still shows the earlier values.")
@@ -54,22 +55,22 @@ def _take(work: Work, source: str, read: Callable[[], Data]) -> None:
 def _uploader(work: Work) -> None:
     def take(name: str, content: bytes) -> None:
         session.current(DataForm).change(pasted="")
-        _take(work, excerpt(name), lambda: files.read_bytes(content))
+        _take(work, excerpt(name), partial(files.read_bytes, content))
 
-    inputs.upload("Upload .npy, CSV, TSV, PNG or JPEG", "upload", take)
+    inputs.upload("Upload .npy, CSV, TSV, PNG, JPEG or raw values", "upload", take)
 
 
 def _paste_box(work: Work, form: DataForm) -> None:
     def take(text: str) -> None:
         form.change(pasted=text, complaint="")
         if text.strip():
-            _take(work, "your paste", lambda: files.read_text(text))
+            _take(work, "your paste", partial(files.read_text, text))
 
     inputs.text_area("Paste a table or a printed tensor", "paste", form.pasted, take)
 
 
-def _forget(work: Work, form: DataForm) -> None:
-    work.forget(*ROLES)
+def _forget(work: Work, form: DataForm, *roles: Role) -> None:
+    work.forget(*roles)
     form.change(pasted="", complaint="")
 
 
@@ -166,6 +167,10 @@ def _editors(work: Work, plan: Plan) -> None:
             _values(work.used("weight", plan), weight),
             places,
         )
+    if conv and conv.bias and 0 < conv.out_channels <= _MOST_EDITED_COLUMNS:
+        channels = np.arange(conv.out_channels)
+        bias = _values(work.used("bias", plan), np.asarray(subject.tensors.bias(channels)))
+        _editor(work, "bias", "Bias, for each output channel", bias, channels)
 
 
 def draw(work: Work, plan: Plan) -> None:
@@ -191,5 +196,8 @@ def draw(work: Work, plan: Plan) -> None:
     with right:
         _paste_box(work, form)
     _editors(work, plan)
-    if owns:
-        st.button("Go back to sample values", on_click=action(_forget, work, form))
+    with st.container(horizontal=True, gap="xsmall"):
+        if owns:
+            st.button("Go back to sample values", on_click=action(_forget, work, form, *ROLES))
+        for role in filter(work.own, ROLES) if len(owns) > 1 else ():
+            st.button(f"Remove your {role}", on_click=action(_forget, work, form, role))

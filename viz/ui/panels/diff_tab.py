@@ -1,8 +1,10 @@
 """Compare's tab for a second call, or for the output of the user's own kernel."""
 
 import io
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import streamlit as st
@@ -10,23 +12,21 @@ import streamlit as st
 from stridelens.ops.base import limits
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import excerpt, listed
-from stridelens.ops.compute import formats
 from stridelens.ops.compute.samples import Given, Tensors
 from stridelens.ops.layers import own_data
 from stridelens.ops.layers.layer import Layer
 from stridelens.ops.porting.diagnosis import question
 from stridelens.ops.porting.diagnosis.verdict import Verdict, judge
 from stridelens.ops.reading.data import files
-from stridelens.ops.reading.data.files import Data
+from stridelens.ops.reading.data.files import Data, Expected
 from stridelens.viz.draw import difference
 from stridelens.viz.scene.view import NARROWEST, Look
 from stridelens.viz.state.home import KEPT, Part, Query
 from stridelens.viz.state.own import Own
-from stridelens.viz.state.work import Work
+from stridelens.viz.state.work import ROLES, Work, roles_of
 from stridelens.viz.ui.runtime import components, downloads, reruns, session
+from stridelens.viz.ui.runtime.binding import action
 from stridelens.viz.ui.widgets import inputs, markup
-
-_ROLES = ("output", "input", "weight", "bias")
 
 
 @dataclass
@@ -35,7 +35,6 @@ class UserResult(Part):
 
     other: str = ""
     output: Own | None = None
-    bias: Own | None = None
     role: str = "output"
     pasted: str = ""
     complaint: str = ""
@@ -45,7 +44,7 @@ class UserResult(Part):
         return ["other"]
 
     def query(self) -> Query:
-        held = "".join(own.id for own in (self.output, self.bias) if own)
+        held = self.output.id if self.output else ""
         return super().query() | ({KEPT: held, "uploaded": held} if held else {})
 
     @property
@@ -58,35 +57,29 @@ def _tensors(work: Work, layer: Layer) -> Tensors:
     return Tensors(layer.plan, "random", "random", work.view.seed, *work.own_arrays(layer.plan))
 
 
-def _given(work: Work, yours: UserResult, layer: Layer) -> Given:
+def _given(work: Work, layer: Layer) -> Given:
     plan, tensors = layer.plan, _tensors(work, layer)
     own_data.check_samples(tensors)
     limits.SAMPLED_WORK.check(plan.work)
-    given = tensors.whole()
-    if plan.filters and yours.bias and yours.bias.array.size == plan.out_channels:
-        return given._replace(
-            bias=formats.cast(yours.bias.array.ravel(), plan.filters.bias_dtype or plan.dtype)
-        )
-    return given if tensors.own_weight is None else given._replace(bias=None)
+    return tensors.whole()
 
 
 def verdict(work: Work, yours: UserResult) -> Verdict:
     layer = work.problem.layer()
     if yours.output:
-        return judge(layer, _given(work, yours, layer), yours.output.array)
+        return judge(layer, _given(work, layer), yours.output.array)
     return question.against_call(layer, yours.other, _tensors(work, layer))
 
 
 def _kept_verdict(work: Work, yours: UserResult) -> Verdict:
     """Opening a menu redraws the page, and must not judge again."""
-    of_work = work.problem, work.view.seed, work.input, work.weight
-    key = *of_work, yours.other, yours.output, yours.bias
+    key = work.problem, work.view.seed, *work.owns, yours.other, yours.output
     return session.cached("verdict", key, lambda: verdict(work, yours))
 
 
 def _roles(work: Work) -> tuple[str, ...]:
     plan = work.plan()
-    return _ROLES if plan and plan.filters else _ROLES[:2]
+    return ("output", *roles_of(plan))
 
 
 def _role(work: Work, yours: UserResult) -> str:
@@ -94,16 +87,23 @@ def _role(work: Work, yours: UserResult) -> str:
     return yours.role if yours.role in _roles(work) else "output"
 
 
-def _take(work: Work, yours: UserResult, source: str, read: Callable[[], Data]) -> None:
+def _output(work: Work, read: Callable[[Expected | None], Data], source: str) -> Own:
+    plan = work.problem.layer().plan
+    data = read(Expected(math.prod(plan.output_shape), plan.output_dtype))
+    if data.is_image:
+        raise Error("An image cannot be the output. Give a .npy file or a table.")
+    array = own_data.as_output(data, plan)
+    return Own(array, (f"Read {array.shape} from {source}.", *data.notes))
+
+
+def _take(
+    work: Work, yours: UserResult, source: str, read: Callable[[Expected | None], Data]
+) -> None:
     try:
-        data, role = read(), _role(work, yours)
-        if role in ("input", "weight"):
-            work.load("input" if role == "input" else "weight", data, source)
-        elif data.is_image:
-            raise Error(f"An image cannot be the {role}. Give a .npy file or a table.")
+        if (role := _role(work, yours)) in ROLES:
+            work.load(role, read(work.expected(role)), source)
         else:
-            own = Own(data.array, (f"Read {data.array.shape} from {source}.", *data.notes))
-            yours.change(**{role: own})
+            yours.change(output=_output(work, read, source))
         yours.change(complaint="")
     except Error as error:
         yours.change(complaint=str(error))
@@ -112,13 +112,15 @@ def _take(work: Work, yours: UserResult, source: str, read: Callable[[], Data]) 
 def _uploader(work: Work, yours: UserResult) -> None:
     def take(name: str, content: bytes) -> None:
         yours.change(pasted="")
-        _take(work, yours, excerpt(name), lambda: files.read_bytes(content))
+        _take(work, yours, excerpt(name), partial(files.read_bytes, content))
 
-    inputs.upload(f"Upload your {_role(work, yours)}: .npy or a table", "result-upload", take)
+    inputs.upload(
+        f"Upload your {_role(work, yours)}: .npy, a table or raw values", "result-upload", take
+    )
 
 
-def _stored(work: Work, yours: UserResult) -> bytes:
-    given, stream = _given(work, yours, work.problem.layer()), io.BytesIO()
+def _stored(work: Work) -> bytes:
+    given, stream = _given(work, work.problem.layer()), io.BytesIO()
     arrays = {
         name: array if array.dtype.isbuiltin == 1 else array.astype(np.float32)
         for name, array in given._asdict().items()
@@ -133,20 +135,31 @@ def _sources(work: Work, yours: UserResult, layer: Layer) -> str:
     used = ["a sample input" if tensors.own_input is None else "your input"]
     if conv:
         used.append("a sample weight" if tensors.own_weight is None else "your weight")
-    if conv and yours.bias and yours.bias.array.size == conv.out_channels:
+    if tensors.own_bias is not None:
         used.append("your bias")
     elif conv and conv.bias:
         used.append("a sample bias" if tensors.own_weight is None else "a bias of zero")
-    notes = [note for own in (yours.output, yours.bias) if own for note in own.notes]
+    notes = [note for own in (yours.output, *work.owns) if own for note in own.notes]
     lead = f"Your output is checked for {listed(used)}."
     return " ".join([lead, *notes, *work.data_remarks(layer.plan)])
+
+
+def _remove_buttons(work: Work, yours: UserResult) -> None:
+    def remove(role: str) -> None:
+        work.forget(*(each for each in ROLES if each == role))
+        yours.change(pasted="", complaint="", **({"output": None} if role == "output" else {}))
+
+    with st.container(horizontal=True, gap="xsmall"):
+        for role, own in zip(("output", *ROLES), (yours.output, *work.owns), strict=True):
+            if own:
+                st.button(f"Remove your {role}", on_click=action(remove, role))
 
 
 def _form(work: Work, yours: UserResult, layer: Layer) -> None:
     def paste(text: str) -> None:
         yours.change(pasted=text, complaint="")
         if text.strip():
-            _take(work, yours, "your paste", lambda: files.read_text(text))
+            _take(work, yours, "your paste", partial(files.read_text, text))
 
     left, right = st.columns(2, gap="large")
     with left:
@@ -170,7 +183,8 @@ def _form(work: Work, yours: UserResult, layer: Layer) -> None:
         _uploader(work, yours)
         inputs.text_area(f"Paste your {role}", "result-paste", yours.pasted, paste, height=68)
         markup.write(markup.paragraph(_sources(work, yours, layer), "aside"))
-        downloads.button("Download these tensors", "tensors.npz", _stored, work, yours)
+        downloads.button("Download these tensors", "tensors.npz", _stored, work)
+        _remove_buttons(work, yours)
 
 
 def _answer(found: Verdict) -> None:

@@ -15,8 +15,7 @@ def _apply(work: Work, problem: Problem, fix: Fix) -> None:
     if work.problem != problem:  # the click has also sent what was typed
         work.change(remarks=(WITHDRAWN,))
         return
-    remark = f"This input is the output of {fix.before}: put that before the layer."
-    work.pose(Problem.of(fix.request), *([remark] if fix.before else []))
+    work.pose_after(fix.before, Problem.of(fix.request))
 
 
 def draw(work: Work, outcome: object) -> None:

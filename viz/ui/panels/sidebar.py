@@ -137,7 +137,7 @@ def _sample_choice(
 
 
 def _values(work: Work, plan: Plan) -> None:
-    view, (data, weight) = work.view, work.own_arrays(plan)
+    view, (data, weight, _) = work.view, work.own_arrays(plan)
     _sample_choice(
         work,
         "values",

@@ -59,9 +59,8 @@ def _show(work: Work, way: Way) -> None:
     ):  # the click has also sent what was typed
         work.change(remarks=(WITHDRAWN,))
         return
-    remarks = [f"This input is the result of {way.before}: put that first."] if way.before else []
-    remarks += [f"Follow this layer with {way.after}."] if way.after else []
-    work.pose(Problem.of(way.layer.request), *remarks)
+    remarks = [f"Follow this layer with {way.after}."] if way.after else []
+    work.pose_after(way.before, Problem.of(way.layer.request), *remarks)
 
 
 def _buttons(work: Work, ways: Sequence[Way], words: Callable[[Way], str]) -> None:
