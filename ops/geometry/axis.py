@@ -141,6 +141,10 @@ class Axis:
         begin = ceil_div(first + self.low - self.span + 1, self.stride)
         return range(max(0, begin), min(self.total, (last + self.low) // self.stride + 1))
 
+    def windows_on(self, position: int) -> list[int]:
+        """The windows, kept or not, that read one position."""
+        return [w for w in self.touching(position, position) if position in self.cells_of(w)]
+
     @property
     def overlap(self) -> int:
         """The most windows whose spans share a cell."""

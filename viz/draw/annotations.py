@@ -63,7 +63,7 @@ class Annotations:
             return [[each] for each in parameters.of_sides(subject, track)]
         roles = parameters.roles(subject)
         marks = [parameters.of_windows(subject, track, role, self._by_axis) for role in roles]
-        marks += parameters.of_unequal_windows(track) + parameters.of_sampling_point(track)
+        marks += [*parameters.of_unequal_windows(track), parameters.of_sampling_point(track)]
         return [parameters.of_dropped_window(subject.plan, track), *marks]
 
     def _of_padding(self, track: Track) -> list[Choices]:
@@ -104,7 +104,7 @@ class Annotations:
             or (role == "stride" and self.tracks[-1].axis.total == 1)
         )
         marks = [parameters.of_windows(subject, down, role, by_axis=True) for role in roles]
-        marks += parameters.of_unequal_windows(down) + parameters.of_sampling_point(down)
+        marks += [*parameters.of_unequal_windows(down), parameters.of_sampling_point(down)]
         if not self.tracks[-1].axis.dropped:
             marks.append(parameters.of_dropped_window(subject.plan, down))
         marks += self._of_padding(down) if parameters.padding_differs(subject) else []

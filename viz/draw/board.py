@@ -1,13 +1,12 @@
 """The grid that the windows slide over, with its rulers."""
 
 import functools
-import itertools
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from stridelens.ops.base.wording import AxisWords, added
+from stridelens.ops.base.wording import AxisWords
 from stridelens.ops.geometry.axis import Array, Axis, Cell
 from stridelens.viz.canvas.canvas import Canvas, text_width
 from stridelens.viz.scene import point
@@ -16,7 +15,7 @@ from stridelens.viz.scene.subject import Subject
 from stridelens.viz.scene.view import Look
 from stridelens.viz.scene.viewport import Track, bounds
 
-from . import cells, images, rulers
+from . import cells, images, overlaps, rulers
 from .cells import Grid, Scale
 from .rulers import Ruler
 
@@ -24,8 +23,6 @@ from .rulers import Ruler
 LONE_ROW = Track(Axis(1, count=1), AxisWords("", "", "", "", "", ""), range(1), range(1), 0, dim=-2)
 INDEX_ROW = 20
 SLICE_NAME = 20
-_SMALLEST_MARKED_CELL = 32
-_SMALLEST_SUMMED_CELL = 44
 _MOST_FILLED_LANES = 7
 _PRODUCTS = "each input × kernel"
 _THINNEST_TO_SCALE = 72
@@ -37,7 +34,8 @@ class Board:
     scene: Scene
     grid: Grid
     rulers: tuple[Ruler | None, Ruler]
-    has_points: bool = False  # whether a resize's sampling points are drawn, in place of bars
+    has_points: bool  # whether a resize's sampling points are drawn, in place of bars
+    terms: overlaps.Terms
 
 
 def plane_tracks(scene: Scene) -> tuple[Track, Track]:
@@ -156,7 +154,11 @@ def draw_board(canvas: Canvas, scene: Scene, look: Look, grid: Grid, leftmost: b
         left_ruler = (
             Ruler(down, grid.y, base, upright=True) if _has_upright_ruler(subject) else None
         )
-    board = Board(scene, grid, (left_ruler, top_ruler), has_points=bool(lifts))
+    has_sums = (
+        subject.adds_up and down is not LONE_ROW and not (subject.view.shade or look.concealed)
+    )
+    terms = overlaps.draw(canvas, scene, grid) if has_sums else {}
+    board = Board(scene, grid, (left_ruler, top_ruler), bool(lifts), terms)
     if not stands_out and scene.slice_kind <= Cell.INSERTED:
         rows, columns = ((0, track.axis.extent - 1) for track in (down, across))
         rulers.draw_outline(canvas, "border", grid, rows, columns)
@@ -164,8 +166,6 @@ def draw_board(canvas: Canvas, scene: Scene, look: Look, grid: Grid, leftmost: b
         rulers.draw_places(canvas, grid, (down, across))
     elif not subject.pads:
         _draw_windows(canvas, scene, look, board)
-    if subject.adds_up and down is not LONE_ROW and not (subject.view.shade or look.concealed):
-        _mark_overlaps(canvas, scene, grid)
     if subject.scatters:
         _draw_output_padding(canvas, scene, grid)
     return board
@@ -177,7 +177,7 @@ def _products_on_bars(scene: Scene, grid: Grid) -> dict[int, list[float]]:
         return {}
     (track,) = scene.tracks
     if (
-        grid.x.cell < _SMALLEST_MARKED_CELL
+        grid.x.cell < overlaps.SMALLEST_CELL
         or track.lanes > _MOST_FILLED_LANES
         or scene.subject.view.shade
     ):
@@ -206,27 +206,6 @@ def _draw_windows(canvas: Canvas, scene: Scene, look: Look, board: Board) -> Non
     for row, column in [] if look.concealed else rulers.crossed_cells((down, across)):
         centre = board.grid.x.edge(column + 0.5), board.grid.y.edge(row + 0.5)
         canvas.cross("dropped-cross", *centre, min(9, max(5, board.grid.x.cell / 4)))
-
-
-def _mark_overlaps(canvas: Canvas, scene: Scene, grid: Grid) -> None:
-    """Under each output that several windows add to, its terms. Where they do not fit, a plus."""
-    if grid.x.cell < _SMALLEST_MARKED_CELL:
-        return
-    shared = (scene.subject.readers(scene.positions) > 1) & (scene.grid.kinds == Cell.INPUT)
-    places = np.argwhere(as_plane(shared)).tolist()
-    boxes = [grid.cell(grid.y.cells[row], grid.x.cells[column]) for row, column in places]
-    sums = [
-        added(terms).replace(" ", "")
-        for terms in itertools.compress(scene.terms or (), shared.flat)
-    ]
-    widest = max((text_width(each, 1) for each in sums), default=math.inf)
-    size = min(11, int((grid.x.cell - 5) / widest))
-    if size >= canvas.smallest_text and grid.x.cell >= _SMALLEST_SUMMED_CELL:
-        for box, text in zip(boxes, sums, strict=True):
-            canvas.text(box.centre[0], box.centre[1] + 14, text, size, "note")
-        return
-    for box in boxes:
-        canvas.plus("overlap", box.right - 8, box.top + 8, 3)
 
 
 def _cover_unread(canvas: Canvas, scene: Scene, grid: Grid) -> None:

@@ -19,7 +19,7 @@ _SIZE = 12
 _LINE = 14
 _TICK = 4
 _GAP = 6
-_LINE_END = re.compile(r'(?:(?<=[:,"])|(?<= by)) (?![^(]*\))')  # but not inside a tuple
+_LINE_END = re.compile(r'(?:(?<=[:,"])|(?<= from)) (?![^(]*\))')  # but not inside a tuple
 
 Rows = list[list[Dimension]]
 

@@ -169,22 +169,21 @@ def of_dropped_window(plan: Plan, track: Track) -> Choices:
         return []
     why = "It rounds the number of windows up, which adds this one."
     ends = axis.start(window), axis.end(window) + 1
-    return [Dimension("ceil_mode", f"added by {rounding(plan)}", *ends, why, (window, window))]
+    return [Dimension("ceil_mode", rounding(plan), *ends, why, (window, window))]
 
 
-def of_sampling_point(track: Track) -> list[Choices]:
-    """In a linear resize, the distances to the two cells' centres, which give the weights."""
+def of_sampling_point(track: Track) -> Choices:
+    """In a linear resize, the distance to the nearest cell's centre, which gives the weights."""
     axis, window = track.axis, track.selected
     if not isinstance(axis, ResizeAxis) or axis.method != "linear" or not track.kept:
         return []
-    at = float(axis.places(np.array([window]))[0]) + 0.5
-    before, after = axis.start(window) + 0.5, axis.end(window) + 0.5
-    why = "The distance from the sampling point to a cell's centre is the other cell's weight."
-    return [
-        [Dimension(name, number(round(stop - start, 3)), start, stop, why)]
-        for name, start, stop in (("distance before", before, at), ("distance after", at, after))
-        if before < at < after
-    ]
+    at = float(axis.places(np.array([window]))[0])
+    if not axis.start(window) < at < axis.end(window):
+        return []
+    start, stop = sorted((at + 0.5, round(at) + 0.5))
+    label = f"{number(stop - start)} from the centre"
+    why = "A cell's weight along an axis is 1 less its distance from the sampling point."
+    return [Dimension("distance", label, start, stop, why)]
 
 
 def of_unequal_windows(track: Track) -> list[Choices]:

@@ -15,6 +15,7 @@ from stridelens.ops.geometry.axis import Axis, Cell, Shape, unflat_index
 from stridelens.ops.geometry.placed_axes import AdaptiveAxis
 
 from . import parameters
+from .opening import ordinary_window
 from .subject import Subject
 from .viewport import Track
 
@@ -75,14 +76,13 @@ def _dropped(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
         if axis.dropped and axis.count in track.windows:
             in_padding = axis.start(axis.count) < axis.length + axis.high
             place = f"in the padding at the {words.high_side}" if in_padding else "after the input"
-            these = "These windows start {place}, so they are dropped"
-            if math.prod(t.axis.total for t in tracks if t is not track) == 1:
-                these = "This window starts {place}, so it is dropped"
-            size = f"the output has {words.counted(axis.count)}, not {axis.total}"
-            text = f"{these.format(place=place)}: {size}."
+            text = (
+                f"Rounding up would give {words.counted(axis.total)}, "
+                f"but the last starts {place}, so it is dropped."
+            )
             cells = {track.dim: _span(track, axis.count)}
             others = [t.words.cell for t in tracks if t.axis.dropped and t is not track]
-            text += f" The last {listed(others)} of windows is dropped too." if others else ""
+            text += f" So is the last {listed(others)}." if others else ""
             # The last row is nearest the note.
             window = {t.dim: t.kept[-1] for t in tracks if t.dim > -3} | {track.dim: axis.count}
             yield Point(text, cells, window, "dropped")
@@ -157,7 +157,7 @@ def _cell_with(track: Track, overlaps: bool, last: bool = False) -> int | None:
     if not (reached := counts > overlaps).any():
         return None
     found: list[int] = cells[counts == counts[reached].min()][:: -1 if last else 1].tolist()
-    spans = ((cell, _span(track, _windows_on(track, cell)[0])) for cell in found if not last)
+    spans = ((cell, _span(track, track.axis.windows_on(cell)[0])) for cell in found if not last)
     uncropped = (cell for cell, span in spans if span[0] >= 0 and span[-1] < track.axis.length)
     return next(uncropped, found[0])
 
@@ -183,7 +183,7 @@ def _overlap(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
         found = [_cell_with(t, t is along, last=t.dim == -2) for t in tracks[::-1]]
         if len(place := [at for at in found if at is not None]) < len(tracks):
             continue
-        senders = list(itertools.product(*map(_windows_on, tracks[::-1], place)))
+        senders = list(itertools.product(*map(Axis.windows_on, subject.axes, place)))
         sums = "" if subject.view.shade else _sum_at(subject, place, senders)
         plain = "Where windows overlap, their values add up."
         text = f"Overlaps add up: this cell is {sums}." if sums else plain
@@ -223,10 +223,6 @@ def _gradient_sum(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
         return
 
 
-def _windows_on(track: Track, cell: int) -> list[int]:
-    return [w for w in track.axis.touching(cell, cell) if cell in track.axis.cells_of(w)]
-
-
 def _unequal_windows(_: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
     for track in tracks:
         axis, words = track.axis, track.words
@@ -255,7 +251,7 @@ def _shared_cells(_: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
             if axis.count > axis.length:
                 text = f"There are more windows than {track.words.cells}, so they share them."
             window = {other.dim: other.kept[-1] for other in tracks}
-            window[track.dim] = _windows_on(track, cell)[-1]
+            window[track.dim] = track.axis.windows_on(cell)[-1]
             yield Point(text, {track.dim: range(cell, cell + 1)}, window)
 
 
@@ -294,13 +290,18 @@ def _unread(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
 
 
 def _sampling_point(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
-    window = {track.dim: _ordinary_window(subject, track) for track in tracks}
+    window = {track.dim: ordinary_window(subject, track) for track in tracks}
     key = [window[dim] for dim in sorted(window)]
     if not subject.blends or subject.backward:
         return
     name, corners = subject.plan.arguments.get("align_corners", ("", None))
     output = f"With {name}={bool(corners)}, output" if name else "Output"
-    text = f"{output} {coordinates(key)} is sampled here. Nearer cells weigh more."
+    text, weights = f"{output} {coordinates(key)} is sampled here.", []
+    for axis, index in zip(subject.axes, key, strict=True):
+        weights.append(float(np.max(np.asarray(axis.weights(np.array([index]))))))
+    product = " × ".join(map(number, weights)) + f" = {number(math.prod(weights))}" * (len(key) > 1)
+    if max(subject.plan.kernel) == 2:  # at an edge, a cubic's weights share a cell
+        text += f" The nearest cell has a weight of {product}."
     yield Point(text, _spans(tracks, window), window, sampled=True)
 
 
@@ -357,49 +358,12 @@ def find(subject: Subject, tracks: Sequence[Track]) -> Point | None:
     return next((point for point in points if _is_in_sight(point, tracks)), None)
 
 
-def _is_padded(axis: Axis) -> bool:
-    return max(axis.low, axis.high) > 0
-
-
-def _ordinary_window(subject: Subject, track: Track) -> int:
-    """One whose cells all count, and whose arrow to the other grid crosses little."""
-    axis, kept = track.axis, track.kept
-    if not track.is_whole and not subject.blends:
-        return kept[-1]
-    if subject.pads:
-        # At the top if it can be, which the arrow reaches without crossing the output.
-        tops = [-2] if len(subject.axes) > 1 and subject.axes[-2].low > 0 else []
-        dims = [*tops, *range(-1, -len(subject.axes) - 1, -1)]
-        if track.dim == next((dim for dim in dims if _is_padded(subject.axes[dim])), None):
-            return kept[-1] if axis.high > 0 and not tops else kept[0]
-        inside = [w for w in kept if 0 <= axis.start(w) < axis.length] or [kept[0]]
-        return inside[-1 if track.dim == -1 else 0]
-    if subject.blends:
-        mixing = [window for window in kept if axis.end(window) > axis.start(window)]
-        weights = axis.weights(np.array(mixing, int))
-        uneven = [
-            w for w, row in zip(mixing, np.asarray(weights), strict=True) if np.ptp(row) > 0.1
-        ]
-        return (uneven or mixing or [kept[0]])[-1 if track.dim == -2 else 0]
-    if subject.plan.reduction.takes_indices:
-        return kept[-1]
-    inside = [w for w in kept if axis.start(w) >= 0 and axis.end(w) < axis.extent] or [*kept]
-    if (
-        track.dim == -2
-        and 2 * axis.low <= axis.span
-        and axis.dilation == 1
-        and not subject.scatters
-    ):
-        return kept[0]
-    return inside[-1 if track.dim == (-2 if subject.scatters else -1) else 0]
-
-
 def telling_window(subject: Subject, tracks: Sequence[Track], point: Point | None) -> Shape:
     """The window to select where the user has chosen none."""
 
     def along(track: Track) -> int:
         if point and point.window.get(track.dim) in track.windows:
             return point.window[track.dim]
-        return _ordinary_window(subject, track) if track.kept else track.selected
+        return ordinary_window(subject, track) if track.kept else track.selected
 
     return tuple(map(along, tracks))

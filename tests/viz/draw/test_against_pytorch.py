@@ -40,8 +40,8 @@ def test_what_the_notes_say_is_what_pytorch_does():
         y = F.avg_pool2d(ones, k, s, p, **options)
         inside = F.avg_pool2d(ones, k, s, p, options["ceil_mode"], divisor_override=1)
         read = torch.autograd.grad(y.sum(), ones)[0][0] > 0
-        if found := re.search(r"dropped: the output has (\d+) (row|column)", said):
-            assert int(found[1]) == y.shape[1 if found[2] == "row" else 2]
+        if found := re.search(r"would give (\d+) (row|column)", said):
+            assert int(found[1]) - 1 == y.shape[1 if found[2] == "row" else 2]
             seen["dropped"] += 1
         if found := re.search(r"window \((\d+), (\d+)\) divides by (?:its )?(\d+)", said):
             key = (0, int(found[1]), int(found[2]))
@@ -121,14 +121,23 @@ def test_the_gradients_in_a_note_are_pytorchs(name):
         assert amount == pytest.approx(part[0, 0, int(row), int(column)].item(), rel=1e-3)
 
 
-def test_the_terms_under_an_overlap_add_up_to_pytorchs_output():
+def test_each_term_under_an_overlap_is_what_its_input_adds_in_pytorch():
     plan = reader.read("nn.ConvTranspose2d(1, 1, 3, 2, bias=False)", (1, 1, 2, 3)).plan
     subject = picture.subject_of(plan, View())
-    chart = picture.draw(subject, Look())
-    y = F.conv_transpose2d(*map(torch.tensor, subject.tensors.whole()[:2]), stride=2)[0, 0]
-    box, size = chart.hover.grids[0]["box"], chart.hover.grids[0]["size"]
-    sums = [t for t in chart.drawing.texts if t.colour == "note" and t.y < box.bottom]
-    assert len(sums) == 15
-    for text in sums:
-        row, column = int((text.y - box.top) // size), int((text.x - box.left) // size)
-        assert sum(numbers(text.text)) == y[row, column]
+    chart, (x, w) = picture.draw(subject, Look()), map(torch.tensor, subject.tensors.whole()[:2])
+    grid, size, checked = chart.hover.grids[0]["box"], chart.hover.grids[0]["size"], 0
+    for window in chart.hover.windows:
+        alone = torch.zeros_like(x)
+        alone[0, 0][window["key"]] = x[0, 0][window["key"]]
+        part = F.conv_transpose2d(alone, w, stride=2)[0, 0]
+        marks = (mark for mark in window["marks"] if mark.style == "read")
+        for box in (box for mark in marks for box in chart.hover.boxes(mark)):
+            (text,) = (
+                t
+                for t in chart.drawing.texts
+                if box.left < t.x < box.right and box.top < t.y < box.bottom
+            )
+            row, column = int((text.y - grid.top) // size), int((text.x - grid.left) // size)
+            assert numbers(text.text) == [part[row, column]]
+            checked += 1
+    assert checked == 6 * 9

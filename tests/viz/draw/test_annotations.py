@@ -93,8 +93,13 @@ def test_padding_that_the_call_does_not_state_is_not_given_an_arguments_name():
 @pytest.mark.parametrize(
     ("call", "shape", "words", "selected"),
     [
-        ("nn.MaxPool1d(3, 3, 1, ceil_mode=True)", (1, 8), "output has 3 positions, not 4", (3,)),
-        ("nn.MaxPool2d(1, (3, 1), ceil_mode=True)", (1, 5, 2), "start after the input", (2, 1)),
+        (
+            "nn.MaxPool1d(3, 3, 1, ceil_mode=True)",
+            (1, 8),
+            "give 4 positions, but the last starts in",
+            (3,),
+        ),
+        ("nn.MaxPool2d(1, (3, 1), ceil_mode=True)", (1, 5, 2), "starts after the input", (2, 1)),
         ("nn.Conv1d(1, 1, 4, padding='same')", (1, 6), "1 position at the left and 2 at", (5,)),
         (
             "onnx.MaxPool(kernel_shape=[2, 2], auto_pad='SAME_LOWER')",
