@@ -212,9 +212,9 @@ def test_figures_of_one_width_share_their_type_cells_and_shades():
         ({"legend": False}, "window. the maximum", "Window (0, 2)"),
         ({"pinned": False}, "Window (0, 2)", "3 · dropped"),
         ({"numbers": False}, "max(", "Window (0, 2)"),
-        ({"title": False}, "Rounding up", "Window (0, 2)"),
-        ({"caption": ""}, "Rounding up", "nn.MaxPool2d"),
-        ({"caption": "Figure 3: <mine>", "title": False}, "Rounding up", "Figure 3: <mine>"),
+        ({"title": False}, "Rounding up gives", "Window (0, 2)"),
+        ({"caption": ""}, "Rounding up gives", "nn.MaxPool2d"),
+        ({"caption": "Figure 3: <mine>", "title": False}, "Rounding up gives", "Figure 3: <mine>"),
     ],
 )
 def test_a_part_can_be_left_out(settings, gone, kept):
