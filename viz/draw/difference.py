@@ -23,9 +23,7 @@ _LINE = 19
 def _focus(found: Verdict) -> Shape:
     """The cell that differs most, or else the last that both results have."""
     assert found.actual is not None
-    both = tuple(
-        slice(min(pair)) for pair in zip(found.expected.shape, found.actual.shape, strict=True)
-    )
+    both = closeness.common_cells(found.expected, found.actual)
     if found.differing.any():
         return closeness.worst_cell(found.expected[both], found.actual[both], found.differing)
     is_alike = found.expected.shape == found.actual.shape

@@ -24,6 +24,18 @@ def reducing(base: Attempt, clause: str, reduction: Reduction) -> Attempt:
     return base.blaming(clause, plan=replace(base.plan, reduction=reduction))
 
 
+def dividing(base: Attempt, divisor: int) -> Attempt:
+    rule, area = base.plan.reduction, math.prod(base.plan.kernel)
+    assert isinstance(rule, Average)
+    own = rule.divisor if isinstance(rule.divisor, int) else area
+    clause = f"you divide by {divisor}, not {own}"
+    if divisor == own:
+        clause = f"you divide every window by {divisor}"
+    elif own == area and divisor in base.plan.kernel:
+        clause = f"you divide by {divisor}, which is one side of the kernel, not by {own}"
+    return reducing(base, clause, Average(divisor))
+
+
 def _reading(base: Attempt, clause: str, x: Array, text: str) -> Attempt:
     return base.blaming(clause, x=x, before=(text,))
 
@@ -48,6 +60,8 @@ def _average(base: Attempt) -> Iterator[Attempt]:
     if isinstance(rule.divisor, int):
         for divisor in ("padded", "input"):
             yield reducing(base, "you ignore divisor_override", Average(divisor))
+    for side in sorted(set(plan.kernel).difference([1, math.prod(plan.kernel), rule.divisor])):
+        yield dividing(base, side)
     if not formats.is_integer(plan.dtype):
         yield base.blaming("you divide as integers do", after=(Stage(np.trunc, "x.trunc()"),))
         return

@@ -12,6 +12,7 @@ from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.reductions.convolution import ACTIVATIONS, Conv
 from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.dialects import OPERATORS
+from stridelens.ops.dialects.torch import TORCH
 from stridelens.ops.dialects.unsupported import Unsupported
 from stridelens.ops.geometry.axis import Array, Axis, Shape
 from stridelens.ops.geometry.plan import Plan
@@ -19,6 +20,7 @@ from stridelens.ops.layers.layer import Layer
 from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import SideOrder, literal
 from stridelens.ops.porting import translation
+from stridelens.ops.porting.operations import operation_of
 from stridelens.ops.porting.targets import TARGETS
 
 
@@ -36,21 +38,39 @@ class Attempt:
 
     `x` has already been through the calls `before`. With a `fill`, the input is padded first, so
     that the padding counts as input. `weight_text` and `bias_text` say how those were changed.
+    `gain` multiplies the result. An operator that the search does not cover keeps its own layout.
     """
 
+    request: Request
     plan: Plan
     x: Array
     weight: Array | None = None
     bias: Array | None = None
+    indices: Array | None = None
     before: tuple[str, ...] = ()
     fill: float | None = None
     after: tuple[Stage, ...] = ()
+    gain: float = 1
     weight_text: str = "w"
     bias_text: str = "b"
     clauses: tuple[str, ...] = ()
 
     def blaming(self, clause: str, **changes: object) -> "Attempt":
         return replace(self, clauses=(*self.clauses, clause), **changes)  # type: ignore[arg-type]
+
+    def with_operands(self, change: Callable[[Array], Array]) -> "Attempt":
+        weight, bias = (None if a is None else change(a) for a in (self.weight, self.bias))
+        return replace(self, x=change(self.x), weight=weight, bias=bias)
+
+    def widened(self) -> "Attempt":
+        """The same work in float32 at least, so that the result is not yet rounded."""
+        plan, rule = self.plan, self.plan.reduction
+        if formats.is_integer(plan.output_dtype):
+            return self
+        wide = formats.accumulator(plan.output_dtype)
+        rule = replace(rule, output_dtype=None) if isinstance(rule, Conv) else rule
+        widened = self.with_operands(lambda a: a.astype(wide, copy=False))
+        return replace(widened, plan=replace(plan, dtype=wide.name, reduction=rule))
 
     def _split(self) -> tuple[list[Axis], Plan]:
         """Any padding that is done first, and the plan that is left."""
@@ -66,15 +86,15 @@ class Attempt:
         (pads, plan), x = self._split(), self.x
         if pads:
             x = pad.pad(x, [_as_pad(axis) for axis in pads], self.fill or 0)
-        y = kernels.values_of(kernels.run(plan, x, self.weight, self.bias))
-        with np.errstate(all="ignore"):
-            for stage in self.after:
-                y = stage.apply(y)
-        return y
+        result = kernels.run(plan, x, self.weight, self.bias, self.indices)
+        y = plan.output_planes(kernels.values_of(result))
+        for stage in self.after:
+            y = stage.apply(y)
+        return y if self.gain == 1 else y * self.gain
 
     def on_plane(self, item: int, channel: int) -> "Attempt | None":
         """The same work on one plane alone, where planes do not mix."""
-        if self.plan.filters or not self.is_cellwise:
+        if self.plan.filters or not self.is_cellwise or not operation_of(self.plan):
             return None
         x = self.x[item : item + 1, channel : channel + 1]
         return replace(self, plan=replace(self.plan, input_shape=x.shape), x=x)
@@ -131,12 +151,18 @@ class Attempt:
             value = stage.apply(np.asarray(value))
         return float(value), math.sqrt(np.vdot(terms, terms))
 
-    def calls(self, request: Request) -> list[str]:
+    def calls(self) -> list[str]:
         """PyTorch's expressions in x, w and b, for tensors with their channels first."""
-        pads, plan = self._split()
+        (pads, plan), request = self._split(), self.request
         padding = _pad_texts(pads, self.fill or 0) if pads else []
-        window = self._window_texts(Layer(request, plan))
-        return [*self.before, *padding, *window, *(stage.text for stage in self.after)]
+        if operation_of(plan):
+            window = list(self._window_texts(Layer(request, plan)))
+        elif request.framework is TORCH and not plan.reduction.takes_indices:
+            window = [str(request.call)]
+        else:
+            raise Unsupported("PyTorch has no calls for this in x, w and b")
+        scaling = [] if self.gain == 1 else [f"x * {self.gain}"]
+        return [*self.before, *padding, *window, *(stage.text for stage in self.after), *scaling]
 
     def _window_texts(self, layer: Layer) -> Iterator[str]:
         plan, rule = layer.plan, layer.plan.reduction
@@ -185,7 +211,7 @@ class Attempt:
         """What no one PyTorch layer does: an average with its own divisors, or a copied pad."""
         plan, rule = layer.plan, layer.plan.reduction
         if any(axis.pad_mode != "constant" for axis in plan.axes):
-            yield from replace(self, before=(), after=(), fill=0).calls(layer.request)
+            yield from replace(self, before=(), after=(), gain=1, fill=0).calls()
             return
         if isinstance(rule, Conv) and plan.transposed:
             yield from self._scattered_then_moved(rule)

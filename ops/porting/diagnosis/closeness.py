@@ -1,63 +1,53 @@
-"""When two tensors count as equal, and where they differ if they do not."""
+"""Rough measures of two tensors: whether they are near each other, and where they differ."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from stridelens.ops.base.wording import axis_words, coordinates, listed, number
-from stridelens.ops.compute import formats
 from stridelens.ops.geometry.axis import Array, Shape
 from stridelens.ops.geometry.plan import Plan, inverse, permuted
 
-# A few units in the last place, and for the wide formats, room for another order of summing.
-_TOLERANCES = {
-    "float64": 1e-11,
-    "float32": 2e-5,
-    "float16": 2e-3,
-    "bfloat16": 1.6e-2,
-    "float8_e4m3fn": 0.13,
-    "hifloat8": 0.13,
-}
-NARROW_FORMATS = ("float32", "float16", "bfloat16")
 _MOST_SAMPLED = 4096
 _MOSTLY = 0.9
 
 
+def sample_of(values: Array) -> Array:
+    """Some of the values that are finite and not zero."""
+    sample = values.ravel()[:: max(1, values.size // _MOST_SAMPLED) | 1].astype(np.float64)
+    return np.asarray(sample[np.isfinite(sample) & (sample != 0)])
+
+
+def typical_size(values: Array) -> float:
+    """The median, because one huge value must not excuse errors in all the others."""
+    sizes = np.abs(sample_of(values))
+    return float(np.median(sizes)) if sizes.size else 0
+
+
+def common_cells(one: Array, other: Array) -> tuple[slice, ...]:
+    return tuple(slice(min(pair)) for pair in zip(one.shape, other.shape, strict=True))
+
+
 @dataclass(frozen=True)
-class Tolerance:
-    """As in `numpy.isclose`. `atol` is needed because a sum can be far smaller than its terms."""
+class Screen:
+    """A quick and generous test, as in `numpy.isclose`. It rules guesses out, and never in."""
 
     rtol: float
     atol: float
 
-    @classmethod
-    def of(cls, dtype: str, expected: Array) -> "Tolerance":
-        if formats.is_integer(dtype):
-            return cls(0, 0)
-        sample = expected.ravel()[:: max(1, expected.size // _MOST_SAMPLED)].astype(np.float64)
-        sizes = np.abs(sample[np.isfinite(sample) & (sample != 0)])
-        # The median, because one huge value must not excuse errors in all the others.
-        typical = float(np.median(sizes)) if sizes.size else 0
-        return cls(_TOLERANCES[dtype], _TOLERANCES[dtype] * typical)
-
-    def differing(self, expected: Array, actual: Array) -> Array:
-        unequal = expected != actual
-        if not self.rtol:
-            return np.asarray(unequal)
+    def _rejects(self, expected: Array, actual: Array) -> bool:
         one, other = (
             np.asarray(a, np.result_type(a.dtype, np.float32)) for a in (expected, actual)
         )
-        with np.errstate(all="ignore"):
-            # Strictly less, so that an infinite gap is never within an infinite tolerance.
-            allowed = self.rtol * np.minimum(np.abs(one), np.abs(other)) + self.atol
-            near = np.abs(one - other) < allowed
-        return np.asarray(unequal & ~near & ~(np.isnan(one) & np.isnan(other)))
+        # Strictly less, so that an infinite gap is never within an infinite tolerance.
+        near = np.abs(one - other) < self.rtol * np.abs(one) + self.atol
+        return bool(((one != other) & ~near & ~(np.isnan(one) & np.isnan(other))).any())
 
-    def accepts(self, expected: Array, actual: Array) -> bool:
+    def passes(self, expected: Array, actual: Array) -> bool:
         # One plane rules out most wrong guesses.
-        return not any(self.differing(expected[p], actual[p]).any() for p in (np.s_[:1, :1], ...))
+        return not any(self._rejects(expected[p], actual[p]) for p in (np.s_[:1, :1], ...))
 
-    def accepts_cell(self, expected: float, actual: float, terms: float) -> bool:
+    def passes_cell(self, expected: float, actual: float, terms: float) -> bool:
         gap = abs(expected - actual)
         return not gap > self.rtol * max(abs(expected), terms) + self.atol + (not self.rtol)
 

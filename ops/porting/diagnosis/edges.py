@@ -1,4 +1,4 @@
-"""Mistakes that change only the windows that reach beyond the input."""
+"""Mistakes that change only the windows at the edges of the input."""
 
 import math
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from stridelens.ops.base.wording import FLT_MAX, number
+from stridelens.ops.base.wording import FLT_MAX, axis_words, listed, number
 from stridelens.ops.compute import formats
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.reductions.maximum import Max
@@ -67,6 +67,42 @@ def _other_modes(base: Attempt, own: str) -> Iterator[Attempt]:
             yield base.blaming(
                 f"you pad with {words}, not {own}", plan=replace(plan, axes=axes), fill=fill
             )
+
+
+def _skipping(base: Attempt, dims: tuple[int, ...], first: bool) -> Attempt:
+    """The first or the last cell of these axes is cut off, and padding takes its place."""
+    plan, cut = base.plan, slice(1, None) if first else slice(-1)
+    axes = tuple(
+        replace(a, length=a.length - 1, low=a.low + first, high=a.high + (not first))
+        if dim in dims
+        else a
+        for dim, a in enumerate(plan.axes)
+    )
+    x = base.x[..., *(cut if dim in dims else slice(None) for dim in range(plan.rank))]
+    index = ", ".join(("1:" if first else ":-1") if d in dims else ":" for d in range(plan.rank))
+    cells = listed(axis_words(plan.rank)[dim].cell for dim in dims)
+    clause = (
+        f"you skip the input's first {cells}, as with a bounds check of > 0 in place of >= 0"
+        if first
+        else f"you skip the input's last {cells}, as with a bounds check of < n - 1 in place of < n"
+    )
+    return base.blaming(
+        clause,
+        plan=replace(plan, axes=axes, input_shape=x.shape),
+        x=x,
+        before=(*base.before, f"x[..., {index}]"),
+    )
+
+
+def bounds_checks(base: Attempt) -> Iterator[Attempt]:
+    """A test for the padding that is off by one, on one axis or on all."""
+    plan = base.plan
+    if plan.transposed or plan.axes[0].pad_mode != "constant":
+        return
+    long = tuple(dim for dim, axis in enumerate(plan.axes) if axis.length > 1)
+    for first in (True, False):
+        for dims in dict.fromkeys((*((dim,) for dim in long), long)) if long else ():
+            yield _skipping(base, dims, first)
 
 
 def mistakes(base: Attempt, framework: str) -> Iterator[Attempt]:

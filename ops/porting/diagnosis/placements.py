@@ -92,6 +92,10 @@ def _misreadings(plan: Plan) -> Iterator[tuple[Axes, str]]:
             ],
             "your windows are one cell too large": [replace(a, kernel=a.kernel + 1) for a in axes],
         }
+        for dim, words in enumerate(axis_words(plan.rank)):
+            readings[f"you miss the last {words.cell} of each window"] = [
+                replace(a, kernel=max(1, a.kernel - (i == dim))) for i, a in enumerate(axes)
+            ]
     readings["you swap the axes' arguments"] = [
         replace(b, length=a.length, count=a.count, kernel=(a if plan.filters else b).kernel)
         for a, b in pairs

@@ -1,17 +1,22 @@
 """Finding the fewest mistakes that reproduce a tensor."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from stridelens.ops.geometry.axis import Array, Shape
 from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.layers.layer import accepted
+from stridelens.ops.operators.signature import Kind, literal
+from stridelens.ops.porting.operations import operation_of
 
 from . import arithmetic, edges, placements
 from .attempt import Attempt
-from .closeness import Tolerance
+from .closeness import Screen, typical_size
+from .reference import Reference
+from .rounding import UNIT_ROUNDOFF, Rounding
 
 # Taps read in all, and the bounds on how many runs that buys.
 _BUDGET, _FEWEST_RUNS, _MOST_RUNS = 10**8, 40, 1000
@@ -33,18 +38,42 @@ def _probes(other: Array) -> list[tuple[Shape, float]]:
     return [(place, float(other[place])) for place in dict.fromkeys(places)]
 
 
-def _is_possible(attempt: Attempt, probes: list[tuple[Shape, float]], tolerance: Tolerance) -> bool:
+def _is_possible(attempt: Attempt, probes: list[tuple[Shape, float]], screen: Screen) -> bool:
     for place, value in probes:
-        if (found := attempt.cell(place)) and not tolerance.accepts_cell(found[0], value, found[1]):
+        if (found := attempt.cell(place)) and not screen.passes_cell(found[0], value, found[1]):
             return False
     return True
 
 
-def _guesses(
-    base: Attempt, source: Plan, other: Array, framework: str, hint: Plan | None, loose: Tolerance
+def screen_for(roundings: list[Rounding], other: Array) -> Screen:
+    """Wide enough for any of these roundings."""
+    if roundings[0].result not in UNIT_ROUNDOFF:
+        return Screen(0, 0)
+    rtol = 4 * max(UNIT_ROUNDOFF[name] for name in ("bfloat16", roundings[0].result))
+    typical = typical_size(other)
+    printed = max((float(r.printed.unit(typical)) for r in roundings if r.printed), default=0)
+    return Screen(rtol, 2 * rtol * typical + printed)
+
+
+def _other_settings(base: Attempt) -> Iterator[Attempt]:
+    """The call with one switch or choice changed."""
+    for param in base.request.operator.params:
+        values = (False, True) if param.kind is Kind.FLAG else param.choices
+        for value in values if param.role != "layout" else ():
+            request = base.request.changed(**{param.name: value})
+            if value != base.request[param.name] and (plan := accepted(request)):
+                clause = f"you compute it as with {param.name}={literal(value)}"
+                yield base.blaming(clause, request=request, plan=plan)
+
+
+def guesses(
+    base: Attempt, source: Plan, other: Array, hint: Plan | None, screen: Screen
 ) -> Iterator[Attempt]:
     """Single mistakes first, then pairs of different kinds."""
-    probes = _probes(other)
+    if not operation_of(source):
+        yield from _other_settings(base)
+        return
+    probes, framework = _probes(other), base.request.framework.name
     (own_axes, own_clauses), *moved = placements.placements(
         base.plan, other.shape[2:], framework, hint
     )
@@ -55,7 +84,7 @@ def _guesses(
         )
 
     def possible(attempts: Iterator[Attempt]) -> list[Attempt]:
-        return [each for each in attempts if _is_possible(each, probes, loose)]
+        return [each for each in attempts if _is_possible(each, probes, screen)]
 
     unmoved = possible(iter([placed(base, own_axes, own_clauses)]))
     yield from (each for each in unmoved if each.clauses)
@@ -64,6 +93,7 @@ def _guesses(
     yield from (shifted := possible(placed(base, *placement) for placement in moved))
     mistakes = list(arithmetic.mistakes(base, source, other.shape))
     yield from (single := possible(placed(mistake, own_axes, own_clauses) for mistake in mistakes))
+    yield from possible(edges.bounds_checks(placed(base, own_axes, own_clauses)))
     # A layout cannot be probed at one cell, so pairs with one would each cost a whole run.
     probed = [mistake for mistake in mistakes if mistake.is_cellwise]
     for each in (*shifted, *(s for s in single if s.is_cellwise)):
@@ -72,34 +102,37 @@ def _guesses(
         yield from possible(placed(mistake, *placement) for placement in moved)
 
 
-def _fails_on(plane: Shape, attempt: Attempt, other: Array, tolerance: Tolerance) -> bool:
+def _fails_on(plane: Shape, attempt: Attempt, other: Array, screen: Screen) -> bool:
     part = attempt.on_plane(*plane)
-    return part is not None and not tolerance.accepts(part.run(), other[plane][None, None])
+    return part is not None and not screen.passes(part.run(), other[plane][None, None])
 
 
 def find(
-    base: Attempt,
-    source: Plan,
+    attempts: Iterable[Attempt],
     other: Array,
-    framework: str,
-    hint: Plan | None,
-    tolerances: tuple[Tolerance, Tolerance],
+    roundings: list[Rounding],
+    screen: Screen,
     plane: Shape,
-) -> tuple[Attempt, bool] | None:
-    """An attempt that gives `other`, and whether it does so only within the looser tolerance.
+    work: int,
+) -> tuple[Attempt, Rounding] | None:
+    """The attempt that gives `other` with the tightest of the roundings, and the first of those.
 
     `plane` is a batch item and a channel in which the results differ.
     """
-    (strict, loose), nearly = tolerances, None
-    runs = min(max(_BUDGET // max(1, base.plan.work), _FEWEST_RUNS), _MOST_RUNS)
-    is_large = base.plan.work > _SMALL_WORK
-    guesses = itertools.islice(_guesses(base, source, other, framework, hint, loose), _MOST_RUNS)
-    likely = (each for each in guesses if not (is_large and _fails_on(plane, each, other, loose)))
-    with np.errstate(all="ignore"):
-        for attempt in itertools.islice(likely, runs):
-            if len(attempt.clauses) > _MOST_CLAUSES or not loose.accepts(y := attempt.run(), other):
-                continue
-            if strict.accepts(y, other):
-                return attempt, False
-            nearly = nearly or attempt
-    return (nearly, True) if nearly else None
+    runs, found = min(max(_BUDGET // max(1, work), _FEWEST_RUNS), _MOST_RUNS), None
+    likely = (
+        each
+        for each in itertools.islice(attempts, _MOST_RUNS)
+        if len(each.clauses) <= _MOST_CLAUSES
+        and not (work > _SMALL_WORK and _fails_on(plane, each, other, screen))
+    )
+    for attempt in itertools.islice(likely, runs):
+        reference = Reference(attempt)
+        y = reference.values(roundings[0])
+        if y.shape != other.shape or not screen.passes(y, other):
+            continue
+        if rounding := reference.first_to_give(other, roundings):
+            found = attempt, rounding
+            if not (roundings := [each for each in roundings if each.fit < rounding.fit]):
+                break
+    return found

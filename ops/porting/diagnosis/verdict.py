@@ -1,6 +1,5 @@
 """What is different between a layer's result and another, and why."""
 
-import contextlib
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -9,20 +8,19 @@ from functools import cached_property, partial
 import numpy as np
 
 from stridelens.ops.base.wording import by, capital, number
-from stridelens.ops.compute import formats, kernels
+from stridelens.ops.compute import formats
 from stridelens.ops.compute.reductions.convolution import Conv
 from stridelens.ops.compute.samples import Given
-from stridelens.ops.dialects.torch import TORCH
 from stridelens.ops.dialects.unsupported import Unsupported
 from stridelens.ops.geometry.axis import Array
 from stridelens.ops.geometry.plan import Plan, permuted, reordered
-from stridelens.ops.layers.layer import Layer, accepted
-from stridelens.ops.operators.signature import Kind, literal
+from stridelens.ops.layers.layer import Layer
 from stridelens.ops.porting.operations import operation_of
 
-from . import closeness, search
+from . import closeness, fitted, rounding, search
 from .attempt import Attempt
-from .closeness import Tolerance
+from .reference import Reference
+from .rounding import Fit, Rounding
 
 _NO_CAUSE = "No known cause reproduces your whole tensor."
 
@@ -61,8 +59,11 @@ class Verdict:
         return " ".join([self.headline, *self.details, *self.layer.request.notes])
 
 
-def _on_planes(plan: Plan, given: Given) -> Attempt:
-    rule, weight = plan.reduction, given.weight
+def _base(layer: Layer, given: Given) -> Attempt:
+    """The attempt with no mistake in it."""
+    plan, rule, weight = layer.plan, layer.plan.reduction, given.weight
+    if not operation_of(plan):
+        return Attempt(layer.request, plan, *given)
     if isinstance(rule, Conv) and weight is not None:
         weight = reordered(weight, rule.weight_order)
         plain = {name: value for name, value in vars(rule).items() if name != "parts"}
@@ -70,9 +71,8 @@ def _on_planes(plan: Plan, given: Given) -> Attempt:
             Conv(**plain), weight_shape=weight.shape, weight_order=None, bias=given.bias is not None
         )
     x = plan.to_planes(given.x)
-    return Attempt(
-        replace(plan, input_shape=x.shape, order=None, reduction=rule), x, weight, given.bias
-    )
+    on_planes = replace(plan, input_shape=x.shape, order=None, reduction=rule, squeezed=False)
+    return Attempt(layer.request, on_planes, x, weight, given.bias)
 
 
 def as_planes(plan: Plan, other: Array) -> Array | None:
@@ -96,76 +96,45 @@ def as_planes(plan: Plan, other: Array) -> Array | None:
     return ordered.reshape(plan.batch, plan.out_channels, *ordered.shape[-plan.rank :])
 
 
-def _own_call(layer: Layer) -> tuple[str, ...]:
-    return (str(layer.request.call),) if layer.request.framework is TORCH else ()
+def _calls(attempt: Attempt, last: tuple[str, ...] = ()) -> tuple[str, ...]:
+    try:
+        return (*attempt.calls(), *last) or ("F.pad(x, (0, 0))",)
+    except Unsupported:
+        return ()
 
 
-def _calls(attempt: Attempt, layer: Layer) -> tuple[str, ...]:
-    if operation_of(layer.plan):
-        with contextlib.suppress(Unsupported):
-            return tuple(attempt.calls(layer.request)) or ("F.pad(x, (0, 0))",)
-    return _own_call(layer)
-
-
-def _other_settings(layer: Layer) -> Iterator[tuple[Layer, str]]:
-    """The call with one switch or choice changed."""
-    for param in layer.request.operator.params:
-        values = (False, True) if param.kind is Kind.FLAG else param.choices
-        for value in values if param.role != "layout" else ():
-            request = layer.request.changed(**{param.name: value})
-            if value != layer.request[param.name] and (plan := accepted(request)):
-                yield Layer(request, plan), f"you compute it as with {param.name}={literal(value)}"
-
-
-def _uncovered(found: Verdict, given: Given, tolerance: Tolerance) -> Verdict:
-    for layer, clause in _other_settings(found.layer):
-        result = layer.plan.output_planes(kernels.values_of(kernels.run(layer.plan, *given)))
-        if (
-            found.actual is not None
-            and result.shape == found.actual.shape
-            and tolerance.accepts(result, found.actual)
-        ):
-            return replace(found, cause=clause, reproduce=partial(_own_call, layer))
-    name = found.layer.request.name
-    remark = f"Only {name}'s own settings were tried: the search for causes is not covered for it."
-    return replace(found, details=(*found.details, remark))
-
-
-def _misshapen(
-    layer: Layer, expected: Array, other: Array, tolerance: Tolerance, base: Attempt
-) -> Verdict:
+def _misshapen(layer: Layer, base: Attempt, expected: Array, other: Array) -> Verdict:
     plan, name = layer.plan, layer.request.framework.name
     detail = f"Your output is {other.shape}, and {name}'s {plan.output_shape}."
     if other.ndim == expected.ndim:
         is_last = plan.order is not None
         moved = other if is_last else np.moveaxis(other, -1, 1)
-        if moved.shape == expected.shape and tolerance.accepts(expected, moved):
-            calls = (*_calls(base, layer), *(() if is_last else ("x.movedim(1, -1)",)))
+        if Reference(base).first_to_give(moved, rounding.declared(plan, other)):
+            calls = partial(_calls, base, () if is_last else ("x.movedim(1, -1)",))
             cause = (
                 f"your values are right, but your channels come {'first' if is_last else 'last'}"
             )
-            return Verdict(layer, expected, None, False, cause, (detail,), lambda: calls)
+            return Verdict(layer, expected, None, False, cause, (detail,), calls)
     return Verdict(
         layer, expected, None, False, "", (detail, "Its batch size or its channels differ.")
     )
 
 
-def _gap(expected: Array, actual: Array) -> str:
-    with np.errstate(invalid="ignore"):
-        gaps = np.abs(expected.astype(np.float64) - actual.astype(np.float64))
-    return number(float(gaps[np.isfinite(gaps)].max(initial=0)), 2)
+def _same(found: Verdict, base: Attempt) -> Verdict:
+    assert found.actual is not None
+    gaps = np.abs(found.expected.astype(np.float64) - found.actual.astype(np.float64))
+    gap = float(gaps.max(initial=0, where=np.isfinite(gaps)))
+    details = (f"They differ by up to {number(gap, 2)}, which is within rounding.",) if gap else ()
+    return replace(found, same=True, details=details, reproduce=partial(_calls, base))
 
 
-def _common(expected: Array, actual: Array) -> tuple[slice, ...]:
-    return tuple(slice(min(pair)) for pair in zip(expected.shape, actual.shape, strict=True))
-
-
-def _located(found: Verdict, tolerance: Tolerance) -> Verdict:
+def _located(found: Verdict, reference: Reference) -> Verdict:
     plan, expected, actual = found.layer.plan, found.expected, found.actual
     assert actual is not None
-    both = _common(expected, actual)
-    differing = tolerance.differing(expected[both], actual[both])
+    declared = rounding.declared(plan, actual)
+    differing = reference.misses(declared[-1], actual)
     if actual.shape == expected.shape:
+        differing = differing if differing.any() else reference.misses(declared[0], actual)
         where = closeness.whereabouts(plan, expected, actual, differing)
         return replace(found, differing=differing, details=(where,))
     count = np.count_nonzero(differing)
@@ -181,52 +150,74 @@ def _located(found: Verdict, tolerance: Tolerance) -> Verdict:
     return replace(found, differing=differing, details=(detail,))
 
 
+def _mistake(
+    found: Verdict, base: Attempt, hint: Plan | None, roundings: list[Rounding], own_fit: Fit
+) -> tuple[Attempt, Rounding] | None:
+    """A mistake that explains the result better than `own_fit`, which is the right kernel's."""
+    plan, actual = found.layer.plan, found.actual
+    assert actual is not None
+    planes = found.differing.reshape(*found.differing.shape[:2], -1).any(axis=2)
+    plane = tuple(map(int, np.unravel_index(planes.argmax(), planes.shape)))
+    screen = search.screen_for(roundings, actual)
+
+    def find(attempts: Iterator[Attempt], fit: Fit) -> tuple[Attempt, Rounding] | None:
+        tighter = [each for each in roundings if each.fit < fit]
+        return search.find(attempts, actual, tighter, screen, plane, plan.work) if tighter else None
+
+    listed = find(search.guesses(base, plan, actual, hint, screen), own_fit)
+    if own_fit < Fit.UNSURE or (listed and listed[1].fit < Fit.STEPS):
+        return listed  # a fitted number would only soak up the rounding
+    return listed or find(fitted.mistakes(base, found.expected, actual), own_fit)
+
+
+def _blamed(found: Verdict, attempt: Attempt, how: Rounding) -> Verdict:
+    cause = ", and ".join(attempt.clauses)
+    if how.declared:
+        return replace(found, cause=cause, reproduce=partial(_calls, attempt))
+    # The calls would lack this rounding, so there are none.
+    rest = f"The rest of the difference is explained by {how.words}."
+    return replace(found, cause=cause, details=(rest, *found.details))
+
+
+def _unexplained(found: Verdict, base: Attempt, unsure: Rounding | None) -> Verdict:
+    layer, remarks = found.layer, []
+    if unsure:
+        remarks.append(
+            f"The differences are small enough to come from adding up in {unsure.result}, but a "
+            "small mistake would look the same. Run your kernel in float32 to tell them apart."
+        )
+    if layer.plan.filters and layer.plan.filters.bias and base.bias is None:
+        remarks.append("No bias was given, so it counts as zero.")
+    if not operation_of(layer.plan):
+        remarks.append(
+            f"Only {layer.request.name}'s own settings were tried: "
+            "the search for causes is not covered for it."
+        )
+    return replace(found, details=(*found.details, *remarks))
+
+
+# NaN and infinity are values like any other here.
+@np.errstate(all="ignore")
 def judge(layer: Layer, given: Given, other: Array, hint: Plan | None = None) -> Verdict:
     """`given` has the plan's shapes and dtypes. `other` is in the caller's layout."""
-    plan = layer.plan
-    expected = plan.output_planes(kernels.values_of(kernels.run(plan, *given)))
-    formats_used = (
-        plan.output_dtype,
-        other.dtype.name if not formats.is_integer(other.dtype.name) else plan.output_dtype,
-    )
-    strict = max((Tolerance.of(name, expected) for name in formats_used), key=lambda t: t.rtol)
-    if formats.is_integer(plan.output_dtype):
-        strict = Tolerance(0, 0)
-    base, actual = (
-        _on_planes(plan, given) if operation_of(plan) else Attempt(plan, given.x),
-        as_planes(plan, other),
-    )
+    plan, base, actual = layer.plan, _base(layer, given), as_planes(layer.plan, other)
+    reference, declared = Reference(base), rounding.declared(plan, other)
+    expected = formats.cast(reference.values(declared[0]), plan.output_dtype)
     if actual is None or not actual.size or not expected.size:
         if other.shape == plan.output_shape:
             return Verdict(layer, expected, actual, True)
-        return _misshapen(layer, expected, other, strict, base)
-    alike = actual.shape == expected.shape
-    if alike and strict.accepts(expected, actual):
-        exact = not ((expected != actual) & (expected == expected)).any()
-        details = (
-            () if exact else (f"They differ only by rounding, by up to {_gap(expected, actual)}.",)
-        )
-        return Verdict(layer, expected, actual, True, "", details, partial(_calls, base, layer))
-    found = _located(Verdict(layer, expected, actual, False), strict)
-    narrower = [
-        (name, tolerance)
-        for name in closeness.NARROW_FORMATS
-        if strict.rtol and (tolerance := Tolerance.of(name, expected)).rtol > strict.rtol
-    ]
-    loose = narrower[-1][1] if narrower else strict
-    match, planes = None, found.differing.reshape(*found.differing.shape[:2], -1).any(axis=2)
-    plane = tuple(map(int, np.unravel_index(planes.argmax(), planes.shape)))
-    if operation_of(plan):
-        match = search.find(
-            base, plan, actual, layer.request.framework.name, hint, (strict, loose), plane
-        )
-    rounded = next(
-        (name for name, each in narrower if alike and each.accepts(expected, actual)), None
-    )
-    if rounded and (match is None or match[1]):
-        cause = f"only rounding: your values agree to about the precision of {rounded}"
-        return replace(found, cause=cause, reproduce=partial(_calls, base, layer))
-    if match:
-        cause = ", and ".join(match[0].clauses) + (", apart from some rounding" if match[1] else "")
-        return replace(found, cause=cause, reproduce=partial(_calls, match[0], layer))
-    return found if operation_of(plan) else _uncovered(found, given, strict)
+        return _misshapen(layer, base, expected, other)
+    found = Verdict(layer, expected, actual, False)
+    is_equal = np.array_equal(expected, actual)
+    if is_equal or reference.first_to_give(actual, (r for r in declared if r.fit is Fit.DECLARED)):
+        return _same(found, base)
+    roundings = rounding.candidates(plan, actual)
+    own = reference.first_to_give(actual, roundings)
+    own_fit, located = own.fit if own else Fit.UNSURE, _located(found, reference)
+    if mistake := _mistake(located, base, hint, roundings, own_fit):
+        return _blamed(located, *mistake)
+    if own is None or own_fit is Fit.UNSURE:
+        return _unexplained(located, base, own)
+    if reference.first_to_give(actual, (r for r in roundings if r.declared and r.fit < Fit.UNSURE)):
+        return _same(found, base)
+    return replace(located, cause=f"only rounding: {own.words} explains every value")
