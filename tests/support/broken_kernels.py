@@ -27,6 +27,9 @@ BUGS = {
         "channels last": "input and the output to be channels last",
         "row pitch is the height": None,
         "last tie wins": None,
+        "checks > 0": "skip the input's first row and column",
+        "checks < n - 1": "skip the input's last row and column",
+        "misses the last column": "miss the last column of each window",
     },
     "nn.AvgPool2d": {
         "always counts padding": "divide by",
@@ -37,6 +40,9 @@ BUGS = {
         "divides as integers": "divide as integers",
         "clamps": "copies of the edge",
         "swaps pads": "padding",
+        "divides by the width": "divide by 3, which is one side of the kernel, not by 9",
+        "divides by one less": "divide by 8, not 9",
+        "checks > 0": "bounds check of > 0",
     },
     "nn.Conv2d": {
         "flips": "kernel is flipped",
@@ -53,6 +59,7 @@ BUGS = {
         "ignores padding_mode": "pad with zeros, not a reflection",
         "reflects with the edge": "repeats the edge",
         "pads the odd cell first": "windows are shifted",
+        "checks > 0": "bounds check of > 0",
     },
     "nn.ConvTranspose2d": {
         "flips": "kernel is flipped",
@@ -72,6 +79,11 @@ def _misread(arguments, bug):
     ):
         a[name] = a[name][::-1]
     return a | {
+        "checks > 0": {"first": 1},
+        "checks < n - 1": {"short": 1},
+        "misses the last column": {"kernel": [a["kernel"][0], max(1, a["kernel"][1] - 1)]},
+        "divides by the width": {"divisor_override": a["kernel"][1]},
+        "divides by one less": {"divisor_override": math.prod(a["kernel"]) - 1},
         "ignores dilation": {"dilation": [1, 1]},
         "ignores padding": {"pad_before": [0, 0]},
         "starts one early": {"pad_before": [pad + 1 for pad in a["pad_before"]]},
@@ -119,7 +131,9 @@ def _taps(a, window, sizes):
             for i in (0, 1)
         ]
         cell = tuple(_source(at[i], sizes[i], a["pad_mode"]) for i in (0, 1))
-        yield tap, at, None if None in cell else cell
+        first, short = a.get("first", 0), a.get("short", 0)
+        read = None not in cell and all(first <= cell[i] < sizes[i] - short for i in (0, 1))
+        yield tap, at, cell if read else None
 
 
 def _max(plane, a, window, bug):
@@ -207,6 +221,41 @@ def run(operator, given, x, w=None, b=None, bug=""):
         found[place] = reduce(x[place[:2]], a, place[2:], bug)
     y = found[..., 0]
     return np.moveaxis(y, 1, -1).reshape(y.shape) if bug == "channels last" else y, found[..., 1]
+
+
+def random_call(operator, dice):
+    """A call with four input channels. PyTorch may reject it."""
+
+    def pair(low, high):
+        return tuple(dice.integers(low, high + 1, 2).tolist())
+
+    def one_of(*values):
+        return values[dice.integers(len(values))]
+
+    kernel = pair(1, 4)
+    options = {
+        "stride": pair(1, 3),
+        "padding": tuple(int(dice.integers(size // 2 + 1)) for size in kernel),
+    }
+    if operator != "nn.AvgPool2d":
+        options["dilation"] = one_of(1, pair(1, 2))
+    if "Pool" in operator:
+        options["ceil_mode"] = one_of(False, True)
+    else:
+        options |= {"groups": one_of(1, 2), "bias": one_of(True, True, False)}
+    options |= {
+        "nn.AvgPool2d": {
+            "count_include_pad": one_of(False, True),
+            "divisor_override": one_of(None, None, 5),
+        },
+        "nn.Conv2d": {"padding_mode": one_of("zeros", "zeros", "reflect", "circular")},
+        "nn.ConvTranspose2d": {
+            "output_padding": tuple(int(dice.integers(step)) for step in options["stride"])
+        },
+    }.get(operator, {})
+    channels = "" if "Pool" in operator else "4, 2, "
+    named = ", ".join(f"{name}={value!r}" for name, value in options.items())
+    return f"{operator}({channels}{kernel}, {named})"
 
 
 def tensor(vector, key, shape_key=None):

@@ -1,7 +1,7 @@
 """One guess at what someone's kernel does: a changed plan, with stages before and after it."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,17 +11,10 @@ from stridelens.ops.compute import formats, kernels, pad
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.reductions.convolution import ACTIVATIONS, Conv
 from stridelens.ops.compute.reductions.maximum import Max
-from stridelens.ops.dialects import OPERATORS
-from stridelens.ops.dialects.torch import TORCH
-from stridelens.ops.dialects.unsupported import Unsupported
 from stridelens.ops.geometry.axis import Array, Axis, Shape
 from stridelens.ops.geometry.plan import Plan
-from stridelens.ops.layers.layer import Layer
 from stridelens.ops.operators.request import Request
-from stridelens.ops.operators.signature import SideOrder, literal
-from stridelens.ops.porting import translation
 from stridelens.ops.porting.operations import operation_of
-from stridelens.ops.porting.targets import TARGETS
 
 
 class Stage(NamedTuple):
@@ -72,7 +65,7 @@ class Attempt:
         widened = self.with_operands(lambda a: a.astype(wide, copy=False))
         return replace(widened, plan=replace(plan, dtype=wide.name, reduction=rule))
 
-    def _split(self) -> tuple[list[Axis], Plan]:
+    def split(self) -> tuple[list[Axis], Plan]:
         """Any padding that is done first, and the plan that is left."""
         plan = self.plan
         if self.fill is None:
@@ -83,9 +76,9 @@ class Attempt:
         return pads, replace(plan, axes=rest, input_shape=shape)
 
     def run(self) -> Array:
-        (pads, plan), x = self._split(), self.x
+        (pads, plan), x = self.split(), self.x
         if pads:
-            x = pad.pad(x, [_as_pad(axis) for axis in pads], self.fill or 0)
+            x = pad.pad(x, [as_pad(axis) for axis in pads], self.fill or 0)
         result = kernels.run(plan, x, self.weight, self.bias, self.indices)
         y = plan.output_planes(kernels.values_of(result))
         for stage in self.after:
@@ -93,11 +86,20 @@ class Attempt:
         return y if self.gain == 1 else y * self.gain
 
     def on_plane(self, item: int, channel: int) -> "Attempt | None":
-        """The same work on one plane alone, where planes do not mix."""
-        if self.plan.filters or not self.is_cellwise or not operation_of(self.plan):
+        """The same work for one plane of the output alone, unless the planes are moved."""
+        rule, weight, bias = self.plan.reduction, self.weight, self.bias
+        if not self.is_cellwise or not operation_of(self.plan):
             return None
-        x = self.x[item : item + 1, channel : channel + 1]
-        return replace(self, plan=replace(self.plan, input_shape=x.shape), x=x)
+        read, own = self.plan.channels_read(channel), slice(channel, channel + 1)
+        x = self.x[item : item + 1, read.start : read.stop]
+        if isinstance(rule, Conv) and weight is not None:
+            is_scattered = self.plan.transposed
+            weight = weight[read, channel % weight.shape[1], None] if is_scattered else weight[own]
+            bias = None if bias is None else bias[own]
+            scale = rule.scale[own] if len(rule.scale) > 1 else rule.scale
+            rule = replace(rule, in_channels=len(read), out_channels=1, groups=1, scale=scale)
+        plan = replace(self.plan, input_shape=x.shape, reduction=rule)
+        return replace(self, plan=plan, x=x, weight=weight, bias=bias)
 
     @property
     def is_cellwise(self) -> bool:
@@ -151,114 +153,6 @@ class Attempt:
             value = stage.apply(np.asarray(value))
         return float(value), math.sqrt(np.vdot(terms, terms))
 
-    def calls(self) -> list[str]:
-        """PyTorch's expressions in x, w and b, for tensors with their channels first."""
-        (pads, plan), request = self._split(), self.request
-        padding = _pad_texts(pads, self.fill or 0) if pads else []
-        if operation_of(plan):
-            window = list(self._window_texts(Layer(request, plan)))
-        elif request.framework is TORCH and not plan.reduction.takes_indices:
-            window = [str(request.call)]
-        else:
-            raise Unsupported("PyTorch has no calls for this in x, w and b")
-        scaling = [] if self.gain == 1 else [f"x * {self.gain}"]
-        return [*self.before, *padding, *window, *(stage.text for stage in self.after), *scaling]
 
-    def _window_texts(self, layer: Layer) -> Iterator[str]:
-        plan, rule = layer.plan, layer.plan.reduction
-        if not rule.slides:
-            yield from _pad_texts(list(plan.axes), rule.fill(plan.dtype))
-            return
-        if formats.is_integer(plan.dtype) or plan.output_dtype != "float64":
-            plain = (
-                replace(rule, output_dtype=None, operand_format=None)
-                if isinstance(rule, Conv)
-                else rule
-            )
-            layer = Layer(layer.request, replace(plan, dtype="float32", reduction=plain))
-        try:
-            found = translation.in_target(layer, TARGETS["torch"])
-        except Unsupported:
-            yield from self._by_hand(layer)
-            return
-        for text, step in zip(found.calls, (*found.steps, None), strict=False):
-            changed = (self.weight_text, self.bias_text) != ("w", "b")
-            yield self._function(step) if step and step.plan.filters and changed else text
-
-    def _function(self, step: Layer) -> str:
-        """A module's call as a function, which can take a changed weight."""
-        name = f"F.conv{'_transpose' if step.plan.transposed else ''}{step.plan.rank}d"
-        options = OPERATORS[name](**step.request.call.args).text(
-            without=["input", "weight", "bias"]
-        )
-        bias = [] if self.bias is None else [self.bias_text]
-        named = options.removeprefix(f"{name}(").removesuffix(")")
-        return f"{name}({', '.join(filter(None, ['x', self.weight_text, *bias, named]))})"
-
-    def _scattered_then_moved(self, conv: Conv) -> Iterator[str]:
-        """Output cells that no window covers still get the bias."""
-        axes, rank = self.plan.axes, self.plan.rank
-        strides, dilations = zip(*((a.input_dilation, a.dilation) for a in axes), strict=True)
-        options = f"None, {strides}, 0, 0, {conv.groups}, {dilations}"
-        yield f"F.conv_transpose{rank}d(x, {self.weight_text}, {options})"
-        pads = SideOrder.LAST_AXIS_FIRST.written([(-a.crops[0], -a.crops[1]) for a in axes])
-        bias = "" if self.bias is None else f" + ({self.bias_text}).view{(-1, *(1,) * rank)}"
-        yield f"F.pad(x, {pads}){bias}"
-        if activation := TARGETS["torch"].activations.get(conv.activation or ""):
-            yield activation.text
-
-    def _by_hand(self, layer: Layer) -> Iterator[str]:
-        """What no one PyTorch layer does: an average with its own divisors, or a copied pad."""
-        plan, rule = layer.plan, layer.plan.reduction
-        if any(axis.pad_mode != "constant" for axis in plan.axes):
-            yield from replace(self, before=(), after=(), gain=1, fill=0).calls()
-            return
-        if isinstance(rule, Conv) and plan.transposed:
-            yield from self._scattered_then_moved(rule)
-            return
-        if not isinstance(rule, Average):
-            raise Unsupported("PyTorch has no calls for this")
-        strides, dilations = zip(*((a.stride, a.dilation) for a in plan.axes), strict=True)
-        channels, cropped = plan.in_channels, ", ".join(f":{count}" for count in plan.counts)
-
-        def summed(tensor: str, pairs: list[tuple[int, int]]) -> str:
-            padded = f"F.pad({tensor}, {SideOrder.LAST_AXIS_FIRST.written(pairs)})"
-            ones = f"x.new_ones{(channels, 1, *plan.kernel)}"
-            return (
-                f"F.conv{plan.rank}d({padded}, {ones}, None, {strides}, 0, {dilations}, {channels})"
-            )
-
-        whole = [(axis.low, axis.high + axis.overhang) for axis in plan.axes]
-        own = SideOrder.LAST_AXIS_FIRST.written([(axis.low, axis.high) for axis in plan.axes])
-        divisor = {
-            "input": summed("x.new_ones(x.shape)", whole),
-            "padded": summed(
-                f"F.pad(x.new_ones(x.shape), {own}, value=1)", [(0, a.overhang) for a in plan.axes]
-            ),
-            "kernel": math.prod(plan.kernel),
-        }.get(str(rule.divisor), rule.divisor)
-        yield f"({summed('x', whole)} / {divisor})[..., {cropped}]"
-
-
-def _as_pad(axis: Axis) -> Axis:
+def as_pad(axis: Axis) -> Axis:
     return replace(axis, kernel=1, stride=1, dilation=1, count=axis.padded, dropped=0)
-
-
-def _pad_texts(axes: list[Axis], fill: float) -> list[str]:
-    mode = axes[0].pad_mode
-    fits = all(0 <= pad < axis.length for axis in axes for pad in (axis.low, axis.high))
-    if mode == "constant" or (mode != "symmetric" and fits and len(axes) <= 3):
-        pads = SideOrder.LAST_AXIS_FIRST.written([(axis.low, axis.high) for axis in axes])
-        how = (
-            f", mode={literal(mode)}"
-            if mode != "constant"
-            else f", value={literal(fill)}"
-            if fill
-            else ""
-        )
-        return [f"F.pad(x, {pads}{how})"] if any(pads) or not fits else []
-    texts = []
-    for index, axis in enumerate(map(_as_pad, axes), 1 - len(axes)):
-        cells = axis.locate(np.arange(axis.count) - axis.low)[0].tolist()
-        texts.append(f"x[..., {cells}{', :' * -index}]")
-    return texts

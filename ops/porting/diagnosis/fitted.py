@@ -15,7 +15,7 @@ from stridelens.ops.porting.operations import Operation, operation_of
 
 from .arithmetic import dividing
 from .attempt import Attempt
-from .closeness import sample_of
+from .closeness import Screen, sample_of
 
 # One fitted number explains any one value, so it takes several to confirm it.
 _FEWEST_VALUES = 3
@@ -43,15 +43,20 @@ def _divisor(base: Attempt, actual: Array) -> Iterator[Attempt]:
         yield dividing(base, round(1 / ratio))
 
 
-def _factor(base: Attempt, expected: Array, actual: Array) -> Iterator[Attempt]:
+def _factor(base: Attempt, expected: Array, actual: Array, screen: Screen) -> Iterator[Attempt]:
     ratio = _ratio(actual, expected)
-    for digits in (3, 5, 8) if ratio and _varies(expected) else ():
+    if not (ratio and screen.passes(expected * ratio, actual) and _varies(expected)):
+        return
+    for digits in (3, 5, 8):
         if (gain := float(f"{ratio:.{digits}g}")) != 1:
             clause = f"every value is {number(gain, digits)} times what it should be"
             yield base.blaming(clause, gain=gain)
 
 
-def _bias(base: Attempt, conv: Conv, expected: Array, actual: Array) -> Iterator[Attempt]:
+def _bias(base: Attempt, expected: Array, actual: Array) -> Iterator[Attempt]:
+    conv = base.plan.reduction
+    if not isinstance(conv, Conv) or not conv.is_linear:
+        return
     ours, theirs = (np.moveaxis(a, 1, 0).reshape(a.shape[1], -1) for a in (expected, actual))
     if not any(map(_varies, ours)):
         return
@@ -71,11 +76,10 @@ def _bias(base: Attempt, conv: Conv, expected: Array, actual: Array) -> Iterator
     )
 
 
-def mistakes(base: Attempt, expected: Array, actual: Array) -> Iterator[Attempt]:
+def mistakes(base: Attempt, expected: Array, actual: Array, screen: Screen) -> Iterator[Attempt]:
     if expected.shape != actual.shape or formats.is_integer(base.plan.dtype):
         return
     if operation_of(base.plan) is Operation.AVERAGE:
         yield from _divisor(base, actual)
-    yield from _factor(base, expected, actual)
-    if isinstance(conv := base.plan.reduction, Conv) and conv.is_linear:
-        yield from _bias(base, conv, expected, actual)
+    yield from _factor(base, expected, actual, screen)
+    yield from _bias(base, expected, actual)

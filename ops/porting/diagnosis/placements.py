@@ -174,6 +174,8 @@ def placements(
     seen = set()
     for axes, clause in guesses:
         sized = tuple(_with_count(plan, axis, n) for axis, n in zip(axes, counts, strict=True))
-        if sized not in seen:
+        # Windows that have left the input altogether would pass for any blank output.
+        is_blank = clause and any(axis.uncropped <= 0 for axis in sized)
+        if sized not in seen and not is_blank:
             seen.add(sized)
             yield sized, tuple(filter(None, [clause, _count_clause(plan, axes, counts, framework)]))

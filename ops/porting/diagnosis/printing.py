@@ -42,21 +42,17 @@ class Printed:
         return bool((as_read | (nearest.astype(np.float32) == values)).all())
 
 
-def _fewest_digits(values: Array, significant: bool) -> Printed | None:
-    sample = sample_of(values)
+def _fewest_digits(values: Array, significant: bool, typical: float) -> Printed | None:
+    sample, finest = sample_of(values), 2 * np.finfo(values.dtype).eps * typical
     ways = (Printed(digits, significant) for digits in range(significant, _MOST_DIGITS + 1))
-    way = next((way for way in ways if way.holds(sample) and way.holds(values)), None)
+    shown = (way for way in ways if way.unit(typical) > finest)
+    way = next((way for way in shown if way.holds(sample) and way.holds(values)), None)
     fewest = _FEWEST_SIGNIFICANT if significant else _FEWEST_DECIMALS
     return way if way and way.digits >= fewest else None
 
 
-def way_of(values: Array) -> Printed | None:
-    """The coarsest way of printing that leaves every value as it is."""
-    sample, typical = sample_of(values), typical_size(values)
-    ways = [
-        way
-        for significant in (False, True)
-        if (way := _fewest_digits(values, significant))
-        and way.unit(typical) / 2 <= _COARSEST * typical
-    ]
-    return max(ways, key=lambda way: np.log(way.unit(sample)).mean().round(6), default=None)
+def ways_of(values: Array) -> list[Printed]:
+    """The fewest decimals, and the fewest significant digits, that leave every value as it is."""
+    typical = typical_size(values)
+    ways = (_fewest_digits(values, significant, typical) for significant in (False, True))
+    return [way for way in ways if way and way.unit(typical) / 2 <= _COARSEST * typical]

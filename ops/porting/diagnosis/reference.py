@@ -19,17 +19,18 @@ from . import printing
 from .attempt import Attempt
 from .closeness import common_cells, typical_size
 from .printing import Printed
-from .rounding import UNIT_ROUNDOFF, WIDE_RTOL, Fit, Rounding, is_stored_in
+from .rounding import UNIT_ROUNDOFF, WIDE_RTOL, Fit, Rounding
 
 _Cells = tuple[slice, ...]
 # Data with fewer decimals than these was more likely typed than printed.
 _FEWEST_PRINTED = 3
+_MANY = 0.15
+_STANDING_OUT = 3
+_UNROUNDED = Rounding("float64")
 
 
 def _does_arithmetic(attempt: Attempt) -> bool:
     plan, rule = attempt.plan, attempt.plan.reduction
-    if attempt.gain != 1:
-        return True
     if isinstance(rule, Resample):
         return math.prod(plan.kernel) > 1
     return isinstance(rule, Average | Conv | Fold | Norm) and not rule.has_argmax
@@ -45,6 +46,12 @@ def _term_sizes(attempt: Attempt) -> Array:
         linear = replace(rule, activation=None, operand_format=None, scale=scale)
         squared = plain.with_operands(np.square)
         sizes = np.sqrt(replace(squared, plan=replace(plan, reduction=linear)).run())
+    elif isinstance(rule, Resample):
+        # The weights are rounded too, so even a cell with a weight near 0 brings error.
+        sizes = np.abs(plan.to_planes(attempt.x))
+        for dim, axis in enumerate(plan.axes, start=2):
+            read = axis.positions(np.arange(axis.count))
+            sizes = sizes.take(read, dim, mode="clip").max(axis=dim + 1)
     else:
         sizes = np.abs(plain.with_operands(np.abs).run()) / math.sqrt(plan.taps_per_output or 1)
     return np.asarray(np.where(np.isfinite(sizes), sizes, 0) * abs(attempt.gain))
@@ -54,14 +61,14 @@ class Reference:
     """An attempt's result before any rounding, and how far each rounding may take it from there."""
 
     def __init__(self, attempt: Attempt) -> None:
-        self._attempt = attempt.widened()
+        self.attempt = attempt.widened()
         self._results: dict[tuple[str | None, bool], Array] = {}
 
     def values(self, rounding: Rounding) -> Array:
         # Mixed precision adds the bias in the accumulator's format.
         name, with_bias = key = rounding.operands, rounding.operands in (None, rounding.result)
         if key not in self._results:
-            attempt = self._attempt
+            attempt = self.attempt
             if name:
                 rounded = attempt.with_operands(lambda a: formats.cast(a, name).astype(a.dtype))
                 attempt = rounded if with_bias else replace(rounded, bias=attempt.bias)
@@ -70,50 +77,59 @@ class Reference:
 
     @cached_property
     def _sizes(self) -> Array:
-        return _term_sizes(self._attempt)
+        return _term_sizes(self.attempt)
 
     @cached_property
     def _typical(self) -> float:
-        return typical_size(self.values(Rounding("float64")))
+        return typical_size(self.values(_UNROUNDED))
 
     @cached_property
-    def _input_print(self) -> Printed | None:
-        return printing.way_of(self._attempt.x)
+    def _input_prints(self) -> list[Printed]:
+        return [way for way in printing.ways_of(self.attempt.x) if way.digits >= _FEWEST_PRINTED]
 
-    @cached_property
-    def _print_spread(self) -> Array:
+    def _print_spread(self, printed: Printed) -> Array:
         """How far each output may move if the operands lost up to half of their last digit."""
-        attempt, printed = self._attempt, self._input_print
-        assert printed
+        attempt = self.attempt
 
         def lost(a: Array) -> Array:
             return np.broadcast_to(printed.unit(a) / 2, a.shape).astype(a.dtype)
 
         bias = None if attempt.bias is None else lost(attempt.bias)
         spread = _term_sizes(replace(attempt, x=lost(attempt.x), bias=bias))
-        if attempt.weight is not None and printing.way_of(attempt.weight) == printed:
+        if attempt.weight is not None and printed in printing.ways_of(attempt.weight):
             spread += _term_sizes(replace(attempt, weight=lost(attempt.weight), bias=None))
         return 3 * spread
 
     def _growth(self, fit: Fit) -> float:
         """The error of the roundings before the last, in units of one. It grows as a random walk."""
-        plan, rule = self._attempt.plan, self._attempt.plan.reduction
+        plan = self.attempt.plan
         if fit is Fit.UNSURE:
-            return 2 + 2 * math.sqrt(plan.taps_per_output)
-        if isinstance(rule, Average | Conv) and not plan.transposed:
-            return 1.5  # the sum, before it is divided or gets its bias
-        # PyTorch's transposed convolution, Fold and resizing add in the output's own format.
-        overlaps = math.prod(math.ceil(a.span / a.input_dilation) for a in plan.axes)
-        return 2 + math.sqrt(min(overlaps, math.prod(plan.kernel)))
+            return 2.5 + 2.5 * math.sqrt(plan.taps_per_output)
+        if plan.transposed:
+            # PyTorch adds overlapping windows in the output's own format.
+            overlaps = (min(a.kernel, math.ceil(a.span / a.input_dilation)) for a in plan.axes)
+            return 1.5 + 2 * math.sqrt(math.prod(overlaps))
+        # A sum is rounded before it is divided or gets its bias. Powers and weights add more.
+        return 1.5 if isinstance(plan.reduction, Average | Conv) else 2.5
+
+    def hidden_error(self, rounding: Rounding) -> float:
+        """The relative error that rounding at each step leaves room for."""
+        return UNIT_ROUNDOFF[rounding.result] * (1 + self._growth(rounding.fit))
 
     def _slack(self, rounding: Rounding, cells: _Cells) -> Array | float:
         """How far each cell may be off before it is rounded for the last time."""
-        if not _does_arithmetic(self._attempt):
+        plan, is_copied = self.attempt.plan, not _does_arithmetic(self.attempt)
+        if is_copied and self.attempt.gain == 1:
             return 0
-        exact, terms = np.abs(self.values(rounding)[cells]), self._sizes[cells]
-        exact = np.where(np.isfinite(exact), exact, 0)
-        size, wide = np.maximum(exact, terms), "float32" if rounding.is_narrow else rounding.result
-        slack = UNIT_ROUNDOFF[wide] * self._growth(Fit.UNSURE) * size
+        exact = np.abs(self.values(rounding)[cells])
+        exact[~np.isfinite(exact)] = 0
+        wide = "float32" if rounding.is_narrow else rounding.result
+        if is_copied:
+            return np.asarray(4 * UNIT_ROUNDOFF[wide] * exact)
+        size = np.maximum(exact, terms := self._sizes[cells])
+        # A sampling point is rounded too, and by more the further along the axis it lies.
+        placing = 4 * max(plan.lengths) if isinstance(plan.reduction, Resample) else 0
+        slack = UNIT_ROUNDOFF[wide] * (self._growth(Fit.UNSURE) + placing) * size
         if rounding.fit < Fit.STEPS:
             return np.asarray(slack)
         if rounding.is_narrow:
@@ -122,9 +138,8 @@ class Reference:
             # Some algorithms spread error from the neighbours, even to a cell with no terms.
             floor = np.clip(terms, self._typical / 100, self._typical)
             slack += WIDE_RTOL[wide] * (exact + floor)
-        printed = rounding.printed
-        if printed and printed.digits >= _FEWEST_PRINTED and printed == self._input_print:
-            slack += self._print_spread[cells]
+        if rounding.printed and rounding.printed in self._input_prints:
+            slack += self._print_spread(rounding.printed)[cells]
         return np.asarray(slack)
 
     def misses(self, rounding: Rounding, actual: Array, cells: _Cells | None = None) -> Array:
@@ -147,21 +162,45 @@ class Reference:
             low, high = low - room, high + room
         else:
             actual = rounded(actual)
-        return np.asarray(~((low <= actual) & (actual <= high) | np.isnan(exact) & np.isnan(actual)))
+        return np.asarray(
+            ~((low <= actual) & (actual <= high) | np.isnan(exact) & np.isnan(actual))
+        )
 
     def _looks_like_noise(self, rounding: Rounding, actual: Array) -> bool:
-        """A narrow format leaves much room, so its errors must also behave as rounding does."""
-        exact = self.values(rounding)
-        finite = np.isfinite(exact) & np.isfinite(actual)
-        exact, actual, terms = (a[finite].astype(float) for a in (exact, actual, self._sizes))
-        if not rounding.declared and is_stored_in(rounding.result, exact):
-            return False  # there was nothing to round
-        unit = UNIT_ROUNDOFF[rounding.result]
-        chance = self._growth(rounding.fit) * np.linalg.norm(exact * np.maximum(abs(exact), terms))
-        if rounding.printed:
-            chance += np.linalg.norm(exact * rounding.printed.unit(actual)) / unit
+        """A narrow format leaves much room, so the errors must also behave as rounding's do."""
+        exact, unit = self.values(rounding), UNIT_ROUNDOFF[rounding.result]
+        kept = np.isfinite(exact) & np.isfinite(actual)
+        needs_rounding = kept & (formats.cast(exact, rounding.result) != exact)
+        if not rounding.declared and not needs_rounding.any():
+            return False
+        strays = self.misses(replace(rounding, fit=Fit.ONCE), actual)[kept]
+        exact, actual, terms = (a[kept].astype(float) for a in (exact, actual, self._sizes))
+        gaps, size = actual - exact, np.maximum(np.abs(exact), terms)
+        in_print = rounding.printed.unit(actual) if rounding.printed else 0
+        # Rounding on the way touches many cells. A few large errors among exact cells are not that.
+        is_rare = np.count_nonzero(strays) < _MANY * np.count_nonzero(needs_rounding)
+        if is_rare and (np.abs(gaps) > 3 * unit * size + in_print)[strays].any():
+            return False
         # Errors that all lean one way are a wrong factor, unless one rounded constant covers them.
-        return bool(abs((actual - exact) @ exact) <= unit * (exact @ exact + chance))
+        chance = np.linalg.norm(exact * (self._growth(rounding.fit) * unit * size + in_print))
+        return bool(abs(gaps @ exact) <= unit * (exact @ exact) + chance)
+
+    def is_far_from(self, actual: Array) -> bool:
+        """Whether no rounding need be tried. An infinity may be an overflow."""
+        exact = self.values(_UNROUNDED)
+        if exact.shape != actual.shape:
+            return True
+        terms = self._sizes if _does_arithmetic(self.attempt) else 0
+        room = (np.maximum(np.abs(exact), terms) + self._typical) / 2
+        return bool(((np.abs(actual - exact) > room) & np.isfinite(actual)).any())
+
+    def stands_out(self, right: "Reference", rounding: Rounding) -> bool:
+        """Whether this mistake changes some cell by far more than the rounding may hide."""
+        ours, theirs = self.values(rounding), right.values(rounding)
+        if ours.shape != theirs.shape or formats.is_integer(rounding.result):
+            return True
+        near = np.abs(ours - theirs) <= _STANDING_OUT * self._slack(rounding, np.s_[:, :])
+        return not (near | (ours == theirs) | np.isnan(ours) & np.isnan(theirs)).all()
 
     def gives(self, rounding: Rounding, actual: Array) -> bool:
         if self.values(rounding).shape != actual.shape:
@@ -170,7 +209,7 @@ class Reference:
         if any(self.misses(rounding, actual, part).any() for part in (np.s_[:1, :1], np.s_[:, :])):
             return False
         is_loose = rounding.fit >= Fit.STEPS and rounding.is_narrow
-        if is_loose and _does_arithmetic(self._attempt):
+        if is_loose and _does_arithmetic(self.attempt):
             return self._looks_like_noise(rounding, actual)
         return True
 

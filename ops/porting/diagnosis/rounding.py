@@ -75,7 +75,7 @@ def _declared_format(plan: Plan, actual: Array) -> str:
     return max((name for name in names if name in UNIT_ROUNDOFF), key=UNIT_ROUNDOFF.__getitem__)
 
 
-def is_stored_in(name: str, values: Array, printed: Printed | None = None) -> bool:
+def _is_stored_in(name: str, values: Array, printed: Printed | None) -> bool:
     """Whether the format has each of these values, or one that prints as it."""
 
     def holds(part: Array) -> bool:
@@ -97,7 +97,7 @@ def declared(plan: Plan, actual: Array) -> list[Rounding]:
 
 
 def _in_format(name: str, actual: Array, printed: Printed | None) -> list[Rounding]:
-    if not is_stored_in(name, actual, printed):
+    if not _is_stored_in(name, actual, printed):
         return []
     typical = typical_size(actual)
     # Print that is coarser than the format hides whether the format was used at all.
@@ -123,7 +123,7 @@ def candidates(plan: Plan, actual: Array) -> list[Rounding]:
     if plan.filters and not own.is_narrow:
         mixed = ("float16", "bfloat16", TF32)
         found += [Rounding("float32", name, Fit.ONCE, False) for name in mixed]
-    if actual.dtype.name in WIDE_RTOL and (printed := printing.way_of(actual)):
+    for printed in printing.ways_of(actual) if actual.dtype.name in WIDE_RTOL else ():
         typical = typical_size(actual)
         rtol = WIDE_RTOL.get(own.result, UNIT_ROUNDOFF[own.result])
         is_fine = bool(printed.unit(typical) / 2 <= rtol * typical)

@@ -4,8 +4,6 @@ import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from stridelens.ops.geometry.axis import Array, Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers.layer import accepted
@@ -109,17 +107,18 @@ def _fails_on(plane: Shape, attempt: Attempt, other: Array, screen: Screen) -> b
 
 def find(
     attempts: Iterable[Attempt],
+    right: Reference,
     other: Array,
     roundings: list[Rounding],
     screen: Screen,
     plane: Shape,
-    work: int,
 ) -> tuple[Attempt, Rounding] | None:
     """The attempt that gives `other` with the tightest of the roundings, and the first of those.
 
     `plane` is a batch item and a channel in which the results differ.
     """
-    runs, found = min(max(_BUDGET // max(1, work), _FEWEST_RUNS), _MOST_RUNS), None
+    work, found = right.attempt.plan.work, None
+    runs = min(max(_BUDGET // max(1, work), _FEWEST_RUNS), _MOST_RUNS)
     likely = (
         each
         for each in itertools.islice(attempts, _MOST_RUNS)
@@ -131,7 +130,8 @@ def find(
         y = reference.values(roundings[0])
         if y.shape != other.shape or not screen.passes(y, other):
             continue
-        if rounding := reference.first_to_give(other, roundings):
+        rounding = reference.first_to_give(other, roundings)
+        if rounding and reference.stands_out(right, rounding):
             found = attempt, rounding
             if not (roundings := [each for each in roundings if each.fit < rounding.fit]):
                 break

@@ -21,6 +21,7 @@ from . import closeness, fitted, rounding, search
 from .attempt import Attempt
 from .reference import Reference
 from .rounding import Fit, Rounding
+from .torch_calls import calls_of
 
 _NO_CAUSE = "No known cause reproduces your whole tensor."
 
@@ -98,7 +99,7 @@ def as_planes(plan: Plan, other: Array) -> Array | None:
 
 def _calls(attempt: Attempt, last: tuple[str, ...] = ()) -> tuple[str, ...]:
     try:
-        return (*attempt.calls(), *last) or ("F.pad(x, (0, 0))",)
+        return (*calls_of(attempt), *last) or ("F.pad(x, (0, 0))",)
     except Unsupported:
         return ()
 
@@ -151,7 +152,12 @@ def _located(found: Verdict, reference: Reference) -> Verdict:
 
 
 def _mistake(
-    found: Verdict, base: Attempt, hint: Plan | None, roundings: list[Rounding], own_fit: Fit
+    found: Verdict,
+    base: Attempt,
+    right: Reference,
+    hint: Plan | None,
+    roundings: list[Rounding],
+    own_fit: Fit,
 ) -> tuple[Attempt, Rounding] | None:
     """A mistake that explains the result better than `own_fit`, which is the right kernel's."""
     plan, actual = found.layer.plan, found.actual
@@ -162,12 +168,12 @@ def _mistake(
 
     def find(attempts: Iterator[Attempt], fit: Fit) -> tuple[Attempt, Rounding] | None:
         tighter = [each for each in roundings if each.fit < fit]
-        return search.find(attempts, actual, tighter, screen, plane, plan.work) if tighter else None
+        return search.find(attempts, right, actual, tighter, screen, plane) if tighter else None
 
     listed = find(search.guesses(base, plan, actual, hint, screen), own_fit)
     if own_fit < Fit.UNSURE or (listed and listed[1].fit < Fit.STEPS):
         return listed  # a fitted number would only soak up the rounding
-    return listed or find(fitted.mistakes(base, found.expected, actual), own_fit)
+    return listed or find(fitted.mistakes(base, found.expected, actual, screen), own_fit)
 
 
 def _blamed(found: Verdict, attempt: Attempt, how: Rounding) -> Verdict:
@@ -212,12 +218,21 @@ def judge(layer: Layer, given: Given, other: Array, hint: Plan | None = None) ->
     if is_equal or reference.first_to_give(actual, (r for r in declared if r.fit is Fit.DECLARED)):
         return _same(found, base)
     roundings = rounding.candidates(plan, actual)
-    own = reference.first_to_give(actual, roundings)
+    own = None if reference.is_far_from(actual) else reference.first_to_give(actual, roundings)
     own_fit, located = own.fit if own else Fit.UNSURE, _located(found, reference)
-    if mistake := _mistake(located, base, hint, roundings, own_fit):
+    if mistake := _mistake(located, base, reference, hint, roundings, own_fit):
         return _blamed(located, *mistake)
     if own is None or own_fit is Fit.UNSURE:
         return _unexplained(located, base, own)
     if reference.first_to_give(actual, (r for r in roundings if r.declared and r.fit < Fit.UNSURE)):
-        return _same(found, base)
-    return replace(located, cause=f"only rounding: {own.words} explains every value")
+        found = _same(found, base)
+    else:
+        found = replace(located, cause=f"only rounding: {own.words} explains every value")
+    if own.is_narrow and own_fit is Fit.STEPS:
+        caveat = (
+            f"That assumes that intermediate results are rounded to {own.result} too, which "
+            f"could hide a mistake of up to {number(100 * reference.hidden_error(own), 1)}%. "
+            "Run your kernel in float32 to rule one out."
+        )
+        return replace(found, details=(*found.details, caveat))
+    return found

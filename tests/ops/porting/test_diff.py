@@ -87,6 +87,40 @@ def test_it_names_the_cause_of_each_broken_kernel(operator, bug):
         assert found.calls == []
 
 
+def random_wrong_results(operator, count):
+    """Seeded calls, each with its tensors and a result that is not PyTorch's."""
+    dice, bugs = np.random.default_rng(len(operator)), list(BUGS[operator])
+    while count:
+        call, bug = broken_kernels.random_call(operator, dice), dice.choice(bugs)
+        layer = reader.read(
+            call, (dice.choice([1, 2]).item(), 4, *dice.integers(7, 10, 2).tolist())
+        )
+        x, w, b = tensors_for(layer)
+        # In a narrow range of values, a wrong result is near the right one.
+        x = [x, x / 10 - 1, x / 100 + 3][dice.integers(3)]
+        b = None if "bias=False" in call else b
+        with np.errstate(all="ignore"):
+            y = broken_kernels.run(operator, writing.plain_arguments(layer), x, w, b, bug)[0]
+        right = in_torch([call], x, w, b)
+        if y.shape != right.shape or not np.allclose(y, right, 1e-4, 1e-4):
+            count -= 1
+            yield call, bug, (x, w, b), y.astype(np.float32)
+
+
+@pytest.mark.parametrize("operator", BUGS)
+def test_the_calls_for_a_random_wrong_kernel_reproduce_it_or_are_empty(operator):
+    reproduced = 0
+    for call, bug, (x, w, b), y in random_wrong_results(operator, 80):
+        found = stridelens.diff(call, y, x=x, weight=w, bias=b)
+        context = f"{call}, which {bug}: {found!r}"
+        assert not found.same, context
+        assert "rounding" not in found.summary, context
+        if found.calls:
+            np.testing.assert_allclose(in_torch(found.calls, x, w, b), y, 1e-5, 1e-5, True, context)
+            reproduced += 1
+    assert reproduced > 50
+
+
 @pytest.mark.parametrize("generator", strategies.GENERATORS)
 def test_no_cause_for_noise_and_no_difference_from_itself(generator):
     judged = 0
