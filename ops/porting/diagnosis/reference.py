@@ -101,7 +101,7 @@ class Reference:
         return 3 * spread
 
     def _growth(self, fit: Fit) -> float:
-        """The error of the roundings before the last, in units of one. It grows as a random walk."""
+        """The error of all roundings but the last, in units of one. It is a random walk."""
         plan = self.attempt.plan
         if fit is Fit.UNSURE:
             return 2.5 + 2.5 * math.sqrt(plan.taps_per_output)
