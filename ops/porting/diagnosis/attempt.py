@@ -51,6 +51,10 @@ class Attempt:
     def blaming(self, clause: str, **changes: object) -> "Attempt":
         return replace(self, clauses=(*self.clauses, clause), **changes)  # type: ignore[arg-type]
 
+    @property
+    def cause(self) -> str:
+        return ", and ".join(self.clauses)
+
     def with_operands(self, change: Callable[[Array], Array]) -> "Attempt":
         weight, bias = (None if a is None else change(a) for a in (self.weight, self.bias))
         return replace(self, x=change(self.x), weight=weight, bias=bias)

@@ -188,7 +188,7 @@ class Reference:
     def is_far_from(self, actual: Array) -> bool:
         """Whether no rounding need be tried. An infinity may be an overflow."""
         exact = self.values(_UNROUNDED)
-        if exact.shape != actual.shape:
+        if exact.shape != actual.shape or formats.is_integer(exact.dtype.name):
             return True
         terms = self._sizes if _does_arithmetic(self.attempt) else 0
         room = (np.maximum(np.abs(exact), terms) + self._typical) / 2

@@ -2,7 +2,8 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from stridelens.ops.geometry.axis import Array, Shape
 from stridelens.ops.geometry.plan import Plan
@@ -21,6 +22,11 @@ _BUDGET, _FEWEST_RUNS, _MOST_RUNS = 10**8, 40, 1000
 _SMALL_WORK = 20_000
 _PROBES = 5
 _MOST_CLAUSES = 3
+
+
+class Match(NamedTuple):
+    attempt: Attempt
+    rounding: Rounding
 
 
 def _probes(other: Array) -> list[tuple[Shape, float]]:
@@ -65,7 +71,7 @@ def _other_settings(base: Attempt) -> Iterator[Attempt]:
 
 
 def guesses(
-    base: Attempt, source: Plan, other: Array, hint: Plan | None, screen: Screen
+    base: Attempt, source: Plan, other: Array, hint: Plan | None, screen: Screen, pairs: bool = True
 ) -> Iterator[Attempt]:
     """Single mistakes first, then pairs of different kinds."""
     if not operation_of(source):
@@ -92,6 +98,8 @@ def guesses(
     mistakes = list(arithmetic.mistakes(base, source, other.shape))
     yield from (single := possible(placed(mistake, own_axes, own_clauses) for mistake in mistakes))
     yield from possible(edges.bounds_checks(placed(base, own_axes, own_clauses)))
+    if not pairs:
+        return
     # A layout cannot be probed at one cell, so pairs with one would each cost a whole run.
     probed = [mistake for mistake in mistakes if mistake.is_cellwise]
     for each in (*shifted, *(s for s in single if s.is_cellwise)):
@@ -100,39 +108,54 @@ def guesses(
         yield from possible(placed(mistake, *placement) for placement in moved)
 
 
-def _fails_on(plane: Shape, attempt: Attempt, other: Array, screen: Screen) -> bool:
-    part = attempt.on_plane(*plane)
-    return part is not None and not screen.passes(part.run(), other[plane][None, None])
+def _windows(attempt: Attempt) -> list[Shape]:
+    return [(a.low, a.kernel, a.stride, a.dilation) for a in attempt.plan.axes]
 
 
-def find(
-    attempts: Iterable[Attempt],
-    right: Reference,
-    other: Array,
-    roundings: list[Rounding],
-    screen: Screen,
-    plane: Shape,
-) -> tuple[Attempt, Rounding] | None:
-    """The attempt that gives `other` with the tightest of the roundings, and the first of those.
+@dataclass(frozen=True, eq=False)
+class Search:
+    """`plane` is a batch item and a channel in which `other` differs from the `right` result."""
 
-    `plane` is a batch item and a channel in which the results differ.
-    """
-    work, found = right.attempt.plan.work, None
-    runs = min(max(_BUDGET // max(1, work), _FEWEST_RUNS), _MOST_RUNS)
-    likely = (
-        each
-        for each in itertools.islice(attempts, _MOST_RUNS)
-        if len(each.clauses) <= _MOST_CLAUSES
-        and not (work > _SMALL_WORK and _fails_on(plane, each, other, screen))
-    )
-    for attempt in itertools.islice(likely, runs):
-        reference = Reference(attempt)
-        y = reference.values(roundings[0])
-        if y.shape != other.shape or not screen.passes(y, other):
-            continue
-        rounding = reference.first_to_give(other, roundings)
-        if rounding and reference.stands_out(right, rounding):
-            found = attempt, rounding
-            if not (roundings := [each for each in roundings if each.fit < rounding.fit]):
-                break
-    return found
+    right: Reference
+    other: Array
+    screen: Screen
+    plane: Shape
+
+    def _fails_on_plane(self, attempt: Attempt) -> bool:
+        part = attempt.on_plane(*self.plane)
+        wanted = self.other[self.plane][None, None]
+        return part is not None and not self.screen.passes(part.run(), wanted)
+
+    def _likely(self, attempts: Iterable[Attempt]) -> Iterator[Attempt]:
+        """As many as the budget allows, without those that are quickly ruled out."""
+        work = self.right.attempt.plan.work
+        runs = min(max(_BUDGET // max(1, work), _FEWEST_RUNS), _MOST_RUNS)
+        likely = (
+            each
+            for each in itertools.islice(attempts, _MOST_RUNS)
+            if len(each.clauses) <= _MOST_CLAUSES
+            and not (work > _SMALL_WORK and self._fails_on_plane(each))
+        )
+        return itertools.islice(likely, runs)
+
+    def best(self, attempts: Iterable[Attempt], roundings: list[Rounding]) -> Match | None:
+        """The attempt that gives `other` with the tightest rounding, and the first of those."""
+        found = None
+        for attempt in self._likely(attempts) if roundings else ():
+            reference = Reference(attempt)
+            y = reference.values(roundings[0])
+            if y.shape != self.other.shape or not self.screen.passes(y, self.other):
+                continue
+            rounding = reference.first_to_give(self.other, roundings)
+            if rounding and reference.stands_out(self.right, rounding):
+                found = Match(attempt, rounding)
+                if not (roundings := [each for each in roundings if each.fit < rounding.fit]):
+                    break
+        return found
+
+    def rival(self, attempts: Iterable[Attempt], match: Match) -> Match | None:
+        """As simple a mistake with other windows. On smooth data, several give the same values."""
+        most = len(match.attempt.clauses)
+        simple = (each for each in attempts if len(each.clauses) <= most)
+        others = (each for each in simple if _windows(each) != _windows(match.attempt))
+        return self.best(others, [match.rounding])

@@ -1,7 +1,7 @@
 """What is different between a layer's result and another, and why."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -151,38 +151,43 @@ def _located(found: Verdict, reference: Reference) -> Verdict:
     return replace(found, differing=differing, details=(detail,))
 
 
-def _mistake(
+def _blamed(
     found: Verdict,
     base: Attempt,
     right: Reference,
     hint: Plan | None,
     roundings: list[Rounding],
     own_fit: Fit,
-) -> tuple[Attempt, Rounding] | None:
-    """A mistake that explains the result better than `own_fit`, which is the right kernel's."""
+) -> Verdict | None:
+    """With a mistake that explains the result better than `own_fit`, the right kernel's, if any."""
     plan, actual = found.layer.plan, found.actual
     assert actual is not None
     planes = found.differing.reshape(*found.differing.shape[:2], -1).any(axis=2)
     plane = tuple(map(int, np.unravel_index(planes.argmax(), planes.shape)))
     screen = search.screen_for(roundings, actual)
-
-    def find(attempts: Iterator[Attempt], fit: Fit) -> tuple[Attempt, Rounding] | None:
-        tighter = [each for each in roundings if each.fit < fit]
-        return search.find(attempts, right, actual, tighter, screen, plane) if tighter else None
-
-    listed = find(search.guesses(base, plan, actual, hint, screen), own_fit)
-    if own_fit < Fit.UNSURE or (listed and listed[1].fit < Fit.STEPS):
-        return listed  # a fitted number would only soak up the rounding
-    return listed or find(fitted.mistakes(base, found.expected, actual, screen), own_fit)
-
-
-def _blamed(found: Verdict, attempt: Attempt, how: Rounding) -> Verdict:
-    cause = ", and ".join(attempt.clauses)
-    if how.declared:
-        return replace(found, cause=cause, reproduce=partial(_calls, attempt))
-    # The calls would lack this rounding, so there are none.
-    rest = f"The rest of the difference is explained by {how.words}."
-    return replace(found, cause=cause, details=(rest, *found.details))
+    finder = search.Search(right, actual, screen, plane)
+    guesses = partial(search.guesses, base, plan, actual, hint, screen)
+    tighter = [each for each in roundings if each.fit < own_fit]
+    match = finder.best(guesses(), tighter)
+    # Where rounding is enough, a fitted number would only soak it up.
+    if not match and own_fit is Fit.UNSURE:
+        match = finder.best(fitted.mistakes(base, found.expected, actual, screen), tighter)
+    if not match:
+        return None
+    remarks = []
+    if not match.rounding.declared:
+        remarks.append(f"The rest of the difference is explained by {match.rounding.words}.")
+    if rival := finder.rival(guesses(pairs=False), match):
+        remarks.append(
+            f"Another mistake gives the same values for this input: {rival.attempt.cause}."
+        )
+    return replace(
+        found,
+        cause=match.attempt.cause,
+        details=(*remarks, *found.details),
+        # The calls have no rounding but that of the tensors' dtype.
+        reproduce=partial(_calls, match.attempt) if match.rounding.declared else tuple,
+    )
 
 
 def _unexplained(found: Verdict, base: Attempt, unsure: Rounding | None) -> Verdict:
@@ -190,7 +195,7 @@ def _unexplained(found: Verdict, base: Attempt, unsure: Rounding | None) -> Verd
     if unsure:
         remarks.append(
             f"The differences are small enough to come from adding up in {unsure.result}, but a "
-            "small mistake would look the same. Run your kernel in float32 to tell them apart."
+            "small mistake would look the same. A wider dtype would tell them apart."
         )
     if layer.plan.filters and layer.plan.filters.bias and base.bias is None:
         remarks.append("No bias was given, so it counts as zero.")
@@ -220,8 +225,8 @@ def judge(layer: Layer, given: Given, other: Array, hint: Plan | None = None) ->
     roundings = rounding.candidates(plan, actual)
     own = None if reference.is_far_from(actual) else reference.first_to_give(actual, roundings)
     own_fit, located = own.fit if own else Fit.UNSURE, _located(found, reference)
-    if mistake := _mistake(located, base, reference, hint, roundings, own_fit):
-        return _blamed(located, *mistake)
+    if blamed := _blamed(located, base, reference, hint, roundings, own_fit):
+        return blamed
     if own is None or own_fit is Fit.UNSURE:
         return _unexplained(located, base, own)
     if reference.first_to_give(actual, (r for r in roundings if r.declared and r.fit < Fit.UNSURE)):

@@ -153,7 +153,9 @@ def test_a_max_pool_that_misses_a_column_of_a_smooth_image(dtype):
     given = cast(tensors(MAX, "smooth"), dtype)
     y = functional.max_pool2d(given["x"], (3, 2), 3)
     found = stridelens.diff("nn.MaxPool2d(3)", y, **given)
-    assert found.summary.startswith("You miss the last column of each window")
+    # Where the values only rise, windows that are shifted left have the same maxima.
+    assert found.summary.startswith("Your windows are shifted one cell left")
+    assert "for this input: you miss the last column of each window." in found.summary
     assert_reproduced(found, given, y)
 
 
