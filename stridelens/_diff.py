@@ -33,7 +33,7 @@ class Diff(Pictured):
 
     @property
     def calls(self) -> list[str]:
-        """PyTorch calls that, run in order, reproduce the other. Empty if no cause was found."""
+        """PyTorch calls that, run in order, reproduce the other. Empty if none are known."""
         return list(self._verdict.calls)
 
     def to_dict(self) -> dict[str, Any]:

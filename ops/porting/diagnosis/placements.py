@@ -174,8 +174,7 @@ def placements(
     seen = set()
     for axes, clause in guesses:
         sized = tuple(_with_count(plan, axis, n) for axis, n in zip(axes, counts, strict=True))
-        # Windows that have left the input altogether would pass for any blank output.
-        is_blank = clause and any(axis.uncropped <= 0 for axis in sized)
-        if sized not in seen and not is_blank:
+        is_off_the_input = clause and any(axis.uncropped <= 0 for axis in sized)
+        if sized not in seen and not is_off_the_input:
             seen.add(sized)
             yield sized, tuple(filter(None, [clause, _count_clause(plan, axes, counts, framework)]))

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from stridelens.ops.geometry.axis import Array, Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers.layer import accepted
@@ -81,6 +83,9 @@ def guesses(
     (own_axes, own_clauses), *moved = placements.placements(
         base.plan, other.shape[2:], framework, hint
     )
+
+    # Many placements read only padding, and an output that was never written is none of them.
+    moved = moved if other.any() and not np.isnan(other).all() else []
 
     def placed(attempt: Attempt, axes: placements.Axes, clauses: tuple[str, ...]) -> Attempt:
         return replace(

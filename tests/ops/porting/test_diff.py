@@ -238,6 +238,27 @@ def test_an_infinity_of_the_other_sign_is_no_rounding():
     assert not stridelens.diff("nn.MaxPool1d(1)", np.abs(x), x=x).same
 
 
+def test_an_output_that_was_never_written_is_no_shift():
+    found = stridelens.diff(
+        "nn.MaxPool2d(1, 2)", np.zeros((1, 1, 2, 1)), x=normal((1, 1, 3, 2)) ** 2
+    )
+    assert found.summary.startswith("No known cause")
+
+
+@pytest.mark.parametrize(
+    ("call", "yours"),
+    [
+        ("nn.MaxPool2d(3, 2)", "F.max_pool2d(F.pad(x, (1, 0, 1, 0), value=-99), 3, 2)"),
+        ("nn.AvgPool2d(3, 2)", "F.avg_pool2d(F.pad(x, (1, 0, 1, 0)), 3, 2)"),
+    ],
+)
+def test_the_calls_for_integers_run(call, yours):
+    x = (20 * normal((1, 2, 7, 7))).astype(np.int64)
+    y = in_torch([yours], x)
+    found = stridelens.diff(call, y, x=x)
+    np.testing.assert_array_equal(in_torch(found.calls, x), y)
+
+
 def test_a_shift_beyond_the_windows_still_has_calls():
     x, w, b = normal((1, 2, 5)), normal((2, 3, 3), 1), normal(3, 2)
     y = in_torch(["F.pad(F.conv_transpose1d(x, w, None, 2), (1, -1)) + b[:, None]"], x, w, b)
