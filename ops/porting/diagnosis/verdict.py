@@ -236,7 +236,7 @@ def judge(layer: Layer, given: Given, other: Array, hint: Plan | None = None) ->
     if own.is_narrow and own_fit is Fit.STEPS:
         caveat = (
             f"That assumes that intermediate results are rounded to {own.result} too, which "
-            f"could hide a mistake of up to {number(100 * reference.hidden_error(own), 1)}%. "
+            f"could hide a mistake of about {number(100 * reference.hidden_error(own), 1)}%. "
             "Run your kernel in float32 to rule one out."
         )
         return replace(found, details=(*found.details, caveat))

@@ -222,7 +222,7 @@ def test_it_says_what_rounding_at_each_step_could_hide():
     y = run("F.conv_transpose2d(x, w, None, 2, 1)", given) + given["bias"][:, None, None]
     found = stridelens.diff(TRANSPOSED, y, **given)
     assert found.same
-    assert "could hide a mistake of up to" in found.summary
+    assert "could hide a mistake of about" in found.summary
 
 
 @pytest.mark.parametrize("name", ["TF32", "bfloat16"])
