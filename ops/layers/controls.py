@@ -10,8 +10,9 @@ from stridelens.ops.compute.formats import DTYPES
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.operators import changes, layout
 from stridelens.ops.operators.request import Request
-from stridelens.ops.operators.signature import Kind, Param, is_integer, is_integers
+from stridelens.ops.operators.signature import Kind, Pairs, Param, is_integer, is_integers
 
+from . import padding
 from .layer import accepted
 
 Change = Callable[[Request, Any], Request]
@@ -104,13 +105,16 @@ def _sizes_wanted(request: Request, param: Param) -> Shape:
 
 def _set_size_wanted(param: Param, request: Request, value: int, index: int) -> Request:
     sizes = changes.replaced(_sizes_wanted(request, param), index, value)
-    if layout.lists_every_dimension(request.operator):
-        request, sizes = request.changed(axes=None), (*request.shape[: -len(sizes)], *sizes)
-    return changes.with_arg(request, param, sizes)
+    return changes.with_role(request, "size", sizes)
+
+
+def _sides(request: Request, param: Param) -> Pairs:
+    """Under a name such as SAME_UPPER, the amounts that it stands for."""
+    return changes.sides(padding.as_numbers(request), param)
 
 
 def _set_side(param: Param, side: int, request: Request, value: int, index: int) -> Request:
-    pairs = changes.sides(request, param)
+    pairs = _sides(request, param)
     pairs[index] = (pairs[index][0], value) if side else (value, pairs[index][1])
     return changes.with_sides(request, param, pairs)
 
@@ -129,7 +133,7 @@ def rows(request: Request) -> Iterator[ControlRow]:
         if param.role == "kernel" and request.operator.has_free_weight:
             continue
         if changes.is_two_sided(request, param):
-            for side, values in enumerate(zip(*changes.sides(request, param), strict=True)):
+            for side, values in enumerate(zip(*_sides(request, param), strict=True)):
                 label = f"{param.name} {('before', 'after')[side]}"
                 yield _row(
                     request,
@@ -165,6 +169,8 @@ def rows(request: Request) -> Iterator[ControlRow]:
 
 
 def _set_arg(param: Param, request: Request, value: Any) -> Request:
+    if value == (param.explicit or _NUMBERS) and padding.is_named(request):
+        return padding.as_numbers(request)
     if param.kind is Kind.FLAG:
         value = type(param.default)(value)
     elif param.kind is Kind.TENSOR:

@@ -6,28 +6,26 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from stridelens.ops.base.errors import Error
-from stridelens.ops.base.wording import by, excerpt, listed
+from stridelens.ops.base.wording import axis_words, by, excerpt, listed
 from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import changes, layout
 from stridelens.ops.operators.request import Operator, Request
 from stridelens.ops.operators.signature import (
-    REQUIRED,
     Kind,
     Pairs,
     Param,
-    both_sides,
     is_integer,
-    is_integers,
     literal,
 )
 from stridelens.ops.reading.code.calls import read_call
 from stridelens.ops.reading.shapes import read_shape
 
-from . import editing
+from . import editing, padding, resizing
 from .layer import accepted
 from .problem import Problem
 
-_SAME = ("same", "SAME_UPPER")
+_SAME = ("same", "SAME", "SAME_UPPER")
 _FILL_VALUES = ("value", "constant_value", "constant_values")
 _FILL_MODES = ("mode", "padding_mode")
 # These differ too much between dialects to be carried as one argument.
@@ -47,12 +45,22 @@ _CARRIED_APART = (
 class _Setting:
     """`ways` are the requests that might have it, likeliest first.
 
-    `words` name it if it is lost. They are empty where the user left a default.
+    `words` name it if it is lost. They are empty where the user left a default. If it cannot be
+    kept whole, its `parts` are tried, which are one axis each and have its name as words.
     """
 
     words: str
     ways: Callable[[Request], Iterable[Request]]
     is_kept: Callable[[Request], bool]
+    parts: Sequence["_Setting"] = ()
+
+    def lost(self, request: Request) -> str:
+        if not self.words or self.is_kept(request):
+            return ""
+        axes = [part.words for part in self.parts[::-1] if not part.is_kept(request)]
+        if len(axes) in (0, len(self.parts)):
+            return self.words
+        return f"{self.words} on the {listed(axes)} {'axis' if len(axes) == 1 else 'axes'}"
 
 
 def _extended(values: Sequence[Any], rank: int, neutral: Any) -> list[tuple[Any, ...]]:
@@ -64,6 +72,34 @@ def _end_alike(first: Sequence[Any] | None, second: Sequence[Any]) -> bool:
     return bool(first) and all(
         a == b for a, b in zip((first or ())[::-1], second[::-1], strict=False)
     )
+
+
+def _axis_by_axis(
+    words: str,
+    values: Sequence[Any],
+    neutral: Any,
+    read: Callable[[Request], Sequence[Any]],
+    write: Callable[[Request, tuple[Any, ...]], Iterable[Request]],
+) -> _Setting:
+    """A setting with a value for each axis. `write` gives the requests that might have some."""
+
+    def part(back: int) -> _Setting:
+        def ways(request: Request) -> Iterator[Request]:
+            if back <= len(found := list(read(request))):
+                found[-back] = values[-back]
+                yield from write(request, tuple(found))
+
+        def is_kept(request: Request) -> bool:
+            return back <= len(found := read(request)) and found[-back] == values[-back]
+
+        return _Setting(axis_words(len(values))[-back].name, ways, is_kept)
+
+    def ways(request: Request) -> Iterator[Request]:
+        for wanted in _extended(values, layout.rank_of(request), neutral):
+            yield from write(request, wanted)
+
+    parts = [part(back) for back in range(1, len(values) + 1) if values[-back] != neutral]
+    return _Setting(words, ways, lambda new: _end_alike(read(new), values), parts)
 
 
 def _sizes(request: Request) -> Shape:
@@ -111,85 +147,62 @@ def _filters(count: int) -> _Setting:
 
 
 def _per_axis(words: str, role: str, values: Shape, neutral: int) -> _Setting:
-    def ways(request: Request) -> Iterator[Request]:
-        for wanted in _extended(values, layout.rank_of(request), neutral):
-            yield changes.with_role(request, role, wanted)
+    def read(request: Request) -> Shape:
+        return changes.role_values(request, role) or (neutral,) * layout.rank_of(request)
 
-    def is_kept(request: Request) -> bool:
-        found = changes.role_values(request, role) or (neutral,) * layout.rank_of(request)
-        return _end_alike(found, values)
+    def write(request: Request, wanted: Shape) -> list[Request]:
+        return [changes.with_role(request, role, wanted)]
 
-    return _Setting(words, ways, is_kept)
-
-
-def _mode_param(request: Request) -> Param | None:
-    """The parameter that takes a padding by name."""
-    return request.operator.with_role("pad_mode") or request.operator.with_role("padding")
+    return _axis_by_axis(words, values, neutral, read, write)
 
 
 def _named_padding(param: Param, name: str) -> _Setting:
     names = _SAME if name in _SAME else (name,)
 
     def ways(request: Request) -> Iterator[Request]:
-        if target := _mode_param(request):
+        if target := padding.name_param(request):
             yield from (changes.with_arg(request, target, n) for n in names if n in target.choices)
 
     def is_kept(request: Request) -> bool:
-        return bool((target := _mode_param(request)) and request[target.name] in names)
+        return bool((target := padding.name_param(request)) and request[target.name] in names)
 
     return _Setting(f"{param.name}={literal(name)}", ways, is_kept)
 
 
-def _every_pad(request: Request) -> Param | None:
-    """The parameter of a pad that takes a pair for every dimension, as NumPy's does."""
-    free = (p for p in request.operator.params if p.kind is Kind.OTHER and p.default is REQUIRED)
-    return next(free, None)
-
-
-def _pads(request: Request) -> Pairs | None:
-    plan, every = accepted(request), _every_pad(request)
-    listing = request[every.name] if every and plan else ()
-    if isinstance(listing, tuple) and [is_integers(p) and len(p) for p in listing] == [2] * len(
-        request.shape
-    ):
-        return [listing[dim] for dim in layout.dims_of(request).spatial]
-    if plan and not plan.transposed:
-        return [(axis.low, axis.high) for axis in plan.axes]
-    if (param := request.operator.with_role("padding")) is None:
-        return None
-    if changes.is_two_sided(request, param):
-        return changes.sides(request, param)
-    return both_sides(changes.per_axis(request, param))
+def _with_pads(request: Request, pairs: tuple[tuple[int, int], ...]) -> Iterator[Request]:
+    param, mode = request.operator.with_role("padding"), padding.name_param(request)
+    if every := padding.pairs_param(request):
+        yield request.changed(**{every.name: ((0, 0), *pairs, (0, 0))})
+    elif param and param.kind is Kind.SIDES:
+        yield changes.with_sides(request, param, list(pairs))
+        yield changes.with_sides(request, param, [(-low, -high) for low, high in pairs])
+    elif all(low == high for low, high in pairs):
+        yield changes.with_role(request, "padding", tuple(low for low, _ in pairs))
+    if mode:
+        yield from (
+            changes.with_arg(request, mode, n) for n in (*_SAME, "VALID") if n in mode.choices
+        )
+    if mode and not param:  # tf.nn takes a pair for every dimension in place of a name
+        by_dim = dict(zip(layout.dims_of(request).spatial, pairs, strict=False))
+        listing = [by_dim.get(dim, (0, 0)) for dim in range(len(request.shape))]
+        yield request.changed(**{mode.name: listing})
 
 
 def _pad_amounts(words: str, pads: Pairs, unless: _Setting | None) -> _Setting:
-    def ways(request: Request) -> Iterator[Request]:
-        param = request.operator.with_role("padding")
-        for pairs in _extended(pads, layout.rank_of(request), (0, 0)):
-            if every := _every_pad(request):
-                yield request.changed(**{every.name: ((0, 0), *pairs, (0, 0))})
-            elif param and param.kind is Kind.SIDES:
-                yield changes.with_sides(request, param, list(pairs))
-                yield changes.with_sides(request, param, [(-low, -high) for low, high in pairs])
-            elif all(low == high for low, high in pairs):
-                yield changes.with_role(request, "padding", tuple(low for low, _ in pairs))
-        if (mode := _mode_param(request)) and "same" in mode.choices:
-            yield changes.with_arg(request, mode, "same")
-
-    def is_kept(request: Request) -> bool:
+    def read(request: Request) -> Pairs:
         if unless and unless.is_kept(request):
-            return True
-        return _end_alike(_pads(request) or [(0, 0)] * len(pads), pads)
+            return pads
+        return padding.amounts(request) or [(0, 0)] * layout.rank_of(request)
 
-    return _Setting(words, ways, is_kept)
+    return _axis_by_axis(words, pads, (0, 0), read, _with_pads)
 
 
 def _padding(request: Request, operator: Operator) -> Iterator[_Setting]:
     """A name that cannot be kept leaves its amounts."""
-    mode, named = _mode_param(request), None
+    mode, named = padding.name_param(request), None
     if mode and request[mode.name] in (*_SAME, "SAME_LOWER", "causal"):
         yield (named := _named_padding(mode, request[mode.name]))
-    pads, param = _pads(request), request.operator.with_role("padding")
+    pads, param = padding.amounts(request), request.operator.with_role("padding")
     padded = any(map(any, pads or ()))
     # A pad of nothing would be a poor first sight of a pad.
     if pads and (padded or operator.with_role("stride")):
@@ -209,11 +222,70 @@ def _fill_mode(name: str) -> _Setting:
     return _Setting(f"{name} padding", ways, is_kept)
 
 
+def _output_size(words: str, request: Request, plan: Plan) -> _Setting:
+    """As a scale or as a size: the one that the user wrote, or else the one that the target has."""
+    counts, scales = plan.counts, resizing.scales(request)
+    ratios = [m / n if m % n else m // n for m, n in zip(counts, plan.lengths, strict=True) if n]
+    given = {"scale_factor": scales or ratios, "size": counts}
+
+    def role_in(new: Request) -> str:
+        roles = list(given)[:: 1 if scales else -1]
+        return next(filter(new.operator.with_role, roles), "")
+
+    def ways(new: Request) -> Iterator[Request]:
+        if (role := role_in(new)) and given[role]:
+            for wanted in _extended(given[role], layout.rank_of(new), 1):
+                yield changes.with_role(new, role, wanted)
+
+    def is_kept(new: Request) -> bool:
+        if not (role := role_in(new)) or not (found := accepted(new)):
+            return False
+        if role == "size":
+            return new.role_value(role) is not None and _end_alike(found.counts, counts)
+        return _end_alike(resizing.scales(new), given[role])
+
+    return _Setting(words, ways, is_kept)
+
+
+def _resampling(request: Request, plan: Plan) -> Iterator[_Setting]:
+    """Frameworks and ranks name these differently, so they are matched by what they do."""
+
+    def same_method(new: Request) -> bool:
+        return resizing.method(accepted(new)) == resizing.method(plan)
+
+    def same_size(new: Request) -> bool:
+        found = accepted(new)
+        return bool(found and same_method(new) and _end_alike(found.counts, plan.counts))
+
+    def same_points(new: Request) -> bool:
+        if not (same_size(new) and (found := accepted(new))):
+            return not placing  # the method or the size is lost, and is named already
+        return resizing.sample_alike(found, plan)
+
+    param = request.operator.with_role("method")
+    implied = "" if resizing.method(plan) == "nearest" else f"{resizing.method(plan)} interpolation"
+    method = _words(request, param) if param else implied
+    placing = [words for p in resizing.placing_params(request) if (words := _words(request, p))]
+    yield _Setting(method, resizing.with_each_method, same_method)
+    for each in resizing.placing_params(request):
+        yield _argument("", each, request[each.name])
+    yield _Setting(
+        listed(placing or ["the sampling points"]),
+        lambda new: filter(same_size, resizing.with_each_placing(new)),
+        same_points,
+    )
+
+
+def _words(request: Request, param: Param) -> str:
+    value = request[param.name]
+    return f"{param.name}={literal(value)}" if value != param.default else ""
+
+
 def _counterpart(param: Param, operator: Operator) -> Param | None:
     if param.role:
         return operator.with_role(param.role)
     names = _FILL_VALUES if param.name in _FILL_VALUES else (param.name,)
-    return next((each for each in operator.params if each.name in names), None)
+    return next((each for each in operator.params if each.name in names and not each.role), None)
 
 
 def _argument(words: str, param: Param, value: Any) -> _Setting:
@@ -223,11 +295,7 @@ def _argument(words: str, param: Param, value: Any) -> _Setting:
         return type(target.default)(bool(value)) if target.kind is Kind.FLAG else value
 
     def ways(request: Request) -> Iterator[Request]:
-        if (target := _counterpart(param, request.operator)) is None:
-            return
-        if target.role == "layout":
-            yield _in_layout(request, request.changed(**{target.name: value}))
-        else:
+        if target := _counterpart(param, request.operator):
             yield changes.with_arg(request, target, wanted(target))
 
     def is_kept(request: Request) -> bool:
@@ -242,6 +310,15 @@ def _argument(words: str, param: Param, value: Any) -> _Setting:
     return _Setting(words, ways, is_kept)
 
 
+def _data_format(words: str, channels_first: bool) -> _Setting:
+    def ways(request: Request) -> Iterator[Request]:
+        if param := request.operator.with_role("layout"):
+            for name in param.choices:
+                yield _in_layout(request, request.changed(**{param.name: name}))
+
+    return _Setting(words, ways, lambda new: (layout.dims_of(new).channels == 1) == channels_first)
+
+
 def _in_layout(old: Request, new: Request) -> Request:
     orders = [(d.batch, d.channels, *d.spatial) for d in map(layout.dims_of, (old, new))]
     sizes = {to: old.shape[at] for at, to in zip(*orders, strict=True) if at is not None}
@@ -249,25 +326,39 @@ def _in_layout(old: Request, new: Request) -> Request:
 
 
 def _arguments(request: Request, operator: Operator, has_fill_mode: bool) -> Iterator[_Setting]:
+    plan = accepted(request)
+    resampling = resizing.params_of(request) if plan else []
     for param in request.operator.params:
         value = request[param.name]
+        if param in resampling or (resampling and param.role == "axes"):
+            continue
         if param.role in _CARRIED_APART or (has_fill_mode and param.name in _FILL_MODES):
             continue
-        if param is _every_pad(request) or (
+        if param is padding.pairs_param(request) or (
             param.role == "layout" and not operator.with_role("layout")
         ):
             continue
-        words = f"{param.name}={literal(value)}" if value != param.default else ""
+        words = _words(request, param)
         has_gaps = isinstance(value, tuple | list) and None in value
-        if param.kind is Kind.PER_AXIS and param.role and not has_gaps:
+        if plan and param.role in ("size", "scale_factor") and not plan.axes[0].regular:
+            if has_gaps:
+                yield _argument("", param, value)
+            if value is not None:
+                yield _output_size(words, request, plan)
+        elif param.kind is Kind.PER_AXIS and param.role and not has_gaps:
             if value is not None or param.role in ("stride", "dilation"):
                 yield _per_axis(
                     words, param.role, changes.per_axis(request, param), param.minimum or 0
                 )
+        elif param.role == "layout":
+            yield _data_format(words, layout.dims_of(request).channels == 1)
         elif param.kind is Kind.TENSOR:
             yield _argument(f"the {param.name}" if value else "", param, value)
         elif words or param.role:
             yield _argument(words, param, value)
+    resizes = any(each.with_role("scale_factor") for each in (request.operator, operator))
+    if plan and resizes and resizing.method(plan):
+        yield from _resampling(request, plan)
 
 
 def _settings(request: Request, operator: Operator) -> Iterator[_Setting]:
@@ -314,7 +405,9 @@ def switched(request: Request, operator: Operator, rank: int) -> tuple[Request, 
     fresh = whole if accepted(whole) else fresh
     for setting in settings * 2:
         fresh = _with(fresh, setting, checked=True)
-    lost = [setting.words for setting in settings if setting.words and not setting.is_kept(fresh)]
+    for part in [part for each in settings if not each.is_kept(fresh) for part in each.parts]:
+        fresh = _with(fresh, part, checked=True)
+    lost = [words for setting in settings if (words := setting.lost(fresh))]
     return fresh, [f"Not carried over to {operator.name}: {listed(lost)}."] if lost else []
 
 

@@ -139,7 +139,7 @@ def with_sides(request: Request, param: Param, pairs: Pairs) -> Request:
     return request.changed(**changes)
 
 
-def with_role(request: Request, role: str, values: Shape) -> Request:
+def with_role(request: Request, role: str, values: tuple[Any, ...]) -> Request:
     """Set a per-axis role under whatever name the operator has for it, if it has one."""
     param = request.operator.with_role(role)
     if role == "kernel" and request.operator.has_free_weight:
@@ -148,6 +148,12 @@ def with_role(request: Request, role: str, values: Shape) -> Request:
         return request
     if param.kind is Kind.SIDES:
         return with_sides(request, param, both_sides(values))
+    if role in ("size", "scale_factor") and lists_every_dimension(request.operator):
+        others = request.shape[: -len(values)]
+        whole = (*(others if role == "size" else (1,) * len(others)), *values)
+        return with_arg(request.changed(axes=None), param, whole)
+    if param.kind is Kind.NUMBER and len(set(values)) == 1:
+        return with_arg(request, param, values[0])
     return with_arg(request, param, values)
 
 

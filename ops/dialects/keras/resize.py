@@ -18,9 +18,9 @@ from stridelens.ops.operators.signature import Kind, Param
 from .checks import DATA_FORMAT, channel_order
 from .framework import layer
 
-_SIZE = Param("size", Kind.PER_AXIS, 2, "Output cells for each input cell.", minimum=1)
+_SIZE = Param("size", Kind.PER_AXIS, 2, "Output cells for each input cell.", "scale_factor", 1)
 _INTERPOLATION = params.choice(
-    "interpolation", ("nearest", "bilinear"), "How an output is made from its neighbours."
+    "interpolation", ("nearest", "bilinear"), "How an output is made from its neighbours.", "method"
 )
 
 

@@ -142,7 +142,14 @@ _PARAMS = (
         "float32",
     ),
     as_input(
-        Param("scales", Kind.OTHER, None, "Output cells for each input cell, on every axis."),
+        Param(
+            "scales",
+            Kind.OTHER,
+            None,
+            "Output cells for each input cell, on every axis.",
+            "scale_factor",
+            excludes=("sizes",),
+        ),
         "float32",
     ),
     as_input(
@@ -151,7 +158,9 @@ _PARAMS = (
         ),
         "int64",
     ),
-    params.choice("mode", ("nearest", "linear"), "How an output is made from its neighbours."),
+    params.choice(
+        "mode", ("nearest", "linear"), "How an output is made from its neighbours.", "method"
+    ),
     since(
         params.choice(_MAPPING, tuple(_PLACINGS), "How each output's sampling point is computed."),
         half_pixel_symmetric=19,

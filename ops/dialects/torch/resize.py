@@ -41,12 +41,18 @@ _SIZE = params.size_wanted(
     excludes=("scale_factor", "recompute_scale_factor"),
 )
 _SCALE = Param(
-    "scale_factor", Kind.NUMBER, None, "Output cells for each input cell.", excludes=("size",)
+    "scale_factor",
+    Kind.NUMBER,
+    None,
+    "Output cells for each input cell.",
+    "scale_factor",
+    excludes=("size",),
 )
 _MODE = params.choice(
     "mode",
     ("nearest", "nearest-exact", "linear", "bilinear", "trilinear", "bicubic", "area"),
     "How an output is made from its neighbours.",
+    "method",
 )
 _CORNERS = params.choice(
     "align_corners",
