@@ -27,7 +27,7 @@ def _solved(problem: Problem, output: str) -> Solutions | Error:
             return solutions.solve(
                 problem.call, problem.shape, problem.weight, problem.dtype, output
             )
-        return solutions.reach(problem.layer(), output)
+        return solutions.reach(problem.request(), output)
     except Error as error:
         return error
 

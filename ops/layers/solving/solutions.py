@@ -13,13 +13,14 @@ from stridelens.ops.operators.fixes import Fix
 from stridelens.ops.operators.invalid_calls import InvalidCall
 from stridelens.ops.operators.request import Request
 
-from . import question_marks, ways
+from . import places, question_marks, ways
 from .question_marks import Output
 from .search import Search, dims_of_axes
 from .trials import Trial, Trials, Wanted
 from .ways import Way
 
 _MOST_WAYS = 4
+_ASK_WITH_MARKS = "Put a ? in the call for each number that may change."
 
 
 @dataclass(frozen=True)
@@ -147,15 +148,55 @@ def solve(call: object, shape: Any, weight: Any, dtype: Any, output: Any) -> Sol
     )
 
 
-def reach(layer: Layer, output: Any) -> Solutions:
-    """For a whole layer whose output is to change."""
+def _reached_from(start: Way, sizes: Output) -> list[Way]:
+    wanted = _wanted(start.layer.plan, sizes)
+    found = ways.by_one_control(start.layer, wanted)
+    # A call in front fixes the layer's input.
+    shape = start.layer.request.shape
+    return [
+        replace(way, before=start.before)
+        for way in found
+        if not start.before or way.layer.request.shape == shape
+    ]
+
+
+def _reach_from_invalid(invalid: InvalidCall, sizes: Output) -> Solutions:
+    asked, found, errors = invalid.request, list[Way](), list[Error]()
+    fixed = (Way(Layer.of(fix.request), fix.before) for fix in invalid.fixes)
+    for start in (starts := ways.distinct([*ways.made_valid(asked), *fixed])):
+        try:
+            found += _reached_from(start, sizes)
+        except Error as error:  # a fix may change the number of dimensions
+            errors.append(error)
+    if errors and len(errors) == len(starts):
+        raise errors[0]
+    own = places.values(asked)
+
+    def changed(way: Way) -> tuple[bool, int, bool]:
+        values = places.values(way.layer.request)
+        names = {place[0] for place in (*own, *values) if own.get(place) != values.get(place)}
+        return bool(way.before), len(names), way.layer.request.shape != asked.shape
+
+    answers = sorted(ways.distinct(found), key=changed)[: limits.ANSWERS.most]
+    verdict = f"Each of these is valid and gives {_text(sizes)}."
+    if not answers:
+        verdict = f"No fix was found that gives {_text(sizes)}. {_ASK_WITH_MARKS}"
+    return Solutions(asked, verdict, answers)
+
+
+def reach(request: Request, output: Any) -> Solutions:
+    """For a whole call whose output is to change, or that is invalid and has none."""
     sizes = question_marks.read_output(output)
+    try:
+        layer = Layer.of(request)
+    except InvalidCall as invalid:
+        return _reach_from_invalid(invalid, sizes)
     wanted, text = _wanted(layer.plan, sizes), _text(sizes)
     if all(layer.plan.output_shape[dim] == size for dim, size in wanted.items()):
-        return Solutions(layer.request, f"The output is {layer.plan.output_shape} already.")
+        return Solutions(request, f"The output is {layer.plan.output_shape} already.")
     answers = ways.by_one_control(layer, wanted)
     steps = ways.padded_first(layer, wanted) or ways.padded_after(layer, wanted)
     verdict = f"Each of these gives {text}."
     if not answers:
-        verdict = f"No single setting gives {text}. Put a ? in the call for each that may change."
-    return Solutions(layer.request, verdict, answers, other_ways=steps)
+        verdict = f"No single setting gives {text}. {_ASK_WITH_MARKS}"
+    return Solutions(request, verdict, answers, other_ways=steps)

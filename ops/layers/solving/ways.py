@@ -1,15 +1,15 @@
 """Other ways to an output, from a layer that is already whole: one control, or one more step."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from stridelens.ops.base.wording import axis_words, listed
 from stridelens.ops.compute.formats import lowest, storage
 from stridelens.ops.dialects import OPERATORS
 from stridelens.ops.geometry.plan import Plan
-from stridelens.ops.layers import controls
-from stridelens.ops.layers.controls import Field
+from stridelens.ops.layers import controls, padding
+from stridelens.ops.layers.controls import ControlRow, Field
 from stridelens.ops.layers.layer import Layer, accepted
 from stridelens.ops.operators import layout
 from stridelens.ops.operators.fixes import Fix
@@ -90,9 +90,23 @@ def _tidied(changed: Request, original: Request) -> Request:
 
 
 def _switched(request: Request) -> Iterator[Request]:
+    """The request with each other value of each flag and choice."""
     for field in controls.options(request):
         values = [not field.value] if field.kind is Kind.FLAG else field.choices
         yield from (field.change(request, value) for value in values if value != field.value)
+
+
+def _rows(request: Request) -> Iterator[tuple[Request, ControlRow]]:
+    """Each row of controls with the request that it moves: the paddings first, the input last.
+
+    A padding that is given by name can be moved only as numbers.
+    """
+    gentle = {param.name for param in request.operator.params if "padding" in param.role}
+    numbered = padding.as_numbers(request)
+    numbered = numbered if accepted(numbered) else request
+    yield from ((numbered, row) for row in controls.rows(numbered) if row.id.split()[0] in gentle)
+    others = [row for row in controls.rows(request) if row.id.split()[0] not in gentle]
+    yield from ((request, row) for row in (*others[1:], *others[:1]))
 
 
 def by_one_control(layer: Layer, wanted: Wanted) -> list[Way]:
@@ -100,16 +114,27 @@ def by_one_control(layer: Layer, wanted: Wanted) -> list[Way]:
     request = _with_batch_and_channels(layer, wanted)
     if _has(accepted(request), wanted):
         return [Way(Layer.of(request))]
-    sizes, *rows = controls.rows(request)
-    gentle = {param.name for param in request.operator.params if "padding" in param.role}
-    rows = [*sorted(rows, key=lambda row: row.id.split()[0] not in gentle), sizes]
     rank = len(layer.plan.output_shape)
     plans = ((each, accepted(each)) for each in _switched(request))
-    switched = (
+    chosen = (
         r for r, plan in plans if plan and len(plan.output_shape) == rank and _has(plan, wanted)
     )
-    moved = filter(None, (_by_fields(Layer.of(request), row.fields, wanted) for row in rows))
-    return [Way(Layer.of(_tidied(each, request))) for each in itertools.chain(switched, moved)]
+    moved = (_by_fields(Layer.of(start), row.fields, wanted) for start, row in _rows(request))
+    found = (_tidied(each, request) for each in itertools.chain(chosen, filter(None, moved)))
+    return distinct(Way(Layer.of(each)) for each in found)
+
+
+def made_valid(request: Request) -> Iterator[Way]:
+    """The valid calls that one control leads to from an invalid one."""
+    for start, row in _rows(request):
+        trials = Trials(start, list(map(Variable.of, row.fields)))
+        if point := Search(trials, {}, 1).anchor:
+            yield Way(Layer.of(trials[point].request))
+    yield from (Way(Layer.of(each)) for each in filter(accepted, _switched(request)))
+
+
+def distinct(found: Iterable[Way]) -> list[Way]:
+    return list({repr((w.layer.request, w.before, w.after)): w for w in found}.values())
 
 
 def _in_words(pairs: Pairs, tensor: str) -> str:
@@ -119,7 +144,9 @@ def _in_words(pairs: Pairs, tensor: str) -> str:
     return f"{tensor} padded by {amounts}{crops}"
 
 
-def _padding_call(layer: Layer, amounts: Sequence[int], tensor: str, fill: float = 0) -> str:
+def _padding_call(
+    layer: Layer, amounts: Sequence[int], tensor: str, fill: float = 0, mode: str = "constant"
+) -> str:
     """In the layer's own framework, with an odd cell at the end. A negative amount crops."""
     request = layer.request
     pairs = [(int(amount / 2), amount - int(amount / 2)) for amount in amounts]
@@ -128,6 +155,8 @@ def _padding_call(layer: Layer, amounts: Sequence[int], tensor: str, fill: float
     torch, onnx, keras = (OPERATORS[name] for name in ("F.pad", "onnx.Pad", "keras.ops.pad"))
     if request.framework is torch.framework:
         call = torch(pad=SideOrder.LAST_AXIS_FIRST.written(pairs), value=fill or None)
+        copying = Request(call.changed(mode=mode), request.shape)
+        call = copying.call if accepted(copying) else call  # it cannot copy more than there is
     elif request.framework is onnx.framework:
         call = onnx(pads=SideOrder.BEGINS_THEN_ENDS.written(every), constant_value=fill or None)
     elif request.framework is keras.framework and min(amounts) >= 0:
@@ -151,7 +180,8 @@ def padded_first(layer: Layer, wanted: Wanted) -> list[Way]:
     second = Layer.of(resized)
     amounts = [new - old for new, old in zip(second.plan.lengths, plan.lengths, strict=True)]
     fill = max(plan.reduction.fill(plan.dtype), lowest(storage(plan.dtype)))
-    return [Way(second, before=_padding_call(layer, amounts, "the input", fill))]
+    before = _padding_call(layer, amounts, "the input", fill, plan.axes[0].pad_mode)
+    return [Way(second, before=before)]
 
 
 def padded_after(layer: Layer, wanted: Wanted) -> list[Way]:

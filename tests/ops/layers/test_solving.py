@@ -208,7 +208,7 @@ def test_a_call_that_no_value_fixes_has_no_answers():
 
 
 def test_a_whole_layer_reaches_another_output_by_one_control():
-    found = solutions.reach(reader.read("nn.MaxPool2d(3)", (1, 4, 8, 8)), "1, 4, 3, 3")
+    found = solutions.reach(reader.read("nn.MaxPool2d(3)", (1, 4, 8, 8)).request, "1, 4, 3, 3")
     assert list(map(found.words, found.answers)) == [
         "ceil_mode=True",
         "padding=1",
@@ -216,6 +216,59 @@ def test_a_whole_layer_reaches_another_output_by_one_control():
         "stride=2",
         "an input of (1, 4, 9, 9)",
     ]
+
+
+@pytest.mark.framework
+@pytest.mark.parametrize(
+    ("call", "size", "wanted", "offered"),
+    [
+        ("nn.Conv2d(1, 1, 5, padding='valid')", 8, 8, "padding=2"),
+        ("nn.Conv2d(1, 1, 4, padding='same')", 8, 9, "padding=2"),
+        ("nn.Conv2d(1, 1, 5)", 3, 3, "padding=2"),
+        ("nn.MaxPool2d(5, 1)", 3, 3, "padding=2"),
+        ("nn.Conv2d(1, 1, 3, 2, 'same')", 8, 4, "padding=1"),
+        ("nn.Conv2d(3, 1, 3)", 8, 8, "in_channels=1 and padding=1"),
+        ("nn.MaxPool2d(3, 1, 2)", 8, 10, "F.pad(x, (2, 2, 2, 2), value="),
+        (
+            "nn.Conv2d(1, 1, 4, padding_mode='reflect')",
+            8,
+            8,
+            'F.pad(x, (1, 2, 1, 2), mode="reflect")',
+        ),
+    ],
+)
+def test_pytorch_confirms_each_way_from_a_named_padding_or_an_invalid_call(
+    call, size, wanted, offered
+):
+    request = Problem(call, f"1, 1, {size}, {size}").request()
+    found = solutions.reach(request, (wanted, wanted))
+    words = list(map(found.words, found.ways))
+    assert any(each.startswith(offered) for each in words) and len(set(words)) == len(words)
+    for way in found.ways:
+        plan = way.layer.plan
+        x = np.ones(request.shape if way.before else plan.input_shape, "f")
+        weight, bias = np.ones(plan.weight_shape or (), "f"), np.ones(plan.out_channels, "f")
+        for step in filter(None, (way.before, str(way.layer.request.call), way.after)):
+            x = frameworks.run_torch(step, x, weight, bias)
+        assert x.shape[-2:] == (wanted, wanted), found.words(way)
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("nn.MaxPool2d('3', stride=(1, 2, 3))", "5"),
+        ("nn.Conv2d(3, 'a', 0, padding='causal', groups=0)", "1, 2, 0, 4, 4, 4"),
+        ("F.conv2d(x, w, padding=None)", "1, 2, 4, 4", "3"),
+        ("F.pad(x, (1, 2, 3), mode=3)", "1, 1, 4, 4"),
+        ("onnx.MaxPool(kernel_shape=[2, 2], pads=[1], auto_pad=[])", "1, 1, 4, 4"),
+        ("nn.Upsample(size='a')", "1, 1, 4, 4"),
+        ("nn.Fold((4, 4), 9)", "1, 4, 9"),
+    ],
+)
+def test_a_garbled_call_gets_only_true_answers(texts):
+    found = solutions.reach(Problem(*texts).request(), "6, 6")
+    assert {way.layer.plan.output_shape[-2:] for way in found.ways} <= {(6, 6)}
+    assert found.verdict.startswith("Each" if found.ways else "No fix")
 
 
 def test_the_command(capsys):

@@ -39,6 +39,13 @@ def test_a_question_that_lacks_or_garbles_its_output_says_so():
     assert app.text_input(key="output").value == "four"
 
 
+def test_an_invalid_call_can_be_asked_for_an_output():
+    app = opened(call="nn.Conv2d(1, 1, 5)", shape="1,1,3,3")
+    assert not app.text_input(key="output").disabled
+    app.text_input(key="output").set_value("3, 3").run()
+    assert "(1, 1, 3, 3) → (1, 1, 3, 3)" in words(offered(app)["padding=2"].click().run())
+
+
 def test_an_unknown_batch_size_is_still_one():
     assert "(1, 1, 8, 8) → (1, 1, 2, 2)" in words(opened(call=POOL["call"], shape="?,1,8,8"))
 

@@ -43,7 +43,7 @@ def draw_box(wanted_output: WantedOutput, work: Work, layer: Layer | None) -> No
         placeholder="output shape",
         width=165,
         label_visibility="collapsed",
-        disabled=not (layer or wanted_output.output or is_open(work)),
+        disabled=not (work.request() or wanted_output.output or is_open(work)),
     )
 
 
