@@ -118,7 +118,8 @@ def _lower_forward(request: Request) -> Plan:
     notes: tuple[str, ...] = ()
     if named == "same":
         pads = SideOrder.LAST_AXIS_FIRST.written([(s.axis.low, s.axis.high) for s in sized])
-        notes = (f'For padding="same", PyTorch builds F.pad(x, {pads}), last axis first.',)
+        how = "" if mode == "zeros" else f', mode="{mode}"'
+        notes = (f'For padding="same", PyTorch builds F.pad(x, {pads}{how}), last axis first.',)
     return planning.fitting(request, planning.plan_of(request, sized, conv, notes=notes))
 
 
