@@ -93,6 +93,11 @@ class Axis:
         return self.extent + min(self.low, 0) + min(self.high, 0)
 
     @property
+    def stop(self) -> int:
+        """Where the input ends for a window, once a negative pad has cropped it."""
+        return max(0, self.length + min(self.high, 0))
+
+    @property
     def total(self) -> int:
         """Windows kept and dropped."""
         return self.count + self.dropped

@@ -79,3 +79,10 @@ def empty_windows(axis: Axis) -> int:
     begins = np.clip(-(offsets // axis.stride), 0, axis.count)
     ends = np.clip(-((offsets - axis.length) // axis.stride), 0, axis.count)
     return axis.count - _union_size(begins, ends)
+
+
+def is_cut_short(axis: Axis) -> bool:
+    """Whether the last window has a tap on an input cell that a negative pad has cropped."""
+    if axis.high >= 0 or axis.transposed or not axis.count:
+        return False
+    return bool(axis.taps_within(np.array([axis.count - 1]), axis.stop, axis.length)[0] > 0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import listed
-from stridelens.ops.dialects.unsupported import Unsupported
+from stridelens.ops.dialects.unsupported import Unmodelled, Unsupported
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers.layer import drawable
@@ -88,24 +88,31 @@ def _compared(plan: Plan, other: Plan, shape_only: bool) -> Difference | None:
 
 @dataclass(frozen=True)
 class SystemSurvey:
-    """All systems, grouped by result. The caller's own group is first, if its call is valid."""
+    """All systems, grouped by result. The caller's own group is first, if its call is valid.
+
+    `unable` says why a system has no group. Those that are `unmodelled` may well have a result.
+    """
 
     request: Request
     plan: Plan
     groups: list[Group]
     unable: dict[str, str]
+    unmodelled: set[str]
 
     @property
     def verdict(self) -> str:
         name = self.request.framework.name
         if self.plan.refused:
             others = "; ".join(f"{g.names}: {g.plan.output_shape}" for g in self.groups)
-            return f"{name} rejects this layer. " + (
-                f"{others}." if others else "So do all the others."
+            rest = (
+                "So do all the others that are modelled"
+                if self.unmodelled
+                else "So do all the others"
             )
-        own, *rest = self.groups
+            return f"{name} rejects this layer. {others or rest}."
+        own, *differing = self.groups
         verdict = f"{name} gives {self.plan.output_shape}. Agreeing: {own.names}."
-        for group in rest:
+        for group in differing:
             how = "" if group.plan.counts != self.plan.counts else f", but {group.difference}"
             verdict += f" Giving {group.plan.output_shape}{how}: {group.names}."
         return verdict
@@ -114,13 +121,17 @@ class SystemSurvey:
 def survey(request: Request) -> SystemSurvey:
     plan = plan_of(request)
     groups = [] if plan.refused else [Group(plan, [], None)]
-    unable = {}
+    unable, unmodelled = {}, set()
     # Systems with values go first, so that one with only a shape can join any of their groups.
     for system in sorted(SYSTEMS.values(), key=lambda system: system.shape_only):
         if system.convolutions_only and not plan.filters:
             continue
         try:
             other = system.apply(plan, request)
+        except Unmodelled as reason:
+            unable[system.id] = f"Not modelled. {reason}"
+            unmodelled.add(system.id)
+            continue
         except Unsupported as reason:
             unable[system.id] = str(reason)
             continue
@@ -128,7 +139,7 @@ def survey(request: Request) -> SystemSurvey:
         if group is None:
             groups.append(group := Group(other, [], _compared(plan, other, system.shape_only)))
         group.systems.append(system)
-    return SystemSurvey(request, plan, groups, unable)
+    return SystemSurvey(request, plan, groups, unable, unmodelled)
 
 
 class Comparison(list[SystemResult]):
@@ -148,13 +159,14 @@ class Comparison(list[SystemResult]):
             if system.id in results
         )
         self.verdict = " ".join([found.verdict, *found.request.notes])
+        self._unmodelled = found.unmodelled
 
     def _cells(self) -> Iterator[tuple[str, ...]]:
         yield ("system", "output", "evidence", "version", "against the caller's")
         for row in self:
             yield (
                 row.system,
-                str(row.output_shape or "none"),
+                str(row.output_shape or ("unknown" if row.system in self._unmodelled else "none")),
                 row.evidence,
                 row.version,
                 row.note or "agrees",

@@ -19,6 +19,7 @@ class Difference(Enum):
 
     SHAPE = "another shape"
     SHIFT = "the windows are shifted"
+    CUT = "the last window is cut short"
     DIVISORS = "other divisors"
     PADDING = "other values in the padding"
     EMPTY_MAX = "−∞ against −FLT_MAX where a window reads no input"
@@ -97,6 +98,8 @@ def difference(plan: Plan, other: Plan) -> Difference | None:
         return None
     if any(ours.low != theirs.low for ours, theirs in zip(plan.axes, other.axes, strict=True)):
         return Difference.SHIFT
+    if list(map(coverage.is_cut_short, plan.axes)) != list(map(coverage.is_cut_short, other.axes)):
+        return Difference.CUT
     if offsets_within(plan, other) is None:
         return Difference.DIVISORS if isinstance(plan.reduction, Average) else Difference.PADDING
     match plan.reduction, other.reduction:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from stridelens.ops.base.errors import Error
-from stridelens.ops.dialects.unsupported import Unsupported
+from stridelens.ops.dialects.unsupported import Unmodelled, Unsupported
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers.problem import Problem
@@ -65,6 +65,8 @@ class Question:
     def in_system(self, plan: Plan, request: Request) -> Plan:
         try:
             return SYSTEMS[self.system].apply(plan, request) if self.system else plan
+        except Unmodelled as reason:
+            raise Error(f"{SYSTEMS[self.system].name} is not modelled here. {reason}") from None
         except Unsupported as reason:
             raise Error(f"{SYSTEMS[self.system].name} has no result here. {reason}") from None
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any, Literal
 
@@ -45,12 +45,15 @@ class Average(Reduction):
             sums = weighted.sums(operands.x.astype(formats.accumulator(dtype), copy=False), axes)
             sums /= _every_divisor(self, axes, sums.dtype)
             return formats.cast(sums, dtype)
-        return pool.average_pool(operands.x, operands.axes, partial(self.divisors, operands.axes))
+        # A window may reach past a crop at the end, and reads nothing there.
+        x = operands.x[(slice(None), slice(None), *(slice(axis.stop) for axis in axes))]
+        cropped = [replace(axis, length=axis.stop) for axis in axes]
+        return pool.average_pool(x, cropped, partial(self.divisors, axes))
 
     def axis_divisors(self, axis: Axis, windows: Array) -> Array:
         """One axis's factor of the divisor of each window."""
         if self.divisor == "input":
-            taps = axis.taps_within(windows, 0, axis.length)
+            taps = axis.taps_within(windows, 0, axis.stop)
         elif self.divisor == "padded":
             taps = axis.taps_within(windows, -axis.low, axis.length + axis.high)
         else:
@@ -63,7 +66,8 @@ class Average(Reduction):
         return functools.reduce(np.multiply.outer, map(self.axis_divisors, axes, windows))
 
     def reduce(self, taps: Taps) -> Windows:
-        sums, divisors = taps.values[0].sum(axis=1), self._counted_divisors(taps)
+        sums = taps.values[0].sum(axis=1, where=taps.kinds != Cell.CROPPED)
+        divisors = self._counted_divisors(taps)
         quotients = sums.astype(formats.accumulator(taps.dtype)) / divisors
         values = np.trunc(quotients) if formats.is_integer(taps.dtype) else quotients
         return Windows(taps, formats.cast(values, taps.dtype).astype(np.float64), divisors)
@@ -124,6 +128,8 @@ class Average(Reduction):
         """A clause on what sets the divisor."""
         if isinstance(self.divisor, int):
             return "divisor_override sets it"
+        if Cell.CROPPED in kinds:
+            return "cells that a negative pad crops do not count"
         if self.divisor == "padded" and Cell.PADDING not in kinds:
             return "cells beyond the input do not count"
         if self.divisor == "padded" and Cell.OVERHANG in kinds:

@@ -11,7 +11,7 @@ from stridelens.ops.base.wording import FLT_MAX
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.compute.reductions.norm import Norm
-from stridelens.ops.dialects.unsupported import Unmodelled, Unsupported, need
+from stridelens.ops.dialects.unsupported import Unsupported, need
 from stridelens.ops.geometry import coverage, size_rules
 from stridelens.ops.geometry.axis import Axis, ceil_div
 from stridelens.ops.geometry.plan import Plan
@@ -119,8 +119,6 @@ def _pool_in_runtime(plan: Plan, node: NodeSettings) -> Plan:
         checks_pads = old and not (node.ceil_mode and counts_pads)
         whole = Average("kernel" if checks_pads else "padded")
         rule = replace(whole if counts_pads else Average("input"), least_divisor=1)
-        if any(axis.high < 0 and axis.span > axis.kernel for axis in axes):
-            raise Unmodelled("Its SAME padding comes out negative, which can cut a window short.")
     else:
         checks_pads = False
     negative = any(min(axis.low, axis.high) < 0 for axis in axes)
@@ -129,6 +127,8 @@ def _pool_in_runtime(plan: Plan, node: NodeSettings) -> Plan:
         size_rules.ceil_and_drop(a).axis if node.ceil_mode else counted_as_in_c(a, False, False)
         for a in axes
     ]
+    if isinstance(rule, Max):  # only an average stops reading where a negative pad crops
+        axes = [replace(axis, high=max(0, axis.high)) for axis in axes]
     return _with_axes(replace(plan, reduction=rule), axes, fewest=0)
 
 
@@ -179,8 +179,6 @@ def in_runtime(plan: Plan, node: NodeSettings) -> Plan:
 def runtime_departure(plan: Plan, node: NodeSettings) -> str:
     try:
         run = in_runtime(plan, node)
-    except Unmodelled as reason:
-        return f"ONNX Runtime departs from the specification here. {reason}"
     except Unsupported as reason:
         return f"ONNX Runtime rejects this node. {reason}"
     if plan.refused or run.counts != plan.counts:
@@ -189,6 +187,11 @@ def runtime_departure(plan: Plan, node: NodeSettings) -> str:
     if starts != tuple(axis.start(0) for axis in plan.axes):
         first = starts[0] if plan.rank == 1 else starts
         return f"ONNX Runtime departs from the specification: its first window starts at {first}."
+    if any(map(coverage.is_cut_short, run.axes)):
+        return (
+            "ONNX Runtime departs from the specification: its SAME padding comes out negative, "
+            "which cuts its last window short."
+        )
     if plan.reduction == Average("kernel") and any(axis.overhang for axis in run.axes):
         return (
             "The specification divides by the whole kernel; "

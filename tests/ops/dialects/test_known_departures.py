@@ -1,5 +1,7 @@
 """Single cases on which a framework surprises. The numbers are the real framework's."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -46,6 +48,22 @@ def test_the_runtime_shifts_same_windows_when_the_stride_passes_the_kernel():
         [1, 4],
     ]
     assert not rows(call, 6)["onnxruntime"].agrees
+
+
+def test_the_runtime_cuts_a_dilated_average_short_where_same_padding_is_negative():
+    call = f"AveragePool(kernel_shape=[2], strides=[3], dilations=[2], {UPPER}, ceil_mode=1)"
+    layer, x = reader.read(f"onnx.{call}", (1, 1, 15)), np.arange(1.0, 16).reshape(1, 1, 15)
+    in_runtime = SYSTEMS["onnxruntime"].apply(layer.plan, layer.request)
+    assert kernels.run(in_runtime, x).ravel().tolist() == [2, 5, 8, 11, 13]
+    row = rows(call, 15)["onnxruntime"]
+    assert (row.output_shape, row.agrees) == ((1, 1, 5), False)
+    assert "cuts its last window short" in stridelens.explain(f"onnx.{call}", x.shape).summary
+
+
+def test_a_rule_that_is_not_modelled_is_not_called_a_lack_of_a_result():
+    table = str(stridelens.compare("nn.AvgPool2d(3, padding=1, divisor_override=2)", (1, 1, 8, 8)))
+    assert re.search(r"paddle +unknown .*Not modelled", table)
+    assert re.search(r"onnxruntime +none ", table)
 
 
 def test_no_onnx_tool_raises_for_a_window_that_almost_fits():

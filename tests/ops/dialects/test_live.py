@@ -1,5 +1,7 @@
 """Differential tests against installed frameworks, on calls that are in no recording."""
 
+import itertools
+import re
 import warnings
 
 import numpy as np
@@ -8,6 +10,10 @@ import pytest
 import torch
 
 import stridelens
+from stridelens.ops.compute import gather, kernels
+from stridelens.ops.compute.samples import Tensors
+from stridelens.ops.layers import reader
+from stridelens.ops.porting.systems import SYSTEMS
 from tests.support import calls, frameworks, onnx_tools, record, replay, strategies, systems
 
 pytestmark = pytest.mark.framework
@@ -220,3 +226,44 @@ def test_ascend_tbc_is_pytorchs_conv_tbc():
     x, w, b = torch.randn(9, 2, 3), torch.randn(4, 3, 5), torch.randn(5)
     ours = stridelens.explain("aclnnConvTbc(x, w, b, 2)", x.shape, weight=w.shape).run(x, w, b)
     np.testing.assert_allclose(ours, torch.conv_tbc(x, w, b, 2), atol=1e-5)
+
+
+@pytest.mark.parametrize("mode", ["zeros", "reflect", "replicate", "circular"])
+def test_the_pad_in_the_note_on_same_gives_the_layers_values(mode):
+    call = f"nn.Conv2d(1, 1, (4, 3), padding='same', padding_mode='{mode}', bias=False)"
+    x, w = (np.random.default_rng(0).normal(size=(1, 1, *size)) for size in ((6, 7), (4, 3)))
+    pad = re.search(r"F\.pad\(.*\)(?=, last)", stridelens.explain(call, x.shape).summary)[0]
+    np.testing.assert_allclose(
+        frameworks.run_torch(f"F.conv2d({pad}, w)", x, w), frameworks.run_torch(call, x, w)
+    )
+
+
+@pytest.mark.parametrize("kind", ["AveragePool(", "AveragePool(count_include_pad=1, ", "MaxPool("])
+def test_dilated_same_pools_are_the_runtimes_whole_and_window_by_window(kind):
+    compared, cut = 0, 0
+    for size, kernel, stride, dilation, side, ceil_mode in itertools.product(
+        (3, 4, 10, 15), (2, 3), (2, 3, 5), (2, 3), ("UPPER", "LOWER"), (0, 1)
+    ):
+        call = (
+            f"onnx.{kind}kernel_shape=[2, {kernel}], strides=[1, {stride}], "
+            f"dilations=[1, {dilation}], auto_pad='SAME_{side}', ceil_mode={ceil_mode})"
+        )
+        layer = reader.read(call, (1, 1, 3, size))
+        x = Tensors(layer.plan, "random").whole_input()
+        row = next(r for r in stridelens.compare(call, x.shape) if r.system == "onnxruntime")
+        try:
+            real = onnx_tools.run(call, x)
+        except Exception:
+            assert row.output_shape is None or 0 in row.output_shape, call
+            continue
+        assert row.output_shape == real.shape, call
+        if not real.size:
+            continue
+        plan = SYSTEMS["onnxruntime"].apply(layer.plan, layer.request)
+        windows = gather.evaluate(Tensors(plan, "random"), 0, 0, list(map(np.arange, plan.counts)))
+        for ours in (kernels.run(plan, x), windows.values.reshape(real.shape)):
+            np.testing.assert_allclose(ours, real, 1e-5, 1e-5, err_msg=call)
+        if row.agrees:
+            np.testing.assert_allclose(onnx_tools.specified(call, x), real, 1e-5, 1e-5)
+        compared, cut = compared + 1, cut + ("cut short" in row.note)
+    assert compared > 100 and bool(cut) == kind.startswith("Average")

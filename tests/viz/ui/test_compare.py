@@ -77,3 +77,9 @@ def test_the_port_and_its_vectors_download(server, new_page):
     assert b"def port(x, weight=None, bias=None):" in download(page, "Download port.py")
     vectors = list(map(json.loads, download(page, "Download test vectors").splitlines()))
     assert vectors[-1]["shape"] == [1, 13, 13, 3]
+
+
+def test_a_system_that_is_not_modelled_is_not_said_to_have_no_result(server, new_page):
+    call = "nn.AvgPool2d(3, padding=1, divisor_override=2)"
+    page = compare(server, new_page, call=call, shape="1,1,8,8")
+    expect(page.locator(".verdict")).to_contain_text("Not modelled: Paddle.", timeout=PATIENCE)

@@ -67,11 +67,10 @@ def _verdict(found: SystemSurvey, remarks: Sequence[str]) -> str:
         else:
             lead = markup.alert(f"✗ {group.plan.output_shape}:")
         items.append(f"<div>{lead} {html.escape(group.names)}</div>")
-    if found.unable:
-        names = ", ".join(SYSTEMS[system].name for system in found.unable)
-        items.append(
-            f"<div><b>– No result:</b> {html.escape(names)}. The Systems tab says why.</div>"
-        )
+    for title, unmodelled in (("No result", False), ("Not modelled", True)):
+        systems = [each for each in found.unable if (each in found.unmodelled) == unmodelled]
+        if names := html.escape(", ".join(SYSTEMS[each].name for each in systems)):
+            items.append(f"<div><b>– {title}:</b> {names}. The Systems tab says why.</div>")
     asides = [*remarks, *found.request.notes]
     return markup.answer(heading, asides=asides) + f'<div class="verdict">{"".join(items)}</div>'
 
