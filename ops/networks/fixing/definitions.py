@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from .code import Code, last_name
 
+Listing = ast.Tuple | ast.List
+
 _DEEPEST = 5
 _MOST = 12
 
@@ -27,15 +29,24 @@ def _passed(code: Code, function: ast.FunctionDef, name: str) -> Iterator[ast.ex
         yield defaults[name]
 
 
+def _bindings(target: ast.expr, value: ast.expr) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """Each target of an assignment with its value, as in `H, W = 32, 48`."""
+    yield target, value
+    if isinstance(target, Listing) and isinstance(value, Listing):
+        starred = any(isinstance(each, ast.Starred) for each in (*target.elts, *value.elts))
+        for pair in () if starred else zip(target.elts, value.elts, strict=False):
+            yield from _bindings(*pair)
+
+
 def _assigned(code: Code, target: ast.expr) -> Iterator[ast.expr]:
     wanted = ast.unparse(target)
     scope = code.class_of if isinstance(target, ast.Attribute) else code.function_of
     for node in code.nodes:
         if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-            named = any(ast.unparse(each) == wanted for each in targets)
-            if named and scope(node) in (scope(target), None):
-                yield node.value
+            for name, value in (pair for each in targets for pair in _bindings(each, node.value)):
+                if ast.unparse(name) == wanted and scope(node) in (scope(target), None):
+                    yield value
 
 
 def _sources(code: Code, node: ast.expr) -> list[ast.expr]:
@@ -53,6 +64,25 @@ def of(code: Code, node: ast.expr) -> list[ast.expr]:
     while levels[-1] and len(levels) <= _DEEPEST:
         levels.append([source for each in levels[-1] for source in _sources(code, each)][:_MOST])
     return list(dict.fromkeys(each for level in reversed(levels) for each in level))
+
+
+def origin(code: Code, node: ast.expr) -> ast.expr:
+    """The expression that a name stands for, as far back as there is only one."""
+    for _ in range(_DEEPEST):
+        if len(sources := _sources(code, node)) != 1:
+            break
+        (node,) = sources
+    return node
+
+
+def ingredients(code: Code, node: ast.expr) -> set[ast.expr]:
+    """Every expression that may have a part in this one's value."""
+    found, level = set[ast.expr](), [node]
+    for _ in range(_DEEPEST + 1):
+        parts = {n for each in level for n in ast.walk(each) if isinstance(n, ast.expr)} - found
+        found |= parts
+        level = [source for each in parts for source in _sources(code, each)]
+    return found
 
 
 def could_be(node: ast.expr, value: int) -> bool:

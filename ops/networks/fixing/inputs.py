@@ -3,6 +3,7 @@
 import ast
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from stridelens.ops.geometry.axis import Shape
 from stridelens.ops.graph.faults import Typed, WrongInput, WrongSize
@@ -14,11 +15,21 @@ from stridelens.ops.networks.edits import Edit
 from stridelens.ops.operators.changes import replaced
 from stridelens.ops.operators.invalid_calls import InvalidCall
 
+from . import definitions
 from .code import Code, last_name
 from .proposal import Proposal, Strategy
 
 _MAKERS = ("randn", "rand", "zeros", "ones", "empty", "Input", "InputLayer")
 _KEYWORDS = ("input_shape", "input_size", "batch_input_shape")
+
+
+def _sizes_in(code: Code, nodes: Sequence[ast.expr]) -> list[ast.expr]:
+    """An expression for each size, looking into a tuple that is named or unpacked."""
+    sizes = []
+    for node in nodes:
+        whole = definitions.origin(code, node.value if isinstance(node, ast.Starred) else node)
+        sizes += whole.elts if isinstance(whole, definitions.Listing) else [node]
+    return [] if any(isinstance(each, ast.Starred) for each in sizes) else sizes
 
 
 def _written_shapes(code: Code) -> Iterator[Sequence[ast.expr]]:
@@ -28,30 +39,70 @@ def _written_shapes(code: Code) -> Iterator[Sequence[ast.expr]]:
             continue
         makes = last_name(node.func) in _MAKERS
         values = [each.value for each in node.keywords if makes or each.arg in _KEYWORDS]
-        if makes:
-            yield node.args
+        if makes and node.args:
+            yield _sizes_in(code, node.args)
             values += node.args[:1]
-        yield from (each.elts for each in values if isinstance(each, ast.Tuple | ast.List))
+        origins = (definitions.origin(code, each) for each in values)
+        yield from (_sizes_in(code, e.elts) for e in origins if isinstance(e, definitions.Listing))
 
 
-def _edits(code: Code, old: Shape, new: Shape) -> Iterator[Edit]:
+def _may_be(code: Code, node: ast.expr, size: int) -> bool:
+    origin = definitions.origin(code, node)
+    return not isinstance(origin, ast.Constant) or origin.value in (size, None)
+
+
+def _rearranged(code: Code, nodes: Sequence[ast.expr], old: Shape, new: Shape) -> Iterator[Edit]:
+    """Sizes that only move keep the names that they were written with."""
+    texts = [(size, code.text(node)) for node, size in zip(nodes, old, strict=True)]
+    written = []
+    for size in new:
+        index = next((i for i, (each, _) in enumerate(texts) if each == size), None)
+        written.append(str(size) if index is None else texts.pop(index)[1])
+    if (first := code.source.span(nodes[0])) and (last := code.source.span(nodes[-1])):
+        yield Edit(first._replace(end=last.end), ", ".join(written))
+
+
+def _resized(
+    code: Code, nodes: Sequence[ast.expr], old: Shape, new: Shape, at_origin: bool
+) -> Iterator[Edit | None]:
+    """A name gets its new value where it is defined, unless another size needs the old one."""
+    sizes = list(zip(nodes, old, new, strict=True))
+    for node, was, size in sizes:
+        if was == size:
+            continue
+        origin = definitions.origin(code, node)
+        is_needed = any(
+            origin in definitions.ingredients(code, other)
+            for other, before, after in sizes
+            if before == after or (after != size and definitions.origin(code, other) is origin)
+        )
+        is_number = isinstance(origin, ast.Constant) and origin.value == was
+        yield code.replace(origin if at_origin and is_number and not is_needed else node, str(size))
+
+
+def _edits(code: Code, old: Shape, new: Shape, at_origin: bool) -> Iterator[Edit]:
     for nodes in _written_shapes(code):
         unwritten = len(old) - len(nodes)
         if not nodes or unwritten not in (0, 1) or old[:unwritten] != new[:unwritten]:
             continue
-        pairs = list(zip(nodes, old[unwritten:], strict=True))
-        if any(isinstance(n, ast.Constant) and n.value not in (size, None) for n, size in pairs):
+        was, wanted = old[unwritten:], new[unwritten:]
+        if not all(_may_be(code, node, size) for node, size in zip(nodes, was, strict=True)):
             continue
-        if len(old) == len(new):
-            sizes = zip(pairs, new[unwritten:], strict=True)
-            yield from filter(None, (code.replace(n, str(b)) for (n, a), b in sizes if a != b))
-        elif (first := code.source.span(nodes[0])) and (last := code.source.span(nodes[-1])):
-            yield Edit(first._replace(end=last.end), ", ".join(map(str, new[unwritten:])))
+        in_one_list = len({code.parents[node] for node in nodes}) == 1
+        if in_one_list and (len(was) != len(wanted) or sorted(was) == sorted(wanted)):
+            yield from _rearranged(code, nodes, was, wanted)
+        elif len(was) == len(wanted):
+            yield from filter(None, _resized(code, nodes, was, wanted, at_origin))
 
 
-def of_shape(code: Code | None, network: Network, shape: Shape) -> Proposal:
-    edits = tuple(_edits(code, network.input_shape or (), shape)) if code else ()
-    return Proposal(Strategy.INPUT, f"use an input of {shape}", edits, shape)
+def of_shape(code: Code | None, network: Network, shape: Shape) -> Iterator[Proposal]:
+    """Names such as H and W are edited first. If the model uses them too, numbers replace them."""
+    old = network.input_shape or ()
+    named, plain = (tuple(_edits(code, old, shape, at)) if code else () for at in (True, False))
+    proposal = Proposal(Strategy.INPUT, f"use an input of {shape}", plain, shape)
+    if named != plain:
+        yield replace(proposal, edits=named, keeps_layers=True)
+    yield proposal
 
 
 def other_layouts(network: Network, step: Step, fault: Fault | None) -> Iterator[Shape]:

@@ -33,7 +33,8 @@ class Proposal:
     """`words` are an order, such as "give fc1 in_features=576".
 
     With `only`, a layer's name and one of its parameters, the edit is meant to change nothing else
-    that the model computes. A `last_resort` runs, but is seldom what the author meant.
+    that the model computes. A `last_resort` runs, but is seldom what the author meant. One that
+    `keeps_layers` edits a name that layers may share, and is dropped if any of them changes.
     """
 
     way: Strategy
@@ -42,6 +43,7 @@ class Proposal:
     shape: Shape | None = None
     only: tuple[str, str] | None = None
     last_resort: bool = False
+    keeps_layers: bool = False
 
 
 def proposed(

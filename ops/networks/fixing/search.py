@@ -141,7 +141,7 @@ class _Search:
         yield from (each for each in edited if not each.last_resort)
         has_typed_shape = any(each.is_typed for each in network.steps)
         for shape in () if has_typed_shape else inputs.other_layouts(network, step, fault):
-            yield inputs.of_shape(code, network, shape)
+            yield from inputs.of_shape(code, network, shape)
         yield from (each for each in edited if each.last_resort)
         dims = receptive_fields.input_dims(network)
         if (
@@ -150,7 +150,7 @@ class _Search:
             and (isinstance(fault, TooSmall) or (state.moves and not code))
         ):
             size_search = SizeSearch(network, self.retracer, dims, state.text)
-            yield inputs.of_shape(
+            yield from inputs.of_shape(
                 code, network, size_search.nearest() or size_search.least_not_too_small()
             )
 
@@ -168,6 +168,8 @@ class _Search:
         if not (traced := self.retracer.run(text, shape)):
             return None
         changed = _changed(state.network, traced)
+        if move.keeps_layers and changed:
+            return None
         if move.only and not _keeps_the_rest(changed, traced, move.only):
             return None
         if (others := len({name for name, _ in changed}) - 1) > 0 and move.way in _OF_ONE_LAYER:
@@ -236,10 +238,10 @@ def fixes_for(network: Network, retracer: Retracer, nearest: Shape | None) -> li
     assert network.failure
     start, search = _State(network), _Search(retracer)
     found: dict[Strategy, _State] = {}
-    if nearest:
-        move = inputs.of_shape(_code_of(network), network, nearest)
+    for move in inputs.of_shape(_code_of(network), network, nearest) if nearest else ():
         if state := search.starting_with(start, move):
             found[Strategy.INPUT] = state
+            break
     for move in search.proposals(start):
         needless = move.way in found or (move.last_resort and found)
         if not needless and (state := search.starting_with(start, move)):

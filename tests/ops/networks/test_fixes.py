@@ -1,6 +1,7 @@
 """Every fix and every claim about sizes is run in PyTorch."""
 
 import pytest
+import torch
 
 from stridelens.ops.networks import size_patterns
 from stridelens.ops.networks.analysis import Analysis
@@ -65,6 +66,42 @@ def test_no_fix_changes_the_batch():
 
 def test_another_input_is_a_round_size():
     assert find(LENET, (1, 3, 36, 36)).fixes[-1].shape == (1, 3, 32, 32)
+
+
+@pytest.mark.parametrize(
+    ("written", "edited"),
+    [
+        ("B, H, W = 2, 36, 36\nx = torch.randn(B, 3, H, W)", "B, H, W = 2, 32, 32\n"),
+        ("B = 2\nH = 36\nW = 32\nx = torch.randn(B, 3, H, W)", "H = 32\nW = 32\n"),
+        ("H = W = 36\nx = torch.randn(1, 3, H, W)", "H = W = 32\n"),
+        ("S = 36\nx = torch.randn(1, 3, S, S)", "S = 32\nx = torch.randn(1, 3, S, S)"),
+        ("size = (36, 36)\nx = torch.randn(1, 3, *size)", "size = (32, 32)"),
+        ("shape = [1, 3, 36, 36]\nx = torch.randn(shape)", "shape = [1, 3, 32, 32]"),
+        ("def sample(n=36):\n    return torch.randn(1, 3, n, n)\nx = sample()", "(n=32)"),
+        ("H = 36\nx = torch.randn(1, 3, H, H - 4)", "H = 36\nx = torch.randn(1, 3, 32, H - 4)"),
+        ("H, W = 32, 33\nx = torch.randn(1, H, W, 3)", "torch.randn(1, 3, H, W)"),
+    ],
+)
+def test_another_input_is_written_where_its_sizes_are(written, edited):
+    fixes = find(f"{LENET}\n{written}\ny = model(x)\n").fixes
+    (fix,) = (each for each in fixes if each.title == "Change the input")
+    assert edited in fix.model
+    names = {"torch": torch, "nn": torch.nn, "F": torch.nn.functional}
+    exec(fix.model, names)
+    assert (names["x"].shape, names["y"].shape) == (fix.shape, fix.output_shape)
+
+
+def test_another_input_leaves_a_name_that_a_layer_uses():
+    text = f"H = 36\n{LENET.replace('120', 'H')}\nmodel(torch.randn(1, 3, H, H))\n"
+    assert find(text).fixes[-1].model == text.replace("3, H, H", "3, 32, 32")
+
+
+def test_another_keras_input_is_written_where_its_sizes_are():
+    text = (
+        "H, W = 4, 4\nmodel = keras.Sequential([keras.Input((H, W, 1)), keras.layers.Conv2D(1, 5)])"
+    )
+    fix = find(text).fixes[0]
+    assert fix.model == text.replace("4, 4", "{}, {}".format(*fix.shape[1:3])) != text
 
 
 def test_a_model_that_runs_has_no_fixes():
