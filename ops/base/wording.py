@@ -134,6 +134,12 @@ def code_marked(text: str) -> str:
     return re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(text))
 
 
+def paragraphs(text: str, style: str = "") -> str:
+    """As HTML. A blank line starts a new paragraph, and backquotes mark code."""
+    parts = filter(str.strip, re.split(r"\n\s*\n", text))
+    return "".join(f'<p class="{style}">{code_marked(part)}</p>' for part in parts)
+
+
 def excerpt(text: str, length: int = 60) -> str:
     """User text, cut short enough to quote in a message."""
     text = " ".join(text.split())

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Iterator
 
-from stridelens.ops.base.wording import code_marked, listed
+from stridelens.ops.base.wording import code_marked, listed, paragraphs
 from stridelens.viz.canvas import svg
 from stridelens.viz.canvas.styles import FONT
 from stridelens.viz.learning import figures, numbers
@@ -31,10 +31,6 @@ svg { display: block; max-width: 100%; max-height: 95mm; width: auto; height: au
 """
 
 
-def _paragraph(text: str, style: str = "") -> str:
-    return f'<p class="{style}">{code_marked(text)}</p>' if text else ""
-
-
 def _figure(attempt: Attempt) -> str:
     question = attempt.current
     if question.model:
@@ -50,21 +46,21 @@ def _figure(attempt: Attempt) -> str:
 def _step(question: Question, with_answer: bool) -> Iterator[str]:
     attempt = Attempt.at(question)
     attempt = attempt.shown() if with_answer and not question.is_text else attempt
-    yield from map(_paragraph, (question.text, question.layer_text))
-    yield _paragraph(" ".join(numbers.givens(question)))
-    yield _paragraph(question.prompt, "question")
+    yield from map(paragraphs, (question.text, question.layer_text))
+    yield paragraphs(" ".join(numbers.givens(question)))
+    yield paragraphs(question.prompt, "question")
     if question.is_goal:
-        yield _paragraph(f"You may change {listed((f'`{name}`' for name in question.vary), 'or')}.")
+        yield paragraphs(f"You may change {listed((f'`{name}`' for name in question.vary), 'or')}.")
     if question.choices:
         items = (f"<li>{code_marked(numbers.choice_text(each))}</li>" for each in question.choices)
         yield f'<ol type="A">{"".join(items)}</ol>'
     if verdict := attempt.verdict:
-        yield _paragraph(verdict.text, "answer")
+        yield paragraphs(verdict.text, "answer")
     if attempt.is_closed:
-        yield _paragraph(question.after)
+        yield paragraphs(question.after)
     yield _figure(attempt)
     if not attempt.is_revealed:
-        yield _paragraph("Answer:", "blank")
+        yield paragraphs("Answer:", "blank")
 
 
 def document(lesson: Lesson, with_answers: bool) -> bytes:
@@ -79,7 +75,7 @@ def document(lesson: Lesson, with_answers: bool) -> bytes:
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{title}</title><style>{_STYLE}body {{ font-family: {FONT}; }}</style></head>",
         f"<body><h1>{title}</h1>",
-        "" if with_answers else _paragraph("Name:", "blank"),
+        "" if with_answers else paragraphs("Name:", "blank"),
         *sections,
         "</body></html>\n",
     ]

@@ -131,5 +131,10 @@ class Attempt:
         return self.last is not None and goals.judge(self.question, self.problem).right
 
     @property
+    def introduction(self) -> str:
+        """A goal's text may describe the layer that it starts from, so it goes once that is met."""
+        return "" if self.question.is_goal and self.is_closed else self.question.text
+
+    @property
     def score(self) -> Feedback:
         return judge(self.question, self.first) if self.first else Feedback(False, "Not answered.")

@@ -162,3 +162,13 @@ def round_of(topic: str, seed: int) -> Lesson | Error:
         f"Practice: {topic.replace('-', ' ')}, quiz {seed}",
         tuple(question(topic, seed, index) for index in range(ROUND)),
     )
+
+
+def seed_without_repeats(topic: str, seed: int) -> int:
+    """The first from `seed` on whose questions all differ.
+
+    A seed's questions can never change, since links hold it, so the app passes over the others.
+    """
+    while isinstance(found := round_of(topic, seed), Lesson) and len(set(found.steps)) < ROUND:
+        seed += 1
+    return seed

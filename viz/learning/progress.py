@@ -52,12 +52,16 @@ class Place:
         course = self.course(shelf)
         return len(course.steps) + self.is_practice if isinstance(course, Lesson) else 1
 
+    def new_round(self, topic: str, seed: int) -> "Place":
+        """The first round from `seed` on that asks no question twice."""
+        return replace(self, topic=topic, seed=practice.seed_without_repeats(topic, seed), step=1)
+
     def advanced(self, shelf: Shelf, by: int) -> "Place":
         """A lesson leads to its neighbours, past any faulty file, and a round to another round."""
         if 1 <= self.step + by <= self.last_step(shelf):
             return replace(self, step=self.step + by)
         if self.is_practice and by > 0:
-            return replace(self, seed=self.seed + 1, step=1)
+            return self.new_round(self.topic, self.seed + 1)
         order = [*(name for name in shelf if isinstance(shelf[name], Lesson)), None]
         if self.lesson not in order or (index := order.index(self.lesson) + by) < 0:
             return self

@@ -6,6 +6,7 @@ import pytest
 from stridelens.cli import main
 from stridelens.viz.export import handout
 from stridelens.viz.learning import catalogue
+from stridelens.viz.ui.widgets import markup
 
 
 @pytest.mark.parametrize("name", catalogue.lessons())
@@ -45,3 +46,11 @@ def test_a_slip_in_the_command_writes_nothing(words, message, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     assert main(["handout", *words]) == 2
     assert message in capsys.readouterr().err and not list(tmp_path.iterdir())
+
+
+def test_a_blank_line_starts_a_paragraph_on_paper_and_on_screen(tmp_path):
+    own, page, text = tmp_path / "own.toml", tmp_path / "page.html", "One\nline.\n \n`Two`.\n"
+    own.write_text(f'title = "Mine"\n[[step]]\ntext = """{text}"""')
+    assert main(["handout", str(own), "-o", str(page)]) == 0
+    for written in (page.read_text("utf-8"), markup.paragraph(text)):
+        assert '<p class="">One\nline.</p><p class=""><code>Two</code>.' in written

@@ -74,6 +74,15 @@ def test_a_missed_goal_keeps_show_me_and_withholds_the_closing_words(learn):
     painted(page, re.compile("output_padding=1"))
 
 
+def test_a_met_goal_has_only_words_about_the_layer_on_screen(learn):
+    page = painted(learn(lesson="ceil-mode", step=3))
+    text = catalogue.lessons()["ceil-mode"].steps[2].text
+    says(page, text)
+    button(page, "Show me").click()
+    says(page, "is dropped")
+    expect(page.get_by_test_id("stMain")).not_to_contain_text(text)
+
+
 def test_a_step_about_another_system_opens_beside_it(learn):
     with (page := learn(lesson="frameworks")).expect_popup() as opened:
         page.get_by_role("link", name="Open in Compare, beside Paddle").click()

@@ -4,8 +4,9 @@ from dataclasses import replace
 import pytest
 
 from stridelens.ops.layers.problem import Problem
-from stridelens.viz.learning import catalogue, figures, goals, numbers, reasons
+from stridelens.viz.learning import catalogue, figures, goals, numbers, practice, reasons
 from stridelens.viz.learning.attempts import Attempt
+from stridelens.viz.learning.progress import Place, read_place
 from stridelens.viz.learning.questions import Question
 from stridelens.viz.scene.view import Look
 
@@ -215,3 +216,26 @@ def test_a_value_can_be_worked_out_from_what_is_given():
 def test_the_figure_of_a_long_input_shows_the_window_asked_about():
     question = asking("value", "nn.MaxPool1d(2)", "1, 900", values="ramp", window=(200,))
     assert " 400 401 " in concealed(question)[1]
+
+
+@pytest.mark.parametrize("name", [name for name in STEPS if STEPS[name].is_goal])
+def test_a_goals_introduction_goes_once_the_goal_is_met(name):
+    attempt = Attempt.at(STEPS[name])
+    assert attempt.introduction == attempt.checked().introduction == STEPS[name].text
+    assert not attempt.shown().introduction
+    assert attempt.shown().edited(STEPS[name].problem).introduction
+
+
+@pytest.mark.parametrize("topic", practice.TOPICS)
+def test_no_round_that_the_app_picks_repeats_a_question(topic):
+    place = Place(None, topic=topic)
+    for _ in range(12):
+        assert len(set(place.course({}).steps)) == practice.ROUND
+        place = replace(place, step=practice.ROUND + 1).advanced({}, 1)
+    assert place.seed > 12
+
+
+def test_a_link_keeps_its_round_even_with_a_repeat():
+    place, _ = read_place({"practice": "groups", "seed": "2"}, {})
+    assert len(set(place.course({}).steps)) < practice.ROUND
+    assert place.new_round("groups", 2).seed == 3

@@ -49,7 +49,11 @@ def _menus(progress: Progress, shelf: Shelf) -> None:
     if place.is_practice:
         topics = {topic: topic.replace("-", " ") for topic in practice.TOPICS}
         inputs.select(
-            "Topic", "topic", topics, place.topic, lambda name: _go(progress, topic=name, step=1)
+            "Topic",
+            "topic",
+            topics,
+            place.topic,
+            lambda name: progress.go(progress.place.new_round(name, progress.place.seed)),
         )
         inputs.integer(
             "Quiz number",

@@ -200,7 +200,7 @@ def draw_in_sidebar(step: LessonStep) -> None:
 
 def draw(step: LessonStep, heading: str) -> None:
     attempt, question, room = step.attempt, step.question, components.room(NARROWEST)
-    _write(markup.answer(heading), markup.paragraph(question.text), _asking(attempt))
+    _write(markup.answer(heading), markup.paragraph(attempt.introduction), _asking(attempt))
     with st.container():
         if not question.is_text:
             _answer_box(step)

@@ -6,17 +6,14 @@ from collections.abc import Iterable, Sequence
 
 import streamlit as st
 
-from stridelens.ops.base.wording import Phrase, Stressed, code_marked
+from stridelens.ops.base.wording import Phrase, Stressed, paragraphs
 from stridelens.ops.geometry.size_rules import WorkedStep
+
+paragraph = paragraphs
 
 
 def alert(text: str) -> str:
     return f'<span class="alert-text">{html.escape(text)}</span>'
-
-
-def paragraph(text: str, style: str = "") -> str:
-    """Backquotes mark code."""
-    return f'<p class="{style}">{code_marked(text)}</p>' if text else ""
 
 
 def notice(text: str, kind: str = "") -> str:
