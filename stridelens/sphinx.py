@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import zlib
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,11 @@ from docutils import nodes
 from docutils.parsers.rst import directives
 from sphinx import addnodes
 from sphinx.application import Sphinx
+from sphinx.transforms import SphinxTransform
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 
+from stridelens import ops, viz
 from stridelens.ops.base.errors import Error
 from stridelens.ops.base.safe_write import write_whole
 from stridelens.viz.export import files
@@ -25,6 +28,7 @@ __all__ = ["setup"]
 _logger = logging.getLogger(__name__)
 _STYLE_SHEET = "stridelens.css"
 _FAILED = "stridelens-failed"
+_CAPTION = "stridelens-caption"
 
 
 class _Figure(SphinxDirective):
@@ -41,14 +45,21 @@ class _Figure(SphinxDirective):
         self.env.note_dependency(relative)
         return Path(absolute)
 
+    def _image_folder(self) -> str:
+        """Sphinx finds an image only by its path from the sources."""
+        folder = Path(self.env.doctreedir, "stridelens")
+        try:
+            return Path(os.path.relpath(folder, self.env.srcdir)).as_posix()
+        except ValueError:  # no such path leads to another Windows drive
+            return "_stridelens"
+
     def _image(self, job: Job, alt: str, kind: str, formats: tuple[str, ...]) -> nodes.image:
         """Each builder picks the format that it can show."""
         contents = {name: files.content(job, name) for name in formats}
         stem = f"stridelens-{hashlib.sha256(contents['svg']).hexdigest()[:16]}"
-        folder = Path(self.env.doctreedir) / "stridelens"
+        place = self._image_folder()
         for name, content in contents.items():
-            write_whole(folder / f"{stem}.{name}", content)
-        place = Path(os.path.relpath(folder, self.env.srcdir)).as_posix()
+            write_whole(Path(self.env.srcdir, place, f"{stem}.{name}").resolve(), content)
         # dark-light stops the PyData theme from dimming it.
         return nodes.image(uri=f"/{place}/{stem}.*", alt=alt, classes=[kind, "dark-light"])
 
@@ -60,7 +71,7 @@ class _Figure(SphinxDirective):
             figure += addnodes.only("", self._image(job, embedded.alt, kind, ("svg",)), expr="html")
         if embedded.caption:
             words, _ = self.parse_inline(embedded.caption, lineno=self.lineno)
-            figure += nodes.caption(embedded.caption, "", *words)
+            figure += nodes.caption(embedded.caption, "", *words, classes=[_CAPTION])
         return figure
 
     def run(self) -> list[nodes.Node]:
@@ -81,6 +92,31 @@ class _Figure(SphinxDirective):
         return [figure]
 
 
+class _UndefinedAsText(SphinxTransform):
+    """In a caption, |a| and relu_ are text unless the page defines them."""
+
+    default_priority = 215  # after Sphinx has put in |release|, and before docutils complains
+
+    def apply(self, **_: Any) -> None:
+        page = self.document
+        defined = {
+            nodes.substitution_reference: page.substitution_names,
+            nodes.reference: page.nameids,
+        }
+        for caption in page.findall(nodes.caption):
+            for kind, names in defined.items() if _CAPTION in caption["classes"] else ():
+                for node in list(caption.findall(kind)):
+                    if "refname" in node and node["refname"].lower() not in names:
+                        node.parent.replace(node, nodes.Text(node.rawsource))
+
+
+def _code_version() -> int:
+    """Sphinx reads every page again when this changes. A clone changes under one version number."""
+    folders = (Path(package.__path__[0]) for package in (ops, viz))
+    paths = [*Path(__file__).parent.glob("*.py"), *(p for f in folders for p in f.rglob("*.py"))]
+    return 1 + zlib.crc32(b"".join(path.read_bytes() for path in sorted(paths)))
+
+
 def _fail_build(app: Sphinx, page: nodes.document, _name: str) -> None:
     """Here, because pages may be read in other processes."""
     if any(_FAILED in comment["classes"] for comment in page.findall(nodes.comment)):
@@ -94,7 +130,8 @@ def _write_style(app: Sphinx) -> None:
 
 def setup(app: Sphinx) -> dict[str, Any]:
     app.add_directive("stridelens", _Figure)
+    app.add_transform(_UndefinedAsText)
     app.add_css_file(_STYLE_SHEET)
     app.connect("builder-inited", _write_style)
     app.connect("doctree-resolved", _fail_build)
-    return {"parallel_read_safe": True, "parallel_write_safe": True}
+    return {"env_version": _code_version(), "parallel_read_safe": True, "parallel_write_safe": True}

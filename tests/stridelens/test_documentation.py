@@ -3,6 +3,7 @@
 import base64
 import html
 import re
+import shutil
 import subprocess
 import sys
 
@@ -85,9 +86,9 @@ only an example
 """
 
 
-def build(tool, *arguments):
+def build(tool, *arguments, cwd=ROOT):
     command = [sys.executable, "-m", tool, *map(str, arguments)]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8")
+    done = subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8")
     return done.returncode, done.stdout + done.stderr
 
 
@@ -97,13 +98,18 @@ def write(folder, files):
         (folder / name).write_text(text, "utf-8")
 
 
-def sphinx(folder, *options, rest=REST, myst=MYST, builder="html"):
+def sphinx(folder, *options, rest=REST, myst=MYST, builder="html", more_conf="", cwd=ROOT):
     conf = 'project = "x"\nextensions = ["stridelens.sphinx", "myst_parser"]'
-    files = {"conf.py": conf, "index.rst": rest, "more/myst.md": myst, "x.csv": "1,2,3\n4,77,6"}
+    files = {
+        "conf.py": f"{conf}\n{more_conf}",
+        "index.rst": rest,
+        "more/myst.md": myst,
+        "x.csv": "1,2,3\n4,77,6",
+    }
     files["net.py"] = f"model = {MODEL}"
     if not (folder / "source").exists():
         write(folder / "source", files)
-    return build("sphinx", "-b", builder, *options, folder / "source", folder / "out")
+    return build("sphinx", "-b", builder, *options, folder / "source", folder / "out", cwd=cwd)
 
 
 def mkdocs(folder, page=PAGE):
@@ -148,6 +154,53 @@ def test_sphinx_gives_the_commands_figure_in_light_and_dark(tmp_path, saved, new
     assert page.evaluate(shown) == [True, False, True, True]
     page.evaluate("document.body.dataset.theme = 'dark'")
     assert page.evaluate(shown) == [False, True, True, True]
+
+
+def one_figure(caption="Mine"):
+    page = (
+        f"Title\n=====\n\n.. stridelens:: {CALL}\n   :shape: 1, 1, 7, 7\n   :caption: {caption}\n"
+    )
+    return {"rest": page, "myst": "---\norphan: true\n---\n# More\n"}
+
+
+def first_image(folder):
+    found = images((folder / "out/index.html").read_text("utf-8"))
+    return (folder / "out" / found[0]["src"]).read_bytes()
+
+
+def test_what_a_page_does_not_define_is_text_in_a_sphinx_caption(tmp_path):
+    pages = one_figure("|a| after relu_ in |release| by |Us|, see Title_")
+    pages["rest"] += "\n.. |Us| replace:: our team\n"
+    status, log = sphinx(tmp_path, "-W", more_conf='release = "7.1"', **pages)
+    assert status == 0, log
+    assert "|a| after relu_ in 7.1 by our team, see <a" in (tmp_path / "out/index.html").read_text(
+        "utf-8"
+    )
+
+
+@pytest.mark.long
+def test_sphinx_draws_again_after_an_upgrade_and_only_then(tmp_path):
+    clone = tmp_path / "clone"
+    for name in ("stridelens", "ops", "viz", "assets"):
+        shutil.copytree(ROOT / name, clone / name)
+    assert sphinx(tmp_path, cwd=clone, **one_figure())[0] == 0
+    assert "0 added, 0 changed" in sphinx(tmp_path, cwd=clone)[1]
+    with (clone / "viz/export/files.py").open("a") as file:
+        file.write("old = content\ncontent = lambda *given: old(*given) + b'<!-- new -->'\n")
+    assert sphinx(tmp_path, cwd=clone)[0] == 0
+    assert first_image(tmp_path).endswith(b"<!-- new -->")
+
+
+def test_sphinx_builds_where_no_path_leads_from_the_sources_to_the_build(tmp_path):
+    """As between two Windows drives, for which Windows' own relpath stands in."""
+    conf = (
+        "import ntpath, types, stridelens.sphinx\n"
+        "apart = types.SimpleNamespace(relpath=lambda *_: ntpath.relpath('C:/out', 'D:/source'))\n"
+        "stridelens.sphinx.os = types.SimpleNamespace(path=apart)"
+    )
+    status, log = sphinx(tmp_path, "-W", more_conf=conf, **one_figure())
+    assert status == 0, log
+    assert b"<svg" in first_image(tmp_path)
 
 
 def test_sphinx_gives_latex_one_pdf_for_each_figure(tmp_path):
