@@ -21,6 +21,12 @@ def compare(server, new_page, **link):
     return new_page(server.url("compare", **link), height=1400)
 
 
+def test_a_system_that_is_not_modelled_is_not_said_to_have_no_result(server, new_page):
+    call = "nn.AvgPool2d(3, padding=1, divisor_override=2)"
+    page = compare(server, new_page, call=call, shape="1,1,8,8")
+    expect(page.locator(".verdict")).to_contain_text("Not modelled: Paddle.", timeout=PATIENCE)
+
+
 @pytest.mark.framework
 def test_an_uploaded_output_is_diagnosed_and_outlives_a_reload(server, new_page):
     page = compare(server, new_page, call="nn.Conv2d(2, 3, 3)", shape="1,2,6,7", tab="diff")
@@ -77,9 +83,3 @@ def test_the_port_and_its_vectors_download(server, new_page):
     assert b"def port(x, weight=None, bias=None):" in download(page, "Download port.py")
     vectors = list(map(json.loads, download(page, "Download test vectors").splitlines()))
     assert vectors[-1]["shape"] == [1, 13, 13, 3]
-
-
-def test_a_system_that_is_not_modelled_is_not_said_to_have_no_result(server, new_page):
-    call = "nn.AvgPool2d(3, padding=1, divisor_override=2)"
-    page = compare(server, new_page, call=call, shape="1,1,8,8")
-    expect(page.locator(".verdict")).to_contain_text("Not modelled: Paddle.", timeout=PATIENCE)
