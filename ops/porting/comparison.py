@@ -193,12 +193,16 @@ def compare(request: Request) -> Comparison:
 
 @dataclass(frozen=True)
 class MapCell:
-    """What two systems give for one input size and stride. A count of None is an error."""
+    """What two systems give for one input size and stride. A count of None is an error.
+
+    Where a system is `unmodelled`, nothing is known of the case.
+    """
 
     size: int
     stride: int
-    counts: tuple[int | None, ...]
-    difference: Difference | None
+    counts: tuple[int | None, ...] = ()
+    difference: Difference | None = None
+    unmodelled: bool = False
 
 
 def varied(request: Request, axis: int, size: int, stride: int) -> Request:
@@ -210,6 +214,8 @@ def varied(request: Request, axis: int, size: int, stride: int) -> Request:
 def _one_axis_result(system: System, request: Request, axis: int) -> Plan | None:
     try:
         result = system.apply(plan_of(request), request)
+    except Unmodelled:
+        raise
     except (Error, Unsupported):
         return None
     return replace(result, axes=(result.axes[axis],))
@@ -224,7 +230,11 @@ def disagreements(request: Request, axis: int, pair: tuple[System, System]) -> l
     for stride in range(first_stride, first_stride + MAP_STRIDES):
         for size in range(first_size, first_size + MAP_SIZES):
             case = varied(request, axis, size, stride)
-            one, other = (_one_axis_result(system, case, axis) for system in pair)
+            try:
+                one, other = (_one_axis_result(system, case, axis) for system in pair)
+            except Unmodelled:
+                cells.append(MapCell(size, stride, unmodelled=True))
+                continue
             if one and other:
                 how = _compared(one, other, any(system.shape_only for system in pair))
             else:

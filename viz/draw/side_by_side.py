@@ -238,6 +238,16 @@ def rulers_chart(groups: Sequence[Group], look: Look) -> Chart:
     return Chart(canvas.drawing(margin=4), Hover(), " ".join(told))
 
 
+def _outcome(cell: MapCell, pair: Sequence[System]) -> list[str]:
+    if cell.unmodelled:
+        return ["This case is not modelled."]
+    results = (
+        f"{system.name}: {'no result' if n is None else n}"
+        for system, n in zip(pair, cell.counts, strict=True)
+    )
+    return [capital(str(cell.difference or "they agree")) + ".", *results]
+
+
 def map_chart(
     found: Sequence[MapCell], pair: Sequence[System], own: tuple[int, int], look: Look
 ) -> Chart:
@@ -258,7 +268,10 @@ def map_chart(
     cells.draw_row_indices(canvas, grid.y, left - 5)
     for each in found:
         box = grid.cell(each.stride, each.size).inset(1.5)
-        if each.counts[0] != each.counts[1]:
+        if each.unmodelled:
+            canvas.rect("blank", box)
+            canvas.text(*box.centre, "?", 13)
+        elif each.counts[0] != each.counts[1]:
             canvas.ghost(box)
         elif each.difference:
             canvas.rect("count4", box)
@@ -267,18 +280,9 @@ def map_chart(
             canvas.rect("blank" if each.counts[0] is None else "value0", box)
         if (each.size, each.stride) == own:
             canvas.rect("ring", box.inset(2))
-        results = [
-            f"{system.name}: {'no result' if n is None else n}"
-            for system, n in zip(pair, each.counts, strict=True)
-        ]
-        card = [
-            f"Input size {each.size}, stride {each.stride}",
-            capital(str(each.difference or "they agree")) + ".",
-            *results,
-        ]
         hover.target(
             box,
-            card=card,
+            card=[f"Input size {each.size}, stride {each.stride}", *_outcome(each, pair)],
             marks=[hover.mark("outline", box)],
             move={"size": each.size, "stride": each.stride},
         )
@@ -298,4 +302,6 @@ def map_chart(
         f"{pair[0].name} and {pair[1].name} disagree in {len(differing)} "
         f"of {len(found)} cases{examples}."
     )
+    if unknown := sum(each.unmodelled for each in found):
+        alt += f" Cases that are not modelled, marked with a question mark: {unknown}."
     return Chart(canvas.drawing(margin=4), hover, alt)

@@ -112,6 +112,13 @@ def test_a_size_that_only_auto_pad_explains_is_traced_to_onnx_runtime():
     assert "ONNX Runtime" in size_mistakes.diagnose(found, (1, 1, 6))[-1]  # 1.32 gives 6
 
 
+def test_the_map_claims_no_disagreement_where_a_system_is_not_modelled():
+    request = reader.read_request("nn.Conv1d(1, 1, 5, padding=2)", (1, 1, 5))
+    cells = comparison.disagreements(request, 0, (SYSTEMS["torch"], SYSTEMS["tensorflow-valid"]))
+    assert {cell.size for cell in cells if cell.unmodelled} == {1, 2, 3, 4}
+    assert not any(cell.difference for cell in cells if cell.unmodelled)
+
+
 def test_the_map_marks_exactly_the_cases_with_a_dropped_window():
     request = reader.read_request("nn.MaxPool1d(3, 3, 1, ceil_mode=True)", (1, 1, 20))
     cells = comparison.disagreements(request, 0, (SYSTEMS["torch"], SYSTEMS["paddle"]))
