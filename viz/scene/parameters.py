@@ -19,7 +19,7 @@ Role = Literal["kernel", "stride", "dilation"]
 _EXPLICIT_PADDING = ("", "notset", "pad")  # the padding modes under which numbers apply
 _LONG_FRACTION = re.compile(r"(\.\d{4})\d+")
 _MOST_CHOICES = 8
-_SIZING = ("scale_factor", "scales", "size")
+_SIZING = ("scale_factor", "size")
 
 
 class Dimension(NamedTuple):

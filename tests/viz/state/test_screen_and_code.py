@@ -14,6 +14,7 @@ from stridelens.ops.dialects import OPERATORS
 from stridelens.ops.dialects.torch import TORCH
 from stridelens.ops.layers import controls
 from stridelens.ops.layers.problem import Problem
+from stridelens.ops.layers.solving import solutions
 from stridelens.ops.operators.invalid_calls import InvalidCall
 from stridelens.ops.operators.signature import Kind
 from stridelens.ops.porting.programs import snippets
@@ -21,6 +22,7 @@ from stridelens.ops.reading.data.files import Data
 from stridelens.viz.draw import picture
 from stridelens.viz.scene.view import Look
 from stridelens.viz.state.work import ROLES, Work
+from tests.support import frameworks
 
 pytestmark = pytest.mark.framework
 
@@ -167,6 +169,21 @@ def test_a_pad_first_fix_shows_pytorchs_padded_values_and_its_link_keeps_them(ow
     work.pose(Problem("nn.Conv1d(1, 1, 3)", "1, 1, 5"))
     np.testing.assert_array_equal(work.subject(work.plan()).tensors.whole_input(), x)
     assert bool(work.input) == own
+
+
+@pytest.mark.parametrize(
+    ("call", "wanted"),
+    [("nn.Conv2d(1, 1, 4, padding_mode='reflect')", 6), ("nn.MaxPool2d(3, 1, 2)", 8)],
+)
+def test_a_pad_first_answer_shows_pytorchs_padded_values(call, wanted):
+    x = np.arange(36, dtype="f").reshape(1, 1, 6, 6)
+    work = Work(Problem("nn.MaxPool2d(2)", "1, 1, 6, 6"))
+    work.load("input", Data(x), "a paste")
+    work.pose(Problem(call, "1, 1, 6, 6"))
+    way = next(w for w in solutions.reach(work.request(), (wanted, wanted)).ways if w.before)
+    work.pose_after(way.before, Problem.of(way.layer.request))
+    expected = frameworks.run_torch(way.before, x, None, None)
+    np.testing.assert_array_equal(work.subject(work.plan()).tensors.whole_input(), expected)
 
 
 @pytest.mark.parametrize(
