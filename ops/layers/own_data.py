@@ -93,19 +93,20 @@ def fitted(data: Data, request: Request) -> Data:
     return replace(data, array=np.expand_dims(array, missing))
 
 
-def fills(data: Data, shape: Shape) -> bool:
-    """Whether a list or a table holds the values of this shape, and is not a shape of its own."""
-    found, target = _squeezed(data.array.shape), _squeezed(shape)
-    if data.is_image or data.array.ndim > 2 or data.array.size != math.prod(shape):
-        return False
-    return len(found) < 2 or len(target) > 2 or found == target
-
-
-def _in_shape(array: Array, wanted: Shape) -> Array:
+def _can_take_shape(array: Array, wanted: Shape) -> bool:
     """Only axes of size one may differ, unless the data is flat, or a table of several planes."""
     found, target = _squeezed(array.shape), _squeezed(wanted)
     is_table = len(found) == 2 and len(target) > 2
-    if array.size != math.prod(wanted) or not (found == target or len(found) < 2 or is_table):
+    return array.size == math.prod(wanted) and (found == target or len(found) < 2 or is_table)
+
+
+def fills(data: Data, shape: Shape) -> bool:
+    """Whether a list or a table holds the values of this shape, and is not a shape of its own."""
+    return not data.is_image and data.array.ndim <= 2 and _can_take_shape(data.array, shape)
+
+
+def _in_shape(array: Array, wanted: Shape) -> Array:
+    if not _can_take_shape(array, wanted):
         raise Error(
             f"The data has the shape {array.shape}, not {wanted}. "
             "Leave the shape out to use the data's."

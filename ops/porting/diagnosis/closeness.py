@@ -12,9 +12,14 @@ _MOST_SAMPLED = 4096
 _MOSTLY = 0.9
 
 
+def thinned(values: Array) -> Array:
+    """Evenly spaced values, from the same places in any two tensors of one size."""
+    return values.ravel()[:: max(1, values.size // _MOST_SAMPLED) | 1].astype(np.float64)
+
+
 def sample_of(values: Array) -> Array:
     """Some of the values that are finite and not zero."""
-    sample = values.ravel()[:: max(1, values.size // _MOST_SAMPLED) | 1].astype(np.float64)
+    sample = thinned(values)
     return np.asarray(sample[np.isfinite(sample) & (sample != 0)])
 
 

@@ -15,7 +15,7 @@ from stridelens.ops.porting.operations import Operation, operation_of
 
 from .arithmetic import dividing
 from .attempt import Attempt
-from .closeness import Screen, sample_of
+from .closeness import Screen, sample_of, thinned
 
 # One fitted number explains any one value, so it takes several to confirm it.
 _FEWEST_VALUES = 3
@@ -29,8 +29,7 @@ def _varies(values: Array) -> bool:
 
 def _ratio(actual: Array, expected: Array) -> float:
     """The least-squares factor, or 0 where there is none to speak of."""
-    step = max(1, actual.size // 4096) | 1
-    a, e = (each.ravel()[::step].astype(float) for each in (actual, expected))
+    a, e = thinned(actual), thinned(expected)
     finite = np.isfinite(a) & np.isfinite(e)
     ratio = float(a[finite] @ e[finite] / (e[finite] @ e[finite]))
     return ratio if math.isfinite(ratio) else 0
