@@ -43,13 +43,9 @@ def _box(cells: Mapping[int, range], board: Board) -> Box:
     return box_of(board.grid.x.span(across[0], across[-1]), board.grid.y.span(down[0], down[-1]))
 
 
-def _place(point: Point, board: Board) -> Box:
-    return _box(point.cells, board)
-
-
 def _tip(point: Point, board: Board, way: int) -> tuple[float, float]:
     """From above, the arrow stops at a window's bar. From below it passes between the numbers."""
-    place, grid, ruler = _place(point, board), board.grid, board.rulers[1]
+    place, grid, ruler = _box(point.cells, board), board.grid, board.rulers[1]
     if point.sampled:
         rows, columns = map(rulers.places_along, plane_tracks(board.scene), (grid.y, grid.x))
         x, y = columns.get(point.window[-1]), rows.get(point.window.get(-2, 0))
@@ -104,7 +100,7 @@ class Note:
 
     def _draw_arrow(self, band: Band, x: float, y: float, tail: float) -> None:
         """A mark that measures the very place stands for it."""
-        canvas, place = band.canvas, _place(self.point, self.board)
+        canvas, place = band.canvas, _box(self.point.cells, self.board)
         at_the_edge = band.way < 0 or place.bottom > band.grid.y.end - 1
         for mark in band.drawn if at_the_edge else ():
             y = mark.far if _are_alike(mark.ends, place[::2]) else y

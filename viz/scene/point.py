@@ -133,11 +133,8 @@ def _edge_divisor(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
     elif flag := plan.arguments.get("count_include_pad"):
         cause = f"With {flag[0]}={flag[1]}"
         if inside == _taps_within(subject.axes, key, padded=True):  # the flag plays no part
-            cause = (
-                f"With {parameters.rounding(subject.plan)}"
-                if parameters.rounding(subject.plan)
-                else "At the edge"
-            )
+            rounding = parameters.rounding(plan)
+            cause = f"With {rounding}" if rounding else "At the edge"
     template = "{cause}, window {key} divides by {divisor}, though it has only {cells}."
     if divisor < inside:
         template = "{cause}, window {key} divides by {divisor}, though it has {cells}."
@@ -290,10 +287,10 @@ def _unread(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
 
 
 def _sampling_point(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
-    window = {track.dim: ordinary_window(subject, track) for track in tracks}
-    key = [window[dim] for dim in sorted(window)]
     if not subject.blends or subject.backward:
         return
+    window = {track.dim: ordinary_window(subject, track) for track in tracks}
+    key = [window[dim] for dim in sorted(window)]
     name, corners = subject.plan.arguments.get("align_corners", ("", None))
     output = f"With {name}={bool(corners)}, output" if name else "Output"
     text, weights = f"{output} {coordinates(key)} is sampled here.", []
@@ -343,16 +340,17 @@ def find(subject: Subject, tracks: Sequence[Track]) -> Point | None:
     if not all(track.kept for track in tracks):
         return None
     kinds = (
-        *(
-            _dropped,
-            _uneven_same,
-            _edge_divisor,
-            _overlap,
-            _gradient_sum,
-            _unequal_windows,
-            _shared_cells,
-        ),
-        *(_unread, _overhang, _unused_padding, _sampling_point),
+        _dropped,
+        _uneven_same,
+        _edge_divisor,
+        _overlap,
+        _gradient_sum,
+        _unequal_windows,
+        _shared_cells,
+        _unread,
+        _overhang,
+        _unused_padding,
+        _sampling_point,
     )
     points = (point for kind in kinds for point in kind(subject, tracks[::-1]))
     return next((point for point in points if _is_in_sight(point, tracks)), None)

@@ -110,10 +110,8 @@ class Work(Part):
 
     def expected(self, role: Role) -> Expected | None:
         """What a dump must hold to be this tensor."""
-        if role == "input" and not self.plan():
-            return own_data.expected_input(self.problem)
         if not (plan := self.plan()):
-            return None
+            return own_data.expected_input(self.problem) if role == "input" else None
         shape, dtype = _needs(plan, role)
         return Expected(math.prod(shape or (plan.out_channels,)), dtype)
 

@@ -54,9 +54,8 @@ def heading(wanted_output: WantedOutput) -> str:
 
 
 def _show(work: Work, way: Way) -> None:
-    if not session.current(WantedOutput).still_offers(
-        way, work
-    ):  # the click has also sent what was typed
+    # The click has also sent what was typed.
+    if not session.current(WantedOutput).still_offers(way, work):
         work.change(remarks=(WITHDRAWN,))
         return
     remarks = [f"Follow this layer with {way.after}."] if way.after else []
