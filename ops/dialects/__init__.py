@@ -17,7 +17,7 @@ OPERATORS: dict[str, Operator] = {
 # The first word of a typed name, and the framework that it belongs to.
 _ROOTS = {
     **dict.fromkeys(("torch", "nn", "f", "functional"), torch.TORCH),
-    **dict.fromkeys(("mindspore", "ms", "ops", "p"), mindspore.MINDSPORE),
+    **dict.fromkeys(("mindspore", "ms", "ops", "p", "mint"), mindspore.MINDSPORE),
     **dict.fromkeys(("keras", "layers", "tf", "tensorflow"), keras.KERAS),
     "onnx": onnx.ONNX,
 }
@@ -26,12 +26,15 @@ _TYPO_LIKENESS = 0.85
 _NAMESPACES = {
     r"(torch\.)?(nn\.)?(f|functional)|torch": ("F.",),
     r"(torch\.)?nn(\.modules(\.\w+)?)?": ("nn.",),
-    r"((mindspore|ms)\.)?(ops(\.operations)?|p)": ("mindspore.",),
+    r"(mindspore|ms)\.nn(\.layer(\.\w+)?)?": ("mindspore.nn.",),
+    r"((mindspore|ms)\.)?(ops(\.operations|\.functional)?|p)": ("mindspore.ops.",),
+    r"((mindspore|ms)\.)?mint\.nn(\.functional)?": ("mindspore.mint.",),
     r"onnx": ("onnx.",),
     r"((tf|tensorflow)\.)?(keras(\.layers|\.ops)?|layers)": ("keras.",),
     r"(tf|tensorflow)(\.compat\.v1)?\.nn": ("tf.nn.",),
     r"": ("",),
 }
+_ONLY_IN_FULL = {op.name for op in mindspore.OPERATORS} - {"mindspore.ops.Conv3DTranspose"}
 _UNCOVERED = re.compile("fractional", re.IGNORECASE)
 
 
@@ -63,6 +66,9 @@ def candidates(typed: str) -> list[Operator]:
     found = [
         op for op in _BY_SPELLING.get(name.lower(), ()) if op.name.startswith(_beginnings(prefix))
     ]
+    if not prefix:
+        # MindSpore shares most names with a framework that people more often mean.
+        found = [op for op in found if op.name not in _ONLY_IN_FULL] or found
     # With no prefix PyTorch comes first; within a framework, the exact letter case.
     return sorted(
         found, key=lambda op: (op.framework is not torch.TORCH, name not in spellings(op))

@@ -15,7 +15,8 @@ from .axis import Array, Axis, ceil_div
 Method = Literal["nearest", "linear", "cubic"]
 Rounding = Literal["floor", "ceil", "round_prefer_floor", "round_prefer_ceil"]
 _TAPS: dict[Method, int] = {"nearest": 1, "linear": 2, "cubic": 4}
-_CUBIC_SLOPE = -0.75
+_CUBIC_SLOPE, _KEYS_SLOPE = -0.75, -0.5
+_TABLE_STEPS = 1024
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,13 @@ class AdaptiveAxis(PlacedAxis):
         return Axis(self.length, self.kernel, self.stride, count=self.count)
 
 
+def _cubic_weights(beyond: Array, slope: float) -> Array:
+    distance = np.abs(np.arange(-1, 3) - beyond)
+    near = ((slope + 2) * distance - (slope + 3)) * distance**2 + 1
+    far = slope * (((distance - 5) * distance + 8) * distance - 4)
+    return np.asarray(np.where(distance <= 1, near, far))
+
+
 @dataclass(frozen=True)
 class ResizeAxis(PlacedAxis):
     """A resized axis. Output i has the sampling point (i + centre)·step − centre + origin.
@@ -173,10 +181,7 @@ class ResizeAxis(PlacedAxis):
             return np.ones_like(beyond)
         if self.method == "linear":
             return np.hstack([1 - beyond, beyond])
-        distance, a = np.abs(np.arange(-1, 3) - beyond), _CUBIC_SLOPE
-        near = ((a + 2) * distance - (a + 3)) * distance**2 + 1
-        far = a * (((distance - 5) * distance + 8) * distance - 4)
-        return np.asarray(np.where(distance <= 1, near, far))
+        return _cubic_weights(beyond, _CUBIC_SLOPE)
 
     @property
     def overlap(self) -> int:
@@ -185,3 +190,20 @@ class ResizeAxis(PlacedAxis):
             len(self.touching(cell, cell)) for cell in (0, 1, self.length - 2, self.length - 1)
         )
         return max(math.ceil(self.kernel / self.step) if self.step else 1, *at_edges)
+
+
+@dataclass(frozen=True)
+class TabledCubicAxis(ResizeAxis):
+    """MindSpore's bicubic, which looks its weights up in a table.
+
+    With half-pixel centres it has Keys's slope, and leaves out the taps that lie outside the input.
+    """
+
+    def weights(self, windows: Array) -> Array:
+        cells, beyond = self._anchors(windows)
+        rounded = np.rint(beyond[:, None] * _TABLE_STEPS) / _TABLE_STEPS
+        if not self.centre:
+            return _cubic_weights(rounded, _CUBIC_SLOPE)
+        taps = cells[:, None] + np.arange(-1, 3)
+        weights = _cubic_weights(rounded, _KEYS_SLOPE) * (taps == self._inside(taps))
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))

@@ -93,6 +93,26 @@ def pooled(axis: Axis, ceil_mode: bool) -> Sized:
     return ceil_and_drop(axis) if ceil_mode else floor(axis)
 
 
+def toward_zero(numerator: int, denominator: int) -> int:
+    return abs(numerator) // denominator * (1 if numerator >= 0 else -1)
+
+
+def counted_as_in_c(axis: Axis, rounds_up: bool, drops: bool) -> Axis:
+    """C divides toward zero, which matters once a window is larger than the padded input."""
+    count = toward_zero(axis.padded - axis.span + (axis.stride - 1) * rounds_up, axis.stride) + 1
+    dropped = int(drops and rounds_up and axis.start(count - 1) >= axis.length)
+    return replace(axis, count=count - dropped, dropped=dropped)
+
+
+def pooled_as_in_c(axis: Axis, ceil_mode: bool = False) -> Sized:
+    usual = pooled(axis, ceil_mode)
+    if axis.padded >= axis.span:
+        return usual
+    counted = counted_as_in_c(axis, ceil_mode, drops=True)
+    text = f"the window is larger than the padded input, and C's division gives {counted.count}"
+    return Sized(counted, (WorkedStep("Round toward zero", text, alert=True),), usual.rule)
+
+
 def split(total: int, odd_at_start: bool = False) -> tuple[int, int]:
     """Divide a total padding between the two sides of an axis."""
     less = total // 2

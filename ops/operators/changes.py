@@ -57,6 +57,8 @@ def with_size(request: Request, dim: int, size: int) -> Request:
 
 
 def with_arg(request: Request, param: Param, value: Any) -> Request:
+    if param.keeps_tuple and is_integers(value) and len(set(value)) == 1:
+        value = value[0]
     changed = request.changed(**{param.name: value})
     if value is not None:
         changed = changed.changed(**dict.fromkeys(param.excludes))
@@ -64,6 +66,8 @@ def with_arg(request: Request, param: Param, value: Any) -> Request:
         return request.operator.follow(request, changed)
     if param.role == "pad_mode" and (pads := request.operator.with_role("padding")):
         changed = changed.changed(**{pads.name: pads.default})
+    if param.role == "padding" and (mode := request.operator.with_role("pad_mode")):
+        changed = changed.changed(**{mode.name: mode.explicit})
     if param.role == "groups" or param.role == "transposed" or not request.operator.has_free_weight:
         return with_weight(changed, filters_of(request))
     return changed

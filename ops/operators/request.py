@@ -100,9 +100,11 @@ class Operator:
     def _canonical(self, param: Param, value: Any) -> Any:
         if param.kind is Kind.IGNORED:
             return param.default
+        if param.any_case and isinstance(value, str):
+            return value.lower()
         if not isinstance(value, tuple | list):
             return value
-        if self.framework.tuples_only and isinstance(value, list):
+        if param.keeps_tuple or (self.framework.tuples_only and isinstance(value, list)):
             return value
         uniform = (
             is_integers(value) and len(set(symbolic.terms(value))) == 1 and len(value) == self.rank

@@ -65,6 +65,8 @@ class Param:
     applied: bool = False
     explicit: str = ""
     scalar: bool = True  # whether one integer may stand for the same on every axis
+    keeps_tuple: bool = False  # where (3, 3) is not always read as 3 is
+    any_case: bool = False  # whether the letter case of a choice does not count
     excludes: tuple[str, ...] = ()  # parameters that a control for this one clears
     constants: tuple[str, ...] = ()  # the framework's names for the choices, in their order
 

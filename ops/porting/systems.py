@@ -73,7 +73,7 @@ def _sized(plan: Plan, drops: Callable[[Axis], bool] = lambda _: True) -> Plan:
 
 
 def _sized_as_in_c(plan: Plan, drops: bool, fewest: int) -> Plan:
-    axes = (tools.counted_as_in_c(axis, plan.rule == "ceil", drops) for axis in plan.axes)
+    axes = (size_rules.counted_as_in_c(axis, plan.rule == "ceil", drops) for axis in plan.axes)
     return _with_axes(plan, axes, fewest)
 
 
@@ -230,7 +230,7 @@ def _automatic(
         elif same:
             sized = size_rules.same(bare, odd_at_start)
         else:
-            count = tools.toward_zero(bare.length - bare.span + bare.stride, bare.stride)
+            count = size_rules.toward_zero(bare.length - bare.span + bare.stride, bare.stride)
             sized = size_rules.Sized(replace(bare, count=count), ())
         axes.append(sized.axis)
     return _with_axes(plan, axes, fewest=0 if plan.reduction.pools else 1)

@@ -1,6 +1,10 @@
 """Running the test suite's own calls in the real frameworks. Each is imported only when used."""
 
+import importlib.util
+import sys
+import tempfile
 import warnings
+from pathlib import Path
 
 import numpy as np
 
@@ -41,9 +45,48 @@ def run_keras(call, x, weight=None, bias=None):
     return np.asarray(layer(x))
 
 
-def run_mindspore(call, x, weight):
+def _mindspore_layer(call, x, weight, bias):
+    """A function from the input to the result, and the input."""
     import mindspore
 
-    return eval(call, {"mindspore": mindspore})(
-        mindspore.Tensor(x), mindspore.Tensor(weight)
-    ).asnumpy()
+    x, w, b = (None if t is None else mindspore.Tensor(t) for t in (x, weight, bias))
+    if "(x" in call:
+        return eval(f"lambda x: {call}", {"mindspore": mindspore, "w": w, "b": b}), x
+    layer = eval(call, {"mindspore": mindspore})
+    if "Conv" not in call:
+        return layer, x
+    if not isinstance(layer, mindspore.nn.Cell):
+        return lambda x: layer(x, w), x
+    # A 1-D convolution keeps a 4-D weight.
+    is_whole = w.size == layer.weight.size
+    layer.weight = mindspore.Parameter(w.reshape(layer.weight.shape) if is_whole else w, "weight")
+    if layer.bias is not None:
+        layer.bias = mindspore.Parameter(layer.bias * 0 if b is None else b, "bias")
+    return layer, x
+
+
+def run_mindspore(call, x, weight=None, bias=None):
+    layer, x = _mindspore_layer(call, x, weight, bias)
+    result = layer(x)
+    return tuple(t.asnumpy() for t in result) if isinstance(result, tuple) else result.asnumpy()
+
+
+def mindspore_shape(call, x, weight=None, bias=None):
+    """The compiler infers it, and then drops the operator, so this needs no kernel."""
+    import mindspore
+
+    layer, x = _mindspore_layer(call, x, weight, bias)
+    w, b = (None if t is None else mindspore.Tensor(t) for t in (weight, bias))
+    applied = call if "(x" in call else "layer(x)"
+    source = f"""import mindspore
+def around(layer):
+    def shape_of(x, w, b):
+        return {applied}.shape
+    return shape_of
+"""
+    with tempfile.TemporaryDirectory() as folder:  # the compiler reads source from a file
+        (path := Path(folder, "inferred.py")).write_text(source)
+        spec = importlib.util.spec_from_file_location("inferred", path)
+        module = sys.modules["inferred"] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return mindspore.jit(module.around(layer))(x, w, b)

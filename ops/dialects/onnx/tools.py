@@ -53,17 +53,6 @@ class NodeSettings:
         return self.auto_pad.startswith("SAME")
 
 
-def toward_zero(numerator: int, denominator: int) -> int:
-    return abs(numerator) // denominator * (1 if numerator >= 0 else -1)
-
-
-def counted_as_in_c(axis: Axis, rounds_up: bool, drops: bool) -> Axis:
-    """C divides toward zero, which matters once a window is larger than the padded input."""
-    count = toward_zero(axis.padded - axis.span + (axis.stride - 1) * rounds_up, axis.stride) + 1
-    dropped = int(drops and rounds_up and axis.start(count - 1) >= axis.length)
-    return replace(axis, count=count - dropped, dropped=dropped)
-
-
 def _with_axes(plan: Plan, axes: list[Axis], fewest: int) -> Plan:
     need(min(axis.count for axis in axes) >= fewest, _TOO_LARGE)
     return replace(plan, axes=tuple(axes), refused=False)
@@ -91,7 +80,7 @@ def inferred(plan: Plan, node: NodeSettings) -> Plan:
     elif node.ceil_mode and node.opset < FIRST_OPSET_THAT_INFERS_THE_DROP:
         axes = [size_rules.ceil(axis).axis for axis in plan.axes]
     else:
-        axes = [counted_as_in_c(axis, node.ceil_mode, drops=True) for axis in plan.axes]
+        axes = [size_rules.counted_as_in_c(axis, node.ceil_mode, drops=True) for axis in plan.axes]
     need(min(axis.count for axis in axes) >= 0, "It declares a negative size.")
     return _with_axes(plan, axes, fewest=0)
 
@@ -99,7 +88,7 @@ def inferred(plan: Plan, node: NodeSettings) -> Plan:
 def _same_in_runtime(axis: Axis, node: NodeSettings) -> Axis:
     """It leaves out the dilation, and lets the padding fall below zero."""
     total = (ceil_div(axis.length, axis.stride) - 1) * axis.stride + axis.kernel - axis.length
-    low = toward_zero(total + (node.auto_pad == "SAME_LOWER"), 2)
+    low = size_rules.toward_zero(total + (node.auto_pad == "SAME_LOWER"), 2)
     return replace(axis, low=low, high=total - low)
 
 
@@ -125,7 +114,9 @@ def _pool_in_runtime(plan: Plan, node: NodeSettings) -> Plan:
     negative = any(min(axis.low, axis.high) < 0 for axis in axes)
     need(not (negative and checks_pads), "Its SAME padding comes out negative, so it raises.")
     axes = [
-        size_rules.ceil_and_drop(a).axis if node.ceil_mode else counted_as_in_c(a, False, False)
+        size_rules.ceil_and_drop(a).axis
+        if node.ceil_mode
+        else size_rules.counted_as_in_c(a, False, False)
         for a in axes
     ]
     if isinstance(rule, Max):  # only an average stops reading where a negative pad crops

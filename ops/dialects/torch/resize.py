@@ -55,7 +55,7 @@ _MODE = params.choice(
     "How an output is made from its neighbours.",
     "method",
 )
-_CORNERS = params.choice(
+CORNERS = params.choice(
     "align_corners",
     (None, False, True),
     "Put the first and last outputs on the first and last inputs.",
@@ -132,7 +132,7 @@ def _check_mode(request: Request, mode: str) -> None:
 
 
 @symbolic.muted
-def _axis(
+def axis_of(
     request: Request, mode: str, corners: bool, length: int, count: int, scale: float | None
 ) -> ResizeAxis:
     single = request.dtype != "float64" or mode not in _RANK_OF
@@ -177,7 +177,7 @@ def _placing_scales(
     return rounded if is_small_picture else scales, (_KERNELS_DISAGREE,)
 
 
-def _placing(mode: str, corners: bool) -> str:
+def placing(mode: str, corners: bool) -> str:
     if mode == "nearest":
         return "nearest rounds each sampling point down, so sampling is biased to the start"
     if mode == "nearest-exact":
@@ -224,13 +224,13 @@ def _lower(request: Request, mode: str = "", corners: bool | None = None) -> Pla
     )
     if mode == "area":
         return adaptive_plan(request, sizes, Average("input"), "Avg")
-    placing, notes = _placing_scales(request, mode, sizes, scales)
+    placed_by, notes = _placing_scales(request, mode, sizes, scales)
     sized = []
     for index, (length, count) in enumerate(zip(request.shape[2:], sizes, strict=True)):
         steps = [size_rules.scaled(length, scales[index], count)] if scales else []
-        axis = _axis(request, mode, bool(corners), length, count, placing[index])
+        axis = axis_of(request, mode, bool(corners), length, count, placed_by[index])
         sized.append(size_rules.resized(axis, *steps))
-    return planning.plan_of(request, sized, Resample(_placing(mode, bool(corners))), notes=notes)
+    return planning.plan_of(request, sized, Resample(placing(mode, bool(corners))), notes=notes)
 
 
 def _example(rank: int) -> tuple[dict[str, Any], Shape]:
@@ -238,12 +238,12 @@ def _example(rank: int) -> tuple[dict[str, Any], Shape]:
 
 
 _resize = partial(Operator, framework=TORCH, family="Resize", lower=_lower, example=_example)
-_COMMON = (_SIZE, _SCALE, _MODE, _CORNERS)
+PARAMS = (_SIZE, _SCALE, _MODE, CORNERS, _RECOMPUTE)
 OPERATORS = (
-    _resize("nn.Upsample", params=(*_COMMON, _RECOMPUTE, params.APPLIED_INPUT)),
+    _resize("nn.Upsample", params=(*PARAMS, params.APPLIED_INPUT)),
     _resize(
         "F.interpolate",
-        params=(params.INPUT, *_COMMON, _RECOMPUTE, _ANTIALIAS),
+        params=(params.INPUT, *PARAMS, _ANTIALIAS),
         functional=True,
         aliases=("upsample",),
     ),

@@ -1,17 +1,18 @@
-"""mindspore.ops.Conv3DTranspose, as version 2.10 behaves on a CPU."""
+"""ops.Conv3DTranspose, and the cell that wraps it."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import arguments, params, planning, tensors, weights
-from stridelens.ops.operators.invalid_calls import invalid_call, on_axis, quoted
+from stridelens.ops.operators.invalid_calls import invalid_call, on_axis
 from stridelens.ops.operators.planning import axes_of
-from stridelens.ops.operators.request import Framework, Operator, Request
-from stridelens.ops.operators.signature import Kind, Param
+from stridelens.ops.operators.request import Operator, Request
+
+from . import conv, framework, transposed
+from .framework import MINDSPORE
 
 _MOST_TAPS = 343
 _MOST_DEPTH_STRIDE = 256
@@ -20,40 +21,32 @@ _PARAMS = (
     replace(params.IN_CHANNELS, name="in_channel"),
     replace(params.OUT_CHANNELS, name="out_channel"),
     params.KERNEL,
-    Param("mode", Kind.OTHER, 1, "Must be 1."),
+    conv.MODE,
     params.choice(
         "pad_mode", ("valid", "same", "pad"), "How the output is cropped.", "pad_mode", "pad"
     ),
-    Param("pad", Kind.SIDES, 0, "Cropped: head, tail, top, bottom, left, right.", "padding", 0),
+    framework.sides("pad", 3, "Cropped"),
     params.STRIDE,
     params.DILATION,
-    replace(params.GROUPS, name="group"),
+    conv.GROUP,
     params.OUTPUT_PADDING,
-    params.choice("data_format", ("NCDHW",), "The only layout."),
+    framework.data_format(3),
     replace(params.APPLIED_INPUT, aliases=("x", "dout")),
-    replace(params.WEIGHT, default=True, applied=True),
+    conv.APPLIED_WEIGHT,
     replace(params.BIAS, help="Must be None.", role="", applied=True),
 )
 
 
-def _axes(request: Request, pad_mode: str) -> tuple[list[Axis], Shape]:
-    kernel, stride = (
-        arguments.per_axis(request, "kernel_size"),
-        arguments.per_axis(request, "stride"),
-    )
-    dilation, crops = arguments.per_axis(request, "dilation"), arguments.sides(request, "pad")
+def _axes(request: Request, kernel: Shape) -> tuple[list[Axis], Shape]:
+    stride, dilation = (framework.per_axis(request, role) for role in ("stride", "dilation"))
     if dilation[0] != 1:
         cause = f"dilation={dilation[0]} on the depth axis is not 1"
         raise invalid_call(
             request, cause, request.changed(dilation=(1, *dilation[1:])), advice=_UNDOCUMENTED
         )
-    output_padding = arguments.per_axis(request, "output_padding")
-    for name, used in (("pad", any(map(any, crops))), ("output_padding", any(output_padding))):
-        if used and pad_mode != "pad":
-            cause = f'{quoted(request, name)} is not zero while pad_mode is "{pad_mode}"'
-            raise invalid_call(
-                request, cause, request.changed(pad_mode="pad"), request.changed(**{name: 0})
-            )
+    crops, output_padding = framework.pads(request), framework.per_axis(request, "output_padding")
+    if any(output_padding):
+        framework.need_pad_mode(request, "output_padding")
     if math.prod(kernel) > _MOST_TAPS:
         cause = f"The kernel has {math.prod(kernel)} elements, more than {_MOST_TAPS}"
         raise invalid_call(
@@ -74,14 +67,6 @@ def _axes(request: Request, pad_mode: str) -> tuple[list[Axis], Shape]:
     axes = axes_of(request.shape[2:], kernel, stride, dilation, crops)
     weights.need_output_padding_below(request, "output_padding", axes, output_padding)
     return axes, output_padding
-
-
-def _sized(axis: Axis, pad_mode: str, output_padding: int) -> size_rules.Sized:
-    if pad_mode == "same":
-        return size_rules.transposed_to(axis, axis.length * axis.stride)
-    if pad_mode == "valid":
-        return size_rules.transposed_valid(axis)
-    return size_rules.transposed(axis, output_padding)
 
 
 def _differences_from_page(request: Request, axes: Sequence[Axis], pad_mode: str) -> Iterator[str]:
@@ -106,20 +91,24 @@ def _first_pads(axes: Sequence[Axis]) -> Shape:
     return axes[0].low, axes[0].high, axes[1].low
 
 
+def _primitive_weight(request: Request) -> Shape:
+    inputs, outputs, groups = (
+        arguments.integer(request, name) for name in ("in_channel", "out_channel", "group")
+    )
+    weights.need_divisible(request, "out_channel", outputs, groups)
+    weights.need_divisible(request, "in_channel", inputs, groups, "RuntimeError")
+    return (inputs, outputs // groups, *framework.per_axis(request, "kernel"))
+
+
 def _lower(request: Request) -> Plan:
-    inputs, outputs = (
-        arguments.integer(request, "in_channel"),
-        arguments.integer(request, "out_channel"),
-    )
-    groups, pad_mode = (
-        arguments.integer(request, "group"),
-        arguments.choice(request, "pad_mode", any_case=True),
-    )
-    if arguments.integer(request, "mode") != 1:
-        raise invalid_call(request, f"{quoted(request, 'mode')} is not 1", request.changed(mode=1))
-    arguments.choice(request, "data_format")
-    axes, output_padding = _axes(request, pad_mode)
-    if request["bias"]:
+    is_cell = conv.is_cell(request)
+    weight = conv.cell_weight(request) if is_cell else _primitive_weight(request)
+    has_bias = is_cell and arguments.flag(request, "has_bias")
+    groups, pad_mode = request["group"], arguments.choice(request, "pad_mode", any_case=True)
+    conv.need_mode(request)
+    framework.need_channels_first(request)
+    axes, output_padding = _axes(request, weight[2:])
+    if request.get("bias"):
         advice = "Add it to the result. The documentation says ValueError."
         raise invalid_call(
             request,
@@ -130,11 +119,8 @@ def _lower(request: Request) -> Plan:
         )
     tensors.need_dtype(request, ("float32", "float16"))
     tensors.need_equal_dtypes(request)
-    weights.need_divisible(request, "out_channel", outputs, groups)
-    weights.need_divisible(request, "in_channel", inputs, groups, "RuntimeError")
-    weight = (inputs, outputs // groups, *(axis.kernel for axis in axes))
     weights.need_weight(request, weight, "ValueError")
-    conv = weights.convolution(request, weight, request.shape[1], groups, True)
+    filters = weights.convolution(request, weight, request.shape[1], groups, True, bias=has_bias)
     for index, (axis, extra) in enumerate(zip(axes, output_padding, strict=True)):
         if extra >= axis.stride:
             cause = f"output_padding={extra} {on_axis(request, index)} is not below the stride"
@@ -150,21 +136,32 @@ def _lower(request: Request) -> Plan:
                 advice=f"That holds on a CPU. {_UNDOCUMENTED}",
             )
     sized = [
-        _sized(axis, pad_mode, extra) for axis, extra in zip(axes, output_padding, strict=True)
+        transposed.sized(axis, pad_mode, extra)
+        for axis, extra in zip(axes, output_padding, strict=True)
     ]
-    differences = _differences_from_page(request, axes, pad_mode)
+    differences = () if is_cell else _differences_from_page(request, axes, pad_mode)
     notes = tuple(f"Unlike what MindSpore's documentation says, {text}." for text in differences)
     if groups > 1:
         notes += ("This is the result on a CPU. On Ascend, the documentation allows one group.",)
     if any(output_padding):
         notes += ("The documentation says that Atlas A2 does not support output_padding.",)
     return planning.fitting(
-        request, planning.plan_of(request, sized, conv, notes=notes), 0, "RuntimeError"
+        request, planning.plan_of(request, sized, filters, notes=notes), 0, "RuntimeError"
     )
 
 
-MINDSPORE = Framework("MindSpore", tuples_only=True)
+_CELL = (
+    *conv.cell_window(3, "Cropped"),
+    params.DILATION,
+    conv.GROUP,
+    params.OUTPUT_PADDING,
+    conv.HAS_BIAS,
+    *conv.INITS,
+    framework.data_format(3),
+    *params.ignored("dtype"),
+)
 OPERATORS = (
+    framework.operator("nn.Conv3dTranspose", transposed.FAMILY, _CELL, _lower, 3, transposed=True),
     Operator(
         "mindspore.ops.Conv3DTranspose",
         MINDSPORE,
