@@ -28,7 +28,8 @@ _NAMESPACES = {
     r"(torch\.)?nn(\.modules(\.\w+)?)?": ("nn.",),
     r"(mindspore|ms)\.nn(\.layer(\.\w+)?)?": ("mindspore.nn.",),
     r"((mindspore|ms)\.)?(ops(\.operations|\.functional)?|p)": ("mindspore.ops.",),
-    r"((mindspore|ms)\.)?mint\.nn(\.functional)?": ("mindspore.mint.",),
+    r"((mindspore|ms)\.)?mint\.nn": ("mindspore.mint.nn.",),
+    r"((mindspore|ms)\.)?mint\.nn\.functional": ("mindspore.mint.nn.functional.",),
     r"onnx": ("onnx.",),
     r"((tf|tensorflow)\.)?(keras(\.layers|\.ops)?|layers)": ("keras.",),
     r"(tf|tensorflow)(\.compat\.v1)?\.nn": ("tf.nn.",),
@@ -66,7 +67,10 @@ def candidates(typed: str) -> list[Operator]:
     found = [
         op for op in _BY_SPELLING.get(name.lower(), ()) if op.name.startswith(_beginnings(prefix))
     ]
-    if not prefix:
+    if prefix:
+        # Letter case tells ops.pad from ops.Pad.
+        found = [op for op in found if name in spellings(op)] or found
+    else:
         # MindSpore shares most names with a framework that people more often mean.
         found = [op for op in found if op.name not in _ONLY_IN_FULL] or found
     # With no prefix PyTorch comes first; within a framework, the exact letter case.

@@ -71,7 +71,17 @@ def run_mindspore(call, x, weight=None, bias=None):
     return tuple(t.asnumpy() for t in result) if isinstance(result, tuple) else result.asnumpy()
 
 
-def mindspore_shape(call, x, weight=None, bias=None):
+def run_mint(call, x, weight=None, bias=None):
+    """A tensor with no values, where a CPU has no kernel."""
+    try:
+        return run_mindspore(call, x, weight, bias)
+    except RuntimeError as error:
+        if "unregistered" not in str(error) and "Not found op" not in str(error):
+            raise
+    return _mindspore_shape(call, x, weight, bias)
+
+
+def _mindspore_shape(call, x, weight=None, bias=None):
     """The compiler infers it, and then drops the operator, so this needs no kernel."""
     import mindspore
 

@@ -149,7 +149,7 @@ def _lower_nearest(request: Request) -> Plan:
     return planning.plan_of(request, list(map(size_rules.resized, axes)), Resample(placing))
 
 
-def _example(rank: int) -> tuple[dict[str, Any], Shape]:
+def example(rank: int) -> tuple[dict[str, Any], Shape]:
     lengths = params.SMALL_INPUTS[rank]
     return {"size": tuple(2 * length for length in lengths)}, (1, 1, *lengths)
 
@@ -157,13 +157,13 @@ def _example(rank: int) -> tuple[dict[str, Any], Shape]:
 _SIZE = params.size_wanted("size", "The output's size.", minimum=1, scalar=False)
 _CORNERS = Param("align_corners", Kind.FLAG, False, torch_resize.CORNERS.help)
 OPERATORS = (
-    operator("nn.Upsample", "Resize", torch_resize.PARAMS, _lower, example=_example),
+    operator("nn.Upsample", "Resize", torch_resize.PARAMS, _lower, example=example),
     operator(
         "ops.interpolate",
         "Resize",
         torch_resize.PARAMS,
         _lower,
-        example=_example,
+        example=example,
         aliases=("upsample",),
     ),
     operator(
@@ -172,6 +172,6 @@ OPERATORS = (
         (_SIZE, _CORNERS),
         _lower_nearest,
         2,
-        example=_example,
+        example=example,
     ),
 )
