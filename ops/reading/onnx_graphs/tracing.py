@@ -45,6 +45,17 @@ def _shown(sizes: list[int | str]) -> str:
     return f"({', '.join(str(size)[:30] or '?' for size in sizes)})"
 
 
+def _fixed_sizes(declared: Any) -> dict[int, int]:
+    """Those that the file gives as numbers, by dimension."""
+    return {dim: n for dim, n in enumerate(values.sizes(declared.type) or ()) if isinstance(n, int)}
+
+
+def _changed_dims(declared: Any, shape: Shape) -> list[int]:
+    """Where the shape departs from a fixed size. A formula does, since it stands for any size."""
+    fixed = _fixed_sizes(declared).items()
+    return [dim for dim, size in fixed if symbolic.is_symbolic(shape[dim]) or shape[dim] != size]
+
+
 def _input_shape(notes: list[str], declared: Any, shape: Shape | None) -> Shape:
     sizes, name = values.sizes(declared.type), excerpt(str(declared.name))
     if shape is None:
@@ -58,10 +69,7 @@ def _input_shape(notes: list[str], declared: Any, shape: Shape | None) -> Shape:
         raise Error(
             f"The file declares the input {name} as {_shown(sizes)}. Give {len(sizes)} sizes."
         )
-    if any(
-        isinstance(old, int) and old != new
-        for old, new in zip(sizes or (), symbolic.plain(shape), strict=False)
-    ):
+    if _changed_dims(declared, symbolic.plain(shape)):
         notes.append(
             f"The file fixes the input at {_shown(sizes or [])}, "
             f"so a runtime rejects {shape} until the model is exported for it."
@@ -118,11 +126,7 @@ def network(model: Any, shape: Shape | None, supplied: Supplied | None = None) -
     declared = [each for each in model.graph.input if each.name not in edges]
     edges |= _inputs(graph, notes, declared, shape)
     own, *others = graph.input_shapes
-    sizes = values.sizes(declared[0].type) or ()
-    fixed = tuple(dim for dim, size in enumerate(sizes) if isinstance(size, int))
-    pairs = zip(sizes, own or (), strict=False)
-    is_fixed = any(type(old) is int and (type(new) is not int or old != new) for old, new in pairs)
-    varies_alone = not is_fixed and not symbolic.is_symbolic(others)
+    varies_alone = not _changed_dims(declared[0], own or ()) and not symbolic.is_symbolic(others)
     opset = next((each.version for each in model.opset_import if each.domain in ("", "ai.onnx")), 0)
     if not 0 < opset <= onnx.defs.onnx_opset_version():
         raise Error(
@@ -141,4 +145,4 @@ def network(model: Any, shape: Shape | None, supplied: Supplied | None = None) -
         edges.update(zip(node.output, outputs, strict=False))
     results = [edges[each.name].tensor for each in model.graph.output if each.name in edges]
     traced = graph.network(results, notes, "ONNX")
-    return replace(traced, fixed_dims=fixed, varies_alone=varies_alone)
+    return replace(traced, fixed_dims=tuple(_fixed_sizes(declared[0])), varies_alone=varies_alone)
