@@ -25,11 +25,14 @@ def analysed(traced: Callable[[Shape | None], tuple[Network, Retrace]], given: A
     if given is None or (isinstance(given, str) and not given.strip()):
         return Analysis(*traced(None))
     shape, names, unsized = read_named(given, lambda count: _USUAL_SIZES.get(count, 32))
-    with suppress(Error):
-        own = traced(None)[0].input_shape if unsized else None
-        if own and len(own) == len(shape) and len(set(names) - {""}) == sum(map(bool, names)):
-            shape = tuple(own[dim] if dim in unsized else n for dim, n in enumerate(shape))
-    found = Analysis(*traced(shape), names)
+    as_stated = None
+    if unsized and len(set(names) - {""}) == sum(map(bool, names)):
+        with suppress(Error):
+            as_stated = traced(None)
+    own = as_stated[0].input_shape if as_stated else None
+    if own and len(own) == len(shape):
+        shape = tuple(own[dim] if dim in unsized else n for dim, n in enumerate(shape))
+    found = Analysis(*(as_stated if as_stated and shape == own else traced(shape)), names)
     if unsized and found.needs_fix and (working := advised(found.rule, unsized)):
         return Analysis(*traced(working), names)
     return found

@@ -66,7 +66,9 @@ def _formula(work: Work) -> Formula | None:
 
 
 def _derivation(layer: Layer) -> None:
-    facts = [*summary.facts(layer.plan), *[_ASK_FOR_FORMULA] * (not layer.request.names)]
+    facts = [*summary.facts(layer.plan)]
+    if not layer.request.names:
+        facts.append(_ASK_FOR_FORMULA)
     asides = (markup.paragraph(fact, "aside") for fact in facts)
     markup.write(markup.table(summary.derivation(layer.plan)), *asides)
 
@@ -108,9 +110,10 @@ def _answer(work: Work, outcome: Layer | Error) -> str:
             f"{plan.dtype} has no gradient, so this is the forward pass. Use a float dtype."
         )
     heading = f"{plan.input_shape} {'←' if subject.backward else '→'} {plan.output_shape}"
-    formula = _formula(work) if outcome.request.names else None
+    formula = None
     if outcome.request.names:
-        asides += [] if formula else [formula_text.NO_FORMULA]
+        if not (formula := _formula(work)):
+            asides.append(formula_text.NO_FORMULA)
         asides.append(formula_text.layer_example(outcome.request))
     return markup.answer(heading, subject.sentence, asides, formula)
 
