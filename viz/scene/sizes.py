@@ -9,6 +9,7 @@ import numpy as np
 from stridelens.ops.base.wording import Stressed, by, listed
 from stridelens.ops.geometry.axis import Array, Shape
 from stridelens.ops.layers.formula_text import Formula
+from stridelens.ops.networks import named_inputs
 from stridelens.ops.networks.analysis import Analysis
 from stridelens.ops.networks.rules import words
 from stridelens.ops.networks.rules.advice import advised
@@ -132,8 +133,9 @@ def sizes_of(analysis: Analysis) -> SizeReport | None:
     if not analysis.sizes:
         return None
     rule = analysis.rule
-    said = words.statements(rule)
+    said, formula = words.statements(rule), Formula.of(rule.axes, rule.formulas)
+    if named_inputs.formula(analysis):  # the answer has it already
+        said, formula = [each for each in said if each != words.output_sentence(rule)], None
     lead = [each for each in said if isinstance(each, Stressed)] or said[:1]
     details = " ".join(each for each in said if each not in lead)
-    formula = Formula.of(rule.axes, rule.formulas)
     return SizeReport(" ".join(lead), details, strips(rule), formula, rule.is_assumed)

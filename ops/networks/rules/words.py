@@ -184,7 +184,7 @@ def _advice(rule: SizeRule, found: Patterns | None, nearest: Point) -> Iterator[
             yield f"Pad {size} to {above}." if above else f"Resize or crop {size} to {below}."
 
 
-def _output(rule: SizeRule) -> str:
+def output_sentence(rule: SizeRule) -> str:
     if (formulas := rule.formulas) is None:
         return ""
     own = [expressions.axis(dim) for dim in rule.axes.dims]
@@ -233,7 +233,7 @@ def statements(rule: SizeRule) -> list[str]:
         said = said if is_certain else [f"No size of {names} was found that works."]
     else:
         told = _conditions(rule, found, nearest) if found else map(Stressed, _tied(rule))
-        said = [*told, *map(Stressed, _advice(rule, found, nearest)), _output(rule)]
+        said = [*told, *map(Stressed, _advice(rule, found, nearest)), output_sentence(rule)]
         said += [checked if survey.is_complete else f"{_why_inexact(rule)} Other sizes may work."]
     if survey.limit:
         step = survey.limit[0].found.step_at(survey.limit[1].serial)

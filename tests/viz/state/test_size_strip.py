@@ -82,3 +82,11 @@ def test_the_condition_and_the_advice_come_before_the_rest():
     assert "multiples of 4" in found.lead
     assert "252" in found.lead
     assert "65,536" in found.details
+
+
+def test_the_output_formula_is_left_to_the_answer_where_axes_have_names():
+    plain, named = (Model("nn.MaxPool1d(2)", shape).sizes() for shape in ("1,1,10", "1,1,T=10"))
+    assert plain.formula
+    assert "The output is" in plain.details
+    assert not named.formula
+    assert "The output is" not in named.lead + named.details

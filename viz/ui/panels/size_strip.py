@@ -4,7 +4,6 @@ import html
 from collections.abc import Iterator
 from typing import Any
 
-from stridelens.ops.networks import named_inputs
 from stridelens.ops.networks.analysis import Analysis
 from stridelens.viz.scene.network import ASSUMED
 from stridelens.viz.scene.sizes import SizeReport, Strip, StripCell
@@ -72,9 +71,7 @@ def draw(study: Study, analysis: Analysis) -> None:
     if not (sizes := searched("sizes", Model.sizes, study, "Working out which sizes work…")):
         return
     _listen(study, sizes)
-    copy = ""
-    if sizes.formula and not named_inputs.formula(analysis):  # or else the answer has it
-        copy = f"The output's formula: {markup.copy_buttons(sizes.formula)}"
+    copy = f"The output's formula: {markup.copy_buttons(sizes.formula)}" if sizes.formula else ""
     markup.write(
         markup.paragraph(sizes.lead),
         *(_strip(study.model, strip, sizes.is_assumed) for strip in sizes.strips),
