@@ -160,11 +160,11 @@ def _result(study: Study) -> None:
         _whole(study, outcome)
 
 
-def _side(study: Study) -> None:
+def _analysis(study: Study) -> Analysis | None:
     outcome = None
     with suppress(Exception):  # the box must show whatever it holds; the result reports the error
         outcome = _outcome(study)
-    model_box.draw(study, outcome if isinstance(outcome, Analysis) else None)
+    return outcome if isinstance(outcome, Analysis) else None
 
 
 def _settle() -> None:
@@ -179,5 +179,9 @@ def page() -> None:
     study = session.current(Study)
     components.style("network.css")
     with st.sidebar:
-        reruns.panel("model", lambda: _side(study))
+        reruns.panel(
+            "model",
+            lambda: model_box.draw(study, _analysis(study)),
+            lambda: model_box.shown(study, _analysis(study)),
+        )
     reruns.panel("network", lambda: _result(study))

@@ -1,6 +1,7 @@
 """The controls beside the Network page: an example, a pasted model or a file, and its input."""
 
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -43,10 +44,25 @@ def _load(study: Study, files: list[tuple[str, bytes]]) -> None:
         study.change(remarks=(f"The file was not read. {error}",))
 
 
+def _stated_shape(study: Study, analysis: Analysis | None) -> str:
+    """For an empty box."""
+    return shape_text(analysis.network.input_shape) if analysis and not study.model.shape else ""
+
+
+def shown(study: Study, analysis: Analysis | None) -> dict[str, Any]:
+    """All that decides what is drawn. A fold or another size seldom needs the text sent again."""
+    model = study.model
+    rest: list[object] = [model.text, model.name, _stated_shape(study, analysis)]
+    if analysis:
+        marks = _marks(study, analysis)
+        # The box scrolls to the first mark again for each new model.
+        rest += [analysis.network.entry, analysis.network.entries, marks, marks and model.id]
+    return {"model-shape": model.shape, "rest": rest}
+
+
 def draw(study: Study, analysis: Analysis | None) -> None:
     model, examples = study.model, catalogue.networks()
     title = next((title for title, each in examples.items() if each.text == model.text), None)
-    stated = shape_text(analysis.network.input_shape) if analysis else ""
     inputs.select(
         "Example",
         "network-example",
@@ -63,7 +79,7 @@ def draw(study: Study, analysis: Analysis | None) -> None:
         "model-shape",
         model.shape,
         study.type_shape,
-        placeholder=stated or "such as 1, 3, 224, 224 or N, 3, H, W",
+        placeholder=_stated_shape(study, analysis) or "such as 1, 3, 224, 224 or N, 3, H, W",
     )
     inputs.text_area(
         "Model",
