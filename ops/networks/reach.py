@@ -89,6 +89,8 @@ def through(reach: Reach, axis: Axis) -> Reach:
         raise TooLarge
     if reach.fixed:
         return replace(reach, jump=jump)
+    if reach.repeats and axis.regular and axis.kernel == scale == 1 and not axis.low:
+        return reach  # a pointwise convolution
     period = scale.denominator * size // math.gcd(size, scale.numerator)
     longest = _LONGEST_PERIOD if axis.regular else max(axis.count, 64)
     repeats = reach.repeats and period <= longest

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 _WORD = r'[\w.:/%"-]++'
 # Protobuf's text format: print(node).
@@ -57,6 +58,7 @@ def _attribute(block: dict[str, list[str]]) -> str:
     return next((f"{name}={block[field][0]}" for field in _SCALARS if name and field in block), "")
 
 
+@lru_cache(maxsize=4)  # a model is read again for each size
 def as_calls(text: str) -> str:
     """Empty unless the text is nodes in one of these forms."""
     if _OP_TYPE.search(text):

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate, islice
 from typing import NamedTuple
 
@@ -79,6 +79,7 @@ def _value(text: str) -> int | Sizes:
     return tuple(int(size) if size[-1].isdigit() else None for size in sizes)
 
 
+@lru_cache(maxsize=4)  # a model is read again for each size
 def may_hold_one(text: str) -> bool:
     """A quick test, which nearly all source code fails."""
     squeezed = text.translate(_IGNORED).lower()
