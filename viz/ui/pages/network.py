@@ -23,7 +23,7 @@ from stridelens.viz.scene import network as scene
 from stridelens.viz.scene.view import NARROWEST, Look
 from stridelens.viz.state.study import Study
 from stridelens.viz.ui.panels import export_menu, model_box, model_fixes, size_strip, step_view
-from stridelens.viz.ui.runtime import components, reruns, session
+from stridelens.viz.ui.runtime import components, reruns, session, slow
 from stridelens.viz.ui.widgets import inputs, markup
 
 _MOST_STEPS_LISTED = 400
@@ -32,7 +32,7 @@ _WHERE = "The model and its input are in the side panel, behind »."
 
 def _outcome(study: Study) -> Analysis | Error:
     """The visit holds the last one, because other users' models push it out of the shared cache."""
-    return session.cached("traced", study.model, study.model.outcome)
+    return session.cached("traced", study.model, lambda: slow.in_place(study.model.outcome))
 
 
 def _job(options: Options, study: Study) -> Job:

@@ -8,6 +8,7 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, wait
@@ -25,6 +26,7 @@ T = TypeVar("T")
 _MOST_WORKERS = 4  # they start on demand; this bounds the memory that jobs take together
 _PATIENCE_SECONDS = 0.05
 _POLL_SECONDS = 0.2
+_SHORT_TURN_SECONDS = 0.002
 _starting, _turn = threading.Lock(), threading.Lock()
 _jobs: set[Future[Any]] = set()
 
@@ -75,6 +77,20 @@ def compute(function: Callable[..., T], *arguments: Any) -> T:
         if not _jobs and multiprocessing.active_children():
             return _submit(function, *arguments).result()
     return function(*arguments)
+
+
+def in_place(function: Callable[[], T]) -> T:
+    """For slow work whose result cannot pickle. Other threads get frequent turns meanwhile.
+
+    Streamlit needs several to send what is queued, which the browser can then render in the wait.
+    """
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(_SHORT_TURN_SECONDS)
+    try:
+        return function()
+    finally:
+        # If another user's work overlaps, `usual` may be the short turn.
+        sys.setswitchinterval(max(usual, sys.getswitchinterval()))
 
 
 def latest(name: str, function: Callable[..., T], *arguments: Any) -> Future[T]:
