@@ -28,9 +28,8 @@ def starter(operator: Operator, rank: int) -> Request:
     for param in operator.params:
         if param.default is REQUIRED and param.kind is not Kind.TENSOR:
             value = _STARTER_VALUES.get(param.role, 0)
-            args[param.name] = (
-                value if param.kind in (Kind.INTEGER, Kind.NUMBER) else (value,) * rank
-            )
+            is_one = param.kind in (Kind.INTEGER, Kind.NUMBER) or param.keeps_tuple
+            args[param.name] = value if is_one else (value,) * rank
             if param.kind is Kind.SIDES:
                 pairs = both_sides((0, 0)) * lists_every_dimension(operator) + [(1, 2)] * rank
                 args[param.name] = param.order.written(pairs)

@@ -13,8 +13,9 @@ from stridelens.ops.layers.layer import drawable
 from stridelens.ops.operators import changes, layout
 from stridelens.ops.operators.request import Request
 
+from . import namesakes
 from .equivalence import Difference, difference
-from .operations import Operation, operation_of
+from .operations import Operation, as_usual, operation_of
 from .systems import SYSTEMS, System
 
 MAP_SIZES = 24
@@ -53,7 +54,7 @@ class Group:
 def plan_of(request: Request) -> Plan:
     """The caller's plan, even of an invalid call: other systems may accept it."""
     plan = drawable(request)
-    if (operation := operation_of(plan)) is None:
+    if (operation := operation_of(as_usual(plan))) is None:
         raise Error(
             f"{request.name} is not covered by the comparison of systems. "
             "Give a max pool, an average pool or a convolution with a fixed kernel."
@@ -74,8 +75,9 @@ def covers(request: Request) -> bool:
     return True
 
 
-def evidence(system: System, plan: Plan) -> str:
-    return "run" if system.was_run(plan) else "read"
+def evidence(system: System, request: Request, plan: Plan) -> str:
+    is_own = system.is_own(request.operator) and plan.dtype == "float32"
+    return "run" if is_own or system.was_run(as_usual(plan)) else "read"
 
 
 def _compared(plan: Plan, other: Plan, shape_only: bool) -> Difference | None:
@@ -98,6 +100,10 @@ class SystemSurvey:
     groups: list[Group]
     unable: dict[str, str]
     unmodelled: set[str]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self.request.notes, *filter(None, [namesakes.note(self.request, self.plan)]))
 
     @property
     def verdict(self) -> str:
@@ -153,12 +159,15 @@ class Comparison(list[SystemResult]):
         } | {name: (None, False, reason) for name, reason in found.unable.items()}
         super().__init__(
             SystemResult(
-                system.id, *results[system.id], system.version, evidence(system, found.plan)
+                system.id,
+                *results[system.id],
+                system.version,
+                evidence(system, found.request, found.plan),
             )
             for system in SYSTEMS.values()
             if system.id in results
         )
-        self.verdict = " ".join([found.verdict, *found.request.notes])
+        self.verdict = " ".join([found.verdict, *found.notes])
         self._unmodelled = found.unmodelled
 
     def _cells(self) -> Iterator[tuple[str, ...]]:

@@ -13,6 +13,8 @@ from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Array, Axis, Shape
 from stridelens.ops.geometry.plan import Plan
 
+from .operations import appends_zeros
+
 
 class Difference(Enum):
     """How one result differs from another. A value is only the words for it."""
@@ -22,6 +24,7 @@ class Difference(Enum):
     CUT = "the last window is cut short"
     DIVISORS = "other divisors"
     PADDING = "other values in the padding"
+    ZEROS = "MindSpore's output_padding appends zeros"
     EMPTY_MAX = "−∞ against −FLT_MAX where a window reads no input"
     ONLY_OTHER_RUNS = "a result where the caller's framework has none"
     ONLY_ONE_RUNS = "only one has a result"
@@ -102,6 +105,8 @@ def difference(plan: Plan, other: Plan) -> Difference | None:
         return Difference.CUT
     if offsets_within(plan, other) is None:
         return Difference.DIVISORS if isinstance(plan.reduction, Average) else Difference.PADDING
+    if appends_zeros(plan) != appends_zeros(other):
+        return Difference.ZEROS
     match plan.reduction, other.reduction:
         case Max(empty=one), Max(empty=another) if one != another and has_empty_windows(plan):
             return Difference.EMPTY_MAX

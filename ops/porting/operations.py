@@ -1,5 +1,6 @@
 """The operations whose rules are known across frameworks. Everything else is "not covered"."""
 
+from dataclasses import replace
 from enum import Enum
 
 from stridelens.ops.compute.reductions.average import Average
@@ -7,6 +8,7 @@ from stridelens.ops.compute.reductions.convolution import Conv
 from stridelens.ops.compute.reductions.factored import Factored
 from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.compute.reductions.padding import Pad
+from stridelens.ops.compute.reductions.zero_extended import ZeroExtended
 from stridelens.ops.geometry.axis import Axis
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.geometry.reduction import Reduction
@@ -28,6 +30,15 @@ _OPERATIONS: dict[type[Reduction], Operation] = {
     Factored: Operation.CONVOLUTION,
     Pad: Operation.PAD,
 }
+
+
+def appends_zeros(plan: Plan) -> bool:
+    return isinstance(plan.reduction, ZeroExtended)
+
+
+def as_usual(plan: Plan) -> Plan:
+    """With the output_padding of every framework but MindSpore, whose cells are computed."""
+    return replace(plan, reduction=Conv(**vars(plan.reduction))) if appends_zeros(plan) else plan
 
 
 def operation_of(plan: Plan) -> Operation | None:

@@ -14,6 +14,8 @@ from stridelens.ops.layers.layer import Layer, accepted
 from stridelens.ops.operators import changes
 from stridelens.ops.operators.request import Request
 
+from .operations import appends_zeros
+
 _MOST_SIZES_TRIED = 400
 
 
@@ -33,6 +35,8 @@ def _reads(plans: Sequence[Plan], index: int) -> Array:
         windows = np.arange(axis.count)
         sources = axis.locate(axis.positions(windows))[0]
         rows = np.where(sources[..., None] < 0, -1, rows[sources]).reshape(axis.count, -1)
+        if appends_zeros(plan):
+            rows[axis.count - axis.output_padding :] = -1
         if isinstance(plan.reduction, Average):
             divisors = plan.reduction.axis_divisors(axis, windows)
         else:
@@ -45,12 +49,23 @@ def _resized(request: Request, plan: Plan, index: int, size: int) -> Shape:
     return changes.replaced(request.shape, (plan.order or range(len(request.shape)))[index], size)
 
 
+def _source_at(layer: Layer, index: int, size: int) -> Plan | None:
+    return accepted(replace(layer.request, shape=_resized(layer.request, layer.plan, index, size)))
+
+
+def changes_rule(layer: Layer) -> bool:
+    """Whether a short input is sized by another rule than a long one, as in one 1-D pool."""
+    axis = layer.plan.axes[-1]
+    plans = (_source_at(layer, -1, size) for size in (axis.span, axis.span + axis.stride))
+    return len({plan.rule for plan in plans if plan}) > 1
+
+
 def _holds(layer: Layer, chain: Sequence[Layer], index: int, size: int) -> bool | None:
-    """None where the source itself has no result."""
-    source = accepted(
-        replace(layer.request, shape=_resized(layer.request, layer.plan, index, size))
-    )
+    """None where the source has no result, or has one only because C divides toward zero."""
+    source = _source_at(layer, index, size)
     if source is None or 0 in source.counts:
+        return None
+    if source.rule == "floor" and source.axes[index].padded < source.axes[index].span:
         return None
     shape, plans = _resized(chain[0].request, chain[0].plan, index, size), []
     for step in chain:

@@ -1,12 +1,15 @@
 """How each system sizes and fills a pool or a convolution."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 
+from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import FLT_MAX
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.reductions.maximum import Max
+from stridelens.ops.compute.reductions.zero_extended import ZeroExtended
 from stridelens.ops.dialects.keras.checks import depends_on_onednn
 from stridelens.ops.dialects.onnx import tools
 from stridelens.ops.dialects.onnx.framework import ONNX
@@ -15,10 +18,13 @@ from stridelens.ops.dialects.unsupported import Unmodelled, Unsupported, need
 from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis
 from stridelens.ops.geometry.plan import Plan
-from stridelens.ops.operators.request import Request
+from stridelens.ops.operators.invalid_calls import InvalidCall
+from stridelens.ops.operators.request import Call, Operator, Request
 
+from . import mindspore_calls
+from .equivalence import difference
 from .evidence import Runs, Trait, runs, traits_of
-from .operations import Operation, operation_of
+from .operations import Operation, appends_zeros, as_usual, operation_of
 
 __all__ = ["SYSTEMS", "System", "Unsupported"]
 
@@ -38,9 +44,14 @@ class System:
     ran: Runs = field(default_factory=dict, compare=False)
     shape_only: bool = False
     convolutions_only: bool = False
+    is_own: Callable[[Operator], bool] = lambda _: False  # whose calls it answers as they are
 
     def apply(self, plan: Plan, request: Request | None = None) -> Plan:
         """This system's plan for the same arguments. Raises `Unsupported`."""
+        if request and self.is_own(request.operator):
+            need(not plan.refused, "It rejects this call.")
+            return plan
+        plan = as_usual(plan)
         need(operation_of(plan) not in (None, Operation.PAD), "This operation is not covered.")
         if plan.reduction == Average("kernel"):
             plan = replace(plan, reduction=Average("padded"))  # both mean count_include_pad
@@ -149,23 +160,41 @@ def _onnx_same(plan: Plan, node: NodeSettings, odd_at_start: bool) -> Plan:
     return _automatic(plan, True, odd_at_start, keeps_output_padding=node.same)
 
 
-def _mindspore_convolution(plan: Plan) -> Plan:
-    if not plan.transposed:
-        return _sized_as_in_c(plan, drops=False, fewest=1) if plan.rank == 3 else _sized(plan)
-    need(plan.rank != 3 or plan.axes[0].dilation == 1, "It has no dilation on the depth axis.")
-    if plan.rank < 3 and any(axis.output_padding and axis.as_stated().high for axis in plan.axes):
-        raise Unmodelled("In 2-D its output padding appends zeros, and 1-D has none.")
-    return plan
+def _in_mindspore(plan: Plan, call: Call) -> Plan:
+    """The dialect's own result, in the caller's layout."""
+    found = call.operator.lower(Request(call, (1, plan.in_channels, *plan.lengths)))
+    rule = found.reduction
+    if plan.filters and appends_zeros(found):
+        rule = ZeroExtended(
+            **{each.name: getattr(plan.filters, each.name) for each in fields(rule)}
+        )
+    elif plan.filters or isinstance(rule, Max):
+        rule = plan.reduction
+    return replace(plan, axes=found.axes, reduction=rule, refused=False)
 
 
-def _mindspore(plan: Plan, node: NodeSettings) -> Plan:
+def _mindspore(plan: Plan, _: NodeSettings) -> Plan:
     _need_zero_padding(plan)
-    if plan.filters:
-        return _mindspore_convolution(plan)
-    if not isinstance(plan.reduction, Average):
-        return _torch(plan, node)
-    _need_torch_window(plan)
-    return _sized_as_in_c(plan, drops=True, fewest=1) if plan.rule == "ceil" else _sized(plan)
+    _need_undilated(plan)
+    if plan.rank == 1:
+        _need_own_divisor(plan)
+        need(not plan.axes[0].output_padding, "Its Conv1dTranspose has no output_padding.")
+    try:
+        return _in_mindspore(plan, mindspore_calls.as_stated(plan))
+    except InvalidCall as invalid:
+        reason = invalid
+    except Error as error:
+        raise Unmodelled(str(error)) from None
+    # Pads that it does not take as numbers may be those of a pad_mode.
+    for call in () if plan.refused else mindspore_calls.by_name(plan):
+        with suppress(Error):
+            if not difference(plan, found := _in_mindspore(plan, call)):
+                return found
+    if not reason.raises:
+        raise Unmodelled(f"{reason.cause}.")
+    if plan.reduction.pools or plan.rank == 1:
+        _need_even_pads(plan)
+    raise Unsupported(f"{reason.cause}, so it raises.")
 
 
 def _paddle(plan: Plan, _: NodeSettings) -> Plan:
@@ -342,6 +371,7 @@ _ALL = (
         _DROPS,
         _mindspore,
         _MINDSPORE_RUNS,
+        is_own=lambda each: each.name.startswith(("mindspore.nn", "mindspore.ops")),
     ),
     System(
         "paddle",

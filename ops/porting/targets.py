@@ -10,6 +10,7 @@ from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.dialects import OPERATORS
 from stridelens.ops.dialects.keras.framework import KERAS
+from stridelens.ops.dialects.mindspore import MINDSPORE
 from stridelens.ops.dialects.onnx.framework import ONNX
 from stridelens.ops.dialects.torch.framework import TORCH
 from stridelens.ops.dialects.unsupported import Unsupported
@@ -17,6 +18,8 @@ from stridelens.ops.geometry.axis import PadMode
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators.request import Call, Framework
 from stridelens.ops.operators.signature import Pairs, SideOrder
+
+from . import mindspore_calls
 
 
 class Activation(NamedTuple):
@@ -220,6 +223,10 @@ _ONNX_ACTIVATIONS = {
         Activation("onnx.Mul(x, onnx.Sigmoid(x))", 'run("Mul", x, run("Sigmoid", x))'),
     ),
 }
+_MINDSPORE_ACTIVATIONS = {
+    name: Activation(*[each.text.replace("F.", "mindspore.ops.")] * 2)
+    for name, each in _TORCH_ACTIVATIONS.items()
+}
 TARGETS = {
     "torch": Target(TORCH, _torch_pad, _torch_candidates, _TORCH_ACTIVATIONS, needs_batch=False),
     "onnx": Target(
@@ -240,5 +247,12 @@ TARGETS = {
         channels_last=True,
         signed_pads=False,
         empty_window_note="Where a window reads no input, TensorFlow can give −FLT_MAX for −∞.",
+    ),
+    "mindspore": Target(
+        MINDSPORE,
+        mindspore_calls.pad,
+        mindspore_calls.candidates,
+        _MINDSPORE_ACTIVATIONS,
+        empty_window_note="Where a window reads no input, MindSpore can give −FLT_MAX for −∞.",
     ),
 }

@@ -26,7 +26,7 @@ from stridelens.ops.operators.signature import Pairs
 
 from . import size_range
 from .equivalence import has_empty_windows, offsets_within
-from .operations import operation_of
+from .operations import appends_zeros, as_usual, operation_of
 from .targets import TARGETS, Target
 
 
@@ -173,7 +173,7 @@ def _why_none(plan: Plan, target: Target) -> str:
 
 def _check_translatable(plan: Plan, target: Target) -> None:
     need(
-        operation_of(plan),
+        operation_of(as_usual(plan)),
         "this operator is not covered. It translates max and average pools with a fixed kernel, "
         "padding and convolutions",
     )
@@ -186,9 +186,25 @@ def _check_translatable(plan: Plan, target: Target) -> None:
         raise Unsupported("it translates at most three spatial axes")
 
 
+def _then_zeros(plan: Plan) -> list[Plan]:
+    axes = tuple(
+        replace(
+            a, count=a.count - a.output_padding, high=a.high - a.output_padding, output_padding=0
+        )
+        for a in plan.axes
+    )
+    conv = replace(as_usual(plan), axes=axes)
+    zeros = (
+        Axis(a.count - a.output_padding, high=a.output_padding, count=a.count) for a in plan.axes
+    )
+    return [conv, Plan(conv.output_shape, tuple(zeros), Pad(), plan.dtype)]
+
+
 def _stages(plan: Plan) -> list[Plan]:
     """A separable layer is a depthwise convolution, then a pointwise one."""
     conv = plan.reduction
+    if appends_zeros(plan):
+        return _then_zeros(plan)
     if not (isinstance(conv, Factored) and conv.separable):
         return [plan]
     made, ones = conv.parts[1][-2], (1,) * plan.rank
@@ -250,13 +266,15 @@ def caveats(plan: Plan, target: Target) -> Iterator[str]:
         yield "The calls give the values only: each framework counts indices in its own way."
     if plan.reduction.pools and target.empty_window_note and has_empty_windows(plan):
         yield target.empty_window_note
+    elif getattr(plan.reduction, "empty", -math.inf) > -math.inf and has_empty_windows(plan):
+        yield f"Where a window reads no input, {target.name} gives −∞ for −FLT_MAX."
 
 
 def target_named(to: str) -> Target:
     key = str(to).lower().removeprefix("py")
     if key not in TARGETS:
         hint = suggestion(key, TARGETS)
-        raise Error(f"{excerpt(str(to))} is not a target. Use torch, onnx or keras.{hint}")
+        raise Error(f"{excerpt(str(to))} is not a target. Use {listed(TARGETS, 'or')}.{hint}")
     return TARGETS[key]
 
 

@@ -12,7 +12,7 @@ HELP = "Give the same layer in another framework."
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_call(parser)
-    parser.add_argument("--to", required=True, help="torch, onnx or keras")
+    parser.add_argument("--to", required=True, help="torch, onnx, keras or mindspore")
     parser.add_argument(
         "--code", action="store_true", help="print a module that runs, at any input size"
     )

@@ -1,12 +1,23 @@
 """Running the test suite's own calls in the real frameworks. Each is imported only when used."""
 
 import importlib.util
+import re
 import sys
 import tempfile
 import warnings
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+
+
+class CannotAsk(Exception):
+    """The system has no argument for something in the layer, or cannot run it here."""
+
+
+@dataclass
+class Inferred:
+    shape: tuple
 
 
 def run_torch(call, x, weight=None, bias=None, indices=None):
@@ -71,14 +82,19 @@ def run_mindspore(call, x, weight=None, bias=None):
     return tuple(t.asnumpy() for t in result) if isinstance(result, tuple) else result.asnumpy()
 
 
+def _lacks_a_kernel(error):
+    return re.search("unregistered|Not found op|only supports Ascend", str(error))
+
+
 def run_mint(call, x, weight=None, bias=None):
-    """A tensor with no values, where a CPU has no kernel."""
-    try:
-        return run_mindspore(call, x, weight, bias)
-    except RuntimeError as error:
-        if "unregistered" not in str(error) and "Not found op" not in str(error):
-            raise
-    return _mindspore_shape(call, x, weight, bias)
+    """Only the shape, where a CPU has no kernel."""
+    for run in (run_mindspore, _mindspore_shape):
+        try:
+            return run(call, x, weight, bias)
+        except (RuntimeError, NotImplementedError) as error:
+            if not _lacks_a_kernel(error):
+                raise
+    raise CannotAsk
 
 
 def _mindspore_shape(call, x, weight=None, bias=None):
@@ -99,4 +115,4 @@ def around(layer):
         spec = importlib.util.spec_from_file_location("inferred", path)
         module = sys.modules["inferred"] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
-        return mindspore.jit(module.around(layer))(x, w, b)
+        return Inferred(mindspore.jit(module.around(layer))(x, w, b))

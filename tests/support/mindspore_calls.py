@@ -234,3 +234,6 @@ def mint(dice):
     if as_module:
         return _case(dice, f"mint.nn.{name}", keywords, shape, **others)
     return _case(dice, f"mint.nn.functional.{function}", keywords, shape, given, **others)
+
+
+GENERATORS = [convolution, transposed, pool, adaptive, pad, resize, mint]

@@ -1,7 +1,7 @@
 """Running stridelens's own generated code. Keras's and MindSpore's runs are recorded:
 
     python -m tests.support.programs keras-ports keras-snippets
-    python -m tests.support.programs mindspore-snippets
+    python -m tests.support.programs mindspore-ports mindspore-snippets
 
 A line holds a digest of the code that ran, so a change to the code asks for a new recording.
 """
@@ -27,12 +27,18 @@ from stridelens.ops.layers.layer import Layer, accepted
 from stridelens.ops.porting import translation
 from stridelens.ops.porting.programs import ports, snippets
 
-from . import calls, frameworks, placed_calls, record
+from . import calls, frameworks, mindspore_calls, placed_calls, record
 
 SOURCES = ("torch-pool", "torch-pad", "torch-conv", "onnx", "keras", "tensorflow", "mindspore")
+MINDSPORE_SOURCES = ("mindspore-conv", "mindspore-transposed", "mindspore-pool", "mindspore-pad")
+RECORDED_TARGETS = {"keras": frameworks.run_keras, "mindspore": frameworks.run_mindspore}
 SNIPPETS = {
     "keras-snippets": (calls.keras_layer, calls.tensorflow_layer, placed_calls.keras_placed),
-    "mindspore-snippets": (calls.mindspore_conv,),
+    "mindspore-snippets": (
+        *(calls.mindspore_conv, mindspore_calls.convolution, mindspore_calls.transposed),
+        *(mindspore_calls.pool, mindspore_calls.adaptive, mindspore_calls.pad),
+        mindspore_calls.resize,
+    ),
 }
 
 
@@ -86,6 +92,9 @@ def port_made_elsewhere(layer, to, grown):
     """The code for a larger input than it will be run on, or None if there is no port."""
     plan, shape = layer.plan, list(layer.request.shape)
     fixed = any(layer.request.get(name) for name in ("output_size", "output_shape"))
+    is_too_small = plan.rule == "floor" and any(axis.padded < axis.span for axis in plan.axes)
+    if is_too_small and layer.request.name.startswith("mindspore"):
+        grown = 0  # such a size needs a port of its own
     if plan.reduction.slides and not fixed:
         for dim in (plan.order or range(len(shape)))[-plan.rank :]:
             shape[dim] += grown
@@ -103,6 +112,8 @@ def run_port(code, case):
 def short_form(layer, to, case):
     if "bias" in case and not layer.plan.filters.bias:
         return None  # the call as written has no bias
+    if "has_bias=True" in case["call"] and "bias" not in case:
+        return None
     try:
         found = translation.translate(layer, to)
     except stridelens.Error:
@@ -132,14 +143,14 @@ def run_short_form(found, run, case):
     return y.transpose(inverse(plan.order)) if plan.order else y.reshape(plan.output_shape)
 
 
-def keras_ports():
+def recorded_ports(to):
     """The case, a digest, and functions that run its port and its short form."""
-    for source in SOURCES:
+    for source in (*SOURCES, *(MINDSPORE_SOURCES if to == "mindspore" else ())):
         for index, (case, layer) in enumerate(recorded(source, 60)):
-            if code := port_made_elsewhere(layer, "keras", 1 + index % 2):
+            if code := port_made_elsewhere(layer, to, 1 + index % 2):
                 yield case, digest(code), partial(run_port, code, case)
-            if found := short_form(layer, "keras", case):
-                run = partial(run_short_form, found, frameworks.run_keras, case)
+            if found := short_form(layer, to, case):
+                run = partial(run_short_form, found, RECORDED_TARGETS[to], case)
                 yield case, digest(*found.calls), run
 
 
@@ -158,7 +169,9 @@ def _snippet_result(found):
 if __name__ == "__main__":
     os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"
     for name in sys.argv[1:]:
-        runs = keras_ports() if name == "keras-ports" else snippet_runs(name)
-        lines = ({"digest": code} | record.outcome(run) for _, code, run in runs)
+        to, _, kind = name.partition("-")
+        runs = recorded_ports(to) if kind == "ports" else snippet_runs(name)
+        ask = record.apart if to == "mindspore" else record.outcome
+        lines = ({"digest": code} | ask(run) for _, code, run in runs)
         text = "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
         (record.FOLDER / f"{name}.jsonl").write_text(text)

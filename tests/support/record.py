@@ -8,13 +8,14 @@ Each name needs its framework installed; see docs/development.md for the version
 import argparse
 import json
 import math
+import multiprocessing
 import os
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from . import calls, frameworks, onnx_tools, placed_calls, systems
+from . import calls, frameworks, mindspore_calls, onnx_tools, placed_calls, systems
 
 FOLDER = Path(__file__).parent.parent / "recordings"
 DIALECTS = {
@@ -26,6 +27,13 @@ DIALECTS = {
     "keras-placed": (placed_calls.keras_placed, frameworks.run_keras, 80),
     "tensorflow": (calls.tensorflow_layer, frameworks.run_keras, 200),
     "mindspore": (calls.mindspore_conv, frameworks.run_mindspore, 100),
+    "mindspore-conv": (mindspore_calls.convolution, frameworks.run_mindspore, 250),
+    "mindspore-transposed": (mindspore_calls.transposed, frameworks.run_mindspore, 200),
+    "mindspore-pool": (mindspore_calls.pool, frameworks.run_mindspore, 400),
+    "mindspore-adaptive": (mindspore_calls.adaptive, frameworks.run_mindspore, 120),
+    "mindspore-pad": (mindspore_calls.pad, frameworks.run_mindspore, 250),
+    "mindspore-resize": (mindspore_calls.resize, frameworks.run_mindspore, 200),
+    "mindspore-mint": (mindspore_calls.mint, frameworks.run_mint, 250),
 }
 SYSTEM_CASES = 480
 
@@ -39,10 +47,12 @@ def _compact(value):
 def outcome(run):
     try:
         result = run()
-    except systems.CannotAsk:
+    except frameworks.CannotAsk:
         return {"unasked": True}
     except Exception as error:
         return {"raises": type(error).__name__}
+    if isinstance(result, frameworks.Inferred):
+        return {"output_shape": result.shape}
     values, *indices = result if isinstance(result, tuple) else (result,)
     found = {
         "output_shape": values.shape,
@@ -50,6 +60,23 @@ def outcome(run):
         "values": list(map(_compact, values.ravel().tolist())),
     }
     return found | {"indices": np.ravel(indices).tolist()} if indices else found
+
+
+def apart(run):
+    """In a process of its own: MindSpore can crash, and an error can spill into the next call."""
+    import mindspore  # noqa: F401
+
+    receiving, sending = multiprocessing.Pipe(duplex=False)
+    child = multiprocessing.get_context("fork").Process(target=lambda: sending.send(outcome(run)))
+    child.start()
+    sending.close()
+    try:
+        return receiving.recv()
+    except EOFError:
+        return {"raises": "a crash"}
+    finally:
+        child.kill()
+        child.join()
 
 
 def _onnx_outcome(call, tensors):
@@ -72,7 +99,8 @@ def record(name, count=None, seed=0):
             if name == "onnx":
                 yield case | _onnx_outcome(call, tensors)
             else:
-                yield case | outcome(partial(run, call, **tensors))
+                ask = apart if name.startswith("mindspore") else outcome
+                yield case | ask(partial(run, call, **tensors))
         return
     ask = (systems.LIVE | systems.RECORDED)[name.removeprefix("system-")]
     for case in calls.cases(calls.plain_layer, count or SYSTEM_CASES, seed):

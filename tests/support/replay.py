@@ -78,6 +78,27 @@ def check_call(case):
         _check_result(case, explanation.run(**calls.tensors(case)))
 
 
+def check_mindspore_call(case):
+    """False where stridelens says that it does not know, or MindSpore could not be asked."""
+    if case.get("unasked"):
+        return False
+    try:
+        explanation = _explained(case)
+    except stridelens.Error as error:
+        if not (error.raises and getattr(error, "certain", True)):
+            return False
+        assert error.raises == case.get("raises"), case["call"]
+        return True
+    assert "raises" not in case, case["call"]
+    assert explanation.output_shape == tuple(case["output_shape"]), case["call"]
+    if "values" in case:
+        given = calls.tensors(case)
+        if "has_bias=False" in case["call"]:
+            given.pop("bias", None)
+        _check_result(case, explanation.run(**given))
+    return True
+
+
 def _is_empty_in_torch(case):
     """An empty transposed convolution is an error on PyTorch's own kernels, but not on oneDNN."""
     return case["call"].startswith(("nn.", "F.")) and 0 in case["output_shape"]

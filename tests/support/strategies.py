@@ -12,7 +12,7 @@ from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis
 from stridelens.ops.layers import editing, layer, reader
 
-from . import calls, placed_calls
+from . import calls, mindspore_calls, placed_calls
 
 RECORDINGS = Path(__file__).parent.parent / "recordings"
 GENERATORS = [
@@ -23,7 +23,7 @@ GENERATORS = [
     calls.keras_layer,
     calls.onnx_node,
 ]
-ALL_GENERATORS = [*GENERATORS, *placed_calls.GENERATORS]
+ALL_GENERATORS = [*GENERATORS, *placed_calls.GENERATORS, *mindspore_calls.GENERATORS]
 
 
 @st.composite

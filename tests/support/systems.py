@@ -8,10 +8,7 @@ from functools import partial
 import numpy as np
 
 from . import calls, frameworks, onnx_tools
-
-
-class CannotAsk(Exception):
-    """The system's API has no argument for something in the layer."""
+from .frameworks import CannotAsk
 
 
 def _without(layer, *features):

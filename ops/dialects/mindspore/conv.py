@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from stridelens.ops.compute.reductions.convolution import Conv
 from stridelens.ops.geometry import size_rules
-from stridelens.ops.geometry.axis import Shape
+from stridelens.ops.geometry.axis import Axis, Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import arguments, params, planning, tensors, weights
 from stridelens.ops.operators.invalid_calls import invalid_call, quoted
@@ -89,36 +89,38 @@ def _weight(request: Request) -> Shape:
     return (outputs, *(given or (max(1, request.shape[1] // groups),)), *kernel)
 
 
-def _convolution(request: Request, weight: Shape) -> Conv:
+def _convolution(request: Request, weight: Shape, has_bias: bool) -> Conv:
     groups = arguments.integer(request, framework.name_of(request, "groups"))
-    has_bias = arguments.flag(request, "has_bias") if is_cell(request) else request.get("bias")
     need_tensors(request)
     if request.operator.functional:
         weights.need_divisible(request, "the input's channels", request.shape[1], groups)
-    else:
-        need_cell_weight(request, weight)
     with raising("RuntimeError") if request.rank < 3 else nullcontext():
-        return weights.convolution(
-            request, weight, request.shape[1], groups, False, bias=bool(has_bias)
-        )
+        if not request.operator.functional:
+            need_cell_weight(request, weight)
+        return weights.convolution(request, weight, request.shape[1], groups, False, bias=has_bias)
+
+
+def _sized(axis: Axis, mode: str, rank: int) -> size_rules.Sized:
+    if mode == "same":
+        return size_rules.same(axis)
+    return size_rules.pooled_as_in_c(axis) if (rank, mode) == (3, "pad") else size_rules.floor(axis)
 
 
 def _fitting(request: Request, plan: Plan, mode: str) -> Plan:
-    """Where a window is too large, the output is empty if C's division gives it no cells."""
+    """An output may be empty where MindSpore and oneDNN both count no window."""
     if request.rank < 3 and not all(symbolic.must_reach(a.padded, a.kernel) for a in plan.axes):
-        return planning.fitting(request, _rounded_down(plan))
-    overhangs = any(axis.padded < axis.span and axis.count > 0 for axis in plan.axes)
-    if overhangs and (request.rank, mode) != (3, "pad"):
-        return planning.fitting(request, _rounded_down(plan), raises="RuntimeError")
-    return planning.fitting(request, plan, fewest=0, raises="RuntimeError")
-
-
-def _rounded_down(plan: Plan) -> Plan:
-    return replace(plan, axes=tuple(size_rules.floor(axis).axis for axis in plan.axes))
+        return planning.fitting(request, plan)
+    may_be_empty = (request.rank, mode) == (3, "pad") or all(
+        axis.padded >= axis.span or axis.padded == axis.span - axis.stride for axis in plan.axes
+    )
+    # Shape inference lets −1 and −2 through, as they stand for unknown sizes.
+    raises = "ValueError" if min(symbolic.plain(plan.counts)) < -2 else "RuntimeError"
+    return planning.fitting(request, plan, int(not may_be_empty), raises)
 
 
 def _lower(request: Request) -> Plan:
     weight = _weight(request)
+    has_bias = arguments.flag(request, "has_bias") if is_cell(request) else request.get("bias")
     stride, dilation = (window_setting(request, role) for role in ("stride", "dilation"))
     # The 3-D primitive ignores letter case, and the 2-D one does not.
     mode = arguments.choice(request, "pad_mode", any_case=request.rank == 3)
@@ -127,9 +129,9 @@ def _lower(request: Request) -> Plan:
     pads = framework.pads(given, lone=is_function and request.rank == 1)
     need_mode(request)
     framework.need_channels_first(request)
-    conv = _convolution(request, weight)
+    conv = _convolution(request, weight, bool(has_bias))
     axes = planning.axes_of(request.shape[2:], weight[2:], stride, dilation, pads)
-    sized = list(map(size_rules.same if mode == "same" else size_rules.pooled_as_in_c, axes))
+    sized = [_sized(axis, mode, request.rank) for axis in axes]
     plan = planning.plan_of(request, sized, conv, notes=tuple(kept_weight_notes(request, weight)))
     return _fitting(request, plan, mode)
 

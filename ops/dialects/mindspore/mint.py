@@ -12,7 +12,7 @@ from stridelens.ops.operators import arguments, layout
 from stridelens.ops.operators.fixes import Fix
 from stridelens.ops.operators.invalid_calls import InvalidCall, quoted
 from stridelens.ops.operators.request import Operator, Request
-from stridelens.ops.operators.signature import Kind, Param, is_integers
+from stridelens.ops.operators.signature import Kind, Param, is_integer, is_integers
 
 from . import framework, resize
 from .framework import MINDSPORE
@@ -34,13 +34,13 @@ def _as(operator: Operator, request: Request) -> Request:
 
 
 def _has_other_channels(request: Request) -> bool:
+    """As far as shape inference checks: in 1-D and 2-D, and after rounding down."""
     dim, weight = layout.dims_of(request).channels, layout.weight_sizes(request)
+    groups, inputs = layout.groups_of(request), request.role_value("in_channels")
     if dim is None or request.operator.transposed or request.rank == 3:
         return False
-    expected = (
-        weight[1] * layout.groups_of(request) if weight else request.role_value("in_channels")
-    )
-    return expected not in (None, request.shape[dim])
+    expected = weight[1] if weight else inputs // groups if is_integer(inputs) else None
+    return expected not in (None, request.shape[dim] // groups)
 
 
 def _translated(invalid: InvalidCall, request: Request) -> InvalidCall:

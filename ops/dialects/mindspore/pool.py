@@ -12,7 +12,7 @@ from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import arguments, changes, params, planning, tensors
-from stridelens.ops.operators.invalid_calls import InvalidCall, invalid_call, on_axis
+from stridelens.ops.operators.invalid_calls import invalid_call, on_axis
 from stridelens.ops.operators.request import Operator, Request
 from stridelens.ops.operators.signature import Kind, Param, is_integer, is_integers
 
@@ -42,6 +42,9 @@ def _mode(request: Request) -> str:
 
 
 def _window(request: Request, lone: bool) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    given = [request.role_value(role) for role in ("kernel", "stride")]
+    if request.rank == 1 and any(is_integers(each) and len(each) > 1 for each in given):
+        lone = False
     kernel = framework.per_axis(request, "kernel", lone)
     follows = request.role_value("stride") is None and request.operator.with_role("stride") == (
         _STRIDE_OR_KERNEL
@@ -53,7 +56,8 @@ def _axes(request: Request, lone: bool = False) -> list[Axis]:
     """A cell takes an input with no batch axis, and its padding may be a list."""
     rank, is_cell = request.rank, _is_cell(request)
     kernel, stride = _window(request, lone)
-    given = framework.with_tuples(request, "padding") if is_cell else request
+    listed = ["padding"] if is_cell else ["pad"] if "pad" in request.call.args else []
+    given = framework.with_tuples(request, *listed)
     pads = framework.pads(given, lone=is_cell or rank == 1)
     dilation = (1,) * rank
     if "dilation" in request.call.args:
@@ -80,8 +84,19 @@ def _ceil_mode(request: Request) -> bool:
     return request.get("ceil_mode") is not None and arguments.flag(request, "ceil_mode")
 
 
+def _max_axis(axis: Axis, mode: str, ceil_mode: bool) -> size_rules.Sized:
+    if mode == "same":
+        return size_rules.same(axis)
+    # Its ⌈(n − k + 1) / s⌉ is 1 for a quotient between −1 and 0.
+    if mode == "valid" and axis.kernel - axis.stride <= axis.length < axis.kernel - 1:
+        text = "the window is larger than the input, and C's division gives 1"
+        step = size_rules.WorkedStep("Round away from zero", text, alert=True)
+        return size_rules.Sized(replace(axis, count=1), (step,), "floor")
+    return size_rules.pooled(axis, ceil_mode)
+
+
 def _lower_max(request: Request) -> Plan:
-    mode, rank = _mode(request), request.rank
+    mode, rank, is_cell = _mode(request), request.rank, _is_cell(request)
     for name in _ONLY_WITH_PAD:
         is_set = name in request.call.args and request[name] != request.operator.param(name).default
         if is_set and (name != "padding" or rank < 3):
@@ -90,21 +105,15 @@ def _lower_max(request: Request) -> Plan:
     with_argmax = request.operator.functional or (
         mode == "pad" and (rank < 3 or has_indices or request.get("dilation", 1) != 1)
     )
-    axes = _axes(request, lone=_is_cell(request) and rank == 2)
-    is_loose = _is_cell(request) and not with_argmax
-    ceil_mode = bool(request["ceil_mode"]) if is_loose else _ceil_mode(request)
-    sized = [
-        size_rules.same(a) if mode == "same" else size_rules.pooled(a, ceil_mode) for a in axes
-    ]
+    is_unpadded = is_cell and rank < 3 and mode != "pad"
+    axes = _axes(request.changed(padding=0) if is_unpadded else request, is_cell and rank == 2)
+    ceil_mode = bool(request["ceil_mode"]) if is_cell and not with_argmax else _ceil_mode(request)
+    sized = [_max_axis(axis, mode, ceil_mode) for axis in axes]
     empty = -FLT_MAX if rank == 3 and not with_argmax else -math.inf
     plan = planning.plan_of(request, sized, Max("plane" if has_indices else None, empty))
     if mode == "pad":
         _need_narrow_pads(request, plan)
-    try:
-        planning.fitting(request, plan)
-    except InvalidCall as invalid:
-        # The plain 3-D primitive rounds a negative quotient erratically.
-        raise replace(invalid, certain=rank < 3 or with_argmax or ceil_mode) from None
+    planning.fitting(request, plan)
     # With signed integers, the primitives that have indices give 0 for a negative maximum.
     signed = INTEGERS[:-1] if with_argmax else ()
     framework.need_dtype(request, (*FLOATS, "uint8") if with_argmax else FLOATS, signed)

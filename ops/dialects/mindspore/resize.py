@@ -1,7 +1,7 @@
 """nn.Upsample, ops.interpolate and ops.ResizeNearestNeighbor."""
 
 import math
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -93,7 +93,7 @@ def _axis(
     axis = torch_resize.axis_of(request, mode, corners, length, count, scale)
     if mode != "bicubic":
         return axis
-    return TabledCubicAxis(**{each.name: getattr(axis, each.name) for each in fields(axis)})
+    return TabledCubicAxis(**vars(axis))
 
 
 def _lower(request: Request) -> Plan:

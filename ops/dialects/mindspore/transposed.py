@@ -1,11 +1,13 @@
 """nn.Conv1dTranspose and nn.Conv2dTranspose."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
+
+import numpy as np
 
 from stridelens.ops.compute.reductions.convolution import Conv
 from stridelens.ops.compute.reductions.zero_extended import ZeroExtended
 from stridelens.ops.geometry import size_rules
-from stridelens.ops.geometry.axis import Axis
+from stridelens.ops.geometry.axis import Axis, Cell
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import arguments, params, planning, weights
 from stridelens.ops.operators.request import Request
@@ -15,6 +17,7 @@ from . import conv, framework
 from .framework import operator, raising
 
 FAMILY = "Transposed convolution"
+_MOST_TRIED = 64
 
 
 def sized(axis: Axis, pad_mode: str, output_padding: int) -> size_rules.Sized:
@@ -25,14 +28,22 @@ def sized(axis: Axis, pad_mode: str, output_padding: int) -> size_rules.Sized:
     return size_rules.transposed(axis, output_padding)
 
 
-def _with_zeros(plan: Plan) -> Plan:
-    """PyTorch's output_padding gives the same zeros only with no crop there, and no bias."""
-    rule = plan.reduction
-    assert isinstance(rule, Conv)
-    if not any(a.output_padding and (rule.bias or a.as_stated().high) for a in plan.axes):
+@symbolic.muted
+def _hides_values(axis: Axis) -> bool:
+    """Whether an input cell reaches one of the cells that output_padding adds."""
+    axis = replace(axis, length=symbolic.plain(axis.length), count=symbolic.plain(axis.count))
+    added = range(axis.count - axis.output_padding, axis.count)
+    windows = np.array(added[:_MOST_TRIED], int)
+    is_read = axis.locate(axis.positions(windows))[1] == Cell.INPUT
+    return len(added) > _MOST_TRIED or bool(is_read.any())
+
+
+def _with_zeros(plan: Plan, filters: Conv) -> Plan:
+    """Only where it shows, as translations of a plain convolution are shorter."""
+    is_extended = any(axis.output_padding for axis in plan.axes)
+    if not is_extended or not (filters.bias or any(map(_hides_values, plan.axes))):
         return plan
-    extended = ZeroExtended(**{each.name: getattr(rule, each.name) for each in fields(rule)})
-    return replace(plan, reduction=extended)
+    return replace(plan, reduction=ZeroExtended(**vars(filters)))
 
 
 def _lower(request: Request) -> Plan:
@@ -42,15 +53,15 @@ def _lower(request: Request) -> Plan:
     has_bias = arguments.flag(request, "has_bias")
     extra = framework.per_axis(request, "output_padding") if request.rank == 2 else (0,)
     conv.need_tensors(request)
-    conv.need_cell_weight(request, weight)
     with raising("RuntimeError"):
+        conv.need_cell_weight(request, weight)
         filters = weights.convolution(
             request, weight, request.shape[1], request["group"], True, bias=has_bias
         )
     axes = planning.axes_of(request.shape[2:], weight[2:], stride, dilation, crops)
     # The convolution must have an output before the zeros are appended to it.
     cropped = planning.plan_of(request, [sized(axis, mode, 0) for axis in axes], filters)
-    is_checked = min(symbolic.plain(cropped.counts)) < -2
+    is_checked = min(symbolic.plain(cropped.counts)) < -1  # a size of −1 passes for an unknown one
     planning.fitting(
         request, cropped, fewest=0, raises="ValueError" if is_checked else "RuntimeError"
     )
@@ -59,7 +70,7 @@ def _lower(request: Request) -> Plan:
         framework.need_pad_mode(request, "output_padding")
     whole = [sized(axis, mode, cells) for axis, cells in zip(axes, extra, strict=True)]
     notes = tuple(conv.kept_weight_notes(request, weight))
-    return _with_zeros(planning.plan_of(request, whole, filters, notes=notes))
+    return _with_zeros(planning.plan_of(request, whole, filters, notes=notes), filters)
 
 
 _REST = (params.DILATION, conv.GROUP, conv.HAS_BIAS, *conv.INITS, *params.ignored("dtype"))

@@ -152,11 +152,14 @@ def _padding_call(
     pairs = [(int(amount / 2), amount - int(amount / 2)) for amount in amounts]
     by_dim = dict(zip(layout.dims_of(request).spatial[::-1], pairs[::-1], strict=False))
     every = [by_dim.get(dim, (0, 0)) for dim in range(len(request.shape))]
-    torch, onnx, keras = (OPERATORS[name] for name in ("F.pad", "onnx.Pad", "keras.ops.pad"))
+    names = ("F.pad", "mindspore.ops.pad", "onnx.Pad", "keras.ops.pad")
+    torch, mindspore, onnx, keras = (OPERATORS[name] for name in names)
     if request.framework is torch.framework:
         call = torch(pad=SideOrder.LAST_AXIS_FIRST.written(pairs), value=fill or None)
         copying = Request(call.changed(mode=mode), request.shape)
         call = copying.call if accepted(copying) else call  # it cannot copy more than there is
+    elif request.framework is mindspore.framework:
+        call = mindspore(padding=SideOrder.LAST_AXIS_FIRST.written(pairs), value=fill or None)
     elif request.framework is onnx.framework:
         call = onnx(pads=SideOrder.BEGINS_THEN_ENDS.written(every), constant_value=fill or None)
     elif request.framework is keras.framework and min(amounts) >= 0:

@@ -12,8 +12,9 @@ from stridelens.ops.compute import formats
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.compute.reductions.padding import Pad
-from stridelens.ops.geometry.axis import Axis, PadMode
+from stridelens.ops.geometry.axis import Array, Axis, PadMode
 from stridelens.ops.geometry.plan import Plan
+from stridelens.ops.operators.signature import SideOrder
 from stridelens.ops.porting.equivalence import has_empty_windows
 
 from .arithmetic import reducing
@@ -105,8 +106,24 @@ def bounds_checks(base: Attempt) -> Iterator[Attempt]:
             yield _skipping(base, dims, first)
 
 
+def _appended_zeros(base: Attempt) -> Attempt:
+    axes = base.plan.axes
+    kept = [axis.count - axis.output_padding for axis in axes]
+    pairs = [(0, axis.output_padding) for axis in axes]
+
+    def zeroed(y: Array) -> Array:
+        return np.pad(y[..., *map(slice, kept)], [(0, 0), (0, 0), *pairs])
+
+    index = ", ".join(f":{count}" for count in kept)
+    text = f"F.pad(x[..., {index}], {SideOrder.LAST_AXIS_FIRST.written(pairs)})"
+    clause = "your output_padding appends zeros, as MindSpore's Conv2dTranspose does"
+    return base.blaming(clause, after=(*base.after, Stage(zeroed, text, cellwise=False)))
+
+
 def mistakes(base: Attempt, framework: str) -> Iterator[Attempt]:
     plan, rule = base.plan, base.plan.reduction
+    if plan.transposed and any(axis.output_padding for axis in plan.axes):
+        yield _appended_zeros(base)
     if plan.transposed or not any(map(_reaches_out, plan.axes)):
         return
     own = _MODES[plan.axes[0].pad_mode]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from stridelens.ops.base.errors import Error
 from stridelens.ops.compute import formats
 from stridelens.ops.compute.reductions.factored import Factored
+from stridelens.ops.dialects.mindspore import MINDSPORE
 from stridelens.ops.dialects.onnx import ONNX, tools
 from stridelens.ops.dialects.unsupported import Unsupported, need
 from stridelens.ops.geometry.axis import Shape
@@ -129,6 +130,7 @@ def _body(layer: Layer, target: Target) -> Body:
     if short and set(short.sizes) == {EVERY_SIZE}:
         return Body(short, list(_steps(short)))
     try:
+        need(not size_range.changes_rule(layer), "it has another rule for short inputs")
         rest = _checked(replace(layer, plan=any_size.unpadded(plan)), target)
     except Unsupported:
         if not short:
@@ -188,10 +190,13 @@ def _ported(layer: Layer, target: Target) -> tuple[str, list[str], str]:
 def _docstring(layer: Layer, target: Target, condition: str) -> str:
     plan, conv = layer.plan, layer.plan.reduction
     pair = isinstance(conv, Factored) and conv.separable
+    # MindSpore has results for some inputs that are smaller than a window.
+    overhangs = layer.request.framework is MINDSPORE and conv.slides and not plan.transposed
+    sizes = "size at which a window fits" if overhangs else "input size"
     sentences = [
         f"Arrays go in and come out in {layer.request.framework.name}'s layouts.",
         "weight is the pair (depthwise, pointwise)." if pair else "",
-        f"It holds only where {condition}." if condition else "It holds at every input size.",
+        f"It holds only where {condition}." if condition else f"It holds at every {sizes}.",
         *(() if translation.is_at_home(layer, target) else translation.caveats(plan, target)),
     ]
     call = str(layer.request.call).replace("\\", "\\\\").replace('"', "'")

@@ -116,6 +116,19 @@ def _onnx_step(layer: Layer) -> list[str]:
     return [f"x = run({', '.join([literal(request.operator.family), *inputs, *named])})"]
 
 
+def _mindspore_step(layer: Layer) -> list[str]:
+    call, is_mint = layer.request.call, ".mint." in layer.request.name
+    remark = ["# Most of mint runs only on Ascend."] if is_mint else []
+    if call.operator.functional:
+        return [*remark, f"x = {call}"]
+    if not layer.plan.filters or call.operator.with_role("weight"):
+        return [*remark, f"x = {call}({'x, w' if layer.plan.filters else 'x'})"]
+    weight = "w.expand_dims(2)" if layer.plan.rank == 1 and not is_mint else "w"
+    bias = ['layer.bias = mindspore.Parameter(b, "bias")'] if _has_bias(layer) else []
+    weights = [f'layer.weight = mindspore.Parameter({weight}, "weight")', *bias]
+    return [*remark, f"layer = {call}", *weights, "x = layer(x)"]
+
+
 def _ascend_step(layer: Layer) -> list[str]:
     dtypes = layer.request.dtypes
     dtype = f', dtype="{",".join(dtypes)}"' if dtypes else ""
@@ -159,7 +172,8 @@ WRITERS = {
         ("import mindspore",),
         "mindspore.Tensor({values}, mindspore.{dtype})",
         "{x}.asnumpy()",
-        lambda layer: [f"x = {layer.request.call}(x, w)"],
+        _mindspore_step,
+        "mindspore.ops.pad({x}, [side for pair in pads[::-1] for side in pair], value={fill})",
     ),
     ASCEND: Writer(
         (_NUMPY, "import stridelens"), 'np.array({values}, "{dtype}")', "{x}", _ascend_step

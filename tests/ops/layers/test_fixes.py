@@ -147,7 +147,7 @@ def test_an_average_that_leaves_out_padding_is_not_told_to_pad_first():
 @pytest.mark.parametrize(
     "name",
     [
-        "mindspore.nn.MaxPool2d",
+        "mindspore.nn.LPPool2d",
         "paddle.nn.MaxPool2D",
         "flax.linen.Conv",
         "layers.MaxPool4D",

@@ -20,14 +20,16 @@ def assert_recorded(actual, case, target):
     expected = np.array(case["values"], float).reshape(case["output_shape"])
     assert actual.shape == expected.shape, case["call"]
     actual = actual.astype(float)
-    if target != "torch":  # their stand-ins for a window that reads no input
+    if (
+        target != "torch" or "mindspore" in case["call"]
+    ):  # their stand-ins for a window that reads no input
         actual, expected = np.maximum(actual, -3e38), np.maximum(expected, -3e38)
         expected = np.where(np.isnan(expected) & (actual == 0), 0, expected)
     np.testing.assert_allclose(actual, expected, 2e-3, 1e-4, err_msg=case["call"])
 
 
 @pytest.mark.parametrize("target", RUNNERS)
-@pytest.mark.parametrize("source", programs.SOURCES)
+@pytest.mark.parametrize("source", programs.SOURCES + programs.MINDSPORE_SOURCES)
 def test_a_port_made_for_one_size_runs_at_another(source, target):
     cases, ported = list(programs.recorded(source, 100)), 0
     for index, (case, layer) in enumerate(cases):
@@ -38,7 +40,7 @@ def test_a_port_made_for_one_size_runs_at_another(source, target):
 
 
 @pytest.mark.parametrize("target", RUNNERS)
-@pytest.mark.parametrize("source", programs.SOURCES)
+@pytest.mark.parametrize("source", programs.SOURCES + programs.MINDSPORE_SOURCES)
 def test_the_short_form(source, target):
     translated = 0
     for case, layer in programs.recorded(source, 100):
@@ -48,15 +50,14 @@ def test_the_short_form(source, target):
     assert translated > 15 or source.startswith(target)
 
 
-def test_what_ran_in_keras():
-    runs = list(programs.keras_ports())
+@pytest.mark.parametrize("target", programs.RECORDED_TARGETS)
+def test_what_ran_where_it_was_recorded(target):
+    runs = list(programs.recorded_ports(target))
     assert len(runs) > 300
-    for (case, digest, _), line in zip(runs, record.load("keras-ports"), strict=True):
-        assert line["digest"] == digest, "the Keras code has changed; record it again"
+    for (case, digest, _), line in zip(runs, record.load(f"{target}-ports"), strict=True):
+        assert line["digest"] == digest, "the code has changed; record it again"
         assert "values" in line, case["call"]
-        assert_recorded(
-            np.array(line["values"], float).reshape(line["output_shape"]), case, "keras"
-        )
+        assert_recorded(np.array(line["values"], float).reshape(line["output_shape"]), case, target)
 
 
 @pytest.mark.parametrize(

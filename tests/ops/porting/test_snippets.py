@@ -105,4 +105,4 @@ def test_recorded_runs(name):
     assert len(runs) > 20
     for (tensors, digest, _), line in zip(runs, record.load(name), strict=True):
         assert line["digest"] == digest, "the snippets have changed; record them again"
-        replay.assert_values(shown(tensors), line | {"call": digest})
+        replay.assert_values(kernels.values_of(shown(tensors)), line | {"call": digest})

@@ -71,7 +71,7 @@ def _verdict(found: SystemSurvey, remarks: Sequence[str]) -> str:
         systems = [each for each in found.unable if (each in found.unmodelled) == unmodelled]
         if names := html.escape(", ".join(SYSTEMS[each].name for each in systems)):
             items.append(f"<div><b>– {title}:</b> {names}. The Systems tab says why.</div>")
-    asides = [*remarks, *found.request.notes]
+    asides = [*remarks, *found.notes]
     return markup.answer(heading, asides=asides) + f'<div class="verdict">{"".join(items)}</div>'
 
 
