@@ -172,7 +172,7 @@ def _set_arg(param: Param, request: Request, value: Any) -> Request:
     if value == (param.explicit or _NUMBERS) and padding.is_named(request):
         return padding.as_numbers(request)
     if param.kind is Kind.FLAG:
-        value = type(param.default)(value)
+        value = param.as_flag(value)
     elif param.kind is Kind.TENSOR:
         value = value or None
     elif value == _NUMBERS or (value is None and param.kind is Kind.NUMBER):

@@ -34,7 +34,8 @@ def starter(operator: Operator, rank: int) -> Request:
                 pairs = both_sides((0, 0)) * lists_every_dimension(operator) + [(1, 2)] * rank
                 args[param.name] = param.order.written(pairs)
             elif param.kind is Kind.OTHER:
-                args[param.name] = ((0, 0), *[(1, 2)] * rank, (0, 0))
+                unpadded = Request(operator(), (1,) * (rank + 2))
+                args[param.name] = tuple(changes.on_every_dimension(unpadded, [(1, 2)] * rank))
     request = Request(operator(**args), (1,) * (rank + 2))
     sizes = (params.SMALL_INPUTS if is_transposed(request) else _STARTER_SIZES)[rank]
     for dim, size in zip(dims_of(request).spatial, sizes, strict=True):

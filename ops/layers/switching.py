@@ -171,7 +171,7 @@ def _named_padding(param: Param, name: str) -> _Setting:
 def _with_pads(request: Request, pairs: tuple[tuple[int, int], ...]) -> Iterator[Request]:
     param, mode = request.operator.with_role("padding"), padding.name_param(request)
     if every := padding.pairs_param(request):
-        yield request.changed(**{every.name: ((0, 0), *pairs, (0, 0))})
+        yield request.changed(**{every.name: tuple(changes.on_every_dimension(request, pairs))})
     elif param and param.kind is Kind.SIDES:
         yield changes.with_sides(request, param, list(pairs))
         yield changes.with_sides(request, param, [(-low, -high) for low, high in pairs])
@@ -182,9 +182,7 @@ def _with_pads(request: Request, pairs: tuple[tuple[int, int], ...]) -> Iterator
             changes.with_arg(request, mode, n) for n in (*_SAME, "VALID") if n in mode.choices
         )
     if mode and not param:  # tf.nn takes a pair for every dimension in place of a name
-        by_dim = dict(zip(layout.dims_of(request).spatial, pairs, strict=False))
-        listing = [by_dim.get(dim, (0, 0)) for dim in range(len(request.shape))]
-        yield request.changed(**{mode.name: listing})
+        yield request.changed(**{mode.name: changes.on_every_dimension(request, pairs)})
 
 
 def _pad_amounts(words: str, pads: Pairs, unless: _Setting | None) -> _Setting:
@@ -291,7 +289,7 @@ def _argument(words: str, param: Param, value: Any) -> _Setting:
     def wanted(target: Param) -> Any:
         if target.kind is Kind.TENSOR:
             return bool(value) or None
-        return type(target.default)(bool(value)) if target.kind is Kind.FLAG else value
+        return target.as_flag(value) if target.kind is Kind.FLAG else value
 
     def ways(request: Request) -> Iterator[Request]:
         if target := _counterpart(param, request.operator):

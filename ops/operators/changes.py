@@ -1,5 +1,6 @@
 """Changing one thing about a request. These work on invalid requests too."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -129,6 +130,12 @@ def _all_sides(request: Request, param: Param) -> Pairs:
 
 def sides(request: Request, param: Param) -> Pairs:
     return _all_sides(request, param)[-rank_of(request) :]
+
+
+def on_every_dimension(request: Request, pairs: Sequence[tuple[int, int]]) -> Pairs:
+    """Pads for the last spatial axes, among zeros for the other dimensions."""
+    by_dim = dict(zip(dims_of(request).spatial[::-1], pairs[::-1], strict=False))
+    return [by_dim.get(dim, (0, 0)) for dim in range(len(request.shape))]
 
 
 def with_sides(request: Request, param: Param, pairs: Pairs) -> Request:

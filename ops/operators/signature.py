@@ -70,6 +70,12 @@ class Param:
     excludes: tuple[str, ...] = ()  # parameters that a control for this one clears
     constants: tuple[str, ...] = ()  # the framework's names for the choices, in their order
 
+    def as_flag(self, is_set: object) -> Any:
+        """In the type of the default: ONNX has 0 and 1, and one operator has None and True."""
+        if self.default is None:
+            return bool(is_set) or None
+        return type(self.default)(bool(is_set))
+
 
 def is_integer(value: object) -> TypeGuard[int]:
     return isinstance(value, int) and not isinstance(value, bool)

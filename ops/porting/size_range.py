@@ -53,19 +53,24 @@ def _source_at(layer: Layer, index: int, size: int) -> Plan | None:
     return accepted(replace(layer.request, shape=_resized(layer.request, layer.plan, index, size)))
 
 
-def changes_rule(layer: Layer) -> bool:
-    """Whether a short input is sized by another rule than a long one, as in one 1-D pool."""
+def _overhangs(plan: Plan) -> bool:
+    """Whether it has a window only because C divides toward zero."""
+    return plan.rule == "floor" and any(axis.padded < axis.span for axis in plan.axes)
+
+
+def has_one_rule(layer: Layer) -> bool:
+    """False where MindSpore sizes a short input by another rule than a long one."""
     axis = layer.plan.axes[-1]
     plans = (_source_at(layer, -1, size) for size in (axis.span, axis.span + axis.stride))
-    return len({plan.rule for plan in plans if plan}) > 1
+    return len({plan.rule for plan in plans if plan}) < 2 and not _overhangs(layer.plan)
 
 
 def _holds(layer: Layer, chain: Sequence[Layer], index: int, size: int) -> bool | None:
-    """None where the source has no result, or has one only because C divides toward zero."""
+    """None where the source itself has no result to speak of."""
     source = _source_at(layer, index, size)
     if source is None or 0 in source.counts:
         return None
-    if source.rule == "floor" and source.axes[index].padded < source.axes[index].span:
+    if _overhangs(source) and not _overhangs(layer.plan):
         return None
     shape, plans = _resized(chain[0].request, chain[0].plan, index, size), []
     for step in chain:

@@ -194,7 +194,7 @@ def _mindspore(plan: Plan, _: NodeSettings) -> Plan:
         raise Unmodelled(f"{reason.cause}.")
     if plan.reduction.pools or plan.rank == 1:
         _need_even_pads(plan)
-    raise Unsupported(f"{reason.cause}, so it raises.")
+    raise Unsupported(f"{reason.cause}, so it {'raises' if reason.certain else 'has no output'}.")
 
 
 def _paddle(plan: Plan, _: NodeSettings) -> Plan:

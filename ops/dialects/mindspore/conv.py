@@ -9,7 +9,7 @@ from stridelens.ops.geometry import size_rules
 from stridelens.ops.geometry.axis import Axis, Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import arguments, params, planning, tensors, weights
-from stridelens.ops.operators.invalid_calls import invalid_call, quoted
+from stridelens.ops.operators.invalid_calls import InvalidCall, invalid_call, quoted
 from stridelens.ops.operators.request import Operator, Request
 from stridelens.ops.operators.signature import Kind, Param, is_integers
 from stridelens.ops.symbolic import sizes as symbolic
@@ -106,16 +106,19 @@ def _sized(axis: Axis, mode: str, rank: int) -> size_rules.Sized:
     return size_rules.pooled_as_in_c(axis) if (rank, mode) == (3, "pad") else size_rules.floor(axis)
 
 
-def _fitting(request: Request, plan: Plan, mode: str) -> Plan:
-    """An output may be empty where MindSpore and oneDNN both count no window."""
-    if request.rank < 3 and not all(symbolic.must_reach(a.padded, a.kernel) for a in plan.axes):
-        return planning.fitting(request, plan)
-    may_be_empty = (request.rank, mode) == (3, "pad") or all(
+@symbolic.muted
+def _too_small(invalid: InvalidCall, plan: Plan, mode: str) -> InvalidCall:
+    """Which of MindSpore's checks a window that does not fit runs into, if any."""
+    # Shape inference lets sizes of −1 and −2 through, as they stand for unknown ones.
+    if min(plan.counts) < -2 or (plan.rank < 3 and any(a.padded < a.kernel for a in plan.axes)):
+        return invalid
+    # oneDNN divides toward zero, and must agree that there is no window.
+    agrees = (plan.rank, mode) == (3, "pad") or all(
         axis.padded >= axis.span or axis.padded == axis.span - axis.stride for axis in plan.axes
     )
-    # Shape inference lets −1 and −2 through, as they stand for unknown sizes.
-    raises = "ValueError" if min(symbolic.plain(plan.counts)) < -2 else "RuntimeError"
-    return planning.fitting(request, plan, int(not may_be_empty), raises)
+    if agrees and min(plan.counts) == 0:
+        return replace(invalid, certain=False, advice="MindSpore returns an empty tensor.")
+    return replace(invalid, raises="RuntimeError")
 
 
 def _lower(request: Request) -> Plan:
@@ -133,7 +136,10 @@ def _lower(request: Request) -> Plan:
     axes = planning.axes_of(request.shape[2:], weight[2:], stride, dilation, pads)
     sized = [_sized(axis, mode, request.rank) for axis in axes]
     plan = planning.plan_of(request, sized, conv, notes=tuple(kept_weight_notes(request, weight)))
-    return _fitting(request, plan, mode)
+    try:
+        return planning.fitting(request, plan)
+    except InvalidCall as invalid:
+        raise _too_small(invalid, plan, mode) from None
 
 
 def cell_window(rank: int, verb: str) -> tuple[Param, ...]:

@@ -41,6 +41,11 @@ _PADDINGS = Param(
 _VALUE = Param("value", Kind.NUMBER, None, "The constant to pad with.")
 _HOLDS = "What the new cells hold."
 _MOST_AXES = 4
+_MIRRORS: dict[str, PadMode] = {
+    "CONSTANT": "constant",
+    "REFLECT": "reflect",
+    "SYMMETRIC": "symmetric",
+}
 
 
 def _with_pads(request: Request, pairs: Pairs) -> Request:
@@ -104,7 +109,7 @@ def _lower_every_axis(request: Request) -> Plan:
     # Unpadded batch and channel axes are not drawn.
     first = min([2 if ndim > 2 else 0, *(dim for dim, pair in enumerate(pairs) if any(pair))])
     sides = [(f"paddings[{dim}][0]", f"paddings[{dim}][1]") for dim in range(first, ndim)]
-    return _plan(request, pairs[first:], mode.lower(), sides)
+    return _plan(request, pairs[first:], _MIRRORS[mode], sides)
 
 
 def _pairs(request: Request) -> Pairs:
@@ -184,10 +189,10 @@ def _cells() -> Iterator[Operator]:
 
 
 _MODE = params.choice("mode", ("constant", "reflect", "replicate", "circular"), _HOLDS)
-_MIRROR = params.choice("mode", ("CONSTANT", "REFLECT", "SYMMETRIC"), _HOLDS)
+_MIRROR = params.choice("mode", tuple(_MIRRORS), _HOLDS)
 OPERATORS = (
     operator("ops.pad", "Pad", (_PADDING, _MODE, _VALUE), _lower),
-    operator("nn.Pad", "nn.Pad", (_PADDINGS, _MIRROR), _lower_every_axis),
+    operator("nn.Pad", "nn.Pad", (_PADDINGS, _MIRROR), _lower_every_axis, 2),
     operator("ops.Pad", "nn.Pad", (_PADDINGS,), _lower_every_axis),
     *_cells(),
 )

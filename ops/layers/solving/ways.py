@@ -11,7 +11,7 @@ from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.layers import controls, padding
 from stridelens.ops.layers.controls import ControlRow, Field
 from stridelens.ops.layers.layer import Layer, accepted
-from stridelens.ops.operators import layout
+from stridelens.ops.operators import changes, layout
 from stridelens.ops.operators.fixes import Fix
 from stridelens.ops.operators.request import Request
 from stridelens.ops.operators.signature import Kind, Pairs, SideOrder, is_integer
@@ -150,8 +150,8 @@ def _padding_call(
     """In the layer's own framework, with an odd cell at the end. A negative amount crops."""
     request = layer.request
     pairs = [(int(amount / 2), amount - int(amount / 2)) for amount in amounts]
-    by_dim = dict(zip(layout.dims_of(request).spatial[::-1], pairs[::-1], strict=False))
-    every = [by_dim.get(dim, (0, 0)) for dim in range(len(request.shape))]
+    every = changes.on_every_dimension(request, pairs)
+    is_channels_last = len(every) - 1 not in layout.dims_of(request).spatial
     names = ("F.pad", "mindspore.ops.pad", "onnx.Pad", "keras.ops.pad")
     torch, mindspore, onnx, keras = (OPERATORS[name] for name in names)
     if request.framework is torch.framework:
@@ -164,9 +164,7 @@ def _padding_call(
         call = onnx(pads=SideOrder.BEGINS_THEN_ENDS.written(every), constant_value=fill or None)
     elif request.framework is keras.framework and min(amounts) >= 0:
         call = keras(pad_width=tuple(every), constant_values=fill or None)
-    elif (
-        request.framework is keras.framework and max(amounts) <= 0 and len(every) - 1 not in by_dim
-    ):
+    elif request.framework is keras.framework and max(amounts) <= 0 and is_channels_last:
         crops = SideOrder.NESTED.written([(-low, -high) for low, high in pairs])
         call = OPERATORS[f"keras.layers.Cropping{len(pairs)}D"](cropping=crops)
     else:

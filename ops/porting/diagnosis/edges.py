@@ -112,7 +112,7 @@ def _appended_zeros(base: Attempt) -> Attempt:
     pairs = [(0, axis.output_padding) for axis in axes]
 
     def zeroed(y: Array) -> Array:
-        return np.pad(y[..., *map(slice, kept)], [(0, 0), (0, 0), *pairs])
+        return np.pad(y[tuple(map(slice, (None, None, *kept)))], [(0, 0), (0, 0), *pairs])
 
     index = ", ".join(f":{count}" for count in kept)
     text = f"F.pad(x[..., {index}], {SideOrder.LAST_AXIS_FIRST.written(pairs)})"

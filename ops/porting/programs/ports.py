@@ -130,7 +130,7 @@ def _body(layer: Layer, target: Target) -> Body:
     if short and set(short.sizes) == {EVERY_SIZE}:
         return Body(short, list(_steps(short)))
     try:
-        need(not size_range.changes_rule(layer), "it has another rule for short inputs")
+        need(size_range.has_one_rule(layer), "it has another rule for short inputs")
         rest = _checked(replace(layer, plan=any_size.unpadded(plan)), target)
     except Unsupported:
         if not short:

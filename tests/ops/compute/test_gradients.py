@@ -24,7 +24,7 @@ def plans(generator):
     return [plan for plan in found if plan.dtype == "float32" and 0 not in plan.output_shape]
 
 
-@pytest.mark.parametrize("generator", [*placed_calls.GENERATORS, *strategies.GENERATORS, None])
+@pytest.mark.parametrize("generator", [*strategies.ALL_GENERATORS, None])
 def test_chosen_windows_and_cells_equal_the_whole(generator):
     found = plans(generator)
     assert len(found) >= 3

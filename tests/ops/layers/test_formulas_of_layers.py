@@ -8,11 +8,12 @@ import stridelens
 from stridelens.ops.dialects import OPERATORS
 from stridelens.ops.layers import editing, formulas
 from stridelens.ops.symbolic import printing
-from tests.support import calls, placed_calls
+from tests.support import calls, mindspore_calls, placed_calls
 
 GENERATORS = (
     *(calls.torch_pool, calls.torch_pad, calls.torch_conv, calls.mindspore_conv),
     *(calls.keras_layer, calls.tensorflow_layer, calls.onnx_node, *placed_calls.GENERATORS),
+    *mindspore_calls.GENERATORS,
 )
 
 
