@@ -108,15 +108,25 @@ def _set_size_wanted(param: Param, request: Request, value: int, index: int) -> 
     return changes.with_role(request, "size", sizes)
 
 
+def _lists_pairs(request: Request, param: Param) -> bool:
+    return param is padding.pairs_param(request) and padding.has_every_pair(request)
+
+
 def _sides(request: Request, param: Param) -> Pairs:
     """Under a name such as SAME_UPPER, the amounts that it stands for."""
+    if _lists_pairs(request, param):
+        return [request[param.name][dim] for dim in layout.dims_of(request).spatial]
     return changes.sides(padding.as_numbers(request), param)
 
 
 def _set_side(param: Param, side: int, request: Request, value: int, index: int) -> Request:
     pairs = _sides(request, param)
     pairs[index] = (pairs[index][0], value) if side else (value, pairs[index][1])
-    return changes.with_sides(request, param, pairs)
+    if not _lists_pairs(request, param):
+        return changes.with_sides(request, param, pairs)
+    dim = layout.dims_of(request).spatial[index]
+    every = (pairs[index] if at == dim else pair for at, pair in enumerate(request[param.name]))
+    return request.changed(**{param.name: tuple(every)})
 
 
 def rows(request: Request) -> Iterator[ControlRow]:
@@ -132,7 +142,7 @@ def rows(request: Request) -> Iterator[ControlRow]:
     for param in request.operator.params:
         if param.role == "kernel" and request.operator.has_free_weight:
             continue
-        if changes.is_two_sided(request, param):
+        if changes.is_two_sided(request, param) or _lists_pairs(request, param):
             for side, values in enumerate(zip(*_sides(request, param), strict=True)):
                 label = f"{param.name} {('before', 'after')[side]}"
                 yield _row(

@@ -18,6 +18,12 @@ def pairs_param(request: Request) -> Param | None:
     return next(free, None)
 
 
+def has_every_pair(request: Request) -> bool:
+    listing = request[every.name] if (every := pairs_param(request)) else None
+    lengths = [is_integers(p) and len(p) for p in listing] if isinstance(listing, tuple) else None
+    return lengths == [2] * len(request.shape)
+
+
 def is_named(request: Request) -> bool:
     param = name_param(request)
     return bool(
@@ -28,11 +34,8 @@ def is_named(request: Request) -> bool:
 def amounts(request: Request) -> Pairs | None:
     """What is added before and after each axis, or what a transposed layer crops there."""
     plan, every = accepted(request), pairs_param(request)
-    listing = request[every.name] if every and plan else ()
-    if isinstance(listing, tuple) and [is_integers(p) and len(p) for p in listing] == [2] * len(
-        request.shape
-    ):
-        return [listing[dim] for dim in layout.dims_of(request).spatial]
+    if every and plan and has_every_pair(request):
+        return [request[every.name][dim] for dim in layout.dims_of(request).spatial]
     if plan and not plan.transposed:
         return [(axis.low, axis.high) for axis in plan.axes]
     if plan and is_named(request):

@@ -10,6 +10,7 @@ import numpy as np
 
 from stridelens.ops.base.wording import added, coordinates, counted, listed, number
 from stridelens.ops.compute.reductions.average import Average
+from stridelens.ops.compute.reductions.zero_extended import ZeroExtended
 from stridelens.ops.geometry import coverage
 from stridelens.ops.geometry.axis import Axis, Cell, Shape, unflat_index
 from stridelens.ops.geometry.placed_axes import AdaptiveAxis
@@ -172,8 +173,18 @@ def _sum_at(subject: Subject, place: list[int], senders: list[Shape]) -> str:
     return ". Then ".join([first, *rest])
 
 
+def _appended_zeros(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
+    if not subject.adds_up or not isinstance(subject.plan.reduction, ZeroExtended):
+        return
+    for track in tracks:
+        if extra := subject.plan.axes[track.dim].output_padding:
+            text = "output_padding appends zeros. What a window would add to them is lost."
+            cells = range(track.axis.length - extra, track.axis.length)
+            yield Point(text, {track.dim: cells}, {t.dim: t.kept[-1] for t in tracks})
+
+
 def _overlap(subject: Subject, tracks: Sequence[Track]) -> Iterator[Point]:
-    if not subject.adds_up:
+    if not subject.adds_up or isinstance(subject.plan.reduction, ZeroExtended):
         return
     for along in tracks:
         # Near the bottom left, both the note's arrow and the window's are short.
@@ -343,6 +354,7 @@ def find(subject: Subject, tracks: Sequence[Track]) -> Point | None:
         _dropped,
         _uneven_same,
         _edge_divisor,
+        _appended_zeros,
         _overlap,
         _gradient_sum,
         _unequal_windows,

@@ -8,7 +8,9 @@ import numpy as np
 
 from stridelens.ops.base.wording import coordinates, listed, number
 from stridelens.ops.compute import gather
+from stridelens.ops.compute.reductions import zero_extended
 from stridelens.ops.compute.reductions.convolution import Conv
+from stridelens.ops.compute.reductions.zero_extended import ZeroExtended
 from stridelens.ops.geometry.axis import Array, Cell, Shape, unflat_index
 from stridelens.ops.geometry.reduction import Windows
 
@@ -124,10 +126,14 @@ def _terms(subject: Subject, result: Windows, within: int) -> list[list[float]] 
     with np.errstate(all="ignore"):
         products = np.multiply(*factors)
     bias = [] if taps.bias is None else taps.bias.astype(float).tolist()
-    return [
+    terms = [
         [*row[kinds == Cell.INPUT].tolist(), *bias]
         for row, kinds in zip(products, taps.kinds, strict=True)
     ]
+    if isinstance(conv, ZeroExtended):
+        kept = zero_extended.computed(taps.axes, taps.windows).ravel()
+        return [row if is_kept else [] for row, is_kept in zip(terms, kept, strict=True)]
+    return terms
 
 
 def _with_output_cells(scene: Scene) -> Scene:

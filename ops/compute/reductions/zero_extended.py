@@ -12,7 +12,7 @@ from stridelens.ops.geometry.reduction import Operands, Result, Taps, Windows
 from .convolution import Conv
 
 
-def _computed(axes: Sequence[Axis], windows: Sequence[Array] = ()) -> Array:
+def computed(axes: Sequence[Axis], windows: Sequence[Array] = ()) -> Array:
     """Which of these outputs, or of all, lie before the appended cells."""
     chosen = zip(axes, windows or [np.arange(axis.count) for axis in axes], strict=True)
     inside = (part < axis.count - axis.output_padding for axis, part in chosen)
@@ -24,22 +24,22 @@ class ZeroExtended(Conv):
     """The zeros come after the bias, and cover any cells that the crop removed."""
 
     def run(self, operands: Operands) -> Result:
-        return np.where(_computed(operands.axes), super().run(operands), 0)
+        return np.where(computed(operands.axes), super().run(operands), 0)
 
     def reduce(self, taps: Taps) -> Windows:
         found = super().reduce(taps)
-        inside = _computed(taps.axes, taps.windows).ravel()
+        inside = computed(taps.axes, taps.windows).ravel()
         return replace(found, values=np.where(inside, found.values, 0))
 
     def backward(self, operands: Operands, gradient: Array) -> Array:
-        return super().backward(operands, np.where(_computed(operands.axes), gradient, 0))
+        return super().backward(operands, np.where(computed(operands.axes), gradient, 0))
 
     def slopes(self, result: Windows) -> Array:
-        inside = _computed(result.taps.axes, result.taps.windows).reshape(-1, 1)
+        inside = computed(result.taps.axes, result.taps.windows).reshape(-1, 1)
         return np.where(inside, super().slopes(result), 0)
 
     def arithmetic(self, result: Windows, channel: int) -> list[list[str]]:
-        inside = _computed(result.taps.axes, result.taps.windows).ravel()
+        inside = computed(result.taps.axes, result.taps.windows).ravel()
         cards = zip(super().arithmetic(result, channel), inside, strict=True)
         return [
             card if is_inside else ["appended by output_padding = 0"] for card, is_inside in cards

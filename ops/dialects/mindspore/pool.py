@@ -97,6 +97,7 @@ def _max_axis(axis: Axis, mode: str, ceil_mode: bool) -> size_rules.Sized:
 
 def _lower_max(request: Request) -> Plan:
     mode, rank, is_cell = _mode(request), request.rank, _is_cell(request)
+    _window(request, is_cell and rank == 2)
     for name in _ONLY_WITH_PAD:
         is_set = name in request.call.args and request[name] != request.operator.param(name).default
         if is_set and (name != "padding" or rank < 3):
