@@ -46,8 +46,8 @@ class Operation:
     `unfollowed` are keywords that it has, and that make its result unknown.
 
     One that is not `listed`, such as a cast, leaves no step. One that works `in_place` must give
-    its first argument's shape. Another `library` than PyTorch has messages of its own. One that
-    `converts` takes any library's tensors.
+    its first argument's shape. Another `library` than PyTorch has messages of its own, and `raises`
+    its own exception for a shape error. One that `converts` takes any library's tensors.
     """
 
     function: Callable[..., Any]
@@ -55,6 +55,7 @@ class Operation:
     also: str = ""
     unfollowed: str = ""
     library: str = "torch"
+    raises: str = "ValueError"
     listed: bool = True
     is_compiled: bool = False
     is_method: bool = False
@@ -140,7 +141,7 @@ class Operation:
         except Fault as fault:
             if self.library != "torch" and fault.raises in ("RuntimeError", "IndexError"):
                 fault.cause, fault.message = fault.cause or "Its arguments do not fit its input", ""
-                fault.raises = "ValueError"
+                fault.raises = self.raises
             raise
         except Error:
             raise

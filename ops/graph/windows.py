@@ -111,8 +111,12 @@ def add(
     x, (weight, bias, indices) = tensors["input"], map(tensors.get, ("weight", "bias", "indices"))
     has_indices = call.args.get("return_indices") and call.operator.framework is TORCH
 
+    is_counted = call.operator.framework.name in ("PyTorch", "Keras") or (
+        weight and weight.library == "mindspore"
+    )
+
     def compute(step: Step) -> Any:
-        free = weight.shape if weight and call.operator.functional else None
+        free = weight.shape if weight and call.operator.with_role("weight") else None
         request = Request(call, x.sizes, free, dtypes_of(x, weight), bias.shape if bias else None)
         step.request, key = request, (label.call, x.shape, free, request.bias, request.dtypes)
         if symbolic.RECORDING.get():
@@ -141,7 +145,7 @@ def add(
         y.reads, y.multiply_adds = {id(indices): None}, plan.multiply_adds
         if plan.filters and call.operator.functional and not (weight and weight.shape):
             step.costs += (CostItem(None, None),)
-        elif plan.filters and call.operator.framework.name not in ("PyTorch", "Keras"):
+        elif plan.filters and not is_counted:
             step.costs += (CostItem(None),)  # nothing tells its parameters from other tensors
         return (y, Tensor(y.shape, "int64", y.strides, reads=y.reads)) if has_indices else y
 

@@ -12,7 +12,7 @@ from stridelens.ops.interpreter.values import LIBRARY, MISSING, Class, Function,
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 # The class of each library's tensors. They have more methods than are declared.
-TENSORS = {name: Class("Tensor", is_open=True) for name in ("torch", "keras", "numpy")}
+TENSORS = {name: Class("Tensor", is_open=True) for name in ("torch", "keras", "mindspore", "numpy")}
 OPERATIONS: dict[str, Operation] = {}  # by dotted name
 _PLACES = {"F": "torch.nn.functional", "x": "torch.Tensor", "x_": "torch.Tensor"}
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from stridelens.ops import dialects
 from stridelens.ops.dialects.keras import KERAS
+from stridelens.ops.dialects.mindspore import MINDSPORE
 from stridelens.ops.interpreter import imports, objects
 from stridelens.ops.interpreter.assumptions import Assumption
 from stridelens.ops.interpreter.values import (
@@ -23,6 +24,9 @@ from stridelens.ops.operators.request import Operator
 
 from . import modules, windows
 from .keras import layers as keras_layers
+from .mindspore import classes as mindspore_classes
+from .mindspore import signs
+from .mindspore.cells import CELL
 from .torch import layers as torch_layers
 from .torch.module import TORCH_MODULE
 from .tracer import Tracer, flowing
@@ -45,6 +49,10 @@ _ALIASES = {
     r"^torchvision\.ops\.(misc|stochastic_depth)(?=\.)": "torchvision.ops",
     r"^torchvision\.ops(?=\.StochasticDepth$)": "torch.nn",
     r"^torchvision\.transforms\.v2\b": "torchvision.transforms",
+    r"^mindspore\.ops\.(operations(?=\.[A-Z])|functional(?=\.[a-z]))": "mindspore.ops",
+    r"^mindspore\.nn\.(cell|layer(\.[a-z_]+)?+)(?=\.)": "mindspore.nn",
+    r"^mindspore(\.common)?\.dtype(?=\.[a-z])": "mindspore",
+    r"^mindspore\.common(\.tensor|\.parameter)?(?=\.(Tensor|Parameter)$)": "mindspore",
     r"^\.+(?=_(utils|api)\.)": "torchvision.models.",
     r"^\.+(?=utils\._log_api)": "torchvision.",
 }
@@ -64,8 +72,8 @@ _HOMES = {"PyTorch": ("torch.nn", "torch.autograd"), "Keras": ("keras.layers", "
 _CONSTANTS: Keywords = {"true": True, "false": False, "inf": math.inf, "nan": math.nan}
 _CONSTANTS |= dict.fromkeys(("none", "null", "nullptr"))
 # Frameworks with no overlay, by their package, and by a name that only they have in `nn`.
-_UNCOVERED = {name.lower(): name for name in ("Paddle", "Flax", "Haiku", "MindSpore", "MLX")}
-_TELLING = {"Layer": "paddle", "compact": "flax", "Cell": "mindspore"}
+_UNCOVERED = {name.lower(): name for name in ("Paddle", "Flax", "Haiku", "MLX")}
+_TELLING = {"Layer": "paddle", "compact": "flax"}
 _KERAS_NAMES = re.compile(r"keras|tf|layers|Dense|Input|(Max|Average)Pooling\dD|BatchNormalization")
 
 
@@ -74,6 +82,8 @@ def _of_operator(operator: Operator) -> Any:
         return Function(
             operator.name.rpartition(".")[2], partial(windows.apply_function, operator), binds=False
         )
+    if operator.framework is MINDSPORE:
+        return mindspore_classes.class_of_operator(operator)
     return (keras_layers if operator.framework is KERAS else torch_layers).class_of_operator(
         operator
     )
@@ -113,9 +123,28 @@ class Reader(Tracer):
     uncovered = ""  # the framework that the text is written for, if that has no overlay
 
     @cached_property
+    def _nodes(self) -> list[ast.AST]:
+        return [node for each in self.source.statements for node in ast.walk(each)]
+
+    @cached_property
+    def _looks_like_mindspore(self) -> bool:
+        return signs.is_mindspore(self._nodes)
+
+    @property
+    def library(self) -> str:
+        imported = self.state.get("framework")
+        is_mindspore = imported == "mindspore" if imported else self._looks_like_mindspore
+        return "mindspore" if is_mindspore else "torch"
+
+    @property
+    def base(self) -> Class:
+        """What a model inherits from, where the text does not show that."""
+        return CELL if self.library == "mindspore" else TORCH_MODULE
+
+    @cached_property
     def _words(self) -> tuple[set[str], set[str]]:
         """The code's variables, and what it takes from `nn`. Comments and strings do not count."""
-        nodes = [node for each in self.source.statements for node in ast.walk(each)]
+        nodes = self._nodes
         names = {node.id for node in nodes if isinstance(node, ast.Name)}
         names |= {
             "keras"
@@ -140,10 +169,10 @@ class Reader(Tracer):
 
     def imported(self, path: str) -> bool:
         root = path.partition(".")[0].replace("tensorflow", "keras")
-        if root in ("torch", "keras"):
+        if root in ("torch", "keras", "mindspore"):
             self.state.setdefault("framework", root)
         self.uncovered = self.uncovered or _UNCOVERED.get(root, "")
-        return root in ("torch", "keras", "numpy") or super().imported(path)
+        return root in ("torch", "keras", "mindspore", "numpy") or super().imported(path)
 
     def outside(self, path: str) -> Any:
         found = (
@@ -160,12 +189,14 @@ class Reader(Tracer):
     def undefined(self, name: str) -> Any:
         if name == "self":
             return self.globals.setdefault(
-                name, objects.call(self, Class("Model", (TORCH_MODULE,), is_open=True), [])
+                name, objects.call(self, Class("Model", (self.base,), is_open=True), [])
             )
         if not name.strip("_") and "?" in self.source.text:  # as the reader writes a ? argument
             return Unknown("?")
         if (defined := imports.from_another_file(self, name)) is not MISSING:
             return defined
+        if self.library == "mindspore" and (own := self._of_mindspore(name)) is not MISSING:
+            return own
         if name == "nn" and (told := sorted(self._words[1] & _TELLING.keys())):
             self.imported(package := _TELLING[told[0]])
             return self.outside(f"{package}.nn")
@@ -176,6 +207,7 @@ class Reader(Tracer):
                 else _CONSTANTS[name.lower()]
             )
         order = sorted(_HOMES, key=lambda each: (each == "Keras") != self.is_keras)
+        order = order if self.library == "torch" else []
         found = [
             (framework, value)
             for framework, homes in (*((each, _HOMES[each]) for each in order), ("", _HELPERS))
@@ -186,6 +218,16 @@ class Reader(Tracer):
         if len({framework for framework, _ in found} - {""}) > 1 and not self._is_settled:
             self.assume(Assumption.FRAMEWORK, found[0][0])
         return found[0][1] if found else super().undefined(name)
+
+    def _of_mindspore(self, name: str) -> Any:
+        if name in signs.USUAL_IMPORTS:
+            if name == "nn" and "framework" not in self.state:
+                self.assume(Assumption.FRAMEWORK, MINDSPORE.name)
+            return self.outside(signs.USUAL_IMPORTS[name])
+        if _USUAL_IMPORTS.get(name, "").startswith("torch.nn"):  # F may be one of two modules
+            return Unknown(name)
+        found = (resolved(f"{home}.{name}") for home in signs.HOMES)
+        return next((each for each in found if not isinstance(each, str)), MISSING)
 
     @property
     def _is_settled(self) -> bool:
@@ -206,9 +248,8 @@ class Reader(Tracer):
         framework = _UNCOVERED.get(name.partition(".")[0])
         if not methods & {"forward", "call", "construct", *["__call__"] * bool(framework)}:
             return super().unknown_base(base, body)
-        made = Class(
-            name, (keras_layers.LAYER if "call" in methods else TORCH_MODULE,), is_open=True
-        )
+        usual = CELL if "construct" in methods and not framework else self.base
+        made = Class(name, (keras_layers.LAYER if "call" in methods else usual,), is_open=True)
         if framework:
             method(made, "__init_subclass__")(partial(_leave_unknown, framework))
         elif self.importing:
@@ -220,6 +261,8 @@ class Reader(Tracer):
     def unknown_call(self, callee: Any, args: list[Any], keywords: Keywords, reason: str) -> Any:
         """A window's name need not be spelt exactly where nothing imports it."""
         path = callee.path if isinstance(callee, Unknown) else ""
+        if self.library == "mindspore" and path.isidentifier():
+            path = f"mindspore.{'nn' if path[0].isupper() else 'ops'}.{path}"
         if (
             path
             and (

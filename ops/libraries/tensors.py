@@ -132,7 +132,7 @@ def _transposed(order: Any, tracer: Tracer, x: Tensor) -> Any:
     return replace(result, library=x.library)
 
 
-def _as_library(library: str, tracer: Tracer, x: Any) -> Any:
+def as_library(library: str, tracer: Tracer, x: Any) -> Any:
     return (
         in_library(library, x)
         if isinstance(x, Tensor)
@@ -152,9 +152,9 @@ method(TORCH, "data", "property")(lambda tracer, x: objects.special(tracer, x, "
 method(TORCH, "dtype", "property")(
     lambda _, x: Symbol(f"torch.{x.dtype}") if x.dtype else Unknown("dtype")
 )
-method(TORCH, "numpy")(partial(_as_library, "numpy"))
-provide("torch", "from_numpy")(partial(_as_library, "torch"))
-provide("tensorflow", "convert_to_tensor")(partial(_as_library, "keras"))
+method(TORCH, "numpy")(partial(as_library, "numpy"))
+provide("torch", "from_numpy")(partial(as_library, "torch"))
+provide("tensorflow", "convert_to_tensor")(partial(as_library, "keras"))
 method(TORCH, "__new__")(
     lambda tracer, cls, *args: objects.call(tracer, LIBRARY["torch.(Tensor)"], [*args])
 )

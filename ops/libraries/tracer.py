@@ -37,13 +37,14 @@ _HOLDERS = (tuple, list, dict)
 _CHANGES_LISTS = re.compile("append|extend|insert|pop|remove|reverse|sort|clear|update")
 _ADDS_PARTS = re.compile(r"add_module|register_(module|buffer|parameter)|append|extend|setattr")
 _CHANGES_ITS_LIST = re.compile(r"shuffle|heap\w+|insort\w*")
-_LOSS = re.compile(r"^(torch\.nn|keras)\..*(Loss|_loss|cross_?entropy\w*)$")
+_LOSS = re.compile(r"^(torch\.nn|keras|mindspore)\..*(Loss|_loss|cross_?entropy\w*)$")
 _KEEPS_ITS_INPUT = re.compile("Identity|Dropout|DropPath|StochasticDepth")
 _RESIZES = ("resize_", "resize_as_", "set_", "as_strided_", "swapaxes_")
 # These are known to leave the shapes of a model alone.
 _HARMLESS = re.compile(
     r"(torch\.(optim|save|onnx|cuda|nn\.(init|utils\.clip))|logg|torchinfo|torchsummary"
     r"|keras\.(utils|optimizers))|(load_)?state_dict$|(named_)?(parameters|buffers)$|zero_grad$"
+    r"|mindspore\.(load_param_into_net|save_checkpoint)|trainable_params$|get_parameters$"
     r"|(flatten|reset)_parameters$|compile$|summary$|fit$|save|backward$"
     r"|(detach|zero_|fill_|normal_|uniform_)$"
 )
@@ -139,6 +140,11 @@ class Tracer(Machine):
         self.replaced: Shape | None = None  # the input shape that `shape` stands in for
 
     @property
+    def library(self) -> str:
+        """That of a tensor which the text does not make itself."""
+        return "torch"
+
+    @property
     def owner(self) -> str:
         return self.running[-1][1] if self.running else ""
 
@@ -196,7 +202,9 @@ class Tracer(Machine):
     def latest(self) -> list[Tensor]:
         """What a step that names no input gets. It is never another model's last step."""
         is_first = self.run and self.run.start == len(self.graph.steps)
-        return self.run.inputs[:1] if self.run and is_first else self.graph.latest()
+        if self.run and is_first:
+            return self.run.inputs[:1]
+        return [in_library(self.library, each) for each in self.graph.latest()]
 
     def leave_loop(self) -> NoReturn:
         self.assume(Assumption.LOOP, self.where())
@@ -242,8 +250,8 @@ class Tracer(Machine):
                     self.assume(Assumption.SETTING, name)
             if operation.converts:
                 given = mapped(given, partial(in_library, operation.library))
-            if operation.library == "torch" and any(
-                t.library != "torch" for t in tensors_in(given)
+            if operation.library in ("torch", "mindspore") and any(
+                t.library != operation.library and t.shape is not None for t in tensors_in(given)
             ):
                 raise Unsupported("it is given a tensor of another library")
         except Fault as fault:
@@ -283,16 +291,14 @@ class Tracer(Machine):
             if result.source is not None and not may_reshape:
                 base.source, base.is_side = result.source, True
 
-    def new_input(
-        self, shape: Shape | None = None, dtype: str = "", library: str = "torch"
-    ) -> Tensor:
+    def new_input(self, shape: Shape | None = None, dtype: str = "", library: str = "") -> Tensor:
         is_target = len(self.graph.input_shapes) == self.target or shape is None
         if library == "keras" and self.node:  # a script may build its model once more, to predict
             self.target_input = (self.node, shape) if is_target else self.target_input
             is_target = self.target_input == (self.node, shape)
             self.twin_targets += [len(self.graph.input_shapes)] * is_target
         made = self.graph.input(self.shape if self.shape and is_target else shape, dtype)
-        made.library = library
+        made.library = library or self.library
         self.replaced = shape if shape and symbolic.terms(made.shape) != shape else self.replaced
         self.graph.uses.clear()
         return made

@@ -25,6 +25,11 @@ def mismatched_dims(network: Network, step: Step, mismatch: ShapeMismatch) -> tu
     return tuple(spatial), tuple(dim for dim in mismatch.dims if dim not in spatial)
 
 
+def joined_dim(step: Step) -> object:
+    """The dimension that a join was given, under PyTorch's name for it or MindSpore's."""
+    return step.args.get("dim", step.args.get("axis", 0))
+
+
 def missing_axes(step: Step, mismatch: ShapeMismatch) -> tuple[int, int] | None:
     """The input with fewer dimensions, and how many axes of size 1 after it would line it up."""
     number, other = sorted(mismatch.numbers, key=lambda n: len(step.input_shapes[n] or ()))

@@ -20,7 +20,7 @@ from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT
 
 from . import batches, flags, lineage
-from .failure_facts import missing_axes
+from .failure_facts import joined_dim, missing_axes
 
 _COLOURS = (1, 3)  # how many channels an image usually has
 _MOST_COLOURS = 4
@@ -220,7 +220,7 @@ def _of_mismatch(network: Network, step: Step, fault: ShapeMismatch) -> Iterator
     for dim in fault.dims:
         if not set.isdisjoint(*(_axis_history(network, step, n, dim) for n in fault.numbers)):
             return  # it is one and the same axis, at two sizes
-    joined = step.args.get("dim", 0) if fault.is_join else None
+    joined = joined_dim(step) if fault.is_join else None
     ranks = {len(step.input_shapes[number] or ()) for number in fault.numbers}
     if len(ranks) > 1 or (rank := ranks.pop()) < 3 or not isinstance(joined, int | None):
         return

@@ -211,8 +211,9 @@ def _of_features(network: Network, step: Step, fault: WrongSize, dims: Shape) ->
 
 def _of_wrong_size(network: Network, step: Step, fault: WrongSize, dims: Shape) -> Cause:
     shape = step.input_shapes[0] or ()
-    is_features = fault.param not in ("in_channels", "num_channels", "num_parameters")
+    is_features = fault.param not in ("in_channels", "num_channels", "num_parameters", "channel")
     is_features = is_features and (fault.param != "num_features" or len(shape) == 2)
+    is_features = is_features or step.kind == "linear"
     if is_features and (cause := _of_features(network, step, fault, dims)):
         return cause
     maker = lineage.maker_of(network, step, 0, fault.dim)
@@ -367,11 +368,12 @@ def cause_of(network: Network, step: Step, dims: Shape) -> Cause:
             return _as_stated(network, step)
 
 
-def _of_batch_change(step: Step) -> Cause:
+def _of_batch_change(network: Network, step: Step) -> Cause:
     shape, out = step.input_shapes[0] or (), step.output_shape or ()
     sentence = Phrase.of(
         "{name} runs, but {change}: a sample has {cells} elements, and it asks for {wanted}. "
-        "Give the batch size first, as in x.view(x.size(0), -1).",
+        "Give the batch size first, as in x.view({batch}, -1).",
+        batch="x.shape[0]" if network.framework == "MindSpore" else "x.size(0)",
         name=subject(step),
         change=Stressed(f"turns the batch of {shape[0]} into {out[0]}"),
         cells=_product(shape[1:]),
@@ -398,7 +400,7 @@ def warnings(network: Network) -> Iterator[Cause]:
     for step in network.steps:
         if flags.changes_batch(network, step):
             if not batches.flattens_batch(network, step):
-                yield _of_batch_change(step)
+                yield _of_batch_change(network, step)
             elif not network.failure or not mistakes.behind(network, network.failure):
                 sentence = mistake_causes.of_flattened_batch(step)
                 yield Cause(step.index, sentence, (step.index,), dim=0)

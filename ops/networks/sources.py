@@ -16,7 +16,7 @@ from stridelens.ops.graph.steps import Network
 from stridelens.ops.reading import project_files
 from stridelens.ops.reading.code.import_graph import names_a_file
 from stridelens.ops.reading.code.models import read_model
-from stridelens.ops.reading.live.layers import is_module
+from stridelens.ops.reading.live.layers import is_module, refuse_cell
 from stridelens.ops.reading.project_files import SUFFIXES, Gathered
 
 from . import deep_stack, gc_pause, wanted
@@ -122,6 +122,7 @@ def _of_text(
 def _of_any(
     model: object, shape: Shape | None, supplied: Supplied | None, entry: str, *inputs: Any
 ) -> tuple[Network, Retrace]:
+    refuse_cell(model)
     if any(each is not None for each in inputs) and not is_module(model):
         raise Error(
             "args and kwargs are the inputs of a torch.nn.Module. Give a shape, or end the source "

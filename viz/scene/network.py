@@ -139,7 +139,7 @@ def short_call(step: Step) -> str:
     site = step.place.call if step.kind == "merge" and not step.place.constructor else None
     if site and (span := site.span) and span.end - span.start <= _LONGEST_QUOTE:
         return " ".join(site.source.text[span.start : span.end].split())
-    for prefix in ("nn.", "keras.layers.", "onnx."):
+    for prefix in ("nn.", "keras.layers.", "onnx.", "mindspore.nn.", "mindspore."):
         if step.call.startswith(prefix):
             return step.call.removeprefix(prefix)
     return step.call

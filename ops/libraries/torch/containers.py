@@ -171,7 +171,7 @@ def _in_order(tracer: Tracer, container: Any, x: Any, *more: Any) -> Any:
     held = children(tracer, container)
     if id(held) in tracer.invalid:
         return tracer.unknown_step(
-            "layers", "nn.Sequential(…)", flowing(x), "its list of layers is not known"
+            "layers", f"{container.cls.name}(…)", flowing(x), "its list of layers is not known"
         )
     return modules.call_in_order(
         tracer, container, list(held.items()), x, lambda layer, x: call(tracer, layer, [x, *more])

@@ -254,7 +254,7 @@ def class_of_operator(operator: Operator) -> Class:
 def register() -> None:
     """Call this once every layer is declared."""
     for path, layer in LAYERS.items():
-        if not path.startswith("keras"):
+        if not path.startswith(("keras", "mindspore")):
             LIBRARY[path] = class_of_layer(path)
             if layer.lazy is not None:
                 LIBRARY[f"torch.nn.Lazy{layer.name}"] = _lazy_class(layer)

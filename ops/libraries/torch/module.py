@@ -126,10 +126,9 @@ def _as_method(tracer: Tracer, function: Function, self: Object, args: Any, keyw
     return function.run(tracer, [self, *args], keywords)
 
 
-@method(TORCH_MODULE, "__init_subclass__")
-def _on_subclass(tracer: Tracer, cls: Class) -> None:
+def on_subclass(entry: str, tracer: Tracer, cls: Class) -> None:
     """A script may call `model.forward(x)`, which is a call of the model too."""
-    if isinstance(own := cls.attributes.get("forward"), Function):
+    if isinstance(own := cls.attributes.get(entry), Function):
 
         def run(tracer: Tracer, args: list[Any], keywords: Keywords) -> Any:
             if (
@@ -141,7 +140,7 @@ def _on_subclass(tracer: Tracer, cls: Class) -> None:
             inner = partial(_as_method, tracer, own, args[0])
             return modules.within(tracer, args[0], args[1:], keywords, inner)
 
-        cls.attributes["forward"] = replace(own, run=run)
+        cls.attributes[entry] = replace(own, run=run)
 
 
 def _hook(tracer: Tracer, hook: Any, self: Object, args: list[Any], *output: Any) -> Any:
@@ -151,7 +150,7 @@ def _hook(tracer: Tracer, hook: Any, self: Object, args: list[Any], *output: Any
     return call(tracer, hook, [self, tuple(args), *output])
 
 
-def _call(tracer: Tracer, args: list[Any], keywords: Keywords) -> Any:
+def call_module(entry: str, tracer: Tracer, args: list[Any], keywords: Keywords) -> Any:
     self = args[0]
 
     def run(args: list[Any], keywords: Keywords) -> Any:
@@ -162,7 +161,7 @@ def _call(tracer: Tracer, args: list[Any], keywords: Keywords) -> Any:
         for hook in list(self.attributes.get("_forward_pre_hooks", {}).values()):
             if (new := _hook(tracer, hook, self, args)) is not None:
                 args = list(new) if isinstance(new, tuple) else [new]
-        output = call(tracer, objects.get_attribute(tracer, self, "forward"), args, keywords)
+        output = call(tracer, objects.get_attribute(tracer, self, entry), args, keywords)
         for hook in list(self.attributes.get("_forward_hooks", {}).values()):
             output = output if (new := _hook(tracer, hook, self, args, output)) is None else new
         return output
@@ -170,7 +169,8 @@ def _call(tracer: Tracer, args: list[Any], keywords: Keywords) -> Any:
     return modules.within(tracer, self, args[1:], keywords, run)
 
 
-TORCH_MODULE.attributes["__call__"] = Function("__call__", _call)
+TORCH_MODULE.attributes["__call__"] = Function("__call__", partial(call_module, "forward"))
+method(TORCH_MODULE, "__init_subclass__")(partial(on_subclass, "forward"))
 
 
 @method(TORCH_MODULE, "forward")
@@ -255,7 +255,7 @@ def _set_submodule(tracer: Tracer, self: Object, target: str, module: Any) -> No
     objects.set_attribute(tracer, _submodule(tracer, self, path), name, module)
 
 
-def _registered(tracer: Tracer, self: Object) -> list[tuple[str, Any]]:
+def registered(tracer: Tracer, self: Object) -> list[tuple[str, Any]]:
     held = tracer.known(self.attributes.get("_modules", {}))
     covered(
         isinstance(held, dict)
@@ -266,10 +266,10 @@ def _registered(tracer: Tracer, self: Object) -> list[tuple[str, Any]]:
 
 
 def _all(tracer: Tracer, self: Object) -> list[tuple[str, Any]]:
-    return modules.descendants(tracer, self, "", partial(_registered, tracer))
+    return modules.descendants(tracer, self, "", partial(registered, tracer))
 
 
-for _name, _find in {"children": _registered, "modules": _all}.items():
+for _name, _find in {"children": registered, "modules": _all}.items():
     method(TORCH_MODULE, f"named_{_name}")(partial(lambda f, t, m: stream(t, f(t, m)), _find))
     method(TORCH_MODULE, _name)(partial(lambda f, t, m: stream(t, [v for _, v in f(t, m)]), _find))
 
@@ -282,14 +282,14 @@ def _known_within(tracer: Tracer, self: Object) -> list[Object]:
 
 
 @method(TORCH_MODULE, "apply")
-def _apply(tracer: Tracer, self: Object, fn: Any) -> Object:
+def apply(tracer: Tracer, self: Object, fn: Any) -> Object:
     for each in _known_within(tracer, self)[::-1]:
         call(tracer, fn, [each])
     return self
 
 
 @method(TORCH_MODULE, "train")
-def _train(tracer: Tracer, self: Object, mode: Any = True) -> Object:
+def train(tracer: Tracer, self: Object, mode: Any = True) -> Object:
     for each in _known_within(tracer, self):
         tracer.touch(each.attributes)["training"] = mode
     return self
@@ -309,7 +309,7 @@ def _convert(name: str, tracer: Tracer, self: Object, *args: Any, **keywords: An
     return self
 
 
-method(TORCH_MODULE, "eval")(lambda tracer, self: _train(tracer, self, False))
+method(TORCH_MODULE, "eval")(lambda tracer, self: train(tracer, self, False))
 method(TORCH_MODULE, "cuda cpu npu requires_grad_ share_memory to_empty")(
     lambda _, self, *a, **k: self
 )

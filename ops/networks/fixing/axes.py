@@ -36,7 +36,7 @@ def keeping_batch(code: Code, step: Step) -> Iterator[Proposal]:
     elif not x or not isinstance(call.func, ast.Attribute) or call.func.value is not x:
         edit = None
     elif step.fact and is_plain(x) and len(sizes) == len(step.output_shape or sizes):
-        first = f"{code.operand(x)}.size(0)"
+        first = code.batch_size(x)
         edit = code.replace(sizes[0], first if len(sizes) > 1 else f"{first}, -1")
     elif len(step.output_shape or ()) <= 2:
         edit = code.replace(call, f"{code.operand(x)}.flatten(1)")

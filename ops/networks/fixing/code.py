@@ -7,6 +7,7 @@ from functools import cached_property
 
 from stridelens.ops.graph.steps import Step
 from stridelens.ops.interpreter.source import LINE_BREAK, Site, Source, Span
+from stridelens.ops.libraries.mindspore.signs import USUAL_IMPORTS
 from stridelens.ops.networks.edits import Edit
 
 _PRINTED_LAYER = re.compile(r"\s*\([\w.-]+\): ")
@@ -29,6 +30,13 @@ def call_of(step: Step) -> ast.Call | None:
     """The call that holds a step's settings."""
     site = step.place.constructor or step.place.call
     return site.node if site and isinstance(site.node, ast.Call) else None
+
+
+def sizes_call_of(step: Step) -> ast.Call | None:
+    """The call that holds a reshape's sizes. MindSpore's `Reshape()` gets them with its input."""
+    call, site = call_of(step), step.place.call
+    is_bare = call and not call.args and not call.keywords
+    return site.node if is_bare and site and isinstance(site.node, ast.Call) else call
 
 
 def argument(step: Step, name: str) -> ast.expr | None:
@@ -61,7 +69,8 @@ def operands(step: Step) -> Sequence[ast.expr]:
 class Code:
     """Of a project, new code is written with the names that the file of `step` imports."""
 
-    def __init__(self, source: Source, step: Step | None = None) -> None:
+    def __init__(self, source: Source, step: Step | None = None, framework: str = "") -> None:
+        self.is_mindspore = framework == "MindSpore"
         self.source, site = source, step and (step.place.call or step.place.constructor)
         self._lines = source.file_of(site.line if site else 0).lines
 
@@ -102,6 +111,9 @@ class Code:
     def _imported(self) -> dict[str, str]:
         """The name under which the text knows each module. With no import, its use tells."""
         usual = {"F": "torch.nn.functional", "nn": "torch.nn", "torch": "torch"}
+        usual = (
+            {name: USUAL_IMPORTS[name] for name in ("nn", "ops")} if self.is_mindspore else usual
+        )
         found = {}
         for node in self._own_nodes:
             if isinstance(node, ast.Name) and node.id in usual:
@@ -115,21 +127,38 @@ class Code:
     def has_imports(self) -> bool:
         return any(isinstance(each, ast.Import | ast.ImportFrom) for each in self.nodes)
 
+    def _of_mindspore(self, name: str) -> str:
+        """Its `nn` or its `ops`. The bare name may be taken, as by `mint.nn`."""
+        if own := self._imported.get(f"mindspore.{name}"):
+            return own
+        if name in self._imported.values() or "mindspore" in self._imported:
+            return f"{self._imported.get('mindspore', 'mindspore')}.{name}"
+        return name
+
     @property
     def nn(self) -> str:
+        if self.is_mindspore:
+            return self._of_mindspore("nn")
         return self._imported.get("torch.nn") or f"{self._imported.get('torch', 'torch')}.nn"
 
     @property
     def functional(self) -> str:
+        if self.is_mindspore:
+            return self._of_mindspore("ops")
         return self._imported.get("torch.nn.functional") or f"{self.nn}.functional"
+
+    def batch_size(self, x: ast.expr) -> str:
+        return self.operand(x) + (".shape[0]" if self.is_mindspore else ".size(0)")
 
     def imports_for(self, edits: Sequence[Edit]) -> list[Edit]:
         """Any import that a file needs after these edits. A lone text with no import gets none."""
-        lines = {"torch": "import torch", "keras": "import keras"}
+        lines = {name: f"import {name}" for name in ("torch", "keras", "mindspore")}
+        if self.is_mindspore:
+            lines |= {name: f"from mindspore import {name}" for name in ("nn", "ops")}
         if "tensorflow" in self.source.text:
             lines["keras"] = "from tensorflow import keras"
         for path, name in self._imported.items() if self.source.files else ():
-            if path.partition(".")[0] == "torch" and name.isidentifier():
+            if path.partition(".")[0] in ("torch", "mindspore") and name.isidentifier():
                 lines.setdefault(name, f"import {path} as {name}")
         found = []
         for edit in edits:
@@ -214,7 +243,7 @@ class Code:
     def _is_listed(self, step: Step) -> bool:
         holder = self.parents.get(step.place.constructor.node) if step.place.constructor else None
         if isinstance(holder, ast.Call):
-            return last_name(holder.func) == "Sequential"
+            return last_name(holder.func) in ("Sequential", "SequentialCell")
         return isinstance(holder, ast.List)
 
     def in_front(self, step: Step, template: str, layer: str = "") -> Edit | None:
@@ -267,7 +296,7 @@ class Code:
             ),
             None,
         )
-        return function if function and function.name == "forward" else None
+        return function if function and function.name in ("forward", "construct") else None
 
     def at_exit(self, last: Step, template: str, layer: str = "") -> Edit | None:
         """Pass the model's first output through `template`, or else through one more `layer`."""

@@ -20,7 +20,7 @@ from stridelens.ops.operators.invalid_calls import InvalidCall
 from stridelens.ops.operators.signature import Kind, literal
 
 from . import axes, definitions, placeholders
-from .code import Code, argument, call_of, is_plain
+from .code import Code, argument, call_of, is_plain, sizes_call_of
 from .proposal import Proposal, Strategy, proposed
 
 _OUTPUTS = ("out_features", "out_channels", "units", "filters")
@@ -72,7 +72,7 @@ def _lazy(code: Code, step: Step) -> Iterator[Proposal]:
         return
     name = f"Lazy{call.func.attr}"
     rest = ", ".join([*map(code.text, call.args[1:]), *map(ast.unparse, call.keywords)])
-    if step.args.keys() >= {"in_features", "out_features"}:
+    if step.args.keys() >= {"in_features", "out_features"} and not code.is_mindspore:
         edit = code.replace(call, f"{code.text(call.func.value)}.{name}({rest})")
         yield from proposed(Strategy.LAZY, f"make {called(step)} a {name}", edit, last_resort=True)
 
@@ -120,7 +120,7 @@ def _with_sizes(
     code: Code, step: Step, skipped: int, first: int, texts: list[str]
 ) -> Iterator[Proposal]:
     """Write some of a reshape's sizes anew. The first `skipped` of them are not in the call."""
-    call = call_of(step)
+    call = sizes_call_of(step)
     nodes = list(call.args) if call else []
     if nodes and isinstance(nodes[-1], ast.Tuple | ast.List):
         nodes = list(nodes[-1].elts)
@@ -137,7 +137,7 @@ def for_bad_reshape(
     if len(shape) < 2 or len(wanted) < 2:
         return
     sample, asked, x = math.prod(shape[1:]), math.prod(wanted[1:]), code.input_of(step)
-    batch = f"{code.operand(x)}.size(0)" if x and is_plain(x) else ""
+    batch = code.batch_size(x) if x and is_plain(x) else ""
     if wanted[0] not in (-1, shape[0]) and (asked < 0 or asked == sample):
         yield from _with_sizes(
             code, step, implied, 0, [batch or ("-1" if asked > 0 else str(shape[0]))]

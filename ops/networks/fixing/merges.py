@@ -183,14 +183,15 @@ class _Merge:
     def for_channels(self) -> Iterator[Proposal]:
         code, step, dim, (_, main, skip) = self.code, self.step, self.others[0], self.parting
         if self.is_join and len(self.others) == 1 and dim != -len(self.shape(main)):
-            name = "axis" if self.is_keras or argument(step, "axis") else "dim"
+            is_axis = self.is_keras or "axis" in step.place.names or argument(step, "axis")
+            name = "axis" if is_axis else "dim"
             along = dim if self.is_keras else dim + len(self.shape(main))
             edit = code.set_argument(step, name, str(along))
             yield from proposed(Strategy.ARGUMENTS, f"give {called(step)} {name}={along}", edit)
         if self.spatial:
             yield from self.projected()
         # Joined along the batch, branches of one size would only pass as more samples.
-        on_batch = self.is_join and step.args.get("dim", -1 if self.is_keras else 0) == 0
+        on_batch = self.is_join and not self.is_keras and failure_facts.joined_dim(step) == 0
         for changed, kept in ((skip, main), (main, skip)):
             if changed.passages and len(self.shape(kept)) >= -dim:
                 size = (self.shape(kept)[dim],)

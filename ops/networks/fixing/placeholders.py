@@ -41,12 +41,13 @@ def _fault(code: Code, step: Step) -> tuple[Placeholder, Kind] | None:
     for param in (each for each in step.place.names if each in _OF_LAST_AXIS + _OF_CHANNELS):
         if not (node := open_size(code, argument(step, param))):
             continue
-        dim = len(shape) - 1 if param in _OF_LAST_AXIS else 1
+        is_linear = param == "in_features" or ".Dense(" in step.call
+        dim = len(shape) - 1 if param in _OF_LAST_AXIS or is_linear else 1
         if param == "in_channels" and (rank := re.search(r"(\d)[dD]\(", step.call)):
             dim = len(shape) - int(rank[1]) - 1
         if dim in (0, 1, len(shape) - 1) and 0 <= dim < len(shape):
             raises = "TypeError" if isinstance(node, ast.Constant) else "SyntaxError"
-            kind = "linear" if param == "in_features" else step.kind
+            kind = "linear" if is_linear else step.kind
             return Placeholder(param, dim, shape[dim], raises=raises), kind
     return None
 

@@ -55,7 +55,10 @@ _OF_ONE_LAYER = (
     Strategy.STRIDE,
 )
 # Arguments that only say what a layer's input is, so that they may change along with it.
-_EXPECTING = ("in_channels", "in_features", "num_features", "num_channels", "input_size", "groups")
+_EXPECTING = (
+    *("in_channels", "in_features", "num_features", "num_channels", "input_size"),
+    *("groups", "group"),
+)
 
 
 @dataclass(frozen=True)
@@ -107,7 +110,7 @@ class _State:
 
 
 def _code_of(network: Network) -> Code | None:
-    return Code(network.source, first_failure(network)) if network.source else None
+    return network.source and Code(network.source, first_failure(network), network.framework)
 
 
 def _settings(network: Network) -> dict[tuple[str, str], Any]:
@@ -298,7 +301,15 @@ class _Search:
         done, failure = self._completed(self.after(start, move)), start.network.failure
         unknown = done and done.network.unknown
         # Losing track of the shape at the failing step fixes nothing.
-        return None if unknown and failure and unknown.index == failure.index else done
+        if unknown and failure and unknown.index == failure.index:
+            return None
+        # Nor is code offered that could not be checked: the framework may have no such call.
+        site, old = (
+            unknown and (unknown.place.constructor or unknown.place.call),
+            start.network.source,
+        )
+        is_new = site and site.span and old and site.source.text[slice(*site.span)] not in old.text
+        return None if is_new else done
 
 
 def _summary(state: _State) -> str:

@@ -38,6 +38,9 @@ def _keeping(step: Step) -> dict[str, str]:
         return {}
     if step.window.operator.framework is KERAS:
         return {"padding": '"same"'}
+    if "pad_mode" in step.window.args:
+        padded = (name for name in ("padding", "output_padding") if step.window.args.get(name))
+        return {"pad_mode": '"same"'} | dict.fromkeys(padded, "0")
     if axes[0].transposed:
         pads = tuple(max(0, ceil_div(axis.span - axis.input_dilation, 2)) for axis in axes)
         back = tuple(2 * n + a.input_dilation - a.span for n, a in zip(pads, axes, strict=True))
@@ -55,7 +58,8 @@ def padded(code: Code, network: Network, steps: Sequence[Step]) -> Iterator[Prop
     by_call: dict[object, dict[str, str]] = {}
     for step in filter(_keeping, network.steps):
         # One line may build layers of several kernel sizes.
-        if by_call.setdefault(call_of(step), _keeping(step)) != _keeping(step):
+        own = _keeping(step)
+        if by_call.setdefault(call_of(step), own) != own and "pad_mode" not in own:
             by_call[call_of(step)] = {"padding": '"same"'}
     wanted = [
         (step, name, text)

@@ -15,6 +15,8 @@ from stridelens.ops.interpreter.values import Class, Function, Object, Unknown
 from stridelens.ops.libraries import modules
 from stridelens.ops.libraries.keras.layers import LAYER
 from stridelens.ops.libraries.keras.models import MODEL, declared_shape
+from stridelens.ops.libraries.mindspore.cells import CELL_LIST, is_cell
+from stridelens.ops.libraries.names import Reader
 from stridelens.ops.libraries.torch.containers import LIST
 from stridelens.ops.libraries.torch.module import TORCH_MODULE
 from stridelens.ops.libraries.tracer import MODULE, Run, Tracer, flowing, is_module
@@ -94,7 +96,7 @@ def _built(tracer: Tracer) -> list[Candidate]:
     for each in roots:
         name = names.get(id(each), "")
         is_part = has_keras_model and MODEL not in each.cls.mro and LAYER in each.cls.mro
-        is_loose = each is tracer.globals.get("self") or each.cls is LIST
+        is_loose = each is tracer.globals.get("self") or each.cls in (LIST, CELL_LIST)
         is_whole = name in modules.MODEL_NAMES or (
             modules.is_model(each) and not is_part and not is_loose
         )
@@ -147,22 +149,22 @@ def _unbuilt(tracer: Tracer) -> list[Candidate]:
     return [Candidate(f"{names.get(id(each), each.name)}()", each) for each in (*builders, *found)]
 
 
-def _loose_methods(tracer: Tracer) -> list[Candidate]:
+def _loose_methods(tracer: Reader) -> list[Candidate]:
     """The methods of a class that were pasted without its first line."""
     methods = {
         each.name: each
         for each in definitions(tracer, Function)
         if each.positional[:1] == ("self",)
     }
-    if not methods.keys() & {"forward", "__init__"}:
+    if not methods.keys() & {"forward", "construct", "__init__"}:
         return []
     earlier = tracer.globals.get("self")
     held = dict(modules.parts(earlier)) | earlier.attributes if isinstance(earlier, Object) else {}
     held.pop("_modules", None)
-    return [Candidate("Model()", Class("Model", (TORCH_MODULE,), held | methods, is_open=True))]
+    return [Candidate("Model()", Class("Model", (tracer.base,), held | methods, is_open=True))]
 
 
-def candidates(tracer: Tracer) -> list[Candidate]:
+def candidates(tracer: Reader) -> list[Candidate]:
     return [*_built(tracer), *_unbuilt(tracer), *_loose_methods(tracer)]
 
 
@@ -261,7 +263,7 @@ def loose_layers(tracer: Tracer) -> list[Any]:
         for each in loose
         for part in (
             held_by(tracer, each)
-            if each is holder or getattr(each, "cls", None) is LIST
+            if each is holder or getattr(each, "cls", None) in (LIST, CELL_LIST)
             else [each]
         )
     ]
@@ -284,7 +286,10 @@ def new_input(tracer: Tracer, first: Any) -> Tensor:
         # Nor does the script say how the two are made to agree in dtype.
         shape, dtype, tracer.checks_dtypes = lone[0].shape, lone[0].dtype, False
     tracer.target = len(tracer.graph.input_shapes)
-    return tracer.new_input(shape or next(filter(None, tracer.graph.input_shapes[:1]), None), dtype)
+    shape = shape or next(filter(None, tracer.graph.input_shapes[:1]), None)
+    if is_module(first) and (is_cell(first) or TORCH_MODULE in first.cls.mro):
+        return tracer.new_input(shape, dtype, "mindspore" if is_cell(first) else "torch")
+    return tracer.new_input(shape, dtype)
 
 
 def apply(tracer: Tracer, layers: list[Any]) -> Any:
@@ -294,9 +299,10 @@ def apply(tracer: Tracer, layers: list[Any]) -> Any:
     for layer in layers:
         forward = modules.own_forward(layer.cls) if is_module(layer) else None
         if names := forward.required[2:] if forward else ():
+            made = "ops.randn(…)" if is_cell(layer) else "torch.randn(…)"
             tracer.assume(
                 f"The model also takes {listed(names)}, of which nothing is known. To give every "
-                "input, add a last line such as model(torch.randn(…), torch.randn(…))."
+                f"input, add a last line such as model({made}, {made})."
             )
         tracer.node = None
         others = {name: tracer.graph.input(None) for name in names}

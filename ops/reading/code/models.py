@@ -21,7 +21,6 @@ from stridelens.ops.interpreter.values import Class, Function, Object, Unknown
 from stridelens.ops.libraries import modules, names, onnx_nodes
 from stridelens.ops.libraries.keras.models import declared_shape
 from stridelens.ops.libraries.names import Reader
-from stridelens.ops.libraries.torch.module import TORCH_MODULE
 from stridelens.ops.libraries.tracer import InputFound, ModelRan, Run, flowing, is_module, sentences
 
 from . import (
@@ -213,7 +212,7 @@ def _of_candidate(tracer: Reader, chosen: Candidate, goes_on: bool) -> _Traced:
     only_holds = (
         not modules.own_forward(model.cls)
         and not methods
-        and model.cls.mro[1:2] == [TORCH_MODULE]
+        and model.cls.mro[1:2] == [tracer.base]
         and (model.cls.node or model.cls.is_open)
         and "(layer)" not in model.cls.attributes
     )
@@ -278,19 +277,19 @@ def network_of(tracer: Reader, traced: _Traced) -> Network:
     ]
     network = tracer.graph.network(traced.result, sentences(tracer.notes, *runs), "PyTorch", steps)
     windows = {step.window.operator.framework.name for step in network.steps if step.window}
-    is_keras = any(
-        tracer.libraries.get(n) == "keras" for n in (tracer.libraries if steps is None else steps)
-    )
-    framework = "Keras" if is_keras else "ONNX" if "ONNX" in windows else "PyTorch"
+    used = {tracer.libraries.get(n) for n in (tracer.libraries if steps is None else steps)}
+    framework = "Keras" if "keras" in used else "ONNX" if "ONNX" in windows else "PyTorch"
+    if "MindSpore" in windows or "mindspore" in (used if network.input_shape else [tracer.library]):
+        framework = "MindSpore"
     if any(names.not_covered(tracer.uncovered) == step.unknown for step in network.steps):
         framework = tracer.uncovered
     entry, model = (traced.chosen.text, traced.chosen.model) if traced.chosen else ("", None)
-    network = with_parameters(network, tracer, steps, model)
+    network = with_parameters(replace(network, framework=framework), tracer, steps, model)
     kind = model.cls.name if isinstance(model, Object) else ""
     title = f"{entry} ({kind})" if entry.isidentifier() and kind else entry
     title = f"{kind}(…)" if kind and not entry.isidentifier() and len(entry) > 30 else title
     return replace(
-        network, framework=framework, source=tracer.source, entry=entry if model else "",
+        network, source=tracer.source, entry=entry if model else "",
         entries=traced.others, title=title, work=tracer.spent,
     )  # fmt: skip
 
@@ -347,6 +346,7 @@ def follow(
     """`lenient` leaves an argument that has no default unknown, and does not ask for it."""
     limits.MODEL_TEXT.check(len(text))
     if printed_models.is_printout(text):
+        printed_models.refuse_cells(text)
         parsed = Parsed(printed_models.source_of(text))
     else:
         parsed = pasted_text.statements(
@@ -363,7 +363,8 @@ def _no_model(followed: Followed) -> Error:
     ]:
         return brackets[0].error(followed.parsed.source)
     return NoModel(
-        "No model was found. Paste a PyTorch or Keras model's source, or what print(model) gives."
+        "No model was found. Paste the source of a PyTorch, Keras or MindSpore model, or what "
+        "print(model) gives."
     )
 
 

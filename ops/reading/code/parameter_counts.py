@@ -1,5 +1,6 @@
 """Which of a text's models and layers the total of parameters covers."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,6 +16,7 @@ from stridelens.ops.libraries.tracer import Tracer
 
 from .printed_models import is_printout
 
+_FREEZES = re.compile(r"\.requires_grad(\s*=[^=]|_\()")
 _HIDDEN_COSTS = (
     "The costs cover the printed layers: print() shows no bare nn.Parameter, no tied weights and "
     "no product in forward()."
@@ -52,6 +54,9 @@ def with_parameters(
     """`steps` are its places in the tracer's graph. `chosen` is its model, or what built that."""
     if not tracer.source.statements and is_printout(tracer.source.text):
         return _of_printout(network, tracer.source.parsed)
+    if network.framework == "MindSpore" and _FREEZES.search(tracer.source.text):
+        reason = "the text sets requires_grad, and only trainable parameters count"
+        return replace(network, count_parameters=partial(ParameterCount, None, reason))
     if network.failure and not network.failure.inputs:  # the model cannot even be built
         return network
     kept = range(len(tracer.graph.steps)) if steps is None else steps

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stridelens.ops.base import limits
+from stridelens.ops.base.errors import Error
 from stridelens.ops.graph.tensors import Tensor
 from stridelens.ops.interpreter import objects, statements
 from stridelens.ops.interpreter.expressions import value
@@ -54,6 +55,12 @@ def is_printout(text: str) -> bool:
     return bool(_NAMED.search(text)) and not re.search(
         r"^\W{0,8}(class|def) |nn\.\w+\(", text, re.M
     )
+
+
+def refuse_cells(text: str) -> None:
+    """MindSpore prints PyTorch's names with other settings, and leaves out some that matter."""
+    if re.search(r"\b(SequentialCell\(|CellList\(|(input_channels|pad_mode|moving_mean)=)", text):
+        raise Error("What MindSpore prints for a model cannot be read. Paste the model's source.")
 
 
 def note_hidden_flags(tracer: Tracer) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from stridelens.ops.base.errors import Error
 from stridelens.ops.dialects import OPERATORS
 from stridelens.ops.libraries.declare import LAYERS, LayerSpec
 from stridelens.ops.libraries.torch.layers import sizes_of_weight
@@ -19,6 +20,14 @@ def _is_pytorchs(thing: Any) -> bool:
 
 def is_module(thing: object) -> bool:
     return any(map(_is_pytorchs, type(thing).__mro__)) and hasattr(thing, "modules")
+
+
+def refuse_cell(thing: object) -> None:
+    if any(cls.__module__.startswith("mindspore.") for cls in type(thing).__mro__):
+        raise Error(
+            f"A MindSpore object such as this {type(thing).__name__} cannot be read. "
+            "Paste its source as text, with its imports."
+        )
 
 
 def library_class(module: Any) -> tuple[str, Operator | LayerSpec] | None:

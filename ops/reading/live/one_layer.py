@@ -66,6 +66,7 @@ def _traced(model: Any, shape: Shape) -> Reading | None:
 def read_layer(model: Any, shape: Shape | None = None) -> Reading:
     """A container stands for the one layer of ours that it runs, on what reaches that."""
     name = type(model).__name__
+    layers.refuse_cell(model)
     if not layers.is_module(model):
         raise Error(f"A call must be text or a torch.nn layer, not {name}.")
     held, is_plain = _held_by(model), layers.is_plain(model)
