@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from stridelens.ops.base.errors import Error
+from stridelens.ops.dialects.mindspore import MINDSPORE
 from stridelens.ops.dialects.torch import TORCH
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.interpreter.values import Fault, Unsupported
@@ -69,7 +70,8 @@ def _typed(request: Request, plan: Plan | None) -> Fault | None:
     if empty := tuple(dim for dim in dims.spatial if request.shape[dim] == 0):
         return TooSmall(empty, (1,) * len(empty))
     param = request.operator.with_role("in_channels")
-    if param and dims.channels is not None and len(request.shape) - request.rank in (1, 2):
+    leading = (2,) if request.framework is MINDSPORE else (1, 2)  # it takes no lone sample
+    if param and dims.channels is not None and len(request.shape) - request.rank in leading:
         expected, given = request[param.name], request.shape[dims.channels]
         if is_integer(expected) and expected != given:
             return WrongSize(param.name, dims.channels, expected, given)
@@ -109,7 +111,7 @@ def add(
     Where its shape `is_inferred`, as in Keras's Sequential, an empty output is an error.
     """
     x, (weight, bias, indices) = tensors["input"], map(tensors.get, ("weight", "bias", "indices"))
-    has_indices = call.args.get("return_indices") and call.operator.framework is TORCH
+    has_indices = call.args.get("return_indices") and call.operator.framework in (TORCH, MINDSPORE)
 
     is_counted = call.operator.framework.name in ("PyTorch", "Keras") or (
         weight and weight.library == "mindspore"

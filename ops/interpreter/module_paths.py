@@ -6,7 +6,17 @@ from collections.abc import Container, Iterable
 
 # These have overlays, so a copy of their source is never followed.
 LIBRARIES = frozenset(
-    ("torch", "torchvision", "keras", "tf_keras", "tensorflow", "numpy", "einops", "onnx")
+    (
+        "torch",
+        "torchvision",
+        "keras",
+        "tf_keras",
+        "tensorflow",
+        "mindspore",
+        "numpy",
+        "einops",
+        "onnx",
+    )
 )
 
 

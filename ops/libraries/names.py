@@ -226,7 +226,7 @@ class Reader(Tracer):
             return self.outside(signs.USUAL_IMPORTS[name])
         if _USUAL_IMPORTS.get(name, "").startswith("torch.nn"):  # F may be one of two modules
             return Unknown(name)
-        found = (resolved(f"{home}.{name}") for home in signs.HOMES)
+        found = (resolved(f"{home}.{name}") for home in signs.HOMES if name[0].isupper())
         return next((each for each in found if not isinstance(each, str)), MISSING)
 
     @property

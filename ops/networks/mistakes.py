@@ -112,7 +112,8 @@ def _of_torch_rank(network: Network, step: Step) -> Iterator[Mistake]:
         for dim in range(1, len(shape)):
             if shape[dim] == 1 and (*shape[:dim], *shape[dim + 1 :])[1] == channels:
                 yield ExtraAxis(step, dim)
-    if batches.is_unbatched(step) and not isinstance(step.fault, WrongSize):
+    needs_batch = network.framework == "MindSpore" and not isinstance(step.fault, Typed)
+    if batches.is_unbatched(step) and not isinstance(step.fault, WrongSize) and not needs_batch:
         return
     is_one_image = is_input and batches.is_unbatched(step) and request.rank == 2
     if is_one_image and shape[-1] == channels:

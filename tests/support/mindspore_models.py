@@ -158,6 +158,9 @@ _CHOICES = {
     ],
     "SUM": ["x + y", "self.add(y, x)", "ops.add(x, y)"],
 }
+_ONLY_NN = "import mindspore.nn as nn\n"
+_JOINED = "self.join, self.conv = ops.Concat(), nn.Conv2d(3, 4, 3)"
+_POOLED = "self.pool, self.fc = nn.MaxPool2d(2), nn.Dense(48, 2)"
 _MISTAKES = [
     ("model = nn.SequentialCell([nn.Conv2d(3, 4, 3), nn.Flatten()])", (3, 8, 8)),
     ("model = nn.SequentialCell([nn.Conv2d(3, 4, 3), nn.BatchNorm1d(4)])", (2, 3, 8, 8)),
@@ -166,7 +169,8 @@ _MISTAKES = [
     (_CELL.format("self.a = nn.Conv2d(3, 4, 3)", "return self.a(x)"), (2, 8, 8, 3)),
     (_CELL.format("self.a = nn.Conv2d(1, 4, 3)", "return self.a(x)"), (5, 8, 8)),
     (_CELL.format("self.a = nn.Conv1d(3, 4, 3)", "return self.a(x)"), (2, 8, 3)),
-    (_CELL.format("self.a = ops.Concat(2)", "return self.a((x, x[:, :1]))"), (2, 3, 8, 8)),
+    (_CELL.format(_JOINED, "return self.join((x, self.conv(x)))"), (2, 3, 8, 8)),
+    (_CELL.format(_POOLED, "return self.fc(self.pool(x).flatten(1))"), (2, 3, 8, 8)),
     (_CELL.format("self.a = mint.nn.Linear(9, 4)", "return self.a(x.flatten(1))"), (2, 3, 8, 8)),
 ]
 
@@ -186,10 +190,12 @@ def unfollowed():
 
 def models(each):
     """Some import only `nn`, so that a fix must bring its own import."""
-    draw, found = random.Random(0), [(IMPORTS + text, shape) for text, shape in _MISTAKES]
+    draw, found = random.Random(0), list(_MISTAKES)
     for template in (_U_NET, _CLASSIFIER, _RESIDUAL, _STACK) * each:
         text = re.sub("|".join(_CHOICES), lambda word: draw.choice(_CHOICES[word[0]]), template)
-        imports = IMPORTS if re.search(r"\b(ops|mint)\.", text) else "import mindspore.nn as nn\n"
         side = draw.choice([8, 12, 13, 24, 25])
-        found.append((imports + text, (draw.choice([1, 2]), 3, side, side)))
-    return found
+        found.append((text, (draw.choice([1, 2]), 3, side, side)))
+    return [
+        ((IMPORTS if re.search(r"\b(ops|mint)\.", text) else _ONLY_NN) + text, shape)
+        for text, shape in found
+    ]

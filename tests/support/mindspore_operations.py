@@ -74,7 +74,8 @@ mint/ms.numpy.zeros/ones(NEAR) + x | ops.arange(INT) + x | ops.zeros_like/ones_l
 ops.ZerosLike/OnesLike()(x) | ops.cast(x, DTYPE) | ops.Cast()(x, ops.DType()(x)) | x.to(DTYPE)
 x.reshape(ops.shape(x)[0], -1) | x.reshape(ops.Shape()(x)[0], -1) | x.view(x.numel() // x.dim(), -1)
 Tensor(np.ones(NEAR), ms.float32) * x | ms.tensor([1.0] * INT) + x | Tensor(2.0) * x
-nn.Dense/mint.nn.Linear(SIZE, INT)(ANY) | nn.Dense(6, 3, has_bias=FLAG, activation="relu")(x)
+nn.Dense(SIZE, INT)(ANY) | nn/mint.nn.Linear(SIZE, INT)(ANY)
+nn.Dense(6, 3, has_bias=FLAG, activation="relu")(x)
 nn.Dense(6, 3, activation=nn.PReLU())(x) | nn.Dense(6, 3, bias=False)(x) | nn.Dense(6 / 1, 3)(x)
 nn.Dense(6, 4, Tensor(np.ones((4, SIZE)), DTYPE), "zeros")(x) | mint.nn.Linear(6, 3, FLAG)(x)
 nn/mint.nn.BatchNorm1d/BatchNorm2d/BatchNorm3d(SIZE, affine=FLAG)(ANY) | nn.PReLU(SIZE)(ANY)
@@ -98,8 +99,6 @@ out = model(ops.ones({shape}))
 
 
 def _spelled_out(call):
-    if "nn.Dense/" in call:
-        return [call.replace("nn.Dense/", ""), call.replace("/mint.nn.Linear", "")]
     found = re.match(r"([\w.]+(?:/(?:mint\.nn\.functional|mint\.nn|ms\.numpy|mint|ops))+)\.", call)
     found = found or re.search(r"(\w+(?:/\w+)+)", call)
     if not found:

@@ -55,8 +55,10 @@ def initialise(tracer: Tracer, self: Object, auto_prefix: Any = True, flags: Any
 @method(CELL, "__setattr__ __delattr__")
 def _set_attribute(tracer: Tracer, self: Object, name: str, value: Any = MISSING) -> None:
     held = self.attributes.get("_modules", {})
-    is_parameter = [each.is_parameter for each in tensors_in(value, 1)]
-    if name in self.state.get("settings", ()) or name in self.state.get("weights", ()):
+    has_parameter = any(each.is_parameter for each in tensors_in(value, 1))
+    # A subclass may add to a layer. An operator may replace one that the layer runs, though.
+    is_own = self.cls.node and (is_cell(value) or not is_module(value))
+    if "fixed" in self.state and (name in self.state["fixed"] or not is_own):
         tracer.lose(f"sets {name} of a layer that is built already")
     if isinstance(self.cls.find(name), Descriptor):
         objects.store(tracer, self, name, value)
@@ -67,9 +69,9 @@ def _set_attribute(tracer: Tracer, self: Object, name: str, value: Any = MISSING
     elif name in held or (_is_parameter(self.attributes.get(name)) and not _is_parameter(value)):
         tracer.lose(f"replaces {name} with another kind of value")
     else:
-        if any(is_parameter) or is_module(value):
+        if has_parameter or is_module(value):
             children(tracer, self)
-        if any(is_parameter) and not isinstance(value, Tensor):
+        if has_parameter and not isinstance(value, Tensor):
             self.attributes |= modules.other_weights(None)
         objects.store(tracer, self, name, value)
 
@@ -187,7 +189,10 @@ method(SEQUENTIAL, "cell_list", "property")(items)
 @method(SEQUENTIAL, "__getitem__")
 @method(CELL_LIST, "__getitem__")
 def _get_item(tracer: Tracer, self: Object, index: Any) -> Any:
-    found = objects.get_item(tracer, items(tracer, self), index)
+    held = items(tracer, self)
+    is_there = not isinstance(index, int) or -len(held) <= index < len(held)
+    require(is_there, f"There is no cell {index} among {len(held)}", "IndexError")
+    found = objects.get_item(tracer, held, index)
     if not isinstance(found, list):
         return found
     covered(not self.cls.node)  # a slice calls the subclass's constructor

@@ -54,18 +54,19 @@ def _set_up_layer(
         each.library = "mindspore"
     if cells.is_cell(own.get("activation")):
         objects.set_attribute(tracer, layer, "activation", own["activation"])
-    layer.state["weights"] = {*spec.signature.names, *_WEIGHTS, "weight", "bias"} & own.keys()
+    layer.state["fixed"] = {*own, *spec.signature.names}
+
+
+def _unknown(tracer: Tracer, layer: Object, given: Any, reason: str) -> Any:
+    label = modules.label_of(tracer, layer, ())
+    return tracer.unknown_step(label.name, label.call, flowing(given), reason, layer.site)
 
 
 def _apply_layer(
     spec: LayerSpec, tracer: Tracer, layer: Object, args: list[Any], keywords: Keywords
 ) -> Any:
     if keywords.keys() - set(spec.call_signature.positional[1:]):
-        label = modules.label_of(tracer, layer, ())
-        reason = "it is given its input by keyword"
-        return tracer.unknown_step(
-            label.name, label.call, flowing(args, keywords), reason, layer.site
-        )
+        return _unknown(tracer, layer, [args, keywords], "it is given its input by keyword")
     own = layer.attributes
     weights = {role: own[name] for name, role in _WEIGHTS.items() if name in own}
     y = modules.apply_layer(tracer, spec, layer, args, keywords, **weights)
@@ -90,26 +91,26 @@ def _set_up_window(
     operator: Operator, tracer: Tracer, layer: Object, args: list[Any], keywords: Keywords
 ) -> None:
     settings = windows.set_up(tracer, operator, layer, args, keywords)
+    layer.state["fixed"] = {"weight", "bias", *(each.name for each in operator.params)}
     if not (cells.is_cell(layer) and operator.has_weight):
         return
     shape, given = _weight_shape(operator, settings), settings.get("dtype")
     dtype = DEFAULT_FLOAT if given is None else known_dtype(str(given)) or ""
-    if shape and not tensors.can_fill(init := settings.get("weight_init"), shape):
-        layer.state["error"] = Error("Its weight_init does not suit its weight.")
-    elif shape and isinstance(init, Tensor):
-        dtype = init.dtype
     flag, outputs = operator.with_role("bias"), settings.get("out_channels")
     has_bias = flag and settings.get(flag.name, flag.default)
-    layer.state["weights"] = {"weight", "bias", *(each.name for each in operator.params)}
-    layer.attributes |= {
-        "in_channels": settings.get("in_channels"),
-        "out_channels": outputs,
-        "weight": tensors.weight(shape, dtype),
-        "bias": tensors.weight(shape and (outputs,), dtype) if has_bias else None,
-    }
+    shapes = {"weight": shape} | ({"bias": shape and (outputs,)} if has_bias else {})
+    layer.attributes |= {name: settings.get(name) for name in ("in_channels", "out_channels")}
+    layer.attributes["bias"] = None
+    for name, sizes in shapes.items():
+        init = settings.get(f"{name}_init")
+        if sizes and not tensors.can_fill(init, sizes) and not tracer.lenient:
+            layer.state["error"] = Error(f"Its {name}_init is not covered for this {name}.")
+        layer.attributes[name] = tensors.weight(sizes, getattr(init, "dtype", dtype))
 
 
 def _apply_window(tracer: Tracer, layer: Object, args: list[Any], keywords: Keywords) -> Any:
+    if any(each.library == "numpy" for each in tensors_in(args)) and not tracer.lenient:
+        return _unknown(tracer, layer, args, "it is given an array, and not a Tensor")
     held = {"weight": layer.attributes["weight"]} if "weight" in layer.attributes else {}
     return windows.apply_layer(tracer, layer, args, keywords, {}, held)
 

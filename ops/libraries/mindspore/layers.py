@@ -57,7 +57,7 @@ def _linear_weights(
 
 
 @forms(
-    """mint.nn.Linear(
+    """nn.Linear mint.nn.Linear(
         in_features, out_features, bias=True, weight_init=None, bias_init=None, dtype=None
     )(x)""",
     "linear",

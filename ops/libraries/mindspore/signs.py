@@ -1,14 +1,15 @@
 """Telling MindSpore's code from PyTorch's, which also writes `nn.Conv2d`."""
 
 import ast
+import re
 from collections.abc import Sequence
 
 USUAL_IMPORTS = {
     "nn": "mindspore.nn", "ops": "mindspore.ops", "P": "mindspore.ops", "mint": "mindspore.mint",
     "ms": "mindspore", "mindspore": "mindspore", "mstype": "mindspore.dtype",
 }  # fmt: skip
-# Where a bare name, such as `Dense` or `Parameter`, is looked up.
-HOMES = ("mindspore.nn", "mindspore", "mindspore.common.initializer")
+# Where the bare name of a class, such as `Dense` or `Parameter`, is looked up.
+HOMES = ("mindspore.nn", "mindspore", "mindspore.common.initializer", "mindspore.ops")
 _OWN = {
     *("mindspore", "mint", "ms.nn", "ms.ops", "ms.Tensor", "def construct"),
     *("Cell", "SequentialCell", "CellList", "nn.Cell", "nn.SequentialCell", "nn.CellList"),
@@ -30,6 +31,8 @@ def _word(node: ast.AST) -> list[str]:
         case ast.FunctionDef(name):
             return [f"def {name}"]
         case ast.Call(ast.Attribute(ast.Name("nn")), keywords=keywords):
+            return [f"{each.arg}=" for each in keywords]
+        case ast.Call(ast.Name(name), keywords=keywords) if re.fullmatch(r"\w+\dd", name):
             return [f"{each.arg}=" for each in keywords]
         case ast.Import(names):
             return [f"import {each.name.partition('.')[0]}" for each in names]

@@ -24,6 +24,7 @@ class Strategy(Enum):
     PAD = "Pad to keep the size"
     ROUND_UP = "Round the size up"
     STRIDE = "Give both branches one stride"
+    POOL_STRIDE = "Give the pool a stride"
     PROJECT = "Project the shortcut"
     BATCH = "Keep the batch axis"
     RANK = "Use layers for this kind of data"

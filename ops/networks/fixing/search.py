@@ -144,7 +144,9 @@ def _edits_for(code: Code, network: Network, step: Step) -> Iterator[Proposal]:
     if batches.flattens_batch(network, step):
         yield from axes.keeping_batch(code, step)
         return
-    match fault := fault_at(step):
+    if isinstance(fault := fault_at(step), ShapeMismatch | WrongSize | BadReshape | WrongOutput):
+        yield from windows.strided_by_kernel(code, network, step)
+    match fault:
         case Placeholder():
             yield from layers.for_placeholder(code, network, step, fault)
         case WrongTargetDtype():

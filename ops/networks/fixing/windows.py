@@ -107,6 +107,20 @@ def same_as_numbers(code: Code, step: Step) -> Iterator[Proposal]:
         yield from proposed(Strategy.PAD, f"give {called(step)} padding={text}", edit)
 
 
+def strided_by_kernel(code: Code, network: Network, failure: Step) -> Iterator[Proposal]:
+    """MindSpore's pools have a stride of 1 unless they are given one, where PyTorch's shrink."""
+    pools, edits = [], []
+    for step in network.steps[: failure.index] if code.is_mindspore else ():
+        param = step.window and step.kind == "pool" and step.window.operator.with_role("stride")
+        if param and param.default == 1 and not argument(step, param.name):
+            pools.append(step)
+            edits.append(code.set_argument(step, param.name, written(code, step, "kernel", step)))
+    if pools:
+        words = f"give {named(pools)} a stride equal to the kernel size, as the default is 1"
+        for each in proposed(Strategy.POOL_STRIDE, words, *dict.fromkeys(edits)):
+            yield replace(each, stands_alone=True)
+
+
 def rounded_up(code: Code, steps: Sequence[Step]) -> Iterator[Proposal]:
     for step in steps:
         # A printed average pool does not show this argument.

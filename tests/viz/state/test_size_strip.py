@@ -6,7 +6,7 @@ from stridelens.viz.learning import catalogue
 from stridelens.viz.state.study import Model
 from tests.support import networks
 
-UNET, LENET, _, _, AUDIO = (model.text for model in catalogue.networks().values())
+UNET, LENET, _, _, AUDIO, _ = (model.text for model in catalogue.networks().values())
 FLATTENING = """
 class Net(nn.Module):
     def __init__(self):

@@ -73,7 +73,7 @@ def draw(study: Study, analysis: Analysis | None) -> None:
         goes_first=True,
         placeholder=f"The model is {model.name}. Paste another here."
         if model.content
-        else "Paste PyTorch or Keras source, or what print(model) gave. Nothing is executed.",
+        else "Paste PyTorch, Keras or MindSpore source, or a printed model. Nothing is executed.",
         help="Ctrl+Enter applies an edit.",
     )
     megabytes = st.get_option("server.maxUploadSize")
