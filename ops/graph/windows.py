@@ -70,7 +70,8 @@ def _typed(request: Request, plan: Plan | None) -> Fault | None:
     if empty := tuple(dim for dim in dims.spatial if request.shape[dim] == 0):
         return TooSmall(empty, (1,) * len(empty))
     param = request.operator.with_role("in_channels")
-    leading = (2,) if request.framework is MINDSPORE else (1, 2)  # it takes no lone sample
+    needs_batch = request.framework is MINDSPORE and ".mint." not in request.operator.name
+    leading = (2,) if needs_batch else (1, 2)
     if param and dims.channels is not None and len(request.shape) - request.rank in leading:
         expected, given = request[param.name], request.shape[dims.channels]
         if is_integer(expected) and expected != given:

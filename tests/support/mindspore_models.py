@@ -53,6 +53,8 @@ self.a = Parameter(ms.common.initializer.initializer("ones", [6, 2])) => return 
 self.insert_param_to_cell("a", Parameter(Tensor(1.0))) => return x + self.a
 self.a = Tensor(np.ones((5, 1, 1)), ms.float32) => return x + self.a
 self.a = nn.Dense(6, 2); self.a.weight.set_data(ops.ones((2, 6))) => return self.a(x)
+self.a = nn.Dense(6, 2); self.a.weight = ops.ones((2, 6)); self.a.is_last = True => return self.a(x)
+self.a = nn.BatchNorm2d(4); self.a.use_batch_statistics = True => return self.a(x)[: ops.rank(x)]
 self.a = nn.Conv2d(4, 6, 3, group=2, has_bias=True) => return self.a(x), self.a.weight
 self.a = nn.Conv1d(4, 6, 3) => return self.a(x[0].swapaxes(0, 1)), self.a.weight
 self.a = nn.Conv2dTranspose(4, 6, (3, 2), 2, has_bias=True) => return self.a(x), self.a.weight

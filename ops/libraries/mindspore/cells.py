@@ -26,6 +26,8 @@ from stridelens.ops.libraries.torch import containers, module
 from stridelens.ops.libraries.torch.module import children
 from stridelens.ops.libraries.tracer import MODULE, Tracer, flowing, is_module
 
+from .tensors import set_data
+
 CELL = LIBRARY["mindspore.nn.Cell"] = Class("Cell", (MODULE,))
 SEQUENTIAL = LIBRARY["mindspore.nn.SequentialCell"] = Class("SequentialCell", (CELL,))
 CELL_LIST = LIBRARY["mindspore.nn.CellList"] = Class("CellList", (CELL,))
@@ -54,11 +56,13 @@ def initialise(tracer: Tracer, self: Object, auto_prefix: Any = True, flags: Any
 
 @method(CELL, "__setattr__ __delattr__")
 def _set_attribute(tracer: Tracer, self: Object, name: str, value: Any = MISSING) -> None:
-    held = self.attributes.get("_modules", {})
+    held, old = self.attributes.get("_modules", {}), self.attributes.get(name)
     has_parameter = any(each.is_parameter for each in tensors_in(value, 1))
-    # A subclass may add to a layer. An operator may replace one that the layer runs, though.
-    is_own = self.cls.node and (is_cell(value) or not is_module(value))
-    if "fixed" in self.state and (name in self.state["fixed"] or not is_own):
+    if _is_parameter(old) and isinstance(value, Tensor) and not value.is_parameter:
+        set_data(tracer, self.attributes[name], value)
+        return
+    is_primitive = is_module(value) and not is_cell(value)  # it may replace one that a layer runs
+    if "fixed" in self.state and (name in self.state["fixed"] or is_primitive):
         tracer.lose(f"sets {name} of a layer that is built already")
     if isinstance(self.cls.find(name), Descriptor):
         objects.store(tracer, self, name, value)
@@ -66,7 +70,7 @@ def _set_attribute(tracer: Tracer, self: Object, name: str, value: Any = MISSING
         held = children(tracer, self)
         tracer.touch(self.attributes).pop(name, None)
         tracer.touch(held)[name] = value
-    elif name in held or (_is_parameter(self.attributes.get(name)) and not _is_parameter(value)):
+    elif name in held or (_is_parameter(old) and not _is_parameter(value)):
         tracer.lose(f"replaces {name} with another kind of value")
     else:
         if has_parameter or is_module(value):

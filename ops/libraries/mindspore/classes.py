@@ -5,7 +5,7 @@ from typing import Any
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.compute.formats import known_dtype
-from stridelens.ops.graph.tensors import DEFAULT_FLOAT, Tensor, tensors_in
+from stridelens.ops.graph.tensors import DEFAULT_FLOAT, tensors_in
 from stridelens.ops.interpreter import objects
 from stridelens.ops.interpreter.values import LIBRARY, Class, Function, Keywords, Object, Unknown
 from stridelens.ops.libraries import modules, windows
@@ -46,7 +46,7 @@ def _set_up_layer(
     modules.set_up(tracer, spec, layer, path, args, keywords)
     if isinstance(own.get("dtype"), Unknown):
         own["dtype"], tracer.checks_dtypes = None, False
-    own |= {"bias": True} if ".mint.nn.BatchNorm" in path else {}
+    own |= {"bias": True} if ".mint.nn.BatchNorm" in path else {}  # PyTorch's rule asks for it
     modules.build(spec, layer)
     for name in [name for name in own if name.endswith("_init")]:
         del own[name]  # a tensor that only fills a weight is no parameter
@@ -54,7 +54,7 @@ def _set_up_layer(
         each.library = "mindspore"
     if cells.is_cell(own.get("activation")):
         objects.set_attribute(tracer, layer, "activation", own["activation"])
-    layer.state["fixed"] = {*own, *spec.signature.names}
+    layer.state["fixed"] = {*own, *spec.signature.names} - {"training", "use_batch_statistics"}
 
 
 def _unknown(tracer: Tracer, layer: Object, given: Any, reason: str) -> Any:
@@ -76,9 +76,14 @@ def _apply_layer(
     return y
 
 
+def _setting(operator: Operator, settings: Keywords, role: str) -> Any:
+    param = operator.with_role(role)
+    return param and settings.get(param.name, param.default)
+
+
 def _weight_shape(operator: Operator, settings: Keywords) -> tuple[int, ...] | None:
-    params = map(operator.with_role, ("in_channels", "out_channels", "groups", "kernel"))
-    inputs, outputs, groups, kernel = (p and settings.get(p.name, p.default) for p in params)
+    roles = ("in_channels", "out_channels", "groups", "kernel")
+    inputs, outputs, groups, kernel = (_setting(operator, settings, role) for role in roles)
     kernel = kernel if isinstance(kernel, tuple | list) else (kernel,) * (operator.rank or 0)
     if not is_integers(sizes := (inputs, outputs, groups, *kernel)) or min(sizes) < 1:
         return None
@@ -96,8 +101,7 @@ def _set_up_window(
         return
     shape, given = _weight_shape(operator, settings), settings.get("dtype")
     dtype = DEFAULT_FLOAT if given is None else known_dtype(str(given)) or ""
-    flag, outputs = operator.with_role("bias"), settings.get("out_channels")
-    has_bias = flag and settings.get(flag.name, flag.default)
+    has_bias, outputs = (_setting(operator, settings, role) for role in ("bias", "out_channels"))
     shapes = {"weight": shape} | ({"bias": shape and (outputs,)} if has_bias else {})
     layer.attributes |= {name: settings.get(name) for name in ("in_channels", "out_channels")}
     layer.attributes["bias"] = None

@@ -257,9 +257,8 @@ forms("nn.Identity mint.nn.Identity()(input)", dtypes=ANY_DTYPE)(elementwise.ide
 def _as_in_pytorch(name: str, settings: str) -> None:
     """These layers of `mint` have no kernel on a CPU, and are documented as PyTorch's are."""
     theirs = LAYERS[f"torch.nn.{name}"]
-    forms(f"mint.nn.{name}({settings})(x)", build=theirs.build and theirs.build.function)(
-        only_read(theirs.operation.function)
-    )
+    build = theirs.build.function if theirs.build else None
+    forms(f"mint.nn.{name}({settings})(x)", build=build)(only_read(theirs.operation.function))
 
 
 for _name in ("BatchNorm1d", "BatchNorm2d", "BatchNorm3d"):

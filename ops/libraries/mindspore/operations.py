@@ -20,10 +20,10 @@ from stridelens.ops.libraries.torch import elementwise, indexing, products, redu
 from stridelens.ops.libraries.torch.elementwise import combine
 from stridelens.ops.symbolic import sizes as symbolic
 
-from .forms import ANY_DTYPE, NUMBERS, forms, only_read
+from .forms import ANY_DTYPE, NUMBERS, Rule, forms, only_read
 
 
-def moving(text: str, **traits: Any) -> Any:
+def moving(text: str, **traits: Any) -> Callable[[Rule], Rule]:
     return forms(text, "reshape", ANY_DTYPE, **traits)
 
 

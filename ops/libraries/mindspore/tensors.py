@@ -138,7 +138,7 @@ def _parameter(
 
 
 @method(TENSOR, "set_data")
-def _set_data(tracer: Tracer, x: Tensor, data: Any) -> Tensor:
+def set_data(tracer: Tracer, x: Tensor, data: Any) -> Tensor:
     if not x.is_parameter or (x.shape is not None and not can_fill(data, x.shape)):
         tracer.lose("gives a parameter data of another shape")
     return x
@@ -162,5 +162,5 @@ for _name, _function in {"Shape": shape, "DType": _dtype}.items():
     )
 method(TENSOR, "size", "property")(lambda tracer, x: math.prod(shape(tracer, x)))
 method(TENSOR, "numel")(lambda tracer, x: math.prod(shape(tracer, x)))
-method(TENSOR, "dim")(lambda tracer, x: len(shape(tracer, x)))
+provide("mindspore.ops", "rank")(method(TENSOR, "dim")(lambda tracer, x: len(shape(tracer, x))))
 method(TENSOR, "asnumpy")(partial(tensors.as_library, "numpy"))

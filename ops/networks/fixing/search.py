@@ -110,7 +110,8 @@ class _State:
 
 
 def _code_of(network: Network) -> Code | None:
-    return network.source and Code(network.source, first_failure(network), network.framework)
+    source = network.source
+    return Code(source, first_failure(network), network.framework) if source else None
 
 
 def _settings(network: Network) -> dict[tuple[str, str], Any]:
