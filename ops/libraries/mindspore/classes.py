@@ -65,8 +65,8 @@ def _unknown(tracer: Tracer, layer: Object, given: Any, reason: str) -> Any:
 def _apply_layer(
     spec: LayerSpec, tracer: Tracer, layer: Object, args: list[Any], keywords: Keywords
 ) -> Any:
-    if keywords.keys() - set(spec.call_signature.positional[1:]):
-        return _unknown(tracer, layer, [args, keywords], "it is given its input by keyword")
+    if keywords.keys() - {"axis"}.intersection(spec.call_signature.positional):
+        return _unknown(tracer, layer, [args, keywords], "a keyword in its call is not covered")
     own = layer.attributes
     weights = {role: own[name] for name, role in _WEIGHTS.items() if name in own}
     y = modules.apply_layer(tracer, spec, layer, args, keywords, **weights)

@@ -170,7 +170,9 @@ for _name, _special, _functions in (
     forms(f"{_functions} {_operators}", "merge", NUMBERS)(_arithmetic(_name))
     forms(f"x.__i{_special}__(self, other)", "merge", NUMBERS)(_arithmetic(_name, True))
 forms("ops.Div ops.RealDiv()(x, y)", "merge", NUMBERS)(_arithmetic("div"))
-forms("ops.maximum ops.minimum(input, other)", "merge")(_arithmetic("extreme"))
+forms("ops.maximum ops.minimum(input, other)  ops.Maximum ops.Minimum()(input, other)", "merge")(
+    _arithmetic("extreme")
+)
 
 
 @forms("""
@@ -234,7 +236,7 @@ def softmax(input: Tensor, axis: int) -> Tensor:
     ops.ReduceMean ops.ReduceMax(keep_dims=False)(x, axis=None)
     ops.ReduceSum(keep_dims=False, skip_mode=False)(x, axis=None)
     x.mean x.sum(self, dim=None, keepdim=False)  x.mean(self, axis=None, keep_dims=False)
-    x.sum x.max x.min(self, *, axis=None, keepdims=False)
+    x.sum(self, axis=None, *, keepdims=False)  x.max x.min(self, *, axis=None, keepdims=False)
 """)
 def reduction(input: Tensor, axis: Dims | None, keep: bool) -> Tensor:
     covered(len({axis_of(n, input.rank) for n in axis or ()}) == len(axis or ()))

@@ -57,7 +57,8 @@ def can_fill(init: Any, shape: tuple[int, ...] | None) -> bool:
 
 
 @quiet("""
-    ops.zeros(size, dtype=None)  ops.ones(shape, dtype=None)  ops.Zeros ops.Ones()(size, dtype)
+    ops.zeros(size, dtype=None)  ops.ones(shape, dtype=None)
+    ops.Zeros ops.Ones()(size, dtype=None)
     mint.zeros mint.ones(size, *, dtype=None)  numpy.zeros numpy.ones(shape, dtype=None)
 """)
 def filled(size: Dims, dtype: Dtype | None) -> Tensor:
@@ -105,11 +106,13 @@ def _initializer(tracer: Tracer, init: Any, shape: Any = None, dtype: Any = DEFA
 def from_data(
     input_data: Any = None, dtype: Dtype | None = None, shape: Dims | None = None, init: Any = None
 ) -> Tensor:
+    covered(input_data is None or (shape is None and init is None))
     if input_data is None:
         covered(shape and dtype and isinstance(init, Object))
         made = filled(shape or (), dtype)
+    elif isinstance(input_data, Tensor):
+        made = creation.converted(input_data, dtype or input_data.dtype)
     else:
-        covered(shape is None and init is None)
         made = creation.from_data(input_data, dtype)
     # An array of NumPy's usual floats stays float64, which a layer then refuses.
     made.library, made.dtype = "mindspore", "float64" if made.dtype is NUMPY_FLOAT else made.dtype
