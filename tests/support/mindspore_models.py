@@ -2,9 +2,13 @@
 
 import random
 import re
+import tomllib
+from ast import literal_eval
+from pathlib import Path
 
 from .mindspore_operations import IMPORTS
 
+_EXAMPLES = Path(__file__).parents[2] / "assets" / "networks.toml"
 _CELL = """
 class Net(nn.Cell):
     def __init__(self):
@@ -85,6 +89,7 @@ self.a = ms.ParameterTuple([Parameter(ops.ones(6), name="a")]) => return x + sel
 self.cells = nn.CellList([nn.ReLU()]) => return self.cells[0](x)
 self.a = nn.SequentialCell({"b": nn.Dense(6, 3)}) => return self.a(x)
 self.a = nn.Sequential(nn.ReLU()) => return self.a(x)
+self.a = nn.Dense(6, 2, activation=ops.relu) => return self.a(x)
 self.a = ops.Dropout(0.5) => return self.a(x)
 pass => return x.narrow(1, 0, 2).unflatten(1, (1, 2))
 pass => return x.mean(axis=1, keepdims=True)
@@ -197,6 +202,8 @@ def models(each):
         text = re.sub("|".join(_CHOICES), lambda word: draw.choice(_CHOICES[word[0]]), template)
         side = draw.choice([8, 12, 13, 24, 25])
         found.append((text, (draw.choice([1, 2]), 3, side, side)))
+    examples = tomllib.loads(_EXAMPLES.read_text("utf-8"))["example"]
+    found += [(e["model"], literal_eval(e["shape"])) for e in examples if "nn.Cell" in e["model"]]
     return [
         ((IMPORTS if re.search(r"\b(ops|mint)\.", text) else _ONLY_NN) + text, shape)
         for text, shape in found

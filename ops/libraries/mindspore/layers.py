@@ -10,6 +10,7 @@ from stridelens.ops.graph.tensors import DEFAULT_FLOAT, Tensor
 from stridelens.ops.interpreter.values import Keywords
 from stridelens.ops.libraries.declare import LAYERS
 from stridelens.ops.libraries.torch import elementwise, norms, products
+from stridelens.ops.libraries.tracer import is_module
 from stridelens.ops.symbolic import sizes as symbolic
 
 from . import tensors
@@ -36,7 +37,7 @@ def _dense_weights(
     activation: Any,
     dtype: Dtype | None,
 ) -> Keywords:
-    is_known = not isinstance(activation, str) or activation in _KEEP_THE_SHAPE.split()
+    is_known = is_module(activation) or activation in (None, *_KEEP_THE_SHAPE.split())
     covered(is_known, "its activation is not covered")
     return {
         "weight": _weight((out_channels, in_channels), dtype, weight_init),

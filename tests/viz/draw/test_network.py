@@ -45,7 +45,10 @@ def built(text):
 @pytest.mark.framework
 @pytest.mark.parametrize(
     "model",
-    [*EXAMPLES.values(), *(step.model for step in catalogue.lessons()["networks"].steps)],
+    [
+        *(model for model in EXAMPLES.values() if "mindspore" not in model.text),
+        *(step.model for step in catalogue.lessons()["networks"].steps),
+    ],
     ids=lambda model: model.shape,
 )
 def test_examples_and_lessons_end_as_they_do_in_pytorch(model):
