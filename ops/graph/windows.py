@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from stridelens.ops.base.errors import Error
+from stridelens.ops.dialects.mindspore import MINDSPORE
 from stridelens.ops.dialects.torch import TORCH
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.interpreter.values import Fault, Unsupported
@@ -69,7 +70,9 @@ def _typed(request: Request, plan: Plan | None) -> Fault | None:
     if empty := tuple(dim for dim in dims.spatial if request.shape[dim] == 0):
         return TooSmall(empty, (1,) * len(empty))
     param = request.operator.with_role("in_channels")
-    if param and dims.channels is not None and len(request.shape) - request.rank in (1, 2):
+    needs_batch = request.framework is MINDSPORE and ".mint." not in request.operator.name
+    leading = (2,) if needs_batch else (1, 2)
+    if param and dims.channels is not None and len(request.shape) - request.rank in leading:
         expected, given = request[param.name], request.shape[dims.channels]
         if is_integer(expected) and expected != given:
             return WrongSize(param.name, dims.channels, expected, given)
@@ -109,10 +112,14 @@ def add(
     Where its shape `is_inferred`, as in Keras's Sequential, an empty output is an error.
     """
     x, (weight, bias, indices) = tensors["input"], map(tensors.get, ("weight", "bias", "indices"))
-    has_indices = call.args.get("return_indices") and call.operator.framework is TORCH
+    has_indices = call.args.get("return_indices") and call.operator.framework in (TORCH, MINDSPORE)
+
+    is_counted = call.operator.framework.name in ("PyTorch", "Keras") or (
+        weight and weight.library == "mindspore"
+    )
 
     def compute(step: Step) -> Any:
-        free = weight.shape if weight and call.operator.functional else None
+        free = weight.shape if weight and call.operator.with_role("weight") else None
         request = Request(call, x.sizes, free, dtypes_of(x, weight), bias.shape if bias else None)
         step.request, key = request, (label.call, x.shape, free, request.bias, request.dtypes)
         if symbolic.RECORDING.get():
@@ -141,7 +148,7 @@ def add(
         y.reads, y.multiply_adds = {id(indices): None}, plan.multiply_adds
         if plan.filters and call.operator.functional and not (weight and weight.shape):
             step.costs += (CostItem(None, None),)
-        elif plan.filters and call.operator.framework.name not in ("PyTorch", "Keras"):
+        elif plan.filters and not is_counted:
             step.costs += (CostItem(None),)  # nothing tells its parameters from other tensors
         return (y, Tensor(y.shape, "int64", y.strides, reads=y.reads)) if has_indices else y
 

@@ -20,7 +20,7 @@ from stridelens.ops.graph.steps import Network, Step
 from stridelens.ops.graph.tensors import INPUT
 
 from . import batches, flags, lineage
-from .failure_facts import missing_axes
+from .failure_facts import joined_dim, missing_axes
 
 _COLOURS = (1, 3)  # how many channels an image usually has
 _MOST_COLOURS = 4
@@ -112,7 +112,8 @@ def _of_torch_rank(network: Network, step: Step) -> Iterator[Mistake]:
         for dim in range(1, len(shape)):
             if shape[dim] == 1 and (*shape[:dim], *shape[dim + 1 :])[1] == channels:
                 yield ExtraAxis(step, dim)
-    if batches.is_unbatched(step) and not isinstance(step.fault, WrongSize):
+    needs_batch = network.framework == "MindSpore" and not isinstance(step.fault, Typed)
+    if batches.is_unbatched(step) and not isinstance(step.fault, WrongSize) and not needs_batch:
         return
     is_one_image = is_input and batches.is_unbatched(step) and request.rank == 2
     if is_one_image and shape[-1] == channels:
@@ -220,7 +221,7 @@ def _of_mismatch(network: Network, step: Step, fault: ShapeMismatch) -> Iterator
     for dim in fault.dims:
         if not set.isdisjoint(*(_axis_history(network, step, n, dim) for n in fault.numbers)):
             return  # it is one and the same axis, at two sizes
-    joined = step.args.get("dim", 0) if fault.is_join else None
+    joined = joined_dim(step) if fault.is_join else None
     ranks = {len(step.input_shapes[number] or ()) for number in fault.numbers}
     if len(ranks) > 1 or (rank := ranks.pop()) < 3 or not isinstance(joined, int | None):
         return
