@@ -13,9 +13,9 @@ from .convolution import Conv
 
 
 def computed(axes: Sequence[Axis], windows: Sequence[Array] = ()) -> Array:
-    """Which of these outputs, or of all, lie before the appended cells."""
+    """Which of these outputs, or of all, are not appended. A picture also asks for cropped ones."""
     chosen = zip(axes, windows or [np.arange(axis.count) for axis in axes], strict=True)
-    inside = (part < axis.count - axis.output_padding for axis, part in chosen)
+    inside = ((part < a.count - a.output_padding) | (part >= a.count) for a, part in chosen)
     return functools.reduce(np.logical_and.outer, inside)
 
 
