@@ -14,6 +14,8 @@ from stridelens.ops.layers.layer import Layer, accepted
 from stridelens.ops.operators import changes
 from stridelens.ops.operators.request import Request
 
+from .operations import appends_zeros
+
 _MOST_SIZES_TRIED = 400
 
 
@@ -33,6 +35,8 @@ def _reads(plans: Sequence[Plan], index: int) -> Array:
         windows = np.arange(axis.count)
         sources = axis.locate(axis.positions(windows))[0]
         rows = np.where(sources[..., None] < 0, -1, rows[sources]).reshape(axis.count, -1)
+        if appends_zeros(plan):
+            rows[axis.count - axis.output_padding :] = -1
         if isinstance(plan.reduction, Average):
             divisors = plan.reduction.axis_divisors(axis, windows)
         else:
@@ -45,12 +49,28 @@ def _resized(request: Request, plan: Plan, index: int, size: int) -> Shape:
     return changes.replaced(request.shape, (plan.order or range(len(request.shape)))[index], size)
 
 
+def _source_at(layer: Layer, index: int, size: int) -> Plan | None:
+    return accepted(replace(layer.request, shape=_resized(layer.request, layer.plan, index, size)))
+
+
+def _overhangs(plan: Plan) -> bool:
+    """Whether it has a window only because C divides toward zero."""
+    return plan.rule == "floor" and any(axis.padded < axis.span for axis in plan.axes)
+
+
+def has_one_rule(layer: Layer) -> bool:
+    """False where MindSpore sizes a short input by another rule than a long one."""
+    axis = layer.plan.axes[-1]
+    plans = (_source_at(layer, -1, size) for size in (axis.span, axis.span + axis.stride))
+    return len({plan.rule for plan in plans if plan}) < 2 and not _overhangs(layer.plan)
+
+
 def _holds(layer: Layer, chain: Sequence[Layer], index: int, size: int) -> bool | None:
-    """None where the source itself has no result."""
-    source = accepted(
-        replace(layer.request, shape=_resized(layer.request, layer.plan, index, size))
-    )
+    """None where the source itself has no result to speak of."""
+    source = _source_at(layer, index, size)
     if source is None or 0 in source.counts:
+        return None
+    if _overhangs(source) and not _overhangs(layer.plan):
         return None
     shape, plans = _resized(chain[0].request, chain[0].plan, index, size), []
     for step in chain:

@@ -38,6 +38,9 @@ def _keeping(step: Step) -> dict[str, str]:
         return {}
     if step.window.operator.framework is KERAS:
         return {"padding": '"same"'}
+    if "pad_mode" in step.window.args:
+        padded = (name for name in ("padding", "output_padding") if step.window.args.get(name))
+        return {"pad_mode": '"same"'} | dict.fromkeys(padded, "0")
     if axes[0].transposed:
         pads = tuple(max(0, ceil_div(axis.span - axis.input_dilation, 2)) for axis in axes)
         back = tuple(2 * n + a.input_dilation - a.span for n, a in zip(pads, axes, strict=True))
@@ -55,7 +58,8 @@ def padded(code: Code, network: Network, steps: Sequence[Step]) -> Iterator[Prop
     by_call: dict[object, dict[str, str]] = {}
     for step in filter(_keeping, network.steps):
         # One line may build layers of several kernel sizes.
-        if by_call.setdefault(call_of(step), _keeping(step)) != _keeping(step):
+        own = _keeping(step)
+        if by_call.setdefault(call_of(step), own) != own and "pad_mode" not in own:
             by_call[call_of(step)] = {"padding": '"same"'}
     wanted = [
         (step, name, text)
@@ -101,6 +105,20 @@ def same_as_numbers(code: Code, step: Step) -> Iterator[Proposal]:
         text = _per_axis(tuple((k - 1) * d // 2 for k, d in zip(kernel, dilation, strict=False)))
         edit = code.set_argument(step, "padding", text)
         yield from proposed(Strategy.PAD, f"give {called(step)} padding={text}", edit)
+
+
+def strided_by_kernel(code: Code, network: Network, failure: Step) -> Iterator[Proposal]:
+    """MindSpore's pools have a stride of 1 unless they are given one, where PyTorch's shrink."""
+    pools, edits = [], []
+    for step in network.steps[: failure.index] if code.is_mindspore else ():
+        param = step.window and step.kind == "pool" and step.window.operator.with_role("stride")
+        if param and param.default == 1 and not argument(step, param.name):
+            pools.append(step)
+            edits.append(code.set_argument(step, param.name, written(code, step, "kernel", step)))
+    if pools:
+        words = f"give {named(pools)} a stride equal to the kernel size, as the default is 1"
+        for each in proposed(Strategy.POOL_STRIDE, words, *dict.fromkeys(edits)):
+            yield replace(each, stands_alone=True)
 
 
 def rounded_up(code: Code, steps: Sequence[Step]) -> Iterator[Proposal]:
