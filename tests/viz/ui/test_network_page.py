@@ -364,3 +364,14 @@ def test_explore_keeps_the_names_through_a_control_and_a_reload(visit):
 def test_a_text_with_no_layers_is_not_said_to_be_traced(visit, text):
     page = answers(visit("network", model=text), re.compile("fails at|unknown from", re.IGNORECASE))
     expect(page.locator(".answer")).not_to_contain_text("Traced")
+
+
+def test_the_lit_lines_and_the_stated_shape_follow_a_change_of_size_alone(visit):
+    text = f"model = {CHAIN}\nmodel(torch.randn(1, 1, 12, 12))"
+    page = answers(visit("network", model=text, shape="1,1,10,10"), "→ (1, 2, 4, 4)")
+    enter(page, "Input shape", "1,1,2,2")
+    expect(box(page)).to_have_attribute("style", re.compile("linear-gradient"))
+    enter(page, "Input shape", "1,1,8,8")
+    expect(box(page)).not_to_have_attribute("style", re.compile("linear-gradient"))
+    enter(page, "Input shape", "")
+    expect(page.get_by_label("Input shape")).to_have_attribute("placeholder", "1, 1, 12, 12")
