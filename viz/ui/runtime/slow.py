@@ -10,6 +10,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, wait
 from contextlib import suppress
@@ -86,11 +87,18 @@ def in_place(function: Callable[[], T]) -> T:
     """
     usual = sys.getswitchinterval()
     sys.setswitchinterval(_SHORT_TURN_SECONDS)
+    time.sleep(0)  # a thread that is already waiting would wait out the usual turn
     try:
         return function()
     finally:
         # If another user's work overlaps, `usual` may be the short turn.
         sys.setswitchinterval(max(usual, sys.getswitchinterval()))
+
+
+def after_paint(function: Callable[..., T], *arguments: Any) -> T:
+    """For a job too long to wait for. It starts late, to leave the cores to a local browser."""
+    time.sleep(_PATIENCE_SECONDS)
+    return function(*arguments)
 
 
 def latest(name: str, function: Callable[..., T], *arguments: Any) -> Future[T]:
