@@ -45,6 +45,7 @@ nav:
       - cli.md
       - api.md
       - operators.md
+      - mindspore.md
       - porting.md
       - systems.md
       - limits.md

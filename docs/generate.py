@@ -11,6 +11,7 @@ import stridelens
 from stridelens.cli import main
 from stridelens.ops.base import limits
 from stridelens.ops.dialects import OPERATORS
+from stridelens.ops.dialects.mindspore import MINDSPORE
 from stridelens.ops.operators.signature import REQUIRED, Kind, literal
 from stridelens.ops.porting.evidence import runs
 from stridelens.ops.porting.systems import SYSTEMS
@@ -38,14 +39,20 @@ def _signature(operator):
 
 
 def operators():
-    signatures = [
-        _signature(op)
-        for op in OPERATORS.values()
-        if op.rank in (None, 2)
-        or not re.search(r"\d[dD]", op.name)
-        or op.family == "Conv3DTranspose"
-    ]
-    return "```python\n" + "\n".join(signatures) + "\n```\n"
+    others = (op for op in OPERATORS.values() if op.framework is not MINDSPORE)
+    return _signatures(
+        op for op in others if op.rank in (None, 2) or not re.search(r"\d[dD]", op.name)
+    )
+
+
+def mindspore_operators():
+    """All ranks, since their arguments differ. mint has PyTorch's."""
+    own = (op for op in OPERATORS.values() if op.name.startswith(("mindspore.nn", "mindspore.ops")))
+    return _signatures(own).replace("mindspore.", "")
+
+
+def _signatures(shown):
+    return "```python\n" + "\n".join(map(_signature, shown)) + "\n```\n"
 
 
 def systems():
@@ -88,7 +95,15 @@ def tutorial_trace():
 
 
 def refreshed(text):
-    parts = (operators, systems, limit_table, gallery, tutorial_model, tutorial_trace)
+    parts = (
+        operators,
+        mindspore_operators,
+        systems,
+        limit_table,
+        gallery,
+        tutorial_model,
+        tutorial_trace,
+    )
     makers = {maker.__name__: maker for maker in parts}
     return _GENERATED.sub(lambda match: match[1] + makers[match[2]]() + match[3], text)
 

@@ -85,7 +85,10 @@ def _misspelt(typed: str) -> str | None:
     framework = _ROOTS.get(prefix.partition(".")[0].lower())
     own = [op for op in OPERATORS.values() if op.framework is framework or not prefix]
     near = [op for op in own if op.name.startswith(_beginnings(prefix))]
-    for pool in (near, own):
+    # Of two names that are equally near, the one with the same number of axes.
+    digits = re.findall(r"\d", name)
+    ranked = [op for op in near if digits and re.findall(r"\d", op.name) == digits]
+    for pool in (ranked, near, own):
         full_names = {spellings(op)[0]: op.name for op in reversed(pool)}
         if close := closest(name, full_names, _TYPO_LIKENESS):
             return full_names[close]

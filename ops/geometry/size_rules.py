@@ -216,6 +216,14 @@ def _adaptive(length: int, count: int) -> Sized:
     return Sized(axis, steps, "adaptive")
 
 
+def times_float32(length: int, scale: float) -> int:
+    """The product is a float32, which is exact for a short binary fraction such as 2 or 0.5."""
+    above, below = scale.as_integer_ratio()
+    if below <= 16 and length * (above // (above & -above)) < 2**24:
+        return length * above // below
+    return int(np.float32(symbolic.pinned(length)) * np.float32(scale))
+
+
 @symbolic.muted
 def scaled(length: int, scale: float, count: int) -> WorkedStep:
     """How a scale gave a size, marked where that lost a part of a cell."""

@@ -12,6 +12,8 @@ from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators.request import Call
 from stridelens.ops.operators.signature import Pairs, SideOrder, both_sides
 
+CROP_NOTE = 'mode="replicate" only crops here. On a CPU, the constant mode can crop wrongly.'
+
 
 def _short(values: Sequence[int]) -> int | tuple[int, ...]:
     """One number where that will do, since some cells take no tuple."""
@@ -101,6 +103,8 @@ def candidates(plan: Plan) -> Iterator[Call]:
 
 
 def pad(pairs: Pairs, mode: PadMode, value: float, ndim: int) -> Call:
+    if max(map(max, pairs)) <= 0 > min(map(min, pairs)):
+        mode, pairs = "replicate", [(0, 0)] * (ndim - 2 - len(pairs)) + pairs
     flat = SideOrder.LAST_AXIS_FIRST.written(pairs)
     if mode == "symmetric":
         every = ((0, 0),) * (ndim - len(pairs)) + tuple(pairs)

@@ -168,7 +168,7 @@ def _in_mindspore(plan: Plan, call: Call) -> Plan:
         rule = ZeroExtended(
             **{each.name: getattr(plan.filters, each.name) for each in fields(rule)}
         )
-    elif plan.filters or isinstance(rule, Max):
+    elif plan.filters:
         rule = plan.reduction
     return replace(plan, axes=found.axes, reduction=rule, refused=False)
 

@@ -45,6 +45,7 @@ class Target:
     needs_batch: bool = True
     rewrites_own: bool = False
     bias_note: str = ""
+    crop_note: str = ""
     empty_window_note: str = ""
 
     @property
@@ -253,6 +254,8 @@ TARGETS = {
         mindspore_calls.pad,
         mindspore_calls.candidates,
         _MINDSPORE_ACTIVATIONS,
+        signed_pads=False,
+        crop_note=mindspore_calls.CROP_NOTE,
         empty_window_note="Where a window reads no input, MindSpore can give −FLT_MAX for −∞.",
     ),
 }

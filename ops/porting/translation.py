@@ -257,6 +257,9 @@ def _notes(found: Translation) -> Iterator[str]:
         yield f"Permute the weight to {weights[0]}, {target.name}'s layout. Do not flip it."
     if plan.filters and plan.filters.bias and target.bias_note:
         yield target.bias_note
+    pads = (step.plan for step in found.steps if isinstance(step.plan.reduction, Pad))
+    if target.crop_note and any(pad.counts < pad.lengths for pad in pads):
+        yield target.crop_note
     yield from caveats(plan, target)
 
 

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from stridelens.ops.base.errors import Error
 from stridelens.ops.base.wording import coordinates, number
 from stridelens.ops.compute import formats, pool, weighted
 from stridelens.ops.geometry import coverage
@@ -21,6 +22,8 @@ class Max(Reduction):
 
     indices: pool.Indexing | None = None
     empty: float = -math.inf
+    # False where a NaN wins or loses by its place in the window, which is not modelled.
+    passes_nan: bool = field(default=True, compare=False)
 
     pools = True
     singled_out = "the maximum"
@@ -33,13 +36,22 @@ class Max(Reduction):
     def has_argmax(self) -> bool:
         return True
 
+    def _need_no_nan(self, values: Array) -> None:
+        if not self.passes_nan and np.isnan(values).any():
+            raise Error(
+                "The input has NaN, and what this max pool makes of that is not covered: "
+                "it depends on the NaN's place in the window. Replace it with a number."
+            )
+
     def run(self, operands: Operands) -> Result:
+        self._need_no_nan(operands.x)
         if self.indices is None:
             return pool.max_pool(operands.x, operands.axes, self.empty)
         return pool.max_pool_with_indices(operands.x, operands.axes, self.empty, self.indices)
 
     def reduce(self, taps: Taps) -> Windows:
         read, real = taps.values[0], taps.kinds == Cell.INPUT
+        self._need_no_nan(read)
         values = read.max(axis=1)
         first = ((read == values[:, None]) & real).argmax(axis=1)
         last_nan = read.shape[1] - 1 - np.isnan(read)[:, ::-1].argmax(axis=1)

@@ -72,7 +72,7 @@ def _lower(request: Request, is_max: bool) -> Plan:
     has_indices = (
         arguments.flag(request, "return_indices") if rank == 2 else request.get("return_indices")
     )
-    return adaptive_plan(request, sizes, Max("plane" if has_indices else None))
+    return adaptive_plan(request, sizes, Max("plane" if has_indices else None, passes_nan=False))
 
 
 def _example(rank: int) -> tuple[dict[str, Any], Shape]:

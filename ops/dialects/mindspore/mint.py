@@ -82,8 +82,9 @@ def _lower(original: Operator, request: Request) -> Plan:
     framework.need_dtype(request, framework.FLOATS[:2], (*framework.FLOATS[2:], *INTEGERS))
     if request.operator.with_role("method"):
         arguments.choice(request, "mode")
-        if request["scale_factor"] is not None and not request["recompute_scale_factor"]:
-            resize.scales_of(request)
+    is_scaled = request.get("scale_factor") is not None and not request["recompute_scale_factor"]
+    if is_scaled:
+        resize.scales_of(request)
     for param in request.operator.params:
         if _is_unusual(request, param):
             raise Error(
@@ -94,6 +95,8 @@ def _lower(original: Operator, request: Request) -> Plan:
         plan = original.lower(_as(original, request))
     except InvalidCall as invalid:
         raise _translated(invalid, request) from None
+    if is_scaled:
+        plan = resize.scaled_plan(request, request["mode"], bool(request["align_corners"]))
     return replace(plan, notes=(_READ,))
 
 

@@ -41,6 +41,10 @@ _PADDINGS = Param(
 _VALUE = Param("value", Kind.NUMBER, None, "The constant to pad with.")
 _HOLDS = "What the new cells hold."
 _MOST_AXES = 4
+_UNSOUND_CROP = (
+    "On a CPU, MindSpore 2.10 can give wrong values for a constant pad that crops, once other "
+    "pads have run in the same process. A slice is safer."
+)
 _MIRRORS: dict[str, PadMode] = {
     "CONSTANT": "constant",
     "REFLECT": "reflect",
@@ -78,14 +82,15 @@ def _plan(request: Request, pairs: Pairs, mode: PadMode, sides: Sequence[tuple[s
                 raise replace(invalid, cause=cause, certain=False)
             raise invalid
     reduction = Pad(arguments.fill(request, "value"), tuple(sides))
-    return planning.plan_of(request, list(map(size_rules.padded, axes)), reduction)
+    notes = (_UNSOUND_CROP,) if mode == "constant" and min(map(min, pairs)) < 0 else ()
+    return planning.plan_of(request, list(map(size_rules.padded, axes)), reduction, notes=notes)
 
 
 def _need_no_crop(request: Request, name: str, pairs: Pairs) -> None:
     if any(side < 0 for pair in pairs for side in pair):
         grown = _with_pads(request, [(max(0, low), max(0, high)) for low, high in pairs])
         cause = f"{quoted(request, name)} has a negative number"
-        raise invalid_call(request, cause, grown, advice="ops.pad can crop.")
+        raise invalid_call(request, cause, grown, advice="Crop with a slice.")
 
 
 def _lower_every_axis(request: Request) -> Plan:

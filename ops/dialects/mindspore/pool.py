@@ -110,8 +110,12 @@ def _lower_max(request: Request) -> Plan:
     axes = _axes(request.changed(padding=0) if is_unpadded else request, is_cell and rank == 2)
     ceil_mode = bool(request["ceil_mode"]) if is_cell and not with_argmax else _ceil_mode(request)
     sized = [_max_axis(axis, mode, ceil_mode) for axis in axes]
-    empty = -FLT_MAX if rank == 3 and not with_argmax else -math.inf
-    plan = planning.plan_of(request, sized, Max("plane" if has_indices else None, empty))
+    # Only the 3-D primitive with indices has PyTorch's arithmetic.
+    is_pytorchs = with_argmax and request.name != "mindspore.ops.max_pool2d"
+    rule = Max(
+        "plane" if has_indices else None, -math.inf if is_pytorchs else -FLT_MAX, is_pytorchs
+    )
+    plan = planning.plan_of(request, sized, rule)
     if mode == "pad":
         _need_narrow_pads(request, plan)
     planning.fitting(request, plan)

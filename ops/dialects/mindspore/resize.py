@@ -84,16 +84,37 @@ def _corners(request: Request, mode: str) -> bool:
 
 
 @symbolic.muted
-def _axis(
-    request: Request, mode: str, corners: bool, length: int, count: int, scale: float | None
-) -> ResizeAxis:
+def _axis(request: Request, mode: str, corners: bool, length: int, count: int) -> ResizeAxis:
     """PyTorch's sampling points, but for a lone linear output, and with other cubic weights."""
     corners = corners or (mode == "linear" and count == 1)
-    scale = None if mode == "nearest" and count in (length, 2 * length) else scale
-    axis = torch_resize.axis_of(request, mode, corners, length, count, scale)
-    if mode != "bicubic":
-        return axis
-    return TabledCubicAxis(**vars(axis))
+    axis = torch_resize.axis_of(request, mode, corners, length, count, None)
+    return TabledCubicAxis(**vars(axis)) if mode == "bicubic" else axis
+
+
+@symbolic.muted
+def _placing_scale(mode: str, length: int, count: int, scale: float) -> float | None:
+    is_whole = mode == "nearest" and count in (length, 2 * length)
+    return None if is_whole else float(np.float32(scale))
+
+
+def scaled_plan(request: Request, mode: str, corners: bool) -> Plan:
+    """Where the kernel gets the scale itself, and holds it as a float32."""
+    rows = list(zip(request.shape[2:], symbolic.pinned(scales_of(request)), strict=True))
+    counts = tuple(size_rules.times_float32(length, scale) for length, scale in rows)
+    _need_outputs(request, counts)
+    sized = []
+    for (length, scale), count in zip(rows, counts, strict=True):
+        placing = _placing_scale(mode, length, count, scale)
+        axis = torch_resize.axis_of(request, mode, corners, length, count, placing)
+        sized.append(size_rules.resized(axis, size_rules.scaled(length, scale, count)))
+    return planning.plan_of(request, sized, Resample(torch_resize.placing(mode, corners)))
+
+
+def _need_outputs(request: Request, sizes: Shape) -> None:
+    if not all(symbolic.must_reach(size, 1) for size in sizes):
+        larger = changes.with_role(request, "size", tuple(max(1, size) for size in sizes))
+        invalid = invalid_call(request, f"An output of the size {sizes} is not covered", larger)
+        raise replace(invalid, raises=None)
 
 
 def _lower(request: Request) -> Plan:
@@ -111,19 +132,16 @@ def _lower(request: Request) -> Plan:
         )
     corners = _corners(request, mode)
     framework.need_cells(request)
-    if not all(symbolic.must_reach(size, 1) for size in sizes):
-        larger = changes.with_role(request, "size", tuple(max(1, size) for size in sizes))
-        invalid = invalid_call(request, f"An output of the size {sizes} is not covered", larger)
-        raise replace(invalid, raises=None)
+    _need_outputs(request, sizes)
     if mode == "area":
         return adaptive_plan(request, sizes, Average("input"))
     framework.need_dtype(request, (*FLOATS, "uint8") if mode.startswith("nearest") else FLOATS)
+    if scales and not recomputes:
+        return scaled_plan(request, mode, corners)
     sized = []
     for index, (length, count) in enumerate(zip(request.shape[2:], sizes, strict=True)):
         steps = [size_rules.scaled(length, scales[index], count)] if scales else []
-        scale = scales[index] if scales and not recomputes else None
-        axis = _axis(request, mode, corners, length, count, scale)
-        sized.append(size_rules.resized(axis, *steps))
+        sized.append(size_rules.resized(_axis(request, mode, corners, length, count), *steps))
     return planning.plan_of(request, sized, Resample(torch_resize.placing(mode, corners)))
 
 

@@ -68,14 +68,6 @@ def _scales(request: Request, count: int) -> list[float]:
     return [float(np.float32(each)) for each in given]
 
 
-def _scaled(length: int, scale: float) -> int:
-    """The product is a float32, which is exact for a short binary fraction such as 2 or 0.5."""
-    above, below = scale.as_integer_ratio()
-    if below <= 16 and length * (above // (above & -above)) < 2**24:
-        return length * above // below
-    return int(np.float32(symbolic.pinned(length)) * np.float32(scale))
-
-
 def _wanted(request: Request, lengths: Shape) -> tuple[Shape, list[float]]:
     """The size and the scale of each axis that the node speaks of."""
     if bool(request["scales"]) == bool(request["sizes"]):
@@ -87,7 +79,7 @@ def _wanted(request: Request, lengths: Shape) -> tuple[Shape, list[float]]:
         raise invalid_call(request, "Resize takes exactly one of scales and sizes", other)
     if request["scales"]:
         scales = _scales(request, len(lengths))
-        return tuple(map(_scaled, lengths, scales)), scales
+        return tuple(map(size_rules.times_float32, lengths, scales)), scales
     sizes = arguments.integers(request, "sizes", (len(lengths),), scalar=False)
     scales = [size / n for size, n in zip(sizes, lengths, strict=True)]
     policy = arguments.choice(request, "keep_aspect_ratio_policy")

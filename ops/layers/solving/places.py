@@ -45,7 +45,7 @@ def put(template: Request, places: list[Place], request: Request, value: int) ->
         if name in SHAPES:
             request = replace(request, **{SHAPES[name]: whole})
         elif (param := request.operator.param(name)).kind is Kind.FLAG:
-            request = request.changed(**{name: type(param.default)(value)})
+            request = request.changed(**{name: param.as_flag(value)})
         else:
             request = request.changed(**{name: whole})
     return request

@@ -158,7 +158,7 @@ def _padding_call(
         call = torch(pad=SideOrder.LAST_AXIS_FIRST.written(pairs), value=fill or None)
         copying = Request(call.changed(mode=mode), request.shape)
         call = copying.call if accepted(copying) else call  # it cannot copy more than there is
-    elif request.framework is mindspore.framework:
+    elif request.framework is mindspore.framework and min(amounts) >= 0:
         call = mindspore(padding=SideOrder.LAST_AXIS_FIRST.written(pairs), value=fill or None)
     elif request.framework is onnx.framework:
         call = onnx(pads=SideOrder.BEGINS_THEN_ENDS.written(every), constant_value=fill or None)

@@ -142,7 +142,8 @@ def _values_tried(plan: Plan) -> Iterator[Values]:
     yield "negative"
     if plan.reduction.pools:
         yield "ties"
-    if operation_of(plan) and not formats.is_integer(plan.dtype) and not plan.transposed:
+    takes_nan = getattr(plan.reduction, "passes_nan", True) and not formats.is_integer(plan.dtype)
+    if operation_of(plan) and takes_nan and not plan.transposed:
         yield "special"
 
 

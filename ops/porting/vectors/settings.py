@@ -71,7 +71,7 @@ def _varied(dice: random.Random, layer: Layer, param: Param) -> Request:
     elif param.kind is Kind.CHOICE:
         value = dice.choice(param.choices)
     elif param.kind is Kind.FLAG:
-        value = type(param.default)(not request[param.name])
+        value = param.as_flag(not request[param.name])
     elif param.role == "bias":
         value = True
     elif param.kind in (Kind.INTEGER, Kind.NUMBER):

@@ -100,3 +100,14 @@ def test_float16_stays_float16_and_a_bias_is_rejected_at_run():
     with pytest.raises(stridelens.Error) as raised:
         explain().run(x, w, np.ones(2, np.float16))
     assert raised.value.raises == "TypeError"
+
+
+@pytest.mark.parametrize(
+    ("call", "length"),
+    [
+        ("mindspore.mint.nn.functional.interpolate(x, scale_factor=0.7)", 63),
+        ("mindspore.ops.interpolate(x, scale_factor=0.7, recompute_scale_factor=True)", 62),
+    ],
+)
+def test_a_scale_that_reaches_the_kernel_is_a_float32(call, length):
+    assert stridelens.explain(call, (1, 1, 90)).output_shape == (1, 1, length)
