@@ -345,8 +345,8 @@ def follow(
 ) -> Followed:
     """`lenient` leaves an argument that has no default unknown, and does not ask for it."""
     limits.MODEL_TEXT.check(len(text))
+    printed_models.refuse_cells(text)
     if printed_models.is_printout(text):
-        printed_models.refuse_cells(text)
         parsed = Parsed(printed_models.source_of(text))
     else:
         parsed = pasted_text.statements(

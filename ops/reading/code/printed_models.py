@@ -23,6 +23,10 @@ _ENTRY = re.compile(r"\s*+(?:\(([\w.-]++)\): (?:(\d{1,9}) x )?)?([A-Za-z_]\w*+)\
 _AVERAGE = re.compile(
     r"(?<![.\w])AvgPool\dd\(kernel_size=[^=]{1,40}, stride=[^=]{1,40}, padding=[^=]{1,40}\)"
 )
+_OF_CELLS = re.compile(r"\b(SequentialCell\(|CellList\(|(input_channels|pad_mode|moving_mean)=)")
+_LONE_CELL = re.compile(
+    r"\s*+\w++[(<](input_channels=\d|kernel_size=.{1,80}, pad_mode=(VALID|SAME|PAD)[)>])"
+)
 _TENSOR = re.compile(r"\w++ ?= ?(torch|np)\.")
 _GATE = re.compile(r"SqueezeExcit\w*|SE(Module|Layer|Block)?")
 _SHORTCUTS = ("downsample", "shortcut")
@@ -59,8 +63,8 @@ def is_printout(text: str) -> bool:
 
 def refuse_cells(text: str) -> None:
     """MindSpore prints PyTorch's names with other settings, and leaves out some that matter."""
-    if re.search(r"\b(SequentialCell\(|CellList\(|(input_channels|pad_mode|moving_mean)=)", text):
-        raise Error("What MindSpore prints for a model cannot be read. Paste the model's source.")
+    if _LONE_CELL.match(text) or (is_printout(text) and _OF_CELLS.search(text)):
+        raise Error("What MindSpore prints for a cell cannot be read. Paste its source.")
 
 
 def note_hidden_flags(tracer: Tracer) -> None:

@@ -111,3 +111,16 @@ def test_float16_stays_float16_and_a_bias_is_rejected_at_run():
 )
 def test_a_scale_that_reaches_the_kernel_is_a_float32(call, length):
     assert stridelens.explain(call, (1, 1, 90)).output_shape == (1, 1, length)
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        "MaxPool2d(kernel_size=3, stride=2, pad_mode=PAD)",  # of a layer with padding=1
+        "MaxPool1d(kernel_size=(1, 3), stride=(1, 2), pad_mode=VALID)",
+        "Conv2d<input_channels=3, output_channels=8, kernel_size=(3, 3), stride=(1, 1)>",
+    ],
+)
+def test_a_printed_cell_is_not_read_as_it_hides_settings(printed):
+    with pytest.raises(stridelens.Error, match="Paste its source"):
+        stridelens.explain(printed, (1, 3, 8, 8))
