@@ -76,7 +76,7 @@ def as_stated(plan: Plan) -> Call:
 
 
 def by_name(plan: Plan) -> Iterator[Call]:
-    """ "same" comes first where the layer itself has it, as it then holds at every size."""
+    """With a pad_mode for its padding. The layer's own comes first, as that suits every size."""
     cell = _cell(plan)
     for mode in ("same", "valid") if plan.rule == "same" else ("valid", "same"):
         yield cell.changed(pad_mode=mode)
@@ -94,7 +94,7 @@ def candidates(plan: Plan) -> Iterator[Call]:
         yield _padded(plan, crops)
         yield _padded(plan, both_sides(list(map(min, crops))))
     else:
-        yield as_stated(plan) if plan.filters or plan.rank < 3 else named[0]
+        yield as_stated(plan)
         # A stride's worth of extra padding adds one window at the front, which can be cropped.
         lows = itertools.product(*((axis.low, axis.low + axis.stride) for axis in plan.axes))
         for padding, ceil_mode in itertools.product(lows, (False, True)):

@@ -9,7 +9,7 @@ from stridelens.ops.compute.formats import INTEGERS
 from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.geometry import size_rules
-from stridelens.ops.geometry.axis import Axis
+from stridelens.ops.geometry.axis import Axis, Shape
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators import arguments, changes, params, planning, tensors
 from stridelens.ops.operators.invalid_calls import invalid_call, on_axis
@@ -41,15 +41,15 @@ def _mode(request: Request) -> str:
     return arguments.choice(request, "pad_mode") if has_modes else "pad"
 
 
-def _window(request: Request, lone: bool) -> tuple[tuple[int, ...], tuple[int, ...]]:
+def _window(request: Request, lone: bool) -> tuple[Shape, Shape]:
+    """The kernel and the stride. In 1-D, a longer tuple than (3,) is of the wrong type."""
     given = [request.role_value(role) for role in ("kernel", "stride")]
     if request.rank == 1 and any(is_integers(each) and len(each) > 1 for each in given):
         lone = False
     kernel = framework.per_axis(request, "kernel", lone)
-    follows = request.role_value("stride") is None and request.operator.with_role("stride") == (
-        _STRIDE_OR_KERNEL
-    )
-    return kernel, kernel if follows else framework.per_axis(request, "stride", lone)
+    if given[1] is None and _STRIDE_OR_KERNEL in request.operator.params:
+        return kernel, kernel
+    return kernel, framework.per_axis(request, "stride", lone)
 
 
 def _axes(request: Request, lone: bool = False) -> list[Axis]:
@@ -81,7 +81,19 @@ def _need_narrow_pads(request: Request, plan: Plan) -> None:
 
 
 def _ceil_mode(request: Request) -> bool:
-    return request.get("ceil_mode") is not None and arguments.flag(request, "ceil_mode")
+    param = request.operator.with_role("ceil_mode")
+    is_left_out = not param or request["ceil_mode"] is param.default
+    return not is_left_out and arguments.flag(request, "ceil_mode")
+
+
+def _need_pad_mode_for_options(request: Request) -> None:
+    """A cell asks whether a flag is true, and whether a number is the very default."""
+    for param in request.operator.params:
+        value, is_flag = request[param.name], param.kind is Kind.FLAG and _is_cell(request)
+        is_set = bool(value) if is_flag else value != param.default
+        is_checked_later = param.name == "padding" and request.rank == 3
+        if param.name in _ONLY_WITH_PAD and is_set and not is_checked_later:
+            framework.need_pad_mode(request, param.name)
 
 
 def _max_axis(axis: Axis, mode: str, ceil_mode: bool) -> size_rules.Sized:
@@ -97,11 +109,8 @@ def _max_axis(axis: Axis, mode: str, ceil_mode: bool) -> size_rules.Sized:
 
 def _lower_max(request: Request) -> Plan:
     mode, rank, is_cell = _mode(request), request.rank, _is_cell(request)
-    _window(request, is_cell and rank == 2)
-    for name in _ONLY_WITH_PAD:
-        is_set = name in request.call.args and request[name] != request.operator.param(name).default
-        if is_set and (name != "padding" or rank < 3):
-            framework.need_pad_mode(request, name)
+    _window(request, is_cell and rank == 2)  # its errors come first
+    _need_pad_mode_for_options(request)
     has_indices = bool(request.get("return_indices"))
     with_argmax = request.operator.functional or (
         mode == "pad" and (rank < 3 or has_indices or request.get("dilation", 1) != 1)
