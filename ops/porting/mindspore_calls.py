@@ -12,6 +12,8 @@ from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.operators.request import Call
 from stridelens.ops.operators.signature import Pairs, SideOrder, both_sides
 
+CROP_NOTE = 'mode="replicate" only crops here. On a CPU, the constant mode can crop wrongly.'
+
 
 def _short(values: Sequence[int]) -> int | tuple[int, ...]:
     """One number where that will do, since some cells take no tuple."""
@@ -74,7 +76,7 @@ def as_stated(plan: Plan) -> Call:
 
 
 def by_name(plan: Plan) -> Iterator[Call]:
-    """ "same" comes first where the layer itself has it, as it then holds at every size."""
+    """With a pad_mode for its padding. The layer's own comes first, as that suits every size."""
     cell = _cell(plan)
     for mode in ("same", "valid") if plan.rule == "same" else ("valid", "same"):
         yield cell.changed(pad_mode=mode)
@@ -92,7 +94,7 @@ def candidates(plan: Plan) -> Iterator[Call]:
         yield _padded(plan, crops)
         yield _padded(plan, both_sides(list(map(min, crops))))
     else:
-        yield as_stated(plan) if plan.filters or plan.rank < 3 else named[0]
+        yield as_stated(plan)
         # A stride's worth of extra padding adds one window at the front, which can be cropped.
         lows = itertools.product(*((axis.low, axis.low + axis.stride) for axis in plan.axes))
         for padding, ceil_mode in itertools.product(lows, (False, True)):
@@ -101,6 +103,8 @@ def candidates(plan: Plan) -> Iterator[Call]:
 
 
 def pad(pairs: Pairs, mode: PadMode, value: float, ndim: int) -> Call:
+    if max(map(max, pairs)) <= 0 > min(map(min, pairs)):
+        mode, pairs = "replicate", [(0, 0)] * (ndim - 2 - len(pairs)) + pairs
     flat = SideOrder.LAST_AXIS_FIRST.written(pairs)
     if mode == "symmetric":
         every = ((0, 0),) * (ndim - len(pairs)) + tuple(pairs)

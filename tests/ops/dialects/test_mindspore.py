@@ -100,3 +100,27 @@ def test_float16_stays_float16_and_a_bias_is_rejected_at_run():
     with pytest.raises(stridelens.Error) as raised:
         explain().run(x, w, np.ones(2, np.float16))
     assert raised.value.raises == "TypeError"
+
+
+@pytest.mark.parametrize(
+    ("call", "length"),
+    [
+        ("mindspore.mint.nn.functional.interpolate(x, scale_factor=0.7)", 63),
+        ("mindspore.ops.interpolate(x, scale_factor=0.7, recompute_scale_factor=True)", 62),
+    ],
+)
+def test_a_scale_that_reaches_the_kernel_is_a_float32(call, length):
+    assert stridelens.explain(call, (1, 1, 90)).output_shape == (1, 1, length)
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        "MaxPool2d(kernel_size=3, stride=2, pad_mode=PAD)",  # of a layer with padding=1
+        "MaxPool1d(kernel_size=(1, 3), stride=(1, 2), pad_mode=VALID)",
+        "Conv2d<input_channels=3, output_channels=8, kernel_size=(3, 3), stride=(1, 1)>",
+    ],
+)
+def test_a_printed_cell_is_not_read_as_it_hides_settings(printed):
+    with pytest.raises(stridelens.Error, match="Paste its source"):
+        stridelens.explain(printed, (1, 3, 8, 8))
