@@ -2,21 +2,19 @@
 
 import html
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 from stridelens.ops.networks.analysis import Analysis
 from stridelens.viz.scene.network import ASSUMED
 from stridelens.viz.scene.sizes import SizeReport, Strip, StripCell
 from stridelens.viz.state.study import Model, Study
-from stridelens.viz.ui.runtime import components, slow
+from stridelens.viz.ui.runtime import components
 from stridelens.viz.ui.widgets import markup
 
 from .model_fixes import searched
 
 _OUTDATED = "Your last change is kept. That size was offered before it, so it was not tried."
 _ON_A_PHONE = 3  # sizes on each side of the user's
-_MOST_STEPS_WAITED_FOR = 60  # a longer model's rule comes after the figure in any case
 _MARKS = {"fits": "✓", "misshapen": "!", "fails": "✕", "unknown": "?"}
 
 
@@ -70,9 +68,7 @@ def _listen(study: Study, sizes: SizeReport) -> None:
 def draw(study: Study, analysis: Analysis) -> None:
     if not analysis.has_rule:
         return
-    is_long = len(analysis.network.steps) > _MOST_STEPS_WAITED_FOR
-    search = partial(slow.after_paint, Model.sizes) if is_long else Model.sizes
-    if not (sizes := searched("sizes", search, study, "Working out which sizes work…")):
+    if not (sizes := searched("sizes", Model.sizes, study, "Working out which sizes work…")):
         return
     _listen(study, sizes)
     copy = f"The output's formula: {markup.copy_buttons(sizes.formula)}" if sizes.formula else ""

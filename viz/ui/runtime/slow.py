@@ -95,12 +95,6 @@ def in_place(function: Callable[[], T]) -> T:
         sys.setswitchinterval(max(usual, sys.getswitchinterval()))
 
 
-def after_paint(function: Callable[..., T], *arguments: Any) -> T:
-    """For a job too long to wait for. It starts late, to leave the cores to a local browser."""
-    time.sleep(_PATIENCE_SECONDS)
-    return function(*arguments)
-
-
 def latest(name: str, function: Callable[..., T], *arguments: Any) -> Future[T]:
     """This visit's job of that name. Other arguments start a new one, and drop one that waits."""
     known, job = session.scratch().get(name, (None, None))
