@@ -215,7 +215,7 @@ def test_files_uploaded_together_import_each_other_and_outlive_a_reload(visit):
     )
     answers(page, "→ (1, 5, 4, 4)").wait_for_url("**stem*")
     page.reload()
-    assert "def stem():" in box(answers(page, "→ (1, 5, 4, 4)")).input_value()
+    expect(box(answers(page, "→ (1, 5, 4, 4)"))).to_have_value(re.compile("def stem"))
 
 
 def test_an_onnx_file_is_read_and_a_damaged_one_changes_nothing(visit):
