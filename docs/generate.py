@@ -11,7 +11,7 @@ import stridelens
 from stridelens.cli import main
 from stridelens.ops.base import limits
 from stridelens.ops.dialects import OPERATORS
-from stridelens.ops.dialects.mindspore import MINDSPORE
+from stridelens.ops.dialects.mindspore import MINDSPORE, is_nn_or_ops
 from stridelens.ops.operators.signature import REQUIRED, Kind, literal
 from stridelens.ops.porting.evidence import runs
 from stridelens.ops.porting.systems import SYSTEMS
@@ -47,8 +47,7 @@ def operators():
 
 def mindspore_operators():
     """All ranks, since their arguments differ. mint has PyTorch's."""
-    own = (op for op in OPERATORS.values() if op.name.startswith(("mindspore.nn", "mindspore.ops")))
-    return _signatures(own).replace("mindspore.", "")
+    return _signatures(filter(is_nn_or_ops, OPERATORS.values())).replace("mindspore.", "")
 
 
 def _signatures(shown):

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from stridelens.ops.base.errors import Error
-from stridelens.ops.dialects.mindspore import MINDSPORE
+from stridelens.ops.dialects.mindspore import MINDSPORE, is_nn_or_ops
 from stridelens.ops.dialects.torch import TORCH
 from stridelens.ops.geometry.plan import Plan
 from stridelens.ops.interpreter.values import Fault, Unsupported
@@ -70,8 +70,7 @@ def _typed(request: Request, plan: Plan | None) -> Fault | None:
     if empty := tuple(dim for dim in dims.spatial if request.shape[dim] == 0):
         return TooSmall(empty, (1,) * len(empty))
     param = request.operator.with_role("in_channels")
-    needs_batch = request.framework is MINDSPORE and ".mint." not in request.operator.name
-    leading = (2,) if needs_batch else (1, 2)
+    leading = (2,) if is_nn_or_ops(request.operator) else (1, 2)  # those need a batch axis
     if param and dims.channels is not None and len(request.shape) - request.rank in leading:
         expected, given = request[param.name], request.shape[dims.channels]
         if is_integer(expected) and expected != given:

@@ -109,13 +109,13 @@ def _set_size_wanted(param: Param, request: Request, value: int, index: int) -> 
 
 
 def _lists_pairs(request: Request, param: Param) -> bool:
-    return param is padding.pairs_param(request) and padding.has_every_pair(request)
+    return param is padding.pairs_param(request) and padding.listed_pairs(request) is not None
 
 
 def _sides(request: Request, param: Param) -> Pairs:
     """Under a name such as SAME_UPPER, the amounts that it stands for."""
-    if _lists_pairs(request, param):
-        return [request[param.name][dim] for dim in layout.dims_of(request).spatial]
+    if (pairs := padding.listed_pairs(request)) is not None:
+        return pairs
     return changes.sides(padding.as_numbers(request), param)
 
 

@@ -18,10 +18,14 @@ def pairs_param(request: Request) -> Param | None:
     return next(free, None)
 
 
-def has_every_pair(request: Request) -> bool:
+def listed_pairs(request: Request) -> Pairs | None:
+    """Those of the spatial axes, if the call does have a pair for every dimension."""
     listing = request[every.name] if (every := pairs_param(request)) else None
-    lengths = [is_integers(p) and len(p) for p in listing] if isinstance(listing, tuple) else None
-    return lengths == [2] * len(request.shape)
+    if not isinstance(listing, tuple):
+        return None
+    if [is_integers(pair) and len(pair) for pair in listing] != [2] * len(request.shape):
+        return None
+    return [listing[dim] for dim in layout.dims_of(request).spatial]
 
 
 def is_named(request: Request) -> bool:
@@ -33,9 +37,9 @@ def is_named(request: Request) -> bool:
 
 def amounts(request: Request) -> Pairs | None:
     """What is added before and after each axis, or what a transposed layer crops there."""
-    plan, every = accepted(request), pairs_param(request)
-    if every and plan and has_every_pair(request):
-        return [request[every.name][dim] for dim in layout.dims_of(request).spatial]
+    plan = accepted(request)
+    if plan and (pairs := listed_pairs(request)) is not None:
+        return pairs
     if plan and not plan.transposed:
         return [(axis.low, axis.high) for axis in plan.axes]
     if plan and is_named(request):

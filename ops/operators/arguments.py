@@ -184,3 +184,16 @@ def sides(request: Request, name: str, scalar: bool = True) -> Pairs:
     pairs = request.operator.param(name).order.pairs(flat)
     need_minimum(request, name, list(map(min, pairs)))
     return pairs
+
+
+def need_pairs(request: Request, name: str, flat: Sequence[int]) -> None:
+    """For pads that list the last axis first, and may leave the first ones out."""
+    ndim = len(request.shape)
+    if len(flat) % 2 or len(flat) > 2 * ndim:
+        evened = (*flat, *tuple(flat[-1:]) * (len(flat) % 2))[: 2 * ndim]
+        raise invalid_call(
+            request,
+            f"{quoted(request, name)} has {counted(len(flat), 'number')} for a {ndim}-D input",
+            *with_values(request, name, evened),
+            advice="It takes two numbers for each padded axis, last axis first.",
+        )

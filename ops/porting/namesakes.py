@@ -27,7 +27,8 @@ def _given(request: Request) -> list[Param]:
 
 
 def _other_defaults(request: Request, other: Operator, roles: Sequence[str]) -> Iterator[str]:
-    left_out = {p.role: p for p in request.operator.params if p not in _given(request)}
+    given = _given(request)
+    left_out = {p.role: p for p in request.operator.params if p not in given}
     for role in roles:
         ours, theirs = left_out.get(role), other.with_role(role)
         if role == "pad_mode" and request.role_value(role) == "same":

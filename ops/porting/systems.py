@@ -11,6 +11,7 @@ from stridelens.ops.compute.reductions.average import Average
 from stridelens.ops.compute.reductions.maximum import Max
 from stridelens.ops.compute.reductions.zero_extended import ZeroExtended
 from stridelens.ops.dialects.keras.checks import depends_on_onednn
+from stridelens.ops.dialects.mindspore import is_nn_or_ops
 from stridelens.ops.dialects.onnx import tools
 from stridelens.ops.dialects.onnx.framework import ONNX
 from stridelens.ops.dialects.onnx.tools import NodeSettings
@@ -371,7 +372,7 @@ _ALL = (
         _DROPS,
         _mindspore,
         _MINDSPORE_RUNS,
-        is_own=lambda each: each.name.startswith(("mindspore.nn", "mindspore.ops")),
+        is_own=is_nn_or_ops,
     ),
     System(
         "paddle",

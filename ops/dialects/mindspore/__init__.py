@@ -1,9 +1,9 @@
 """MindSpore, as version 2.10 behaves on a CPU."""
 
 from . import adaptive, conv, mint, pad, pool, resize, transposed, transposed_3d
-from .framework import MINDSPORE
+from .framework import MINDSPORE, is_nn_or_ops
 
-__all__ = ["MINDSPORE", "OPERATORS"]
+__all__ = ["MINDSPORE", "OPERATORS", "is_nn_or_ops"]
 
 OPERATORS = tuple(
     operator

@@ -15,17 +15,13 @@ from stridelens.ops.operators.signature import Kind, Param, is_integers
 from stridelens.ops.symbolic import sizes as symbolic
 
 from . import framework
-from .framework import RANKS, operator, raising
+from .framework import RANKS, is_cell, operator, raising
 
 GROUP = replace(params.GROUPS, name="group")
 MODE = Param("mode", Kind.OTHER, 1, "Must be 1.")
 HAS_BIAS = replace(params.BIAS_FLAG, name="has_bias", default=False)
 INITS = params.ignored("weight_init", "bias_init")
 APPLIED_WEIGHT = replace(params.WEIGHT, default=True, applied=True)
-
-
-def is_cell(request: Request) -> bool:
-    return "has_bias" in request.call.args
 
 
 def need_mode(request: Request) -> None:

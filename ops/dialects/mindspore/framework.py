@@ -37,6 +37,15 @@ def operator(
     )
 
 
+def is_cell(request: Request) -> bool:
+    return request.name.startswith("mindspore.nn.")
+
+
+def is_nn_or_ops(each: Operator) -> bool:
+    """These have MindSpore's own rules, where mint has PyTorch's."""
+    return each.name.startswith(("mindspore.nn.", "mindspore.ops."))
+
+
 def pad_mode(*choices: str, any_case: bool = False) -> Param:
     text = '"same" pads for ⌈n / stride⌉ windows, and "valid" adds nothing.'
     explicit = "pad" if "pad" in choices else ""

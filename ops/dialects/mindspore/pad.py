@@ -127,15 +127,7 @@ def _pairs(request: Request) -> Pairs:
         raise arguments.wrong_type(
             request, "padding", "a tuple of integers", *filter(None, [meant])
         )
-    if len(given) % 2 or len(given) > 2 * len(request.shape):
-        evened = (*given, *tuple(given[-1:]) * (len(given) % 2))[: 2 * len(request.shape)]
-        raise invalid_call(
-            request,
-            f"{quoted(request, 'padding')} has {counted(len(given), 'number')} "
-            f"for a {len(request.shape)}-D input",
-            request.changed(padding=evened),
-            advice="It takes two numbers for each padded axis, last axis first.",
-        )
+    arguments.need_pairs(request, "padding", given)
     return _PADDING.order.pairs(given or (0, 0))
 
 

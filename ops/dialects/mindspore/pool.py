@@ -32,10 +32,6 @@ _DIVISOR_OR_0 = replace(_DIVISOR, default=0, minimum=0, help=f"{_DIVISOR.help} 0
 _ONLY_WITH_PAD = ("padding", "dilation", "return_indices", "ceil_mode")
 
 
-def _is_cell(request: Request) -> bool:
-    return ".nn." in request.name
-
-
 def _mode(request: Request) -> str:
     has_modes = "pad_mode" in request.call.args
     return arguments.choice(request, "pad_mode") if has_modes else "pad"
@@ -54,7 +50,7 @@ def _window(request: Request, lone: bool) -> tuple[Shape, Shape]:
 
 def _axes(request: Request, lone: bool = False) -> list[Axis]:
     """A cell takes an input with no batch axis, and its padding may be a list."""
-    rank, is_cell = request.rank, _is_cell(request)
+    rank, is_cell = request.rank, framework.is_cell(request)
     kernel, stride = _window(request, lone)
     listed = ["padding"] if is_cell else ["pad"] if "pad" in request.call.args else []
     given = framework.with_tuples(request, *listed)
@@ -89,7 +85,7 @@ def _ceil_mode(request: Request) -> bool:
 def _need_pad_mode_for_options(request: Request) -> None:
     """A cell asks whether a flag is true, and whether a number is the very default."""
     for param in request.operator.params:
-        value, is_flag = request[param.name], param.kind is Kind.FLAG and _is_cell(request)
+        value, is_flag = request[param.name], param.kind is Kind.FLAG and framework.is_cell(request)
         is_set = bool(value) if is_flag else value != param.default
         is_checked_later = param.name == "padding" and request.rank == 3
         if param.name in _ONLY_WITH_PAD and is_set and not is_checked_later:
@@ -108,7 +104,7 @@ def _max_axis(axis: Axis, mode: str, ceil_mode: bool) -> size_rules.Sized:
 
 
 def _lower_max(request: Request) -> Plan:
-    mode, rank, is_cell = _mode(request), request.rank, _is_cell(request)
+    mode, rank, is_cell = _mode(request), request.rank, framework.is_cell(request)
     _window(request, is_cell and rank == 2)  # its errors come first
     _need_pad_mode_for_options(request)
     has_indices = bool(request.get("return_indices"))
@@ -141,7 +137,7 @@ def _divisor(request: Request) -> int | None:
 
 def _is_3d_average(request: Request) -> bool:
     """Whether it is the 3-D primitive, which counts the padding of "same" as the 2-D never does."""
-    if not _is_cell(request) or request.rank == 3:
+    if not framework.is_cell(request) or request.rank == 3:
         return request.name != "mindspore.ops.AvgPool"
     options = (request["padding"] != 0, request["ceil_mode"], not request["count_include_pad"])
     return request["pad_mode"] == "pad" or any(options) or _divisor(request) is not None
@@ -163,7 +159,7 @@ def _need_what_the_kernel_checks(request: Request) -> None:
 
 
 def _lower_average(request: Request) -> Plan:
-    is_3d, is_cell = _is_3d_average(request), _is_cell(request)
+    is_3d, is_cell = _is_3d_average(request), framework.is_cell(request)
     if request.rank == 2 and not is_3d:
         framework.need_no_four(request, "kernel")
         framework.need_no_four(request, "stride")

@@ -101,7 +101,7 @@ def _primitive_weight(request: Request) -> Shape:
 
 
 def _lower(request: Request) -> Plan:
-    is_cell = conv.is_cell(request)
+    is_cell = framework.is_cell(request)
     weight = conv.cell_weight(request) if is_cell else _primitive_weight(request)
     has_bias = is_cell and arguments.flag(request, "has_bias")
     groups, pad_mode = request["group"], arguments.choice(request, "pad_mode", any_case=True)

@@ -108,15 +108,7 @@ def _amounts(request: Request, name: str) -> tuple[int, ...]:
         raise arguments.wrong_type(
             request, name, "a tuple of integers", *filter(None, [tuple(numbers)])
         )
-    if len(value) % 2 or len(value) > 2 * len(request.shape):
-        evened = (*value, *tuple(value[-1:]) * (len(value) % 2))[: 2 * len(request.shape)]
-        raise invalid_call(
-            request,
-            f"{quoted(request, name)} has {counted(len(value), 'number')} "
-            f"for a {len(request.shape)}-D input",
-            *arguments.with_values(request, name, evened),
-            advice="It takes two numbers for each padded axis, last axis first.",
-        )
+    arguments.need_pairs(request, name, value)
     return tuple(value)
 
 

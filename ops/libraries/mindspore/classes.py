@@ -5,6 +5,7 @@ from typing import Any
 
 from stridelens.ops.base.errors import Error
 from stridelens.ops.compute.formats import known_dtype
+from stridelens.ops.dialects.mindspore import is_nn_or_ops
 from stridelens.ops.graph.tensors import DEFAULT_FLOAT, tensors_in
 from stridelens.ops.interpreter import objects
 from stridelens.ops.interpreter.values import LIBRARY, Class, Function, Keywords, Object, Unknown
@@ -88,7 +89,7 @@ def _weight_shape(operator: Operator, settings: Keywords) -> tuple[int, ...] | N
     if not is_integers(sizes := (inputs, outputs, groups, *kernel)) or min(sizes) < 1:
         return None
     first, second = (inputs, outputs) if operator.transposed else (outputs, inputs)
-    has_height = operator.rank == 1 and ".mint." not in operator.name
+    has_height = operator.rank == 1 and is_nn_or_ops(operator)
     return first, second // groups, *[1] * has_height, *kernel
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from stridelens.ops.dialects.ascend import ASCEND
 from stridelens.ops.dialects.keras import KERAS, TENSORFLOW
-from stridelens.ops.dialects.mindspore import MINDSPORE
+from stridelens.ops.dialects.mindspore import MINDSPORE, is_nn_or_ops
 from stridelens.ops.dialects.onnx import ONNX
 from stridelens.ops.dialects.onnx.opsets import Versioned
 from stridelens.ops.dialects.onnx.tools import USUAL_OPSET
@@ -117,7 +117,7 @@ def _onnx_step(layer: Layer) -> list[str]:
 
 
 def _mindspore_step(layer: Layer) -> list[str]:
-    call, is_mint = layer.request.call, ".mint." in layer.request.name
+    call, is_mint = layer.request.call, not is_nn_or_ops(layer.request.operator)
     remark = ["# Most of mint runs only on Ascend."] if is_mint else []
     if call.operator.functional:
         return [*remark, f"x = {call}"]
