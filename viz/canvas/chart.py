@@ -1,7 +1,7 @@
 """An interactive picture: its drawing, what the pointer can light, and its text equivalent."""
 
 import json
-from collections.abc import Callable
+import math
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -15,6 +15,15 @@ _CSS_ROLES = (
     *("ink", "muted", "card", "card-edge", "window", "dropped", "dropped-fill"),
     *("on-amber", "selected-fill"),
 )
+_CANVAS_STEP = 700
+
+
+def _on_roomy_canvas(drawing: Drawing) -> Drawing:
+    """Most edits then keep the canvas's size, and web/plot.js need not plot anew."""
+    width, height = (
+        math.ceil(size / _CANVAS_STEP) * _CANVAS_STEP for size in (drawing.width, drawing.height)
+    )
+    return replace(drawing, width=width, height=height)
 
 
 @cache
@@ -37,9 +46,12 @@ class Chart:
     def payload(self, theme: str, painted: str = "", as_svg: bool = False) -> Json:
         """What web/chart.js paints. It writes the texts itself, on a layer above the marks."""
         colours, bare = palette(theme), replace(self.drawing, texts=())
-        draw: Callable[..., object] = svg.document if as_svg else plotly_figure.figure
+        if as_svg:
+            figure: object = svg.document(bare, theme, paper=False)
+        else:
+            figure = plotly_figure.figure(_on_roomy_canvas(bare), theme, paper=False)
         return {
-            "figure": draw(bare, theme, paper=False),
+            "figure": figure,
             "width": bare.width,
             "height": bare.height,
             "margin": bare.margin,

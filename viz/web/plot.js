@@ -2,8 +2,11 @@
 
 const PLOT_CONFIG = { staticPlot: true, displayModeBar: false, showSendToCloud: false };
 
-const drawWithPlotly = (Plotly) => (node, { data, layout }) => {
+const drawWithPlotly = (Plotly) => (node, { data, layout: { shapes, images, ...frame } }) => {
+  // Replacing only the shapes takes half as long as a new plot.
+  const look = JSON.stringify([data, frame]);
+  if (node.look === look) return Plotly.relayout(node, { shapes, images });
+  node.look = look;
   // Plotly writes into the layout that it is given.
-  const own = { ...structuredClone({ ...layout, shapes: [] }), shapes: layout.shapes };
-  return Plotly.react(node, { data, layout: own, config: PLOT_CONFIG });
+  return Plotly.react(node, { data, layout: { ...structuredClone(frame), shapes, images }, config: PLOT_CONFIG });
 };
