@@ -45,9 +45,10 @@ def _run(key: str, draw: Callable[[], object], shows: Shows | None) -> None:
             draw()
             panel.shown = shows() if shows else None
         if panel.has_controls:
-            # After the last widget, so that a browser which has this revision has them too.
+            # After the last widget, so that a browser which has this revision has them too. A
+            # text area is the quickest to render of the widgets that can hold a number.
             st.session_state[actions.revision_key(key)] = str(panel.revision)
-            st.text_input("revision", key=actions.revision_key(key))
+            st.text_area("revision", key=actions.revision_key(key))
 
 
 def panel(key: str, draw: Callable[[], object], shows: Shows | None = None) -> None:
