@@ -17,7 +17,7 @@ from stridelens.ops.operators.signature import Kind
 from stridelens.viz.learning import catalogue
 from stridelens.viz.scene.view import DIRECTIONS, READINGS
 from stridelens.viz.state.work import Role, Work
-from stridelens.viz.ui.runtime import reruns
+from stridelens.viz.ui.runtime import reruns, session
 from stridelens.viz.ui.runtime.binding import redraw
 from stridelens.viz.ui.runtime.controls import Handler
 from stridelens.viz.ui.widgets import inputs
@@ -57,12 +57,18 @@ def _example_title(work: Work) -> str | None:
     return catalogue.title_of(request) if request else None
 
 
+def _example_kept(work: Work) -> dict[str, Any]:
+    """The menu is slow to render, so an edit may clear it but never fills it."""
+    return {"example": _example_title(work) if session.scratch().get("example") else None}
+
+
 def _example_menu(work: Work) -> None:
+    title = session.scratch()["example"] = _example_title(work)
     inputs.select(
         "Example",
         "example",
         {name: name for name in catalogue.examples()},
-        _example_title(work),
+        title,
         partial(_open_example, work),
         placeholder="Choose an example",
     )
@@ -239,9 +245,7 @@ def draw(work: Work, pictured: Callable[[], Plan | None] = lambda: None) -> None
     Most edits leave the other controls as they are, and then these are not sent again.
     """
     with st.sidebar:
-        reruns.panel(
-            "examples", partial(_example_menu, work), lambda: {"example": _example_title(work)}
-        )
+        reruns.panel("examples", partial(_example_menu, work), partial(_example_kept, work))
         reruns.panel(
             "controls", lambda: _controls(work, pictured()), lambda: _shown(work, pictured())
         )
