@@ -9,7 +9,7 @@ from stridelens.viz.export import handout
 from stridelens.viz.learning import catalogue
 from tests.support import serving
 from tests.support.serving import FIGURE
-from tests.viz.ui.driving import painted
+from tests.viz.ui.driving import address, go_back, painted, reload
 
 PHONE = {"width": 390, "height": 520, "has_touch": True, "is_mobile": True}
 OWN_LESSON = """title = "Mine"
@@ -116,19 +116,19 @@ def test_a_rounds_answers_outlive_previous_reload_and_back(learn):
     expect(button(page, "Next lesson")).to_be_visible()
     button(page, "Next lesson").click()
     says(page, "Right")
-    page.reload()
+    reload(page)
     says(page, "Right")
     expect(page.get_by_label("Your answer")).to_have_value(given)
-    page.goto(page.url.replace("step=1", "step=8"))
+    page.goto(address(page).replace("step=1", "step=8"))
     answer_a_pool(page)
     button(page, "See the score").click()
     says(page, "Score: 2 of 8")
     button(page, "Another round").click()
     says(page, "1 of 8")
     page.wait_for_url(re.compile("seed=6"))
-    page.go_back()
+    go_back(page)
     says(page, "Score: 2 of 8")
-    page.reload()
+    reload(page)
     says(page, "Score: 2 of 8")
 
 

@@ -72,8 +72,23 @@ def type_in_cell(page, text):
     page.keyboard.press("Enter")
 
 
+def address(page):
+    """It may follow the page by 100 ms. Timers keep their order, so this one comes after that."""
+    return page.evaluate("new Promise((done) => setTimeout(() => done(location.href), 100))")
+
+
 def query(page):
-    return dict(parse_qsl(urlsplit(page.url).query))
+    return dict(parse_qsl(urlsplit(address(page)).query))
+
+
+def go_back(page):
+    address(page)
+    page.go_back()
+
+
+def reload(page):
+    address(page)
+    page.reload()
 
 
 def slow_network(page, milliseconds=1000):

@@ -20,8 +20,14 @@ def opened(**query):
     return app.run()
 
 
+def markup(app):
+    """Without the hidden notes, which repeat much of what is shown."""
+    bodies = (element.proto.body for element in app.get("html"))
+    return " ".join(body for body in bodies if not body.startswith("<template"))
+
+
 def words(app):
-    text = " ".join(element.proto.body for element in app.get("html"))
+    text = markup(app)
     assert not app.exception and "an unexpected error" not in text, app.query_params
     return html.unescape(text)
 
@@ -142,7 +148,7 @@ def test_an_unexpected_error_leaves_the_other_panels_and_the_work(monkeypatch, b
     with monkeypatch.context() as patch:
         patch.setattr(f"stridelens.{broken}", lambda *_: [][0])
         app.text_area(key="call").set_value("nn.MaxPool2d(2)  # mine").run()
-        shown = " ".join(element.proto.body for element in app.run().get("html"))
+        shown = markup(app.run())
     assert not app.exception and shown.count("an unexpected error") == 1 and kept in shown
     assert app.text_area(key="call").value == "nn.MaxPool2d(2)  # mine"
     assert tabs(app) and app.sidebar.selectbox

@@ -8,7 +8,7 @@ import pytest
 import torch
 from playwright.sync_api import expect
 
-from tests.viz.ui.driving import painted, query
+from tests.viz.ui.driving import go_back, painted, query, reload
 from tests.viz.ui.test_app import opened, words
 
 pytestmark = pytest.mark.framework
@@ -26,9 +26,9 @@ def test_the_switch_counts_starved_cells_and_lasts(visit):
     expect(page.locator(".answer")).to_contain_text(counted)
     page.wait_for_url(re.compile("direction=backward"))
     expect(visit(**query(page)).locator(".answer")).to_contain_text(counted)
-    page.reload()
+    reload(page)
     expect(page.locator(".answer")).to_contain_text(counted)
-    page.go_back()
+    go_back(page)
     expect(page.locator(".answer")).to_contain_text("(1, 1, 5) → (1, 1, 2)")
 
 

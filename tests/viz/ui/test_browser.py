@@ -16,7 +16,9 @@ from tests.support.serving import FIGURE
 from .driving import (
     DEFAULT,
     HeldMessages,
+    address,
     card,
+    go_back,
     label,
     open_tab,
     painted,
@@ -56,7 +58,7 @@ def test_controls_text_and_link_follow_each_other(visit):
     expect(page.get_by_label("kernel_size width")).to_have_value("4")
     page.wait_for_url(re.compile("avg_pool2d"))
     expect(visit(**query(page)).locator(".answer")).to_contain_text("(2, 9, 9) → (2, 4, 2)")
-    page.go_back()
+    go_back(page)
     painted(page, "nn.MaxPool2d(3, stride=3, padding=1)")
 
 
@@ -94,7 +96,7 @@ def test_copy_link(visit):
     page.wait_for_url(re.compile("call="))
     page.get_by_role("button", name="Copy link").click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
-    assert page.evaluate("navigator.clipboard.readText()") == page.url
+    assert page.evaluate("navigator.clipboard.readText()") == address(page)
 
 
 def test_controls_keep_their_values_across_pages(visit):

@@ -11,7 +11,7 @@ from stridelens.cli import main
 from tests.support import frameworks
 from tests.viz.export.test_menu import download, open_menu
 
-from .driving import query, type_call
+from .driving import query, reload, type_call
 
 PATIENCE = 90_000  # these tabs fetch their scripts only when first shown
 STEM = "keras.layers.Conv2D(2, 7, strides=2, padding='same')"
@@ -39,7 +39,7 @@ def test_an_uploaded_output_is_diagnosed_and_outlives_a_reload(server, new_page)
     expect(page.get_by_text("✗ Your kernel is flipped.")).to_be_visible(timeout=PATIENCE)
     page.wait_for_selector("[data-painted]", timeout=PATIENCE)
     page.wait_for_url("**uploaded=*")
-    page.reload()
+    reload(page)
     expect(page.get_by_text("✗ Your kernel is flipped.")).to_be_visible(timeout=PATIENCE)
 
 

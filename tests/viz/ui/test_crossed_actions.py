@@ -10,7 +10,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from tests.support import serving
 
-from .driving import HeldMessages, enter, painted, with_either_setting
+from .driving import HeldMessages, address, enter, go_back, painted, with_either_setting
 
 pytestmark = with_either_setting
 POOL = {"model": "nn.MaxPool2d(2)", "shape": "1,1,8,8"}
@@ -92,11 +92,11 @@ def test_back_undoes_a_fix_that_is_still_being_drawn(held_at):
     with held_at("viz.ui.pages.network", "_figure", is_fixed) as (page, cross):
         box, answer = page.get_by_role("textbox", name="Model"), page.locator(".answer h1")
         page.wait_for_url("**/network?*")
-        text, link = box.input_value(), page.url
+        text, link = box.input_value(), address(page)
 
         def back():
             expect(answer).to_contain_text("→ (1, 1, 250, 250)")
-            page.go_back()
+            go_back(page)
 
         cross(page.get_by_role("button", name="Apply").first.click, back)
         expect(answer).to_contain_text("fails at")

@@ -14,7 +14,17 @@ from stridelens.viz.state.home import WITHDRAWN
 from tests.support import serving
 from tests.support.serving import FIGURE
 
-from .driving import HeldMessages, enter, painted, query, type_call, with_either_setting
+from .driving import (
+    HeldMessages,
+    address,
+    enter,
+    go_back,
+    painted,
+    query,
+    reload,
+    type_call,
+    with_either_setting,
+)
 
 pytestmark = with_either_setting
 UNET, LENET, RESNET, *_ = (model.text for model in catalogue.networks().values())
@@ -65,7 +75,7 @@ def test_the_failure_its_cause_and_a_fix_are_in_view_and_back_undoes_the_fix(vis
     click(page, "Apply")
     answers(page, "(1, 3, 250, 250) → (1, 1, 250, 250)")
     expect(box(page)).not_to_have_value(UNET)
-    page.go_back()
+    go_back(page)
     expect(box(answers(page, "fails at"))).to_have_value(UNET)
     expect(page.locator(".size-strip")).to_be_in_viewport(ratio=1)
     click(page, "Use (1, 3, 252, 252)")
@@ -101,11 +111,11 @@ def test_a_step_opens_its_windows_and_its_field_and_the_model_stays(visit):
     expect(field).to_contain_text(seen)
     page.wait_for_url("**window=0%2C1*")
     assert query(page) == {"model": CHAIN, "shape": "1,1,10,10", "step": "1", "window": "0,1"}
-    page.reload()
+    reload(page)
     expect(field).to_contain_text(seen)
     click(page, "← Whole network")
     expect(box(answers(page, "(1, 1, 10, 10) → "))).to_have_value(CHAIN)
-    page.go_back()
+    go_back(page)
     expect(field).to_contain_text(seen)
 
 
@@ -117,9 +127,9 @@ def test_the_menu_offers_the_other_model_and_the_link_keeps_the_choice(visit):
     page.get_by_role("combobox", name="Model to trace").click()
     page.get_by_role("option", name="small").click()
     answers(page, "→ (1, 1, 4, 4)").wait_for_url("**entry=small*")
-    page.reload()
+    reload(page)
     expect(answers(page, "→ (1, 1, 4, 4)").locator(".answer")).to_contain_text("Traced: small")
-    page.go_back()
+    go_back(page)
     answers(page, "→ (1, 1, 16, 16)")
     enter(page, "Model", CHAIN)
     expect(page.get_by_role("combobox", name="Model to trace")).to_have_count(0)
@@ -140,12 +150,12 @@ def test_a_model_too_long_for_a_link_survives_reload_back_and_another_page(visit
     upload(page, "huge.py", HUGE.encode())
     result = "(1, 1, 32, 32) → (1, 2, 15, 15)"
     answers(page, result).wait_for_url("**kept=*")
-    link = page.url
-    page.reload()
+    link = address(page)
+    reload(page)
     expect(box(answers(page, result))).to_have_value(HUGE)
     enter(page, "Model", LENET)
     answers(page, "→ (1, 10)").wait_for_url("**model=*")
-    page.go_back()
+    go_back(page)
     expect(box(answers(page, result))).to_have_value(HUGE)
     page.get_by_role("link", name="Compare").click()
     answers(page, "gives")
@@ -183,7 +193,7 @@ def test_missing_arguments_and_an_unknown_shape_are_asked_for(visit):
     answers(page, "→ (1, 5, 4, 4)")
     enter(page, "Output shape of odd", "1, 7, 6, 6")
     answers(page, "→ (1, 7, 3, 3)").wait_for_url("**gives=odd%3D1%2C+7*")
-    page.reload()
+    reload(page)
     answers(page, "→ (1, 7, 3, 3)")
 
 
@@ -196,7 +206,7 @@ def test_a_supplied_shapes_error_stands_by_its_box_and_leaves_with_its_model(vis
     enter(page, name, "1,thirty-two,4")
     expect(error).to_contain_text("thirty-two")
     page.wait_for_url("**thirty-two*")
-    page.reload()
+    reload(page)
     expect(error).to_contain_text("thirty-two")
     expect(page.get_by_label(name)).to_have_value("1,thirty-two,4")
     enter(page, "Model", CHAIN)
@@ -214,7 +224,7 @@ def test_files_uploaded_together_import_each_other_and_outlive_a_reload(visit):
         [{"name": name, "mimeType": "text/plain", "buffer": text} for name, text in files.items()]
     )
     answers(page, "→ (1, 5, 4, 4)").wait_for_url("**stem*")
-    page.reload()
+    reload(page)
     expect(box(answers(page, "→ (1, 5, 4, 4)"))).to_have_value(re.compile("def stem"))
 
 
@@ -230,7 +240,7 @@ def test_an_onnx_file_is_read_and_a_damaged_one_changes_nothing(visit):
     expect(box(page)).to_have_value(LENET)
     upload(page, "pool.onnx", content)
     answers(page, "(1, 1, 8, 8) → (1, 1, 4, 4)").wait_for_url("**kept=*")
-    page.reload()
+    reload(page)
     answers(page, "(1, 1, 8, 8) → (1, 1, 4, 4)")
 
 
@@ -264,7 +274,7 @@ def test_a_model_pasted_into_explore_leads_here(visit):
     type_call(page, CHAIN)
     click(page, "Follow the whole model in Network")
     expect(box(answers(page, "(1, 1, 6, 8) → (1, 2, 2, 3)"))).to_have_value(CHAIN)
-    assert urlsplit(page.url).path == "/network"
+    assert urlsplit(address(page)).path == "/network"
 
 
 def test_the_export_menu_saves_the_figure(visit):
@@ -314,9 +324,9 @@ def test_a_click_on_the_strip_tries_that_size_and_back_undoes_it(visit):
     page.keyboard.press("ArrowRight")
     page.keyboard.press("Enter")
     answers(page, "(1, 3, 245, 245) → fails at").wait_for_url("**H%3D245*")
-    page.reload()
+    reload(page)
     expect(own).to_have_text("245✕")
-    page.go_back()
+    go_back(page)
     answers(page, "→ (1, 1, 244, 244)")
     expect(shape).to_have_value("N=1, 3, H=244, W=244")
 
@@ -348,7 +358,7 @@ def test_explore_keeps_the_names_through_a_control_and_a_reload(visit):
     page.get_by_text("ceil_mode", exact=True).click()
     expect(page.get_by_label("Input shape", exact=True)).to_have_value("N=1, C=3, T=8")
     page.wait_for_url(lambda url: "ceil_mode" not in url)
-    page.reload()
+    reload(page)
     expect(page.locator(".answer")).to_contain_text("The numbers are for N = 1, C = 3 and T = 8.")
 
 

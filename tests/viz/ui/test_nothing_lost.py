@@ -15,12 +15,15 @@ from tests.support.serving import FIGURE
 from .driving import (
     DEFAULT,
     HeldMessages,
+    address,
     card,
     enter,
+    go_back,
     open_tab,
     painted,
     pick_first_cell,
     query,
+    reload,
     slow_network,
     tabs,
     type_call,
@@ -133,12 +136,12 @@ def test_an_upload_outlives_back_and_a_reload_and_no_link_shows_it(visit):
         upload(page, value)
     enter(page, "stride width", 3)
     painted(page, "nn.MaxPool2d(2, stride=(2, 3))")
-    for step, value in ((page.go_back, 888), (page.reload, 888), (page.go_back, 777)):
-        step()
+    for step, value in ((go_back, 888), (reload, 888), (go_back, 777)):
+        step(page)
         expect(card(painted(page, POOL["call"]))).to_contain_text(f"= {value}")
         expect(page.get_by_text(f"from “{value}.csv”")).to_be_visible()
     other_tab = page.context.new_page()
-    other_tab.goto(page.url)
+    other_tab.goto(address(page))
     expect(other_tab.get_by_text("samples stand in")).to_be_visible()
     expect(card(painted(other_tab))).to_contain_text("max(")
     expect(card(other_tab)).not_to_contain_text("777")
@@ -152,7 +155,7 @@ def test_a_pasted_script_and_its_data_outlive_a_reload_on_another_page(visit):
     painted(page, "nn.MaxPool2d(3)").get_by_role("link", name="Learn").click()
     page.wait_for_url(re.compile(r"/learn\?lesson="))
     release = held_back(page, "BidiComponent")
-    page.reload()
+    reload(page)
     expect(page.locator(".lesson").first).to_be_visible()
     page.get_by_role("link", name="Explore", exact=True).click()
     expect(page.get_by_label("Call", exact=True)).to_have_value(DEFAULT)
@@ -171,7 +174,7 @@ def test_a_decimal_typed_into_integers_keeps_the_other_cells(visit):
     for value, data in (("2.5", "2.5,72,73,74"), ("9", "2.5,72,9,74")):
         type_in_cell(page, value)
         linked(page, dtype="float32", data=data)
-    page.go_back()
+    go_back(page)
     expect(card(page)).to_contain_text("max(2.5, 72, 73, 74)")
 
 
@@ -191,7 +194,7 @@ def test_copy_link_has_a_shape_that_was_only_typed(visit, has_clipboard):
     page.get_by_label("Input shape").fill("1,1,20,22")
     page.get_by_role("button", name="Copy link").click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
-    assert page.evaluate("navigator.clipboard.readText()") == page.url
+    assert page.evaluate("navigator.clipboard.readText()") == address(page)
     assert query(page)["shape"] == "1,1,20,22"
 
 
@@ -216,7 +219,7 @@ def test_the_open_tab_outlives_a_reload_and_an_invalid_call(visit):
     page = visit(**POOL)
     open_tab(page, "Code")
     linked(page, tab="code")
-    page.reload()
+    reload(page)
     opened = tabs(page).get_by_role("radio", checked=True)
     expect(opened).to_have_text("Code")
     type_call(page, "nn.MaxPool2d(99)")
@@ -315,7 +318,7 @@ def test_after_random_steps_picture_call_link_and_data_agree(visit, seed):
         taken.append(step)
         print(taken)  # shown on a failure
         if step == "reload":
-            page.reload()
+            reload(page)
         elif step in ("back", "forward"):
             by = -1 if step == "back" else 1
             if 0 <= at + by < len(history):
@@ -338,6 +341,6 @@ def test_compares_menus_outlive_a_reload(visit):
     linked(page, axis="0")
     choose(page, "The other", "Caffe")
     linked(page, another="caffe")
-    page.reload()
+    reload(page)
     expect(page.get_by_label("Axis", exact=True)).to_have_value("Height")
     expect(page.get_by_label("The other", exact=True)).to_have_value("Caffe")

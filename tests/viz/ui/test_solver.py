@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from .driving import painted, query, type_call
+from .driving import go_back, painted, query, reload, type_call
 from .test_app import opened, words
 
 POOL = {"call": "nn.MaxPool2d(3)", "shape": "1,1,8,8"}
@@ -56,11 +56,11 @@ def test_a_typed_mark_is_one_click_from_its_picture_and_outlives_back(server, ne
     page.get_by_role("button", name="stride=4", exact=True).click()
     painted(page, "nn.MaxPool2d(3, stride=4)")
     page.wait_for_url(lambda url: "stride%3D4" in url)
-    page.reload()
+    reload(page)
     page.get_by_role("button", name="stride=5", exact=True).click()
     painted(page, "nn.MaxPool2d(3, stride=5)")
     page.wait_for_url(lambda url: "stride%3D5" in url)
-    page.go_back()
-    page.go_back()
+    go_back(page)
+    go_back(page)
     expect(page.get_by_label("Call", exact=True)).to_have_value("nn.MaxPool2d(3, stride=?)")
     assert query(page)["output"] == "1, 1, 2, 2"

@@ -4,6 +4,7 @@ All of it is sent once, by `mount_library`. The other components only call into 
 picture costs no more than its own data.
 """
 
+import html
 import json
 from functools import cache, partial
 from pathlib import Path
@@ -35,9 +36,8 @@ def _component(kind: str) -> Any:
     if kind in _KINDS:
         js = _CALL_INTO_LIBRARY.format(kind)
     else:
-        js = _source(
-            *scripts.PICTURE_FILES, *(f"{each}.js" for each in ("plot", *_KINDS, "strip", "page"))
-        )
+        own = ("plot", *_KINDS, "strip", "notes", "address", "page")
+        js = _source(*scripts.PICTURE_FILES, *(f"{each}.js" for each in own))
     return st.components.v2.component(f"stridelens_{kind}", js=js, isolate_styles=False)
 
 
@@ -63,6 +63,13 @@ def mount(kind: str, key: str, data: dict[str, Any], body: bytes = b"") -> None:
     """
     head = json.dumps(data | {"key": key, "revision": visit.current().revision})
     _component(kind)(key=key, data=b"\n".join([head.encode(), body]))
+
+
+def note(name: str, text: str) -> None:
+    """Hidden text, which notes.js reads. `mount` says why it has a revision."""
+    escaped = html.escape(text, quote=False).encode(errors="replace").decode()
+    revision = visit.current().revision
+    st.html(f'<template id="note-{name}" data-revision="{revision}">{escaped}</template>')
 
 
 def style(*names: str) -> None:
@@ -95,7 +102,9 @@ def encoded_figure(key: str, chart: str, on_move: Handler, zoom: float = 0) -> N
     listen("room", _set_room)
     listen("theme", _set_theme)
     widths = {"width": room(NARROWEST), "widths": [NARROWEST, WIDTHS[1]]}
-    mount("figure", key, widths | {"theme": theme(), "zoom": zoom}, chart.encode(errors="replace"))
+    head = json.dumps(widths | {"key": key, "theme": theme(), "zoom": zoom})
+    _component("figure")(key=key, data={"key": key})
+    note(key, f"{head}\n{chart}")
 
 
 def figure(

@@ -53,8 +53,11 @@ function mountFigure(parent, Plotly) {
   return state;
 }
 
-function figure(parent, data, body) {
-  const encoded = new TextDecoder().decode(body);
+// The note is a line of JSON, and then the chart.
+function showFigure(parent, note) {
+  if (!parent.isConnected) return;
+  const [head, encoded] = note.split("\n");
+  const data = JSON.parse(head);
   parent.classList.toggle("drawing", !figures.has(parent));
   loadPlotly().finally(() => parent.classList.remove("drawing")).then(
     (Plotly) => {
@@ -70,4 +73,9 @@ function figure(parent, data, body) {
     },
     (error) => (parent.textContent = error.message),
   );
+}
+
+// Streamlit calls this again when the theme changes.
+function figure({ parentElement, data: { key } }) {
+  followNote(key, (note) => showFigure(parentElement, note));
 }

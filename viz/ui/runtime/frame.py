@@ -3,6 +3,7 @@
 import html
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import urlencode
 
 import streamlit as st
 
@@ -31,7 +32,14 @@ def _library_data() -> dict[str, Any]:
     return facts | {"copy": session.scratch().get("copy")}
 
 
+def _status() -> dict[str, Any]:
+    now = visit.current()
+    return {"link": now.address.written, "downloads": downloads.shows(), "errors": [*now.errors]}
+
+
 def _draw_status() -> None:
+    if link := visit.current().address.written:
+        components.note("link", urlencode(link))
     downloads.draw()
     for error in visit.current().errors:
         st.html(f'<div class="notice error" role="alert">{html.escape(error)}</div>')
@@ -55,4 +63,4 @@ def run(page: Callable[[], None]) -> None:
                 "library", lambda: components.mount_library(_library_data()), _library_data
             )
         with status:
-            reruns.panel("status", _draw_status, lambda: downloads.shows() | {"": [*now.errors]})
+            reruns.panel("status", _draw_status, _status)

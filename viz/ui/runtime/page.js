@@ -1,11 +1,9 @@
 // The library's entry, and small things that Streamlit lacks: messages that cannot be lost, a reload
-// that keeps the work, copying the link, a short history, and Enter in the call box.
+// that keeps the work, copying the link, and Enter in the call box.
 
 const SECRET_KEY = "stridelens-home";
 const COPY_PATIENCE_MS = 15_000;
 const MOST_REPEATED = 32;
-// Back should undo a change of the layer or the lesson, and not each selected window or tab.
-const MINOR_KEYS = ["window", "focus", "slice", "cell", "open", "tab"];
 const page = { messages: [], count: 0 };
 
 // Streamlit repeats a state with every request, so a run that is cut short cannot lose a message.
@@ -82,25 +80,6 @@ function applyOnEnter(event) {
   event.target.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", ctrlKey: true, bubbles: true }));
 }
 
-// Streamlit adds to the history with every change of the address.
-function keepHistoryShort() {
-  const push = history.pushState.bind(history);
-  const place = (url) => {
-    const kept = new URLSearchParams(url.search);
-    for (const key of MINOR_KEYS) kept.delete(key);
-    return `${kept}`;
-  };
-  // Another page's link can arrive just before its path does. One click makes one entry.
-  let pushed = false;
-  for (const name of ["click", "keydown", "popstate"]) addEventListener(name, () => (pushed = false), true);
-  history.pushState = (state, title, address) => {
-    const url = new URL(address, location.href);
-    const minor = url.pathname === location.pathname ? !location.search || place(url) === place(location) : pushed;
-    pushed ||= !minor;
-    (minor ? history.replaceState.bind(history) : push)(state, title, address);
-  };
-}
-
 // A component's data is a line of JSON, and then a body.
 const unpacking = (draw) => ({ parentElement, data }) => {
   const end = data.indexOf(10);
@@ -108,14 +87,15 @@ const unpacking = (draw) => ({ parentElement, data }) => {
 };
 
 function start() {
-  keepHistoryShort();
+  listenToNotes();
+  keepAddress();
   // Streamlit's own request looks like one that was sent before the newest link arrived.
   addEventListener("popstate", () => send("back", Object.fromEntries(new URLSearchParams(location.search))));
   document.addEventListener("keydown", applyOnEnter, { capture: true });
   document.addEventListener("click", copyOnClick);
   listenToStrips();
-  const kinds = Object.entries({ figure, download, lesson, source }).map(([name, draw]) => [name, unpacking(draw)]);
-  (window.stridelens ??= Promise.withResolvers()).resolve(Object.fromEntries(kinds));
+  const kinds = Object.entries({ download, lesson, source }).map(([name, draw]) => [name, unpacking(draw)]);
+  (window.stridelens ??= Promise.withResolvers()).resolve({ figure, ...Object.fromEntries(kinds) });
 }
 
 export default function ({ data, setStateValue }) {
@@ -123,5 +103,8 @@ export default function ({ data, setStateValue }) {
   if (page.data?.secret !== data.secret) page.messages = []; // they were for a visit that has ended
   Object.assign(page, { data, setStateValue });
   resume(data);
-  if (page.copy && page.copy.id === data.copy) page.copy.resolve(location.href);
+  if (page.copy && page.copy.id === data.copy) {
+    writeAddress();
+    page.copy.resolve(location.href);
+  }
 }
