@@ -12,7 +12,7 @@ from tests.support import serving
 
 from .common import bare_app, print_table
 
-ROUNDS, CLICKS = 5, 8
+ROUNDS, CLICKS = 15, 8
 CASES = {
     "6×8": ("nn.MaxPool2d(3, stride=3, padding=1)", "1,1,6,8"),
     "144×4090": ("nn.MaxPool2d(13, stride=15, padding=(2, 4))", "1,144,4090"),

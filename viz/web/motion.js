@@ -1,7 +1,7 @@
 // Drawing the eye: a window that slides to its next place, and a glow on what a control changed.
 
 const SLIDE_MS = 260;
-const GLOW_TIMING = { delay: 700, duration: 700 };
+const GLOW_MS = 1400;
 const SLIDING = ["outline", "span", "own", "selected-bar", "selected-dot", "selected-dropped", "selected-dropped-bar"];
 
 // Each mark's group has its style's `name` and the `corner` of its first box.
@@ -30,6 +30,6 @@ function glow(stage, before, { hover, margin }) {
     const place = { left: left + margin, top: top + margin, width: right - left, height: bottom - top };
     for (const [side, pixels] of Object.entries(place)) node.style[side] = `${pixels}px`;
     stage.prepend(node);
-    node.animate({ opacity: [1, 0] }, GLOW_TIMING).onfinish = () => node.remove();
+    node.animate({ opacity: [1, 1, 0] }, GLOW_MS).onfinish = () => node.remove();
   }
 }

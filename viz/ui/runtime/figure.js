@@ -63,8 +63,8 @@ function showFigure(parent, note) {
     (Plotly) => {
       if (!figures.get(parent)?.picture.root.isConnected) figures.set(parent, mountFigure(parent, Plotly));
       const state = Object.assign(figures.get(parent), { data });
-      const theme = themeOf(parent);
-      if (parent.isConnected && theme !== data.theme) send("theme", theme);
+      // Reading a style now would make the browser work it out twice.
+      requestAnimationFrame(() => parent.isConnected && themeOf(parent) !== data.theme && send("theme", themeOf(parent)));
       if (state.chart === encoded) return;
       const chart = JSON.parse(encoded);
       if (chart.painted !== state.picture.chart?.painted) clearTimeout(state.pinTimer);

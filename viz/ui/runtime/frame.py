@@ -51,16 +51,15 @@ def run(page: Callable[[], None]) -> None:
         components.listen(actions.BACK, _go_back)
         components.listen("resume", _resume)
         components.listen("copy", lambda request: now.scratch.update(copy=request))
-        helpers, status = st.container(key="helpers"), st.container(key="status")
+        status = st.container(key="status")
         if _is_waiting():
             st.caption("Looking for your data…")
         else:
             with reruns.guarded():
                 page()
         # Last, so that the link is current by the time that a request to copy it is answered.
-        with helpers:
+        with status:
             reruns.panel(
                 "library", lambda: components.mount_library(_library_data()), _library_data
             )
-        with status:
             reruns.panel("status", _draw_status, _status)
