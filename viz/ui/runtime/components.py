@@ -1,7 +1,7 @@
 """Our own browser code on the page: the picture, and the small helpers around it.
 
-All of it is sent once, by `mount_library`. The other components only call into it, so that a new
-picture costs no more than its own data.
+All of it is sent once, by `mount_library`. The other components only call into it, and a picture's
+data comes in a note, so that a new one costs no more than that.
 """
 
 import html

@@ -57,9 +57,9 @@ def run(page: Callable[[], None]) -> None:
         else:
             with reruns.guarded():
                 page()
-        # Last, so that the link is current by the time that a request to copy it is answered.
         with status:
+            reruns.panel("status", _draw_status, _status)
+            # Last, so that the link is current by the time that a request to copy it is answered.
             reruns.panel(
                 "library", lambda: components.mount_library(_library_data()), _library_data
             )
-            reruns.panel("status", _draw_status, _status)

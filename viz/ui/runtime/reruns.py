@@ -46,7 +46,7 @@ def _run(key: str, draw: Callable[[], object], shows: Shows | None) -> None:
             panel.shown = shows() if shows else None
         if panel.has_controls:
             # After the last widget, so that a browser which has this revision has them too. A
-            # text area is the quickest to render of the widgets that can hold a number.
+            # text area renders more quickly than a text input.
             st.session_state[actions.revision_key(key)] = str(panel.revision)
             st.text_area("revision", key=actions.revision_key(key))
 
