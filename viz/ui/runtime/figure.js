@@ -64,7 +64,10 @@ function showFigure(parent, note) {
       if (!figures.get(parent)?.picture.root.isConnected) figures.set(parent, mountFigure(parent, Plotly));
       const state = Object.assign(figures.get(parent), { data });
       // Reading a style now would make the browser work it out twice.
-      requestAnimationFrame(() => parent.isConnected && themeOf(parent) !== data.theme && send("theme", themeOf(parent)));
+      requestAnimationFrame(() => {
+        const theme = themeOf(parent);
+        if (parent.isConnected && theme !== data.theme) send("theme", theme);
+      });
       if (state.chart === encoded) return;
       const chart = JSON.parse(encoded);
       if (chart.painted !== state.picture.chart?.painted) clearTimeout(state.pinTimer);
